@@ -1,0 +1,54 @@
+import * as z from "zod";
+import { Name } from "./common.ts";
+import { LIMITS } from "./limits.ts";
+
+export const Form = z.enum(["linear", "hockey-stick", "exponential", "power", "categorical"]);
+export type Form = z.infer<typeof Form>;
+
+export const Relation = z.object({ parameter: Name, covariate: Name, form: Form }).meta({ id: "Relation" });
+export type Relation = z.infer<typeof Relation>;
+
+const PerCoefficient = z.union([z.number(), z.array(z.number()).min(1).max(LIMITS.levels)]);
+
+export const Effect = z
+  .strictObject({
+    ...Relation.shape,
+    centre: z
+      .number()
+      .optional()
+      .describe("The covariate value with no effect. Default: the median over subjects, or the commonest level."),
+    initial: PerCoefficient.optional().describe("One value for all coefficients, or one for each. Default 0."),
+    lower: PerCoefficient.optional().describe("Default: PsN's bound for the form."),
+    upper: PerCoefficient.optional(),
+    fixed: z.boolean().optional().describe("Keep the coefficients at `initial`."),
+    additive: z.boolean().optional().describe("Add the function less 1, for a typical value on the logit scale."),
+  })
+  .meta({ id: "Effect" });
+export type Effect = z.infer<typeof Effect>;
+
+export const Effects = z.array(Effect).max(LIMITS.effects);
+
+export const SearchEffect = z
+  .strictObject({
+    ...Effect.shape,
+    forced: z.boolean().optional().describe("In every model, and never tested."),
+    included: z.boolean().optional().describe("In the first model, but open to removal."),
+  })
+  .meta({ id: "SearchEffect" });
+export type SearchEffect = z.infer<typeof SearchEffect>;
+
+export const SearchEffects = z
+  .array(SearchEffect)
+  .min(1)
+  .max(LIMITS.effects)
+  .describe("Several forms for one parameter and covariate are that pair's states, in order.");
+
+export const FittedRelation = z
+  .object({
+    ...Relation.shape,
+    centre: z.number(),
+    levels: z.array(z.number()).optional().describe("The level of each coefficient of a categorical effect."),
+    coefficients: z.array(z.number()),
+  })
+  .meta({ id: "FittedRelation" });
+export type FittedRelation = z.infer<typeof FittedRelation>;

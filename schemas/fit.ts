@@ -1,0 +1,87 @@
+import * as z from "zod";
+import { Estimates, Seed, Triangle } from "./common.ts";
+import { DataInput } from "./data.ts";
+import { Effects, FittedRelation } from "./effect.ts";
+import { EstimationMethod, ModelInput } from "./model.ts";
+
+export const CovarianceKind = z.enum(["sandwich", "r", "s", "none"]);
+export type CovarianceKind = z.infer<typeof CovarianceKind>;
+
+export const FitStatus = z
+  .enum(["converged", "evaluated", "exhausted", "failed"])
+  .describe("An optimum on a bound is converged, and listed in `onBound`.");
+export type FitStatus = z.infer<typeof FitStatus>;
+
+/** The fields of every analysis. */
+export const Inputs = { model: ModelInput, data: DataInput };
+
+export const Initial = Estimates.partial().strict().describe("Replaces the model's values. Give fixed, zero and SAME entries too.");
+
+/** Options of every fit, also within a search or a study. */
+export const EstimationOptions = z.strictObject({
+  method: EstimationMethod.optional().describe("Default: the model's."),
+  initial: Initial.optional(),
+  retries: z.int().min(0).max(20).default(3).describe("Further attempts from seeded starts after a failure."),
+  maxIterations: z.int().min(1).max(100_000).default(2000),
+  modeStarts: z.int().min(0).max(1000).optional().describe("Further starts for every subject's η. Default: MCETA, or 0."),
+});
+export type EstimationOptions = z.infer<typeof EstimationOptions>;
+
+export const FitOptions = z.strictObject({
+  ...EstimationOptions.shape,
+  estimate: z.boolean().optional().describe("False only evaluates. Default: true, unless MAXEVAL=0."),
+  covariance: CovarianceKind.optional().describe("Default: as $COVARIANCE says, and sandwich for a JSON model."),
+  tables: z.boolean().default(false).describe("Adds each subject's estimates and each record's predictions."),
+});
+
+export const FitRequest = z
+  .strictObject({
+    ...Inputs,
+    effects: Effects.default([]).describe("Makes the model a candidate of a covariate search."),
+    options: FitOptions.prefault({}),
+    seed: Seed,
+  })
+  .meta({ id: "FitRequest" });
+export type FitRequest = z.infer<typeof FitRequest>;
+
+const Estimate = z.object({
+  name: z.string(),
+  estimate: z.number(),
+  se: z.number().nullable().describe("Null if fixed, on a bound, or without a covariance step."),
+  fixed: z.boolean(),
+});
+const Element = z.object({ ...Estimate.shape, row: z.int(), column: z.int() }).describe("A variance or covariance.");
+const Column = z.array(z.number().nullable());
+
+export const FitResult = z
+  .object({
+    status: FitStatus,
+    ofv: z.number().nullable().describe("−2 ln L without n·ln 2π, as in NONMEM. Null only for a failed fit."),
+    method: EstimationMethod,
+    subjects: z.int(),
+    observations: z.int(),
+    theta: z.array(Estimate),
+    omega: z.array(Element),
+    sigma: z.array(Element),
+    estimates: Estimates.describe("In the form that `initial` takes."),
+    relations: z.array(FittedRelation),
+    onBound: z.array(z.string()),
+    covariance: z.object({ kind: CovarianceKind, names: z.array(z.string()), matrix: Triangle }).nullable(),
+    shrinkage: z
+      .object({ eta: Column, ebv: Column, epsilon: z.number() })
+      .nullable()
+      .describe("On the SD scale, in percent; null for an η without variance."),
+    individuals: z
+      .array(z.object({ id: z.string(), ofv: z.number(), eta: z.array(z.number()), parameters: z.record(z.string(), z.number().nullable()) }))
+      .optional(),
+    records: z
+      .object({ row: z.array(z.int()), pred: Column, ipred: Column, iwres: Column, cwres: Column })
+      .optional()
+      .describe("One entry per record kept. Residuals are 0 where there is no observation, and null marks no finite value."),
+    warnings: z.array(z.string()),
+    iterations: z.int(),
+    evaluations: z.int(),
+    attempts: z.int(),
+  })
+  .meta({ id: "FitResult" });
+export type FitResult = z.infer<typeof FitResult>;

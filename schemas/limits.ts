@@ -1,0 +1,20 @@
+/** Input past any of these is refused. docs/api.md lists them for users. */
+export const LIMITS = {
+  bodyBytes: 25_000_000,
+  records: 500_000,
+  columns: 500,
+  codeCharacters: 200_000,
+  /** Of one expression, of nested IF blocks, and of a chain of assignments that build on each other. */
+  nesting: 300,
+  /** Operations in a model's equations and their derivatives together. */
+  operations: 500_000,
+  thetas: 500,
+  randomEffects: 60,
+  effects: 200,
+  levels: 50,
+  fremCovariates: 30,
+  overlappingInfusions: 1000,
+  scenarios: 500,
+  /** Over all scenarios of one study. */
+  replicates: 1_000_000,
+} as const;

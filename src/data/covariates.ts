@@ -1,0 +1,74 @@
+// Summaries of a covariate over subjects, as PsN's scm defines them.
+import { InputError } from "../../schemas/input-error.ts";
+import { LIMITS } from "../../schemas/limits.ts";
+import { mean, median } from "../numerics/statistics.ts";
+import type { Dataset } from "./dataset.ts";
+
+export interface ContinuousSummary {
+  /** Of the subjects' medians. */
+  median: number;
+  /** Of the subjects' means. */
+  mean: number;
+  minimum: number;
+  maximum: number;
+}
+
+function requireColumn(dataset: Dataset, name: string): void {
+  if (!dataset.table.has(name)) throw new InputError("invalid-request", `The data have no column ${name}`);
+}
+
+/** The values that are not missing, for each subject that has any; one for each if none changes. */
+function bySubject(dataset: Dataset, name: string): number[][] {
+  requireColumn(dataset, name);
+  const view = { name, covariate: true, at: "record" } as const;
+  const values = dataset.values(view);
+  const varies = dataset.varies(view);
+  const subjects: number[][] = [];
+  for (let subject = 0; subject < dataset.subjects; subject++) {
+    const own: number[] = [];
+    const first = dataset.starts[subject];
+    for (let k = first; k < (varies ? dataset.starts[subject + 1] : first + 1); k++) {
+      if (!Number.isNaN(values[k])) own.push(values[k]);
+    }
+    if (own.length) subjects.push(own);
+  }
+  if (subjects.length === 0) throw new InputError("invalid-request", `${name} is missing for every subject`);
+  return subjects;
+}
+
+export function summariseContinuous(dataset: Dataset, name: string): ContinuousSummary {
+  const subjects = bySubject(dataset, name);
+  let minimum = Infinity;
+  let maximum = -Infinity;
+  for (const own of subjects) {
+    for (const value of own) {
+      minimum = Math.min(minimum, value);
+      maximum = Math.max(maximum, value);
+    }
+  }
+  const medians = subjects.map((own) => (own.length === 1 ? own[0] : median(own)));
+  return { median: median(medians), mean: mean(subjects.map(mean)), minimum, maximum };
+}
+
+/** Levels by the number of subjects that ever have them, the commonest first and ties in ascending order. */
+export function levelsByFrequency(name: string, subjects: readonly Iterable<number>[]): number[] {
+  const counts = new Map<number, number>();
+  for (const own of subjects) for (const level of new Set(own)) counts.set(level, (counts.get(level) ?? 0) + 1);
+  if (counts.size > LIMITS.levels) {
+    throw new InputError("limit-exceeded", `${name} has ${counts.size} levels; the limit is ${LIMITS.levels}`);
+  }
+  return [...counts].sort(([a, m], [b, n]) => n - m || a - b).map(([level]) => level);
+}
+
+export const levelsOf = (dataset: Dataset, name: string): number[] => levelsByFrequency(name, bySubject(dataset, name));
+
+/** The value at the first observation of each subject that has one; NaN if missing. */
+export function baselineValues(dataset: Dataset, name: string): number[] {
+  requireColumn(dataset, name);
+  const values = dataset.values({ name, covariate: true, at: "baseline" });
+  const baselines: number[] = [];
+  for (let subject = 0; subject < dataset.subjects; subject++) {
+    if (dataset.observationsOf(subject)) baselines.push(values[dataset.starts[subject]]);
+  }
+  return baselines;
+}

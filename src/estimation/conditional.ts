@@ -1,0 +1,181 @@
+// One subject's likelihood given η: ℓ = ½ Σ [ln R + (y − f)²/R], with its derivatives.
+import type { Dataset } from "../data/dataset.ts";
+import { jetWidth } from "../prediction/jets.ts";
+import { Predictor } from "../prediction/predictor.ts";
+import type { Routing } from "../prediction/routes.ts";
+import { Setup } from "../prediction/setup.ts";
+import type { Compiled } from "./compiled.ts";
+
+export class Conditional {
+  readonly q: number;
+  readonly setup: Setup;
+  /** The subject's η = mean + factor·z. Its model's constants act on η like `shift`. */
+  readonly mean: Float64Array;
+  readonly factor: Float64Array;
+  readonly shift: Float64Array;
+  offset = 0.5;
+  observations = 0;
+
+  /** The state of the last `measure`. For each observation, the jet of f and then that of R. */
+  readonly eta: Float64Array;
+  readonly jets: Float64Array;
+  directions = 0;
+  width = 0;
+  /** ∂ℓ/∂e, and ∂²ℓ/∂η_a∂e in rows of `compiled.directions` from the diagonal on. */
+  readonly slope: Float64Array;
+  readonly curvature: Float64Array;
+  /** Σ (y − f)²/R */
+  squares = 0.5;
+
+  /** The full jets at η = 0, where FO and FOCE take the variance. */
+  readonly atZero: Float64Array;
+  readonly dv: Float64Array;
+  first = 0;
+  private subject = 0;
+  private readonly inner: Predictor;
+  private readonly full: Predictor;
+  private readonly fullWidth: number;
+  private readonly innerWidth: number;
+
+  constructor(
+    readonly compiled: Compiled,
+    private readonly dataset: Dataset,
+    routing: Routing,
+    constants: readonly number[],
+  ) {
+    const q = compiled.activeEtas.length;
+    this.q = q;
+    this.dv = dataset.dv;
+    this.setup = new Setup(compiled.setup, dataset, constants);
+    const binding = { dataset, routing, wanted: dataset.observed };
+    this.inner = new Predictor(compiled.inner, binding);
+    this.full = new Predictor(compiled.full, binding);
+    this.innerWidth = jetWidth(q, q);
+    this.fullWidth = jetWidth(q, compiled.directions);
+    let most = 0;
+    for (let subject = 0; subject < dataset.subjects; subject++) most = Math.max(most, dataset.observationsOf(subject));
+    this.jets = new Float64Array(2 * most * this.fullWidth);
+    this.atZero = new Float64Array(compiled.method === "focei" ? 0 : this.jets.length);
+    this.mean = new Float64Array(q);
+    this.factor = new Float64Array(q * q);
+    this.shift = new Float64Array(q);
+    this.eta = new Float64Array(q);
+    this.slope = new Float64Array(compiled.directions);
+    this.curvature = new Float64Array(q * compiled.directions);
+  }
+
+  get work(): number {
+    return this.setup.work + this.inner.work + this.full.work;
+  }
+
+  enter(subject: number): void {
+    const { q, setup, compiled } = this;
+    setup.enter(subject);
+    const { values } = setup;
+    const at = compiled.full.givenCount;
+    for (let a = 0; a < q; a++) {
+      this.shift[a] = values[at + a];
+      this.mean[a] = values[at + q + a];
+    }
+    for (let k = 0; k < q * q; k++) this.factor[k] = values[at + 2 * q + k];
+    this.offset = values[values.length - 1];
+    this.subject = subject;
+    this.first = this.dataset.observationStarts[subject];
+    this.observations = this.dataset.observationsOf(subject);
+    if (compiled.method !== "focei") this.full.predictInto(this.atZero, subject, values, this.eta.fill(0));
+  }
+
+  /** Returns 2ℓ + z′z, which the mode minimises; ∞ where it is not defined. */
+  measure(z: Float64Array, allDirections: boolean): number {
+    const { q, eta, factor, compiled } = this;
+    let penalty = 0;
+    for (let a = 0; a < q; a++) {
+      let value = this.mean[a];
+      for (let b = 0; b <= a; b++) value += factor[a * q + b] * z[b];
+      eta[a] = value;
+      penalty += z[a] * z[a];
+    }
+    this.directions = allDirections ? compiled.directions : q;
+    this.width = allDirections ? this.fullWidth : this.innerWidth;
+    if (compiled.method === "fo") this.linearise();
+    else (allDirections ? this.full : this.inner).predictInto(this.jets, this.subject, this.setup.values, eta);
+    if (compiled.method !== "focei") this.freezeVariance();
+    const value = this.accumulate() + penalty;
+    return Number.isFinite(value) ? value : Infinity;
+  }
+
+  /** Writes Σ [gg′/R + ½ dd′/R²] with g = ∂f/∂η and d = ∂R/∂η: the expected value of ∂²ℓ/∂η∂η′. */
+  informationInto(information: Float64Array): void {
+    const { q, jets, width } = this;
+    for (let a = 0; a < q; a++) {
+      for (let b = 0; b <= a; b++) {
+        let sum = 0;
+        for (let j = 0, f = 0; j < this.observations; j++, f += 2 * width) {
+          const v = f + width;
+          const w = 1 / jets[v];
+          sum += w * (jets[f + 1 + a] * jets[f + 1 + b] + 0.5 * w * jets[v + 1 + a] * jets[v + 1 + b]);
+        }
+        information[a * q + b] = sum;
+        information[b * q + a] = sum;
+      }
+    }
+  }
+
+  /** FO's model: f(0) + g′η. */
+  private linearise(): void {
+    const { jets, atZero, width, directions } = this;
+    for (let j = 0; j < this.observations; j++) {
+      const f = 2 * j * width;
+      const zero = 2 * j * this.fullWidth;
+      for (let k = 0; k < width; k++) jets[f + k] = k <= directions ? atZero[zero + k] : 0;
+      for (let a = 0; a < this.q; a++) jets[f] += atZero[zero + 1 + a] * this.eta[a];
+    }
+  }
+
+  private freezeVariance(): void {
+    const { jets, width } = this;
+    for (let j = 0; j < this.observations; j++) {
+      const v = (2 * j + 1) * width;
+      jets[v] = this.atZero[(2 * j + 1) * this.fullWidth];
+      for (let k = 1; k < width; k++) jets[v + k] = 0;
+    }
+  }
+
+  private accumulate(): number {
+    const { q, jets, width, directions, slope, curvature, dv } = this;
+    const stride = slope.length;
+    for (let k = 0; k < stride; k++) slope[k] = 0;
+    for (let k = 0; k < curvature.length; k++) curvature[k] = 0;
+    let squares = 0;
+    let logs = 0;
+    let product = 1;
+    for (let j = 0, f = 0; j < this.observations; j++, f += 2 * width) {
+      const v = f + width;
+      const w = 1 / jets[v];
+      const residual = dv[this.first + j] - jets[f];
+      const square = residual * residual * w;
+      squares += square;
+      // One logarithm of a product is cheaper than one for each observation.
+      product *= jets[v];
+      if (!(product > 1e-100 && product < 1e100)) {
+        logs += Math.log(product);
+        product = 1;
+      }
+      const byF = -residual * w;
+      const byR = 0.5 * w * (1 - square);
+      const byFR = -byF * w;
+      const byRR = w * w * (square - 0.5);
+      for (let e = 0; e < directions; e++) slope[e] += byF * jets[f + 1 + e] + byR * jets[v + 1 + e];
+      for (let a = 0, pair = 1 + directions; a < q; a++) {
+        const onF = w * jets[f + 1 + a] + byFR * jets[v + 1 + a];
+        const onR = byFR * jets[f + 1 + a] + byRR * jets[v + 1 + a];
+        for (let e = a; e < directions; e++, pair++) {
+          curvature[a * stride + e] += byF * jets[f + pair] + byR * jets[v + pair] + onF * jets[f + 1 + e] + onR * jets[v + 1 + e];
+        }
+      }
+    }
+    for (let a = 1; a < q; a++) for (let b = 0; b < a; b++) curvature[a * stride + b] = curvature[b * stride + a];
+    this.squares = squares;
+    return squares + logs + Math.log(product);
+  }
+}

@@ -1,0 +1,225 @@
+// One fit, as a sequence of short steps between which it can stop and hand over its state.
+import type { Estimates } from "../../schemas/common.ts";
+import type { CovarianceKind, FitStatus } from "../../schemas/fit.ts";
+import { slotName } from "../model/slots.ts";
+import { iterate, type Search, startSearch } from "../numerics/quasi-newton.ts";
+import { Purpose, Random } from "../numerics/random.ts";
+import { clamp, range } from "../numerics/statistics.ts";
+import { covarianceOf, hessianRow, identifiedAxes } from "./covariance.ts";
+import { EXACT } from "./objective.ts";
+import type { LikelihoodSurface } from "./surface.ts";
+
+export interface FitSettings {
+  estimate: boolean;
+  covariance: CovarianceKind;
+  seed: number;
+  retries: number;
+  maxIterations: number;
+  modeStarts: number;
+}
+
+export interface Start {
+  estimates: Estimates;
+  /** The η with a variance, for each subject in turn. */
+  etas?: Float64Array;
+  /** Leaves vanished variances where they are, so that the fit cannot end above this point. */
+  exact?: boolean;
+}
+
+export interface Fit {
+  status: FitStatus;
+  /** Null if the objective was not finite at any start. */
+  ofv: number | null;
+  estimates: Estimates;
+  etas: Float64Array;
+  /** The estimates in the model's `Coordinates`, and their covariance there. */
+  point: Float64Array;
+  covariance?: Float64Array;
+  onBound: string[];
+  messages: string[];
+  iterations: number;
+  evaluations: number;
+  attempts: number;
+}
+
+interface Attempt {
+  search: Search;
+  /** Each subject's z at the search's point. */
+  modes: Float64Array;
+}
+
+export interface FitState {
+  phase: "start" | "search" | "modes" | "covariance" | "done";
+  status: FitStatus;
+  search?: Search;
+  modes?: Float64Array;
+  /** The lowest of the attempts that did not converge. */
+  lowest?: Attempt;
+  attempts: number;
+  iterations: number;
+  evaluations: number;
+  modeSearches: number;
+  hessianRows: Float64Array[];
+}
+
+const START_TOLERANCE = 1e-6;
+const MAX_MODE_SEARCHES = 8;
+/** A converged attempt is preferred to an unconverged one that is at most this much lower, as in PsN. */
+const ACCEPTED_DIFFERENCE = 0.5;
+
+export class Fitter {
+  private readonly state: FitState;
+
+  constructor(
+    private readonly surface: LikelihoodSurface,
+    private readonly start: Start,
+    private readonly settings: FitSettings,
+    state?: FitState,
+  ) {
+    this.state = state ?? { phase: "start", status: "exhausted", attempts: 0, iterations: 0, evaluations: 0, modeSearches: 0, hessianRows: [] };
+    if (state?.search && state.modes) this.returnTo({ search: state.search, modes: state.modes });
+    surface.objective.evaluations = this.state.evaluations;
+  }
+
+  /** Takes steps until the fit is done, and then returns true, or until `budget` is spent. */
+  run(budget: number): boolean {
+    const { state } = this;
+    const limit = this.surface.objective.work + budget;
+    do {
+      if (state.phase === "start" || !state.search) this.begin();
+      else if (state.phase === "search") this.descend(state.search);
+      else if (state.phase === "modes") this.checkModes(state.search);
+      else if (state.phase === "covariance") this.differentiate(state.search);
+    } while (state.phase !== "done" && this.surface.objective.work < limit);
+    return state.phase === "done";
+  }
+
+  checkpoint(): FitState {
+    const { current, evaluations } = this.surface.objective;
+    return { ...this.state, modes: current.anchors.extract("z"), evaluations };
+  }
+
+  /** Before the end, this is where the fit stands, as `exhausted`. */
+  result(): Fit {
+    const { state, surface, settings } = this;
+    const { coordinates, objective, model } = surface;
+    const point = state.search?.point ?? coordinates.toPoint(this.start.estimates);
+    const names = (test: (axis: number) => boolean) => range(point.length).filter(test).map((k) => slotName(model, coordinates.slotOf(k)));
+    const isDone = state.phase === "done";
+    const status = isDone ? state.status : "exhausted";
+    const wanted = settings.covariance !== "none" && (status === "converged" || status === "evaluated");
+    const covariance = wanted ? covarianceOf(surface, point, state.hessianRows, settings.covariance) : undefined;
+    const messages = names((k) => !objective.compiled.setup.isUsed[k]).map((name) => `Nothing depends on ${name}, so it is not estimated.`);
+    if (typeof covariance === "string") messages.push(`There are no standard errors: ${covariance}.`);
+    if (!isDone) messages.push("The work budget of one request ran out. A job of kind fit has no such limit.");
+    else if (!state.search) messages.push("The objective function is not finite at the starting values.");
+    else if (status === "failed") messages.push(`The search stalled short of an optimum in each of ${state.attempts} attempts.`);
+    else if (status === "exhausted") messages.push(`The search had not converged after ${settings.maxIterations} iterations.`);
+    return {
+      status,
+      ofv: state.search?.value ?? null,
+      estimates: settings.estimate ? coordinates.toEstimates(point) : this.start.estimates,
+      etas: objective.current.anchors.extract("eta"),
+      point,
+      covariance: typeof covariance === "string" ? undefined : covariance,
+      onBound: settings.estimate ? names((k) => coordinates.isOnBound(point, k)) : [],
+      messages,
+      iterations: state.iterations,
+      evaluations: objective.evaluations,
+      attempts: state.attempts,
+    };
+  }
+
+  private returnTo({ search, modes }: Attempt): void {
+    const { objective, coordinates } = this.surface;
+    objective.restore(coordinates.toVector(search.point), modes);
+    objective.accept();
+    this.state.search = search;
+  }
+
+  /** The first retry starts beside the lowest point so far, later ones ever further from the start. */
+  private startingPoint(): Float64Array {
+    const { state, settings } = this;
+    const { coordinates, lower, upper, reach } = this.surface;
+    const given = coordinates.toPoint(this.start.estimates);
+    if (state.attempts === 1) return settings.estimate && !this.start.exact ? coordinates.lifted(given) : given;
+    const random = new Random(settings, Purpose.retry).at(state.attempts);
+    const centre = coordinates.lifted(state.attempts === 2 && state.lowest ? state.lowest.search.point : given);
+    return centre.map((x, k) => {
+      const spread = reach[k] === 0 ? 0 : 0.1 * (state.attempts - 1) * (coordinates.axes[k].scaled ? 1 : Math.abs(x));
+      return clamp(x + spread * random.normal(), lower[k], upper[k]);
+    });
+  }
+
+  private begin(): void {
+    const { state, surface, settings } = this;
+    state.attempts++;
+    const point = this.startingPoint();
+    const gradient = new Float64Array(point.length);
+    const ofv = surface.objective.start(surface.coordinates.toVector(point), settings.estimate ? START_TOLERANCE : EXACT, this.start.etas);
+    const value = surface.withGradient(ofv, point, gradient);
+    state.search = undefined;
+    if (value === Infinity) return this.giveUp("failed");
+    surface.accept();
+    state.search = startSearch(surface, point, value, gradient);
+    state.phase = settings.estimate ? "search" : "modes";
+    state.status = settings.estimate ? "exhausted" : "evaluated";
+  }
+
+  private descend(search: Search): void {
+    const progress = iterate(search, this.surface);
+    this.state.iterations++;
+    if (progress === "running" && search.iterations < this.settings.maxIterations) return;
+    this.state.status = progress === "converged" ? progress : progress === "stalled" ? "failed" : "exhausted";
+    this.state.phase = "modes";
+  }
+
+  /** Evaluates again where the search stands, with the modes as exact as they can be. */
+  private polish(search: Search): void {
+    const { surface } = this;
+    const gradient = new Float64Array(search.point.length);
+    const value = surface.withGradient(surface.objective.evaluate(surface.coordinates.toVector(search.point), EXACT), search.point, gradient);
+    if (value === Infinity) return;
+    surface.accept();
+    Object.assign(search, { value, gradient });
+  }
+
+  private checkModes(search: Search): void {
+    const { state, surface, settings } = this;
+    const vector = surface.coordinates.toVector(search.point);
+    const modes = state.modeSearches++ < MAX_MODE_SEARCHES && surface.objective.betterModes(vector, settings.seed, settings.modeStarts);
+    if (modes) {
+      this.returnTo({ search, modes });
+      this.polish(search);
+      if (settings.estimate) {
+        Object.assign(search, { valueAtRestart: Infinity, failures: 0 });
+        state.phase = "search";
+        return;
+      }
+    }
+    const isBeaten = state.lowest && state.lowest.search.value < search.value - ACCEPTED_DIFFERENCE;
+    if (state.status === "failed" || state.status === "exhausted") return this.giveUp(state.status);
+    if (isBeaten) return this.giveUp("failed");
+    state.phase = settings.covariance === "none" ? "done" : "covariance";
+    if (state.phase === "covariance" && settings.estimate) this.polish(search);
+  }
+
+  private giveUp(status: FitStatus): void {
+    const { state, settings } = this;
+    const { search, lowest } = state;
+    if (search && !(lowest && lowest.search.value <= search.value)) {
+      state.lowest = { search, modes: this.surface.objective.current.anchors.extract("z") };
+    }
+    state.status = status;
+    state.modeSearches = 0;
+    state.phase = status === "failed" && settings.estimate && state.attempts <= settings.retries ? "start" : "done";
+    if (state.phase === "done" && state.lowest) this.returnTo(state.lowest);
+  }
+
+  private differentiate(search: Search): void {
+    const { state, surface } = this;
+    const axes = this.settings.covariance === "s" ? [] : identifiedAxes(surface, search.point);
+    if (state.hessianRows.length < axes.length) state.hessianRows.push(hessianRow(surface, search, axes[state.hessianRows.length]));
+    if (state.hessianRows.length === axes.length) state.phase = "done";
+  }
+}

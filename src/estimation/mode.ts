@@ -1,0 +1,137 @@
+// Newton's method for a subject's conditional mode. It works in z = L⁻¹(η − mean), where the prior is standard
+// normal, so that nothing is singular when a variance or a correlation reaches its limit.
+import { choleskyInto, solveInto } from "../numerics/linear.ts";
+import type { Conditional } from "./conditional.ts";
+
+const MAX_ITERATIONS = 100;
+/** In prior standard deviations. */
+const MAX_STEP = 2;
+/** The loosest tolerance. Below this decrement the objective is close enough to quadratic to be extrapolated. */
+export const NEAR = 1e-3;
+
+export class ModeFinder {
+  readonly z: Float64Array;
+  /** Newton's step from z, and the fall of `value` that it promises. */
+  readonly step: Float64Array;
+  decrement = 0.5;
+  value = 0.5;
+  /** The Cholesky factor of I + L′AL, for the curvature A last given to `factorise`. */
+  readonly root: Float64Array;
+  private readonly gradient: Float64Array;
+  private readonly trial: Float64Array;
+  private readonly half: Float64Array;
+  private readonly information: Float64Array;
+
+  constructor(private readonly conditional: Conditional) {
+    const { q } = conditional;
+    this.z = new Float64Array(q);
+    this.step = new Float64Array(q);
+    this.gradient = new Float64Array(q);
+    this.trial = new Float64Array(q);
+    this.root = new Float64Array(q * q);
+    this.half = new Float64Array(q * q);
+    this.information = new Float64Array(q * q);
+  }
+
+  /** Leaves AL in `half`. A's rows start at `offset`, `stride` apart. */
+  factorise(root: Float64Array, half: Float64Array, curvature: Float64Array, offset: number, stride: number): boolean {
+    const { q, factor } = this.conditional;
+    for (let a = 0; a < q; a++) {
+      for (let b = 0; b < q; b++) {
+        let sum = 0;
+        for (let k = b; k < q; k++) sum += curvature[offset + a * stride + k] * factor[k * q + b];
+        half[a * q + b] = sum;
+      }
+    }
+    for (let a = 0; a < q; a++) {
+      for (let b = 0; b <= a; b++) {
+        let sum = a === b ? 1 : 0;
+        for (let k = a; k < q; k++) sum += factor[k * q + a] * half[k * q + b];
+        root[a * q + b] = sum;
+      }
+    }
+    return choleskyInto(root, root, q);
+  }
+
+  /** Sets z to the mode of a quadratic ℓ with this slope at z = 0. False if it has none. */
+  jump(slope: Float64Array, curvature: Float64Array, offset: number, stride: number): boolean {
+    if (!this.factorise(this.root, this.half, curvature, offset, stride)) return false;
+    const { z, step } = this;
+    for (let a = 0; a < z.length; a++) z[a] = 0;
+    const isFinite = this.solveStep(slope) < Infinity;
+    for (let a = 0; a < z.length; a++) z[a] = step[a];
+    return isFinite;
+  }
+
+  /** Takes z as it is. False if the likelihood or its derivatives are not finite there. */
+  stay(allDirections = true): boolean {
+    this.value = this.conditional.measure(this.z, allDirections);
+    return this.value < Infinity && this.findStep();
+  }
+
+  /**
+   * Moves z to a mode. With `allDirections`, the last measurement is along all of them; the cheaper jets serve until
+   * the next step is expected to be the last, which for the first is a matter of `isClose`.
+   */
+  solve(tolerance: number, allDirections: boolean, isClose: boolean): boolean {
+    const { conditional, z } = this;
+    const stride = conditional.slope.length;
+    if (!this.stay(allDirections && isClose)) return false;
+    for (let iteration = 0, reach = 1; iteration < MAX_ITERATIONS; iteration++) {
+      const { decrement, value } = this;
+      if (decrement < tolerance && (!allDirections || conditional.directions === stride)) return true;
+      const length = this.search(reach, allDirections && decrement * decrement < 4 * tolerance);
+      // No step helps on a kink, such as a lag time that meets a sample. That is a mode too.
+      if (length === 0) return this.stay(allDirections);
+      for (let a = 0; a < z.length; a++) z[a] = this.trial[a];
+      // Far out, ℓ grows exponentially and Newton's steps are all of one short length.
+      reach = length === reach && decrement > 10 && value - this.value > decrement ? 2 * reach : 1;
+      if (!this.findStep()) return false;
+    }
+    return this.decrement < 1 && this.stay(allDirections);
+  }
+
+  /** Backtracks along the step, and returns the length taken; 0 if none lowers the value. */
+  private search(reach: number, allDirections: boolean): number {
+    const { z, step, trial, decrement, value } = this;
+    let length = reach;
+    for (let a = 0; a < z.length; a++) length = Math.min(length, MAX_STEP / Math.abs(step[a]));
+    const rounding = 1e-11 * (1 + Math.abs(value));
+    do {
+      for (let a = 0; a < z.length; a++) trial[a] = z[a] + length * step[a];
+      const next = this.conditional.measure(trial, allDirections);
+      if (next <= value - 1e-3 * length * decrement + rounding) {
+        this.value = next;
+        return length;
+      }
+      length *= Math.max(0.1, (length * decrement) / (next - value + 2 * length * decrement));
+    } while (length * decrement > 1e-9);
+    return 0;
+  }
+
+  private findStep(): boolean {
+    const { conditional, root, half, information } = this;
+    const { q, slope, curvature } = conditional;
+    if (!this.factorise(root, half, curvature, 0, slope.length)) {
+      conditional.informationInto(information);
+      if (!this.factorise(root, half, information, 0, q)) return false;
+    }
+    this.decrement = this.solveStep(slope);
+    return this.decrement < Infinity;
+  }
+
+  private solveStep(slope: Float64Array): number {
+    const { z, step, gradient } = this;
+    const { q, factor } = this.conditional;
+    for (let a = 0; a < q; a++) {
+      let sum = z[a];
+      for (let k = a; k < q; k++) sum += factor[k * q + a] * slope[k];
+      gradient[a] = sum;
+      step[a] = -sum;
+    }
+    solveInto(step, this.root, q);
+    let decrement = 0;
+    for (let a = 0; a < q; a++) decrement -= gradient[a] * step[a];
+    return decrement;
+  }
+}

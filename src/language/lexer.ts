@@ -1,0 +1,62 @@
+import { InputError } from "../../schemas/input-error.ts";
+
+export interface Token {
+  kind: "number" | "name" | "symbol" | "newline" | "end";
+  /** In upper case, with each operator in one spelling. */
+  text: string;
+  line: number;
+}
+
+const SPELLINGS: Record<string, string> = {
+  ".EQ.": "==",
+  ".EQN.": "==",
+  ".NE.": "/=",
+  ".NEN.": "/=",
+  "!=": "/=",
+  ".LT.": "<",
+  ".LE.": "<=",
+  ".GT.": ">",
+  ".GE.": ">=",
+  ".AND.": "and",
+  "&&": "and",
+  ".OR.": "or",
+  "||": "or",
+  ".NOT.": "not",
+  "^": "**",
+};
+
+const WORD = "(?:EQN?|NEN?|LT|LE|GT|GE|AND|OR|NOT)\\.";
+const TOKEN = new RegExp(
+  [
+    // A trailing & continues the line.
+    "([ \\t\\r]+|;.*|&[ \\t\\r]*(?:;.*)?\\r?\\n)",
+    "(\\n)",
+    // In 1.EQ.2 the first dot belongs to the operator.
+    `((?:\\d+(?:\\.(?!${WORD})\\d*)?|\\.\\d+)(?:[ED][+-]?\\d+)?)`,
+    "([A-Z][A-Z0-9_]*)",
+    `(\\.${WORD}|\\*\\*|[=/!<>]=|&&|\\|\\||[-+*/^(),=<>])`,
+  ].join("|"),
+  "y",
+);
+
+export function tokenize(source: string, firstLine: number): Token[] {
+  const text = source.toUpperCase();
+  const tokens: Token[] = [];
+  let line = firstLine;
+  for (let position = 0; position < text.length; position = TOKEN.lastIndex) {
+    TOKEN.lastIndex = position;
+    const match = TOKEN.exec(text);
+    if (!match) {
+      if (text[position] === '"') throw new InputError("unsupported", "Verbatim Fortran is not supported", { line });
+      throw new InputError("invalid-model", `Unexpected character '${text[position]}'`, { line });
+    }
+    const [whole, , newline, number, name, symbol] = match;
+    if (newline) tokens.push({ kind: "newline", text: "end of line", line });
+    else if (number) tokens.push({ kind: "number", text: number.replace("D", "E"), line });
+    else if (name) tokens.push({ kind: "name", text: name, line });
+    else if (symbol) tokens.push({ kind: "symbol", text: SPELLINGS[symbol] ?? symbol, line });
+    if (whole.endsWith("\n")) line++;
+  }
+  tokens.push({ kind: "newline", text: "end of line", line }, { kind: "end", text: "end of code", line });
+  return tokens;
+}

@@ -1,0 +1,157 @@
+// Covariate effects, with the functions and bounds of PsN's scm.
+import type { Effect, FittedRelation, Form, Relation } from "../../schemas/effect.ts";
+import { InputError } from "../../schemas/input-error.ts";
+import { levelsOf, summariseContinuous } from "../data/covariates.ts";
+import type { Dataset } from "../data/dataset.ts";
+import { assign, assignmentsOf, binary, call, choice, type Expression, element, name, number, type Statement } from "../language/syntax.ts";
+import { checkCounts, type Model } from "./model.ts";
+
+/** An effect with everything that depends on the data settled. */
+export interface ResolvedEffect extends Relation {
+  /** For a categorical effect, the reference level. */
+  centre: number;
+  /** The other levels. */
+  levels?: number[];
+  coefficients: { initial: number; lower: number; upper: number }[];
+  fixed: boolean;
+  additive: boolean;
+}
+
+type Bounds = [lower: number, upper: number];
+
+const FAR = 1e5;
+/** At PsN's bounds a parameter is exactly 0 for some subject, so ours lie just inside. */
+const INSIDE = 1 - 1e-6;
+
+export const pairKey = ({ parameter, covariate }: Omit<Relation, "form">): string => `${parameter}-${covariate}`;
+export const effectKey = (effect: Relation): string => `${pairKey(effect)}-${effect.form}`;
+
+function fail(reason: string): never {
+  throw new InputError("invalid-request", reason);
+}
+
+function continuousBounds(form: Form, covariate: string, centre: number, minimum: number, maximum: number): Bounds[] {
+  const lower = maximum > centre ? INSIDE / (centre - maximum) : -FAR;
+  const upper = minimum < centre ? INSIDE / (centre - minimum) : FAR;
+  if (form === "linear") return [[lower, upper]];
+  if (form === "hockey-stick") {
+    if (centre <= minimum || centre >= maximum) fail(`A hockey stick needs values of ${covariate} on both sides of ${centre}`);
+    return [[-FAR, upper], [lower, FAR]];
+  }
+  if (form === "power") {
+    if (Math.min(minimum, centre) <= 0) fail(`The power form needs positive values, but ${covariate} reaches ${Math.min(minimum, centre)}`);
+    return [[-100, FAR]];
+  }
+  const reach = Math.log(100) / Math.max(centre - minimum, maximum - centre);
+  return [[-reach, reach]];
+}
+
+function shapeOf({ covariate, form, centre }: Effect, dataset: Dataset): { centre: number; levels?: number[]; bounds: Bounds[] } {
+  if (form !== "categorical") {
+    const { median, minimum, maximum } = summariseContinuous(dataset, covariate);
+    return { centre: centre ?? median, bounds: continuousBounds(form, covariate, centre ?? median, minimum, maximum) };
+  }
+  const all = levelsOf(dataset, covariate);
+  const reference = centre ?? all[0];
+  const levels = all.filter((level) => level !== reference).sort((a, b) => a - b);
+  return { centre: reference, levels, bounds: levels.map(() => [-INSIDE, 5]) };
+}
+
+export function resolveEffect(effect: Effect, dataset: Dataset): ResolvedEffect {
+  const { parameter, covariate, form, fixed = false, additive = false } = effect;
+  const { centre, levels, bounds } = shapeOf(effect, dataset);
+  const pick = (field: "initial" | "lower" | "upper", k: number) => {
+    const given = effect[field];
+    if (!Array.isArray(given)) return given;
+    return given.length === bounds.length ? given[k] : fail(`${field} needs ${bounds.length} values, one per coefficient`);
+  };
+  const coefficients = bounds.map((own, k) => {
+    const initial = pick("initial", k);
+    const lower = pick("lower", k) ?? Math.min(additive ? -20 : own[0], initial ?? Infinity);
+    const upper = pick("upper", k) ?? Math.max(additive ? 20 : own[1], initial ?? -Infinity);
+    const start = initial ?? Math.min(Math.max(0, lower), upper);
+    if (!(lower <= start && start <= upper)) fail(`The initial value ${start} is outside [${lower}, ${upper}]`);
+    return { initial: start, lower, upper };
+  });
+  return { parameter, covariate, form, centre, levels, coefficients, fixed, additive };
+}
+
+/** As `resolveEffect`, for an effect whose coefficients are to be estimated. */
+export function resolveEstimable(effect: Effect, dataset: Dataset): ResolvedEffect {
+  const resolved = resolveEffect(effect, dataset);
+  if (resolved.fixed) return resolved;
+  const { minimum, maximum } = summariseContinuous(dataset, effect.covariate);
+  if (minimum === maximum) fail(`${effect.covariate} is ${minimum} for every subject, so its effect cannot be estimated`);
+  if (resolved.levels && !levelsOf(dataset, effect.covariate).includes(resolved.centre)) {
+    fail(`No subject has the reference level ${resolved.centre} of ${effect.covariate}`);
+  }
+  return resolved;
+}
+
+function functionOf({ form, levels = [] }: ResolvedEffect, x: Expression, centre: Expression, theta: Expression[]): Expression {
+  const distance = binary(x, "-", centre);
+  const onePlus = (term: Expression) => binary(number(1), "+", term);
+  switch (form) {
+    case "linear":
+      return onePlus(binary(theta[0], "*", distance));
+    case "hockey-stick":
+      return onePlus(binary(choice(binary(x, "<=", centre), theta[0], theta[1]), "*", distance));
+    case "exponential":
+      return call("EXP", binary(theta[0], "*", distance));
+    case "power":
+      return binary(binary(x, "/", centre), "**", theta[0]);
+    case "categorical":
+      return onePlus(levels.reduce((rest, level, k) => choice(binary(x, "==", number(level)), theta[k], rest), number(0)));
+  }
+}
+
+/** The function's value at `x`, for code that has estimates but no model. */
+export function factorAt({ form, centre, levels, coefficients }: FittedRelation, x: number): number {
+  if (form === "categorical") return 1 + (coefficients[levels?.indexOf(x) ?? -1] ?? 0);
+  if (form === "exponential") return Math.exp(coefficients[0] * (x - centre));
+  if (form === "power") return (x / centre) ** coefficients[0];
+  return 1 + coefficients[form === "hockey-stick" && x > centre ? 1 : 0] * (x - centre);
+}
+
+/** Where an effect on `parameter` goes: after the last assignment of TVP if there is one, else of P. */
+export function siteOf(model: Model, parameter: string): { part: "pk" | "error"; index: number; target: string } {
+  for (const target of [`TV${parameter}`, parameter]) {
+    const assigns = (statement: Statement) => assignmentsOf([statement]).some((it) => it.target === target);
+    for (const part of ["pk", "error"] as const) {
+      const index = model[part].findLastIndex(assigns);
+      if (index >= 0) return { part, index, target };
+    }
+  }
+  return fail(`The model has no parameter ${parameter}`);
+}
+
+function withEffect(model: Model, effect: ResolvedEffect): Model {
+  const { part, index, target } = siteOf(model, effect.parameter);
+  const x: Expression = { kind: "covariate", name: effect.covariate };
+  const theta = effect.coefficients.map((_, k) => element("THETA", model.theta.length + k));
+  const present = functionOf(effect, x, { kind: "constant", index: model.constants.length }, theta);
+  const factor = choice(call("MISSING", x), number(1), present);
+  const value = effect.additive ? binary(name(target), "+", binary(factor, "-", number(1))) : binary(name(target), "*", factor);
+  const suffixes = effect.levels?.map((level) => `=${level}`) ?? (effect.form === "hockey-stick" ? ["-below", "-above"] : [""]);
+  const added = effect.coefficients.map(({ lower, upper }, k) => ({ name: pairKey(effect) + suffixes[k], lower, upper, fixed: effect.fixed }));
+  checkCounts(model.theta.length + added.length, 0);
+  return {
+    ...model,
+    [part]: model[part].toSpliced(index + 1, 0, assign(target, value)),
+    theta: [...model.theta, ...added],
+    initial: { ...model.initial, theta: [...model.initial.theta, ...effect.coefficients.map(({ initial }) => initial)] },
+    constants: [...model.constants, effect.centre],
+  };
+}
+
+/** Appends the effects' coefficients to θ, in order. */
+export const withEffects = (model: Model, effects: readonly ResolvedEffect[]): Model => effects.reduce(withEffect, model);
+
+/** Pairs effects with their estimates, which end `theta`. */
+export function fittedRelations(effects: readonly ResolvedEffect[], theta: readonly number[]): FittedRelation[] {
+  let next = effects.reduce((first, effect) => first - effect.coefficients.length, theta.length);
+  return effects.map(({ parameter, covariate, form, centre, levels, coefficients }) => {
+    next += coefficients.length;
+    return { parameter, covariate, form, centre, levels, coefficients: theta.slice(next - coefficients.length, next) };
+  });
+}

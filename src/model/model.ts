@@ -1,0 +1,145 @@
+// The one form to which JSON models and control streams lower. It is plain data and is never changed in place.
+import type { Estimates } from "../../schemas/common.ts";
+import { InputError, refuse } from "../../schemas/input-error.ts";
+import { LIMITS } from "../../schemas/limits.ts";
+import type { EstimationMethod } from "../../schemas/model.ts";
+import type { Expression, Statement } from "../language/syntax.ts";
+import { entry, isPositiveDefinite, type Triangle, triangle } from "../numerics/linear.ts";
+
+export interface Theta {
+  name: string;
+  lower: number;
+  upper: number;
+  fixed: boolean;
+  /** Its initial value is its optimum in closed form: the search leaves it alone, the covariance step does not. */
+  solved?: boolean;
+}
+
+/** Random effects that may be correlated with each other and with no others. */
+export interface Block {
+  members: number[];
+  fixed: boolean;
+  /** The earlier block whose values this one shares. */
+  sameAs?: number;
+  /** How many elements at the start of each row stay 0, as in NONMEM's band matrices. */
+  leadingZeros?: number[];
+}
+
+export interface RandomEffects {
+  names: string[];
+  blocks: Block[];
+}
+
+/**
+ * A central compartment with peripheral ones, given by rate constants. Compartments are numbered as in NONMEM: the
+ * depot if there is one, the central, the peripherals. Sn, Fn, ALAGn, Dn, Rn and A_0(n) are variables of the code.
+ */
+export interface Kinetics {
+  absorption?: Expression;
+  elimination: Expression;
+  peripherals: { to: Expression; from: Expression }[];
+  /** Whether an observation's CMT says which compartment F refers to. If not, F is always the central one. */
+  observesCmt: boolean;
+}
+
+/** Covariates that are jointly normal with one block of η: the full random effects model, in regression form. */
+export interface CovariateModel {
+  block: number;
+  /** Standardised, one value per subject. */
+  values: Expression[];
+  /** Whether any subject lacks any value. */
+  incomplete: boolean;
+  /** Σ ln sd² over the subject's observed covariates, which puts the OFV on their natural scale. */
+  logScale: Expression;
+  /** Indexes of θ: the means; each η's regression coefficients; and the covariates' Cholesky factor. */
+  means: number[];
+  coefficients: number[][];
+  factor: number[][];
+}
+
+export interface Model {
+  theta: Theta[];
+  omega: RandomEffects;
+  sigma: RandomEffects;
+  /** NaN where a starting value is still to be found from the data. */
+  initial: Estimates;
+  constants: number[];
+  kinetics?: Kinetics;
+  /** Code that runs before the kinetics, and the record whose data it sees. */
+  pk: Statement[];
+  pkReads: "record" | "time" | "first";
+  /** Code that sets Y. */
+  error: Statement[];
+  method: EstimationMethod;
+  covariateModel?: CovariateModel;
+  /** The parts of the request that the code came from, for messages. */
+  origin: { pk: string; error: string };
+}
+
+export function blockValues(values: Triangle, { members }: Block): Triangle {
+  return triangle(members.length, (i, j) => entry(values, members[i], members[j]));
+}
+
+/** The whole matrix, from the values of each block. */
+export function assemble({ names, blocks }: RandomEffects, valuesOf: (block: number) => Triangle): Triangle {
+  const values = triangle(names.length, () => 0);
+  blocks.forEach(({ members, sameAs }, index) => {
+    valuesOf(sameAs ?? index).forEach((row, i) => {
+      row.forEach((value, j) => {
+        values[Math.max(members[i], members[j])][Math.min(members[i], members[j])] = value;
+      });
+    });
+  });
+  return values;
+}
+
+export function checkCounts(thetas: number, randomEffects: number): void {
+  if (thetas > LIMITS.thetas) throw new InputError("limit-exceeded", `The model has over ${LIMITS.thetas} thetas`);
+  if (randomEffects > LIMITS.randomEffects) {
+    throw new InputError("limit-exceeded", `The model has over ${LIMITS.randomEffects} etas or epsilons`);
+  }
+}
+
+export const isZero = (values: Triangle): boolean => values.every((row) => row.every((value) => value === 0));
+
+function checkMatrix(given: Triangle, effects: RandomEffects, pointer: string): void {
+  const size = effects.names.length;
+  if (given.length !== size || given.some((row, i) => row.length !== i + 1)) {
+    refuse(pointer, `Expected the ${size} rows of a lower triangle`);
+  }
+  const rebuilt = assemble(effects, (block) => blockValues(given, effects.blocks[block]));
+  given.forEach((row, i) => {
+    const j = row.findIndex((value, k) => value !== rebuilt[i][k]);
+    if (j >= 0) refuse(`${pointer}/${i}/${j}`, `The model's structure makes this element ${rebuilt[i][j]}`);
+  });
+  for (const block of effects.blocks) {
+    // Rounded estimates of a nearly singular block may miss positive definiteness by a hair.
+    const values = blockValues(given, block).map((row, i) => row.with(i, row[i] * (1 + 1e-5) || 1e-300));
+    if (!isPositiveDefinite(values)) refuse(`${pointer}/${block.members[0]}`, "This block is not positive definite");
+  }
+}
+
+/** The model with other initial values, which must fit its structure. */
+export function withInitial(model: Model, given: Partial<Estimates>, pointer: string): Model {
+  const { theta, omega, sigma } = given;
+  if (theta && theta.length !== model.theta.length) {
+    refuse(`${pointer}/theta`, `Expected ${model.theta.length} values, for ${model.theta.map((it) => it.name).join(", ")}`);
+  }
+  theta?.forEach((value, k) => {
+    const { name, lower, upper, fixed } = model.theta[k];
+    if (!fixed && (value < lower || value > upper)) refuse(`${pointer}/theta/${k}`, `${name} must lie in [${lower}, ${upper}]`);
+  });
+  if (omega) checkMatrix(omega, model.omega, `${pointer}/omega`);
+  if (sigma) checkMatrix(sigma, model.sigma, `${pointer}/sigma`);
+  const { initial } = model;
+  return { ...model, initial: { theta: theta ?? initial.theta, omega: omega ?? initial.omega, sigma: sigma ?? initial.sigma } };
+}
+
+/** The names of the parameters that have no value yet. */
+export function lackingInitial({ theta, omega, sigma, initial }: Model): string[] {
+  return [
+    ...theta.filter((_, k) => Number.isNaN(initial.theta[k])).map(({ name }) => name),
+    ...omega.names.filter((_, k) => Number.isNaN(initial.omega[k][k])).map((name) => `the variance of ${name}`),
+    ...sigma.names.filter((_, k) => Number.isNaN(initial.sigma[k][k])).map((name) => `the ${name} error`),
+  ];
+}

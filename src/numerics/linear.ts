@@ -1,0 +1,126 @@
+// Dense square matrices, row by row in one array. The `Into` functions allocate nothing.
+
+/** Writes the lower Cholesky factor, reading only the lower triangle. False if `a` is not positive definite. */
+export function choleskyInto(factor: Float64Array, a: Float64Array, n: number): boolean {
+  for (let i = 0; i < n; i++) {
+    for (let j = 0; j <= i; j++) {
+      let sum = a[i * n + j];
+      for (let k = 0; k < j; k++) sum -= factor[i * n + k] * factor[j * n + k];
+      if (j < i) factor[i * n + j] = sum / factor[j * n + j];
+      else if (sum > 0 && sum < Infinity) factor[i * n + i] = Math.sqrt(sum);
+      else return false;
+    }
+  }
+  return true;
+}
+
+export function cholesky(a: Float64Array, n: number): Float64Array | undefined {
+  const factor = new Float64Array(n * n);
+  return choleskyInto(factor, a, n) ? factor : undefined;
+}
+
+/** Replaces `x` by (LL′)⁻¹x. */
+export function solveInto(x: Float64Array, factor: Float64Array, n: number): void {
+  for (let i = 0; i < n; i++) {
+    let sum = x[i];
+    for (let k = 0; k < i; k++) sum -= factor[i * n + k] * x[k];
+    x[i] = sum / factor[i * n + i];
+  }
+  for (let i = n - 1; i >= 0; i--) {
+    let sum = x[i];
+    for (let k = i + 1; k < n; k++) sum -= factor[k * n + i] * x[k];
+    x[i] = sum / factor[i * n + i];
+  }
+}
+
+export function invertInto(inverse: Float64Array, factor: Float64Array, n: number, column: Float64Array): void {
+  for (let j = 0; j < n; j++) {
+    for (let i = 0; i < n; i++) column[i] = i === j ? 1 : 0;
+    solveInto(column, factor, n);
+    for (let i = 0; i < n; i++) inverse[i * n + j] = column[i];
+  }
+}
+
+/** The inverse of a positive definite matrix; undefined for any other. */
+export function inverse(a: Float64Array, n: number): Float64Array | undefined {
+  const factor = cholesky(a, n);
+  if (!factor) return undefined;
+  const result = new Float64Array(n * n);
+  invertInto(result, factor, n, new Float64Array(n));
+  return result;
+}
+
+export function multiplyInto(product: Float64Array, a: Float64Array, b: Float64Array, n: number): void {
+  for (let i = 0; i < n; i++) {
+    for (let j = 0; j < n; j++) {
+      let sum = 0;
+      for (let k = 0; k < n; k++) sum += a[i * n + k] * b[k * n + j];
+      product[i * n + j] = sum;
+    }
+  }
+}
+
+export function multiply(a: Float64Array, b: Float64Array, n: number): Float64Array {
+  const product = new Float64Array(n * n);
+  multiplyInto(product, a, b, n);
+  return product;
+}
+
+export function dot(a: ArrayLike<number>, b: ArrayLike<number>): number {
+  let sum = 0;
+  for (let k = 0; k < a.length; k++) sum += a[k] * b[k];
+  return sum;
+}
+
+export function times(a: Float64Array, x: Float64Array): Float64Array {
+  const n = x.length;
+  const product = new Float64Array(n);
+  for (let i = 0; i < n; i++) for (let k = 0; k < n; k++) product[i] += a[i * n + k] * x[k];
+  return product;
+}
+
+export function matrix(n: number, element: (i: number, j: number) => number): Float64Array {
+  const result = new Float64Array(n * n);
+  for (let i = 0; i < n; i++) for (let j = 0; j < n; j++) result[i * n + j] = element(i, j);
+  return result;
+}
+
+export function submatrix(a: Float64Array, n: number, kept: readonly number[]): Float64Array {
+  return matrix(kept.length, (i, j) => a[kept[i] * n + kept[j]]);
+}
+
+/** A symmetric matrix as the rows of its lower triangle, as NONMEM prints it. */
+export type Triangle = number[][];
+
+export function triangle(n: number, element: (i: number, j: number) => number): Triangle {
+  const rows: Triangle = [];
+  for (let i = 0; i < n; i++) {
+    const row: number[] = [];
+    for (let j = 0; j <= i; j++) row.push(element(i, j));
+    rows.push(row);
+  }
+  return rows;
+}
+
+export const entry = (rows: Triangle, i: number, j: number): number => (j <= i ? rows[i][j] : rows[j][i]);
+
+/** Cholesky factor of a semi-definite matrix: a direction without variance gets a zero column. */
+export function semidefiniteFactor(rows: Triangle): Triangle {
+  const factor = rows.map((row) => row.slice());
+  factor.forEach((row, i) => {
+    for (let j = 0; j <= i; j++) {
+      for (let k = 0; k < j; k++) row[j] -= row[k] * factor[j][k];
+      if (j === i) row[j] = Math.sqrt(Math.max(row[j], 0));
+      else row[j] = factor[j][j] > 0 ? row[j] / factor[j][j] : 0;
+    }
+  });
+  return factor;
+}
+
+/** LL′ of a lower triangular L. */
+export const gram = (factor: Triangle): Triangle => triangle(factor.length, (i, j) => dot(factor[j], factor[i]));
+
+export function isPositiveDefinite(rows: Triangle): boolean {
+  const square = matrix(rows.length, (i, j) => entry(rows, i, j));
+  return cholesky(square, rows.length) !== undefined;
+}

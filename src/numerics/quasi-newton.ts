@@ -1,0 +1,125 @@
+// BFGS within bounds, one iteration at a time over plain state, so that a search can stop and go on elsewhere.
+import { cholesky, dot, solveInto, submatrix, times } from "./linear.ts";
+
+export interface Surface {
+  lower: Float64Array;
+  upper: Float64Array;
+  /** The longest move of each coordinate in one step; 0 holds it. */
+  reach: Float64Array;
+  /** A fall by more than this means that the last step says little about the curvature here. */
+  far: number;
+  /** Fills the gradient. `expected` is the fall that is hoped for, to set the accuracy by. */
+  evaluate(point: Float64Array, gradient: Float64Array, expected: number): number;
+  /** The point last evaluated becomes the current one. */
+  accept(): void;
+  /** A positive definite guess at the Hessian at the current point. */
+  curvature(point: Float64Array): Float64Array;
+}
+
+export interface Search {
+  point: Float64Array;
+  value: number;
+  gradient: Float64Array;
+  hessian: Float64Array;
+  iterations: number;
+  /** The value when the Hessian was last discarded because the search had halted, and halts since any progress. */
+  valueAtRestart: number;
+  failures: number;
+}
+
+export type Progress = "running" | "converged" | "stalled";
+
+/** A search has converged when the quadratic model promises less than this, and a fresh Hessian less than `CHECK`. */
+const TOLERANCE = 1e-5;
+const CHECK = 1e-3;
+const MAX_FAILURES = 4;
+
+function direction({ point, gradient }: Search, hessian: Float64Array, { lower, upper, reach }: Surface): Float64Array | undefined {
+  const size = point.length;
+  const step = gradient.map((slope) => -slope);
+  const isBlocked = (k: number) => reach[k] === 0 || (point[k] <= lower[k] && step[k] < 0) || (point[k] >= upper[k] && step[k] > 0);
+  let moving: number[] = [];
+  for (let k = 0; k < size; k++) if (!isBlocked(k)) moving.push(k);
+  for (;;) {
+    const factor = cholesky(moving.length === size ? hessian : submatrix(hessian, size, moving), moving.length);
+    if (!factor) return undefined;
+    const reduced = new Float64Array(moving.map((k) => -gradient[k]));
+    solveInto(reduced, factor, moving.length);
+    step.fill(0);
+    for (let a = 0; a < moving.length; a++) step[moving[a]] = reduced[a];
+    if (!moving.some(isBlocked)) return step;
+    moving = moving.filter((k) => !isBlocked(k));
+  }
+}
+
+/** With Powell's damping, which keeps the matrix positive definite where the surface is not convex. */
+function update({ hessian, point, gradient }: Search, next: Float64Array, nextGradient: Float64Array): void {
+  const size = point.length;
+  const step = next.map((x, k) => x - point[k]);
+  const change = nextGradient.map((slope, k) => slope - gradient[k]);
+  const predicted = times(hessian, step);
+  const assumed = dot(step, predicted);
+  let seen = dot(step, change);
+  if (!(assumed > 0 && Number.isFinite(seen))) return;
+  if (seen < 0.2 * assumed) {
+    const share = (0.8 * assumed) / (assumed - seen);
+    for (let k = 0; k < size; k++) change[k] = share * change[k] + (1 - share) * predicted[k];
+    seen = 0.2 * assumed;
+  }
+  for (let i = 0; i < size; i++) {
+    for (let j = 0; j < size; j++) hessian[i * size + j] += (change[i] * change[j]) / seen - (predicted[i] * predicted[j]) / assumed;
+  }
+}
+
+/** False if no point along `step` is lower. */
+function advance(search: Search, surface: Surface, step: Float64Array): boolean {
+  const { point, value } = search;
+  const { lower, upper, reach } = surface;
+  const slope = dot(step, search.gradient);
+  const room = step.map((move, k) => (move === 0 ? Infinity : ((move > 0 ? upper[k] : lower[k]) - point[k]) / move));
+  let length = step.reduce((least, move, k) => (move === 0 ? least : Math.min(least, room[k], reach[k] / Math.abs(move))), 1);
+  let beyond: [Float64Array, Float64Array] | undefined;
+  for (let trial = 0; trial < 30; trial++) {
+    const next = point.map((x, k) => (length < room[k] ? x + length * step[k] : step[k] > 0 ? upper[k] : lower[k]));
+    const gradient = new Float64Array(point.length);
+    const reached = surface.evaluate(next, gradient, -slope * length);
+    if (reached <= value + 1e-4 * length * slope + 0.01 * TOLERANCE) {
+      surface.accept();
+      // Short of a kink the slope is unchanged; only the point beyond it shows the bend.
+      const [to, slopes] = beyond && dot(step, gradient) < 0.9 * slope ? beyond : [next, gradient];
+      if (value - reached > surface.far) search.hessian = surface.curvature(next);
+      else update(search, to, slopes);
+      Object.assign(search, { point: next, value: reached, gradient });
+      return true;
+    }
+    if (reached < Infinity && dot(step, gradient) > 0) beyond = [next, gradient];
+    length *= Math.max(0.1, (-0.5 * length * slope) / (reached - value - length * slope));
+    if (-slope * length < 0.1 * TOLERANCE) break;
+  }
+  if (beyond) update(search, ...beyond);
+  return false;
+}
+
+export function startSearch(surface: Surface, point: Float64Array, value: number, gradient: Float64Array): Search {
+  return { point, value, gradient, hessian: surface.curvature(point), iterations: 0, valueAtRestart: Infinity, failures: 0 };
+}
+
+export function iterate(search: Search, surface: Surface): Progress {
+  const promise = (step?: Float64Array) => (step ? -0.5 * dot(step, search.gradient) : Infinity);
+  search.iterations++;
+  const step = direction(search, search.hessian, surface);
+  const isFlat = promise(step) < TOLERANCE;
+  if (step && !isFlat) {
+    const before = search.value;
+    const moved = advance(search, surface, step);
+    search.failures = moved && before - search.value > 0.1 * TOLERANCE ? 0 : search.failures + 1;
+    if (search.failures < MAX_FAILURES) return "running";
+  }
+  // A Hessian learnt far away can make any point look flat, so a fresh one must agree, or fail to do better.
+  const fresh = surface.curvature(search.point);
+  const left = promise(direction(search, fresh, surface));
+  if (left < CHECK) return "converged";
+  if (search.valueAtRestart - search.value < CHECK) return isFlat || left < 10 * CHECK ? "converged" : "stalled";
+  Object.assign(search, { hessian: fresh, valueAtRestart: search.value, failures: 0 });
+  return "running";
+}

@@ -1,0 +1,37 @@
+import type { Dataset } from "../data/dataset.ts";
+import type { Model } from "../model/model.ts";
+import { isActive, MATRICES } from "../model/slots.ts";
+import { type Routing, routingOf } from "./routes.ts";
+import { type Column, Trace } from "./trace.ts";
+
+const CAPACITY = 64;
+
+/**
+ * Remembers compiled models, so that a study compiles each candidate once and not once per replicate. Numbers are no
+ * part of a compiled model, and a hit is the same as a fresh build: the memory changes no result.
+ */
+export class Compiler {
+  private readonly built = new Map<string, { columns: Column[]; product: unknown }>();
+  private last?: { dataset: Dataset; kinetics: Model["kinetics"]; routing: Routing };
+
+  /** `purpose` names `build`, whose result may depend on nothing but the trace. */
+  compile<T>(purpose: string, model: Model, dataset: Dataset, build: (trace: Trace) => T): { product: T; routing: Routing } {
+    const { kinetics } = model;
+    if (this.last?.dataset !== dataset || this.last.kinetics !== kinetics) {
+      this.last = { dataset, kinetics, routing: routingOf(kinetics, dataset) };
+    }
+    const { routing } = this.last;
+    const { routes, repeats, observed } = routing;
+    const active = MATRICES.map((kind) => model[kind].blocks.map((block) => isActive(model, kind, block)));
+    const structure = { ...model, initial: active, constants: model.constants.length, theta: model.theta.map(({ fixed }) => fixed) };
+    const key = JSON.stringify([purpose, structure, routes, repeats, observed]);
+    let entry = this.built.get(key);
+    if (!entry?.columns.every(({ view, varies }) => dataset.varies(view) === varies)) {
+      const trace = new Trace(model, dataset, { routes, repeats, observed });
+      entry = { product: build(trace), columns: [...trace.columns.values()] };
+      if (this.built.size === CAPACITY) this.built.clear();
+      this.built.set(key, entry);
+    }
+    return { product: entry.product as T, routing };
+  }
+}

@@ -1,0 +1,137 @@
+// The closed-form solution of a linear model, as one small program for each thing that can happen to its state.
+import type { Assembler, Program } from "../language/assembler.ts";
+import type { Graph, Node } from "../language/graph.ts";
+import { Op } from "../language/operations.ts";
+import type { JetInput, Jets } from "./jets.ts";
+import { modesOf } from "./modes.ts";
+import { EVENT } from "./split.ts";
+import { type Dosing, nodesOf, type System } from "./system.ts";
+
+/** The registers through which the dose schedule talks to the programs, as offsets from `LinearPrograms.arguments`. */
+export const enum Argument {
+  Elapsed,
+  Amount,
+  Rate,
+  /** An input ended `Age − Ends·end` ago and lasted `Length + Ends·end − Starts·lag`, where Starts and Ends are 0 or 1. */
+  Age,
+  Length,
+  Starts,
+  Ends,
+  /** It was the last of `Count`, one every `Interval`. */
+  Count,
+  Interval,
+}
+
+export interface RoutePrograms {
+  isBolus: boolean;
+  /** Sets the dose's lag from the current parameters. */
+  delay: Program;
+  /** Sets an infusion's rate, and its end as measured from the dose's time. */
+  shape: Program;
+  single: Program;
+  series: Program;
+}
+
+export interface Span {
+  first: number;
+  size: number;
+}
+
+export interface LinearPrograms {
+  arguments: number;
+  state: Span;
+  /** The lag, end and rate of the dose at hand. A dose that is still to act keeps a copy. */
+  dose: Span;
+  end: number;
+  decay: Program;
+  /** When the parameters change, the state passes through the amounts into the new eigenbasis. */
+  toAmounts: Program;
+  fromAmounts: Program;
+  initial?: Program;
+  routes: RoutePrograms[];
+}
+
+export interface Builder {
+  graph: Graph;
+  jets: Jets;
+  assembler: Assembler;
+}
+
+/** Second derivatives lose the cube of the gap between two rates to rounding; values only lose the gap itself. */
+const GAP = { values: 1e-8, derivatives: 3e-5 };
+
+function spanOf(assembler: Assembler, variables: readonly JetInput[]): Span {
+  const nodes = variables.flatMap(({ parts }) => parts.map(({ node }) => node));
+  return { first: assembler.block(nodes), size: nodes.length };
+}
+
+/** Bioavailability changes an infusion's duration, unless that is modelled. */
+function infusionOf(g: Graph, { input, fraction, modelled }: Dosing, amount: Node, stated: Node): { rate: Node; duration: Node } {
+  const available = g.multiply(fraction, amount);
+  if (input === "modelled-duration") return { rate: g.divide(available, modelled), duration: modelled };
+  const rate = input === "rate" ? stated : modelled;
+  return { rate, duration: g.divide(available, rate) };
+}
+
+export function linearPrograms({ graph: g, jets, assembler }: Builder, system: System, options: { repeats: boolean; segments: boolean; derivatives: boolean }) {
+  const modes = modesOf(g, system, options.derivatives ? GAP.derivatives : GAP.values);
+  const inputs = Array.from({ length: Argument.Interval + 1 }, () => g.input(EVENT));
+  const [elapsed, amount, statedRate, age, length, starts, ends, count, interval] = inputs;
+  const first = assembler.block(inputs);
+  const infusions = system.dosing.map((route) => (route.input === "bolus" ? undefined : infusionOf(g, route, amount, statedRate)));
+  const lags = system.dosing.map((route) => route.lag);
+  const lag = jets.input(lags);
+  const end = jets.input([...lags, ...infusions.flatMap((it) => it?.duration ?? [])]);
+  const rate = jets.input(infusions.flatMap((it) => it?.rate ?? []));
+  const dose = spanOf(assembler, [lag, end, rate]);
+
+  const causes = nodesOf(system);
+  const depotCauses = nodesOf({ ...system, elimination: g.zero, peripherals: [] });
+  const state = modes.rates.map((_, m) => jets.input(system.absorption && m === modes.rates.length - 1 ? depotCauses : causes));
+  const amounts = state.map((_, c) => jets.input(system.absorption && c === 0 ? depotCauses : causes));
+  const stateSpan = spanOf(assembler, state);
+  const z = state.map(({ value }) => value);
+
+  const set = (variables: JetInput[], values: Node[]) => assembler.program(EVENT, [], jets.updates(variables, values));
+  const nothing = new Int32Array();
+  const exponent = (m: number, time: Node) => g.multiply(g.negate(modes.rates[m]), time);
+  const decayed = (m: number, time: Node) => g.apply(Op.Exp, exponent(m, time));
+  const lost = (m: number, time: Node) => g.apply(Op.Expm1, exponent(m, time));
+  const stateOf = (held: Node[]) => z.map((_, m) => g.dot(held, modes.units.map((unit) => unit[m])));
+
+  const routes = system.dosing.map((route, index): RoutePrograms => {
+    const infusion = infusions[index];
+    const unit = modes.units[route.compartment - 1];
+    const input = (m: number, repetition: Node) => {
+      if (!infusion) {
+        const left = g.product([amount, decayed(m, g.subtract(age, lag.value)), repetition]);
+        return g.multiply(g.multiply(unit[m], route.fraction), left);
+      }
+      const untilEnd = g.multiply(ends, end.value);
+      const infused = g.divide(lost(m, g.subtract(g.add(length, untilEnd), g.multiply(starts, lag.value))), g.negate(modes.rates[m]));
+      return g.multiply(unit[m], g.product([infused, decayed(m, g.subtract(age, untilEnd)), repetition, rate.value]));
+    };
+    const add = (repetition: (m: number) => Node) => set(state, z.map((value, m) => g.add(value, input(m, repetition(m)))));
+    return {
+      isBolus: !infusion,
+      delay: set([lag], [route.lag]),
+      shape: infusion ? set([end, rate], [g.add(lag.value, infusion.duration), infusion.rate]) : nothing,
+      single: add(() => g.one),
+      // Equal doses at equal intervals are a geometric series, so a thousand cost no more than two.
+      series: options.repeats ? add((m) => g.divide(lost(m, g.multiply(count, interval)), lost(m, interval))) : nothing,
+    };
+  });
+
+  const programs: LinearPrograms = {
+    arguments: first,
+    state: stateSpan,
+    dose,
+    end: assembler.register(end.value),
+    decay: set(state, z.map((value, m) => g.multiply(value, decayed(m, elapsed)))),
+    toAmounts: options.segments ? set(amounts, modes.amounts(z)) : nothing,
+    fromAmounts: options.segments ? set(state, stateOf(amounts.map(({ value }) => value))) : nothing,
+    initial: system.initialAmounts.some((node) => node !== g.zero) ? set(state, stateOf(system.initialAmounts)) : undefined,
+    routes,
+  };
+  return { programs, amounts: modes.amounts(z) };
+}

@@ -1,0 +1,184 @@
+// NONMEM's dosing rules on a linear model. Doses wait in a list, and are added by superposition when a time is asked for.
+import { LIMITS } from "../../schemas/limits.ts";
+import type { Events } from "../data/events.ts";
+import type { Program } from "../language/assembler.ts";
+import { execute } from "../language/interpreter.ts";
+import { Argument, type LinearPrograms, type RoutePrograms } from "./linear-programs.ts";
+
+/** Stands for an endless count or duration. Infinity itself would make 0·∞ of the derivatives. */
+const ENDLESS = 1e30;
+/** In intervals: a dose that rounding puts this near a record's time falls on it. */
+const TIE = 1e-9;
+
+/** The doses of one record that have not started, or one infusion that has not ended. */
+class Pending {
+  record = 0;
+  running = false;
+  /** A running infusion's dose time. */
+  origin = 0.5;
+  /** The next dose to start. The record's own is 0, additional ones follow, and those of a steady state precede it. */
+  next = 0.5;
+  readonly saved: Float64Array;
+
+  constructor(size: number) {
+    this.saved = new Float64Array(size);
+  }
+}
+
+export class LinearSolver {
+  /** Instruction words executed. */
+  work = 0;
+  private clock = 0.5;
+  private isEmpty = true;
+  private readonly pending: Pending[] = [];
+  private count = 0;
+
+  constructor(
+    private readonly programs: LinearPrograms,
+    private readonly r: Float64Array,
+    private readonly events: Events,
+    private readonly routeOf: Uint8Array,
+  ) {}
+
+  reset(time: number): void {
+    this.clear(time);
+    if (!this.programs.initial) return;
+    this.run(this.programs.initial);
+    this.isEmpty = false;
+  }
+
+  /** Call before the parameters change, and `enterSegment` after. */
+  leaveSegment(time: number): void {
+    this.advance(time);
+    if (!this.isEmpty) this.run(this.programs.toAmounts);
+  }
+
+  enterSegment(): void {
+    if (!this.isEmpty) this.run(this.programs.fromAmounts);
+  }
+
+  dose(record: number): void {
+    const { time, steadyState, interval } = this.events;
+    const route = this.programs.routes[this.routeOf[record]];
+    if (steadyState[record] === 1) this.clear(time[record]);
+    const isConstantInfusion = steadyState[record] > 0 && interval[record] === 0;
+    if (isConstantInfusion) this.advance(time[record]);
+    this.run(route.delay);
+    if (isConstantInfusion) {
+      this.shape(route, record);
+      this.infuse(route, 0, ENDLESS, 0, 0);
+    } else this.push(record, false).next = steadyState[record] > 0 ? -ENDLESS : 0;
+  }
+
+  advance(time: number): void {
+    const from = this.clock;
+    this.clock = time;
+    if (time > from && !this.isEmpty) {
+      this.r[this.programs.arguments + Argument.Elapsed] = time - from;
+      this.run(this.programs.decay);
+    }
+    const { pending } = this;
+    const due = this.count;
+    let kept = 0;
+    // Infusions that start here join the end of the list, and are up to date.
+    for (let k = 0; k < this.count; k++) {
+      const dose = pending[k];
+      if (k < due && (dose.running ? this.continueInfusion(dose, from) : this.startDoses(dose))) continue;
+      pending[k] = pending[kept];
+      pending[kept++] = dose;
+    }
+    this.count = kept;
+  }
+
+  private run(program: Program): void {
+    this.work += program.length;
+    execute(program, this.r);
+  }
+
+  private clear(time: number): void {
+    this.fillState(0);
+    this.clock = time;
+    this.isEmpty = true;
+    this.count = 0;
+  }
+
+  private fillState(value: number): void {
+    const { first, size } = this.programs.state;
+    for (let k = 0; k < size; k++) this.r[first + k] = value;
+  }
+
+  private push(record: number, running: boolean): Pending {
+    const { first, size } = this.programs.dose;
+    if (this.count === this.pending.length) this.pending.push(new Pending(size));
+    const dose = this.pending[this.count++];
+    dose.record = record;
+    dose.running = running;
+    for (let k = 0; k < size; k++) dose.saved[k] = this.r[first + k];
+    return dose;
+  }
+
+  private restore({ saved, record }: Pending): RoutePrograms {
+    const { first, size } = this.programs.dose;
+    for (let k = 0; k < size; k++) this.r[first + k] = saved[k];
+    return this.programs.routes[this.routeOf[record]];
+  }
+
+  private shape(route: RoutePrograms, record: number): void {
+    this.r[this.programs.arguments + Argument.Amount] = this.events.amount[record];
+    this.r[this.programs.arguments + Argument.Rate] = this.events.rate[record];
+    if (!route.isBolus) this.run(route.shape);
+  }
+
+  private infuse(route: RoutePrograms, age: number, length: number, starts: number, ends: number, count = 1): void {
+    const { r } = this;
+    const first = this.programs.arguments;
+    r[first + Argument.Age] = age;
+    r[first + Argument.Length] = length;
+    r[first + Argument.Starts] = starts;
+    r[first + Argument.Ends] = ends;
+    r[first + Argument.Count] = count;
+    this.run(count > 1 ? route.series : route.single);
+    this.isEmpty = false;
+  }
+
+  /** True when the infusion is over. */
+  private continueInfusion(dose: Pending, from: number): boolean {
+    const route = this.restore(dose);
+    const isOver = dose.origin + this.r[this.programs.end] <= this.clock;
+    if (isOver) this.infuse(route, this.clock - dose.origin, dose.origin - from, 0, 1);
+    else if (this.clock > from) this.infuse(route, 0, this.clock - from, 0, 0);
+    return isOver;
+  }
+
+  /**
+   * Adds the doses that have started by now, and returns true when none is left. They keep their record's lag, but
+   * take F, and with it their duration, from the parameters now in force.
+   */
+  private startDoses(dose: Pending): boolean {
+    const { record } = dose;
+    const last = this.events.additional[record];
+    const interval = this.events.interval[record] || 1;
+    const since = this.clock - this.events.time[record];
+    const lag = dose.saved[0];
+    // An unlagged additional dose at a record's very time acts after that record; a lagged one acts before it.
+    const phase = (since - lag) / interval;
+    const started = Math.min(last, lag > 0 ? Math.floor(phase + TIE) : Math.max(Math.ceil(phase - TIE) - 1, 0));
+    if (started < dose.next) return false;
+    const route = this.restore(dose);
+    this.shape(route, record);
+    const end = route.isBolus ? lag : this.r[this.programs.end];
+    const ended = route.isBolus ? started : Math.max(dose.next - 1, Math.min(started, Math.floor((since - end) / interval)));
+    if (!(lag >= 0 && end >= lag && started - ended <= LIMITS.overlappingInfusions)) {
+      this.fillState(Number.NaN);
+      return true;
+    }
+    this.r[this.programs.arguments + Argument.Interval] = interval;
+    if (ended >= dose.next) this.infuse(route, since - ended * interval, 0, 1, 1, ended - dose.next + 1);
+    for (let k = ended + 1; k <= started; k++) {
+      this.infuse(route, 0, since - k * interval, 1, 0);
+      this.push(record, true).origin = this.events.time[record] + k * interval;
+    }
+    dose.next = started + 1;
+    return started === last;
+  }
+}

@@ -1,0 +1,116 @@
+// Cuts a model's graph in two. What is constant within a subject and free of η (typical values, covariate effects)
+// is computed once per subject. Only the rest runs in the search for η, and it is differentiated along the η and a
+// few of those constants, however many θ stand behind them.
+import type { View } from "../data/dataset.ts";
+import { dependents } from "../language/derivatives.ts";
+import { Graph, type Node, reachable } from "../language/graph.ts";
+import { Op } from "../language/operations.ts";
+import { mapSystem, nodesOf, type System, systemOf } from "./system.ts";
+import { Stage, type Trace } from "./trace.ts";
+
+/** Stages of the individual graph. A segment is a run of records with the same kinetic parameters. */
+export const SEGMENT = 1;
+export const EVENT = 2;
+
+/** An input that is read from each record. */
+export interface RecordInput {
+  node: Node;
+  source: View | "compartment" | { epsilon: number };
+}
+
+export interface Split {
+  /** Nodes of the trace that the individual graph takes as inputs. The first `estimated` of them are directions. */
+  given: Node[];
+  estimated: number;
+  /** For each η, the node of the trace whose changes act exactly like changes of that η. */
+  shifts: Node[];
+  /** The rest belongs to the individual graph. */
+  graph: Graph;
+  inputs: Node[];
+  etas: Node[];
+  amounts: Node[];
+  records: RecordInput[];
+  system?: System;
+  outputs: Node[];
+}
+
+const isOuter = (node: Node) => node.stage <= Stage.subject;
+
+/**
+ * Finds what NONMEM calls mu references. In u·exp(η + a), the derivatives by a and by ln u are those by η, so neither
+ * needs a direction of its own. Returns the shift a + ln u, and adds the operations that apply it to `folded`.
+ */
+function foldInto(g: Graph, eta: Node, consumers: Map<Node, (Node | undefined)[]>, moving: Set<Node>, folded: Set<Node>): Node {
+  let shift = g.zero;
+  let exponentiated = false;
+  for (let node = eta; ; ) {
+    const [consumer, ...others] = consumers.get(node) ?? [];
+    if (!consumer || others.length) return shift;
+    const [direct, inverse] = exponentiated ? [Op.Multiply, Op.Divide] : [Op.Add, Op.Subtract];
+    if (consumer.op === Op.Exp && !exponentiated) exponentiated = true;
+    else if (consumer.op === direct || (consumer.op === inverse && consumer.operands[0] === node)) {
+      const other = consumer.operands[consumer.operands[0] === node ? 1 : 0];
+      if (isOuter(other) && moving.has(other)) {
+        const term = exponentiated ? g.apply(Op.Log, g.apply(Op.Abs, other)) : other;
+        shift = consumer.op === direct ? g.add(shift, term) : g.subtract(shift, term);
+        folded.add(consumer);
+      }
+    } else return shift;
+    node = consumer;
+  }
+}
+
+export function split(trace: Trace, outputs: Node[], free: Node[]): Split {
+  const system = systemOf(trace);
+  const sinks = [...outputs, ...nodesOf(system)];
+  const nodes = reachable(sinks);
+  const moving = dependents(nodes, free);
+  const consumers = new Map<Node, (Node | undefined)[]>(nodes.map((node) => [node, []]));
+  for (const sink of sinks) consumers.get(sink)?.push(undefined);
+  for (const node of nodes) for (const operand of node.operands) consumers.get(operand)?.push(node);
+  const etas = trace.random.omega.filter((node) => node !== trace.graph.zero);
+  const folded = new Set<Node>();
+  const shifts = etas.map((eta) => foldInto(trace.graph, eta, consumers, moving, folded));
+
+  const graph = new Graph();
+  const images = new Map<Node, Node>();
+  const input = (node: Node, stage: number) => {
+    const own = graph.input(stage);
+    images.set(node, own);
+    return own;
+  };
+  const kinetic = new Set(reachable(nodesOf(system)));
+  const sources: [Node, RecordInput["source"]][] = [
+    ...[...trace.columns.values()].filter(({ varies }) => varies).map(({ node, view }): [Node, View] => [node, view]),
+    ...trace.random.sigma.map((node, epsilon): [Node, RecordInput["source"]] => [node, { epsilon }]),
+    [trace.observedCompartment, "compartment"],
+  ];
+  const records = sources
+    .filter(([node]) => node.op === Op.Input && consumers.has(node))
+    .map(([node, source]) => ({ source, node: input(node, kinetic.has(node) ? SEGMENT : EVENT) }));
+  const own = { etas: etas.map((node) => input(node, SEGMENT)), amounts: trace.amounts.map((node) => input(node, EVENT)) };
+
+  const directions = new Map<Node, Node>();
+  const constants = new Map<Node, Node>();
+  const image = (node: Node, isFolded = false): Node => {
+    if (node.op === Op.Number) return graph.number(node.value);
+    const known = !isOuter(node) ? images : moving.has(node) && !isFolded ? directions : constants;
+    let result = known.get(node);
+    if (!result) {
+      result = isOuter(node) ? graph.input(SEGMENT) : graph.apply(node.op, ...node.operands.map((it) => image(it, folded.has(node))));
+      known.set(node, result);
+    }
+    return result;
+  };
+  const individual = { system: system && mapSystem(system, (node) => image(node)), outputs: outputs.map((node) => image(node)) };
+  return {
+    given: [...directions.keys(), ...constants.keys()],
+    estimated: directions.size,
+    shifts,
+    graph,
+    inputs: [...directions.values(), ...constants.values()],
+    records,
+    ...own,
+    ...individual,
+  };
+}
