@@ -15,7 +15,9 @@ export type FitStatus = z.infer<typeof FitStatus>;
 /** The fields of every analysis. */
 export const Inputs = { model: ModelInput, data: DataInput };
 
-export const Initial = Estimates.partial().strict().describe("Replaces the model's values. Give fixed, zero and SAME entries too.");
+export const Initial = Estimates.partial()
+  .strict()
+  .describe("Replaces the model's values. Give fixed, zero and SAME entries too.");
 
 /** Options of every fit, also within a search or a study. */
 export const EstimationOptions = z.strictObject({
@@ -23,7 +25,12 @@ export const EstimationOptions = z.strictObject({
   initial: Initial.optional(),
   retries: z.int().min(0).max(20).default(3).describe("Further attempts from seeded starts after a failure."),
   maxIterations: z.int().min(1).max(100_000).default(2000),
-  modeStarts: z.int().min(0).max(1000).optional().describe("Further starts for every subject's η. Default: MCETA, or 0."),
+  modeStarts: z
+    .int()
+    .min(0)
+    .max(1000)
+    .optional()
+    .describe("Further starts for every subject's η. Default: MCETA, or 0."),
 });
 export type EstimationOptions = z.infer<typeof EstimationOptions>;
 
@@ -72,12 +79,21 @@ export const FitResult = z
       .nullable()
       .describe("On the SD scale, in percent; null for an η without variance."),
     individuals: z
-      .array(z.object({ id: z.string(), ofv: z.number(), eta: z.array(z.number()), parameters: z.record(z.string(), z.number().nullable()) }))
+      .array(
+        z.object({
+          id: z.string(),
+          ofv: z.number(),
+          eta: z.array(z.number()),
+          parameters: z.record(z.string(), z.number().nullable()),
+        }),
+      )
       .optional(),
     records: z
       .object({ row: z.array(z.int()), pred: Column, ipred: Column, iwres: Column, cwres: Column })
       .optional()
-      .describe("One entry per record kept. Residuals are 0 where there is no observation, and null marks no finite value."),
+      .describe(
+        "One entry per record kept. Residuals are 0 where there is no observation, and null marks no finite value.",
+      ),
     warnings: z.array(z.string()),
     iterations: z.int(),
     evaluations: z.int(),

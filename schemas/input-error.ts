@@ -9,7 +9,8 @@ export interface Location {
   column?: string;
 }
 
-export type InputCode = "invalid-request" | "invalid-model" | "invalid-data" | "unsupported" | "limit-exceeded";
+export type InputCode =
+  "invalid-request" | "invalid-model" | "invalid-data" | "unsupported" | "limit-exceeded" | "fit-failed";
 
 /** A fault in what the user sent. Every other exception is a fault of ours. */
 export class InputError extends Error {

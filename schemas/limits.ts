@@ -14,6 +14,7 @@ export const LIMITS = {
   levels: 50,
   fremCovariates: 30,
   overlappingInfusions: 1000,
+  simulatedCells: 5_000_000,
   scenarios: 500,
   /** Over all scenarios of one study. */
   replicates: 1_000_000,

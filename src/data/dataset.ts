@@ -78,7 +78,8 @@ export class Dataset {
     const measured = new Float64Array(this.observations);
     for (let k = 0, count = 0; k < values.length; k++) {
       if (!this.observed[k]) continue;
-      if (Number.isNaN(values[k])) fail("An observation lacks its DV; give it MDV 1 to leave it out", this.table.row(k));
+      if (Number.isNaN(values[k]))
+        fail("An observation lacks its DV; give it MDV 1 to leave it out", this.table.row(k));
       measured[count++] = values[k];
     }
     this.measured = measured;
@@ -171,7 +172,8 @@ export class Dataset {
         if (seen.has(id)) {
           const reason = `ID ${label} returns after other subjects`;
           if (!this.conventions.nonmem) throw new InputError("invalid-data", `${reason}; sort by ID and TIME`, where);
-          if (this.warnings.length === 0) this.warnings.push(`${reason} in row ${where.row} and counts as a new subject.`);
+          if (this.warnings.length === 0)
+            this.warnings.push(`${reason} in row ${where.row} and counts as a new subject.`);
         }
         seen.add(id);
         starts.push(k);

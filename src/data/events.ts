@@ -25,7 +25,10 @@ export function zeroIfBlank(table: Table, name: string): Float64Array {
   return values;
 }
 
-function doseFault({ amount, rate, interval, additional, steadyState }: Events, k: number): [string, string] | undefined {
+function doseFault(
+  { amount, rate, interval, additional, steadyState }: Events,
+  k: number,
+): [string, string] | undefined {
   if (amount[k] < 0) return ["AMT", "A dose cannot be negative"];
   if (rate[k] < 0 && rate[k] !== -1 && rate[k] !== -2) return ["RATE", "RATE must be 0, positive, -1 or -2"];
   if (interval[k] < 0) return ["II", "II cannot be negative"];
@@ -33,7 +36,8 @@ function doseFault({ amount, rate, interval, additional, steadyState }: Events, 
   if (additional[k] > 0 && interval[k] === 0) return ["II", "Additional doses need an interval"];
   if (![0, 1, 2].includes(steadyState[k])) return ["SS", "SS must be 0, 1 or 2"];
   const constantInfusion = amount[k] === 0 && (rate[k] > 0 || rate[k] === -1);
-  if (steadyState[k] > 0 && interval[k] === 0 && !constantInfusion) return ["II", "A steady-state dose needs an interval"];
+  if (steadyState[k] > 0 && interval[k] === 0 && !constantInfusion)
+    return ["II", "A steady-state dose needs an interval"];
   return undefined;
 }
 

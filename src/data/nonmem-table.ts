@@ -49,7 +49,8 @@ function sheetOfRows(rows: readonly Record<string, unknown>[], layout: Layout): 
     if (key !== undefined || wanted.length === 0) return key;
     throw new InputError("invalid-data", "$INPUT names a column that no row has", { column: wanted[0] });
   });
-  const text = (cell: unknown) => (typeof cell === "string" ? cell : JSON.stringify(cell ?? null).replace(/^null$/, ""));
+  const text = (cell: unknown) =>
+    typeof cell === "string" ? cell : JSON.stringify(cell ?? null).replace(/^null$/, "");
   const lines = rows.map((row, k) => ({ row: k + 1, cells: bound.map((key) => (key ? text(row[key]) : "")) }));
   return { lines, separator: "," };
 }

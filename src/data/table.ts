@@ -54,7 +54,12 @@ export class CellReader {
   }
 }
 
-function cellTable(size: number, reader: CellReader, column: (name: string) => ((record: number) => unknown) | undefined, row: Table["row"]): Table {
+function cellTable(
+  size: number,
+  reader: CellReader,
+  column: (name: string) => ((record: number) => unknown) | undefined,
+  row: Table["row"],
+): Table {
   return {
     size,
     row,
@@ -77,16 +82,26 @@ export function lineTable(lines: Line[], names: string[][], reader: CellReader):
   checkSize(lines.length, names.length);
   const columns = new Map<string, (record: number) => string>();
   names.forEach((own, position) => {
-    for (const name of own) columns.set(name, columns.has(name) ? () => twice(name) : (record) => lines[record].cells[position]);
+    for (const name of own)
+      columns.set(name, columns.has(name) ? () => twice(name) : (record) => lines[record].cells[position]);
   });
-  return cellTable(lines.length, reader, (name) => columns.get(name), (record) => lines[record].row);
+  return cellTable(
+    lines.length,
+    reader,
+    (name) => columns.get(name),
+    (record) => lines[record].row,
+  );
 }
 
 function twice(column: string): never {
   throw new InputError("invalid-data", "Two columns have the same name", { column });
 }
 
-const columnName = (header: string) => header.trim().replace(/^[#@]\s*/, "").toUpperCase();
+const columnName = (header: string) =>
+  header
+    .trim()
+    .replace(/^[#@]\s*/, "")
+    .toUpperCase();
 
 /** The header is the first line that names an ID column; what stands above it is a title. */
 export function textTable(text: string): Table {
@@ -98,7 +113,9 @@ export function textTable(text: string): Table {
   const header = lines[start].cells.map(columnName);
   // A lone # before aligned names is not a column.
   if (!separator && header[0] === "") header.shift();
-  const records = lines.slice(start + 1).filter((line) => !line.cells[0].trimStart().startsWith("#") && !isRepeat(line));
+  const records = lines
+    .slice(start + 1)
+    .filter((line) => !line.cells[0].trimStart().startsWith("#") && !isRepeat(line));
   function isRepeat({ cells }: Line): boolean {
     return cells[0] === lines[start].cells[0] && cells.join() === lines[start].cells.join();
   }
@@ -109,7 +126,11 @@ export function textTable(text: string): Table {
       throw new InputError("invalid-data", `The row has ${cells.length} cells for ${header.length} columns`, { row });
     }
   }
-  return lineTable(records, header.map((name) => [name]), new CellReader(separator !== ","));
+  return lineTable(
+    records,
+    header.map((name) => [name]),
+    new CellReader(separator !== ","),
+  );
 }
 
 export function keysOf(rows: readonly Record<string, unknown>[]): string[] {
@@ -125,7 +146,12 @@ export function rowTable(rows: readonly Record<string, unknown>[]): Table {
     const name = columnName(key);
     columns.set(name, columns.has(name) ? () => twice(name) : (record) => rows[record][key]);
   }
-  return cellTable(rows.length, new CellReader(false), (name) => columns.get(name), (record) => record + 1);
+  return cellTable(
+    rows.length,
+    new CellReader(false),
+    (name) => columns.get(name),
+    (record) => record + 1,
+  );
 }
 
 export function numericTable(size: number, columns: ReadonlyMap<string, Float64Array>): Table {

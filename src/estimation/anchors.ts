@@ -68,7 +68,11 @@ export class Anchors {
     let move = 0;
     for (let a = 0; a < q; a++) {
       for (let b = 0; b <= a; b++) change[a] += factor[a * q + b] * mode.z[b];
-      if (Math.abs(mode.z[a] - data[at - 2 * q + a]) > TRUSTED && Math.abs(change[a]) > TRUSTED * Math.abs(factor[a * q + a])) return Infinity;
+      if (
+        Math.abs(mode.z[a] - data[at - 2 * q + a]) > TRUSTED &&
+        Math.abs(change[a]) > TRUSTED * Math.abs(factor[a * q + a])
+      )
+        return Infinity;
       move += change[a] * change[a] * Math.abs(data[curvature + a * directions + a]);
     }
     return move;
@@ -79,7 +83,8 @@ export class Anchors {
     const { q } = this.conditional;
     const values = new Float64Array(this.subjects * q);
     for (let subject = 0; subject < this.subjects; subject++) {
-      for (let a = 0; a < q; a++) values[subject * q + a] = this.data[subject * this.stride + (what === "z" ? a : q + a)];
+      for (let a = 0; a < q; a++)
+        values[subject * q + a] = this.data[subject * this.stride + (what === "z" ? a : q + a)];
     }
     return values;
   }

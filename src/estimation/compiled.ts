@@ -1,8 +1,8 @@
 // A model compiled for estimation.
 import { InputError } from "../../schemas/input-error.ts";
+import type { EstimationMethod } from "../../schemas/model.ts";
 import { dependents } from "../language/derivatives.ts";
 import { reachable } from "../language/graph.ts";
-import type { EstimationMethod } from "../../schemas/model.ts";
 import type { Slot } from "../model/slots.ts";
 import { compileKernel, type Kernel } from "../prediction/kernel.ts";
 import { compileSetup, type SetupPrograms } from "../prediction/setup.ts";
@@ -46,7 +46,12 @@ export function compileForEstimation(trace: Trace): Compiled {
     slots,
     activeEtas: trace.random.omega.flatMap((node, k) => (node === graph.zero ? [] : [k])),
     directions,
-    setup: compileSetup(trace, [...parts.given, ...shared], [...parts.given.slice(0, parts.estimated), ...shared], free),
+    setup: compileSetup(
+      trace,
+      [...parts.given, ...shared],
+      [...parts.given.slice(0, parts.estimated), ...shared],
+      free,
+    ),
     inner,
     full: directions === etas ? inner : compileKernel(parts, trace.usage.repeats, directions),
   };

@@ -170,7 +170,8 @@ export class Conditional {
         const onF = w * jets[f + 1 + a] + byFR * jets[v + 1 + a];
         const onR = byFR * jets[f + 1 + a] + byRR * jets[v + 1 + a];
         for (let e = a; e < directions; e++, pair++) {
-          curvature[a * stride + e] += byF * jets[f + pair] + byR * jets[v + pair] + onF * jets[f + 1 + e] + onR * jets[v + 1 + e];
+          curvature[a * stride + e] +=
+            byF * jets[f + pair] + byR * jets[v + pair] + onF * jets[f + 1 + e] + onR * jets[v + 1 + e];
         }
       }
     }

@@ -25,7 +25,8 @@ const KNEE = { theta: 0.01, deviation: 0.1 };
 const VANISHED = 0.05;
 const LIFTED = 1;
 
-const place = ({ origin, scale, curved }: Axis, value: number) => (curved ? Math.asinh((value - origin) / scale) : (value - origin) / scale);
+const place = ({ origin, scale, curved }: Axis, value: number) =>
+  curved ? Math.asinh((value - origin) / scale) : (value - origin) / scale;
 
 export class Coordinates {
   readonly axes: Axis[];
@@ -45,7 +46,11 @@ export class Coordinates {
   }
 
   toVector(point: Float64Array): Float64Array {
-    const vector = this.initial.slice();
+    return this.toVectorInto(this.initial.slice(), point);
+  }
+
+  /** Leaves the fixed parameters of `vector` as they are. */
+  toVectorInto(vector: Float64Array, point: Float64Array): Float64Array {
     for (let k = 0; k < point.length; k++) {
       const { slot, origin, scale, curved } = this.axes[k];
       vector[slot] = origin + scale * (curved ? Math.sinh(point[k]) : point[k]);
@@ -56,7 +61,9 @@ export class Coordinates {
   toEstimates(point: Float64Array): Estimates {
     const estimates = toEstimates(this.model, this.slots, this.toVector(point));
     // Rounding on the way back must not carry a θ past its bound.
-    const theta = this.model.theta.map(({ lower, upper, fixed }, k) => (fixed ? estimates.theta[k] : clamp(estimates.theta[k], lower, upper)));
+    const theta = this.model.theta.map(({ lower, upper, fixed }, k) =>
+      fixed ? estimates.theta[k] : clamp(estimates.theta[k], lower, upper),
+    );
     return { ...estimates, theta };
   }
 
@@ -76,12 +83,23 @@ export class Coordinates {
 
   /** A θ on its bound, or a variance that is 0 given the others of its block. */
   isOnBound(point: Float64Array, k: number): boolean {
-    return this.isDeviation(k) ? Math.abs(point[k]) < VANISHED : point[k] <= this.axes[k].lower || point[k] >= this.axes[k].upper;
+    return this.isDeviation(k)
+      ? Math.abs(point[k]) < VANISHED
+      : point[k] <= this.axes[k].lower || point[k] >= this.axes[k].upper;
   }
 
   /** A standard deviation of 0 is a stationary point even where the data ask for more, so no search starts there. */
   lifted(point: Float64Array): Float64Array {
     return point.map((x, k) => (this.isDeviation(k) && Math.abs(x) < LIFTED ? LIFTED : x));
+  }
+
+  hasVanished(point: Float64Array): boolean {
+    return point.some((_, k) => this.isDeviation(k) && this.isOnBound(point, k));
+  }
+
+  /** The point with each vanished standard deviation at twice its initial value. */
+  reopened(point: Float64Array): Float64Array {
+    return point.map((x, k) => (this.isDeviation(k) && this.isOnBound(point, k) ? Math.asinh(2 / KNEE.deviation) : x));
   }
 
   private axisOf(slot: Slot, k: number): Axis {

@@ -43,6 +43,7 @@ export interface Fit {
 }
 
 interface Attempt {
+  status: FitStatus;
   search: Search;
   /** Each subject's z at the search's point. */
   modes: Float64Array;
@@ -53,8 +54,7 @@ export interface FitState {
   status: FitStatus;
   search?: Search;
   modes?: Float64Array;
-  /** The lowest of the attempts that did not converge. */
-  lowest?: Attempt;
+  best?: Attempt;
   attempts: number;
   iterations: number;
   evaluations: number;
@@ -66,6 +66,9 @@ const START_TOLERANCE = 1e-6;
 const MAX_MODE_SEARCHES = 8;
 /** A converged attempt is preferred to an unconverged one that is at most this much lower, as in PsN. */
 const ACCEPTED_DIFFERENCE = 0.5;
+const SAME_OPTIMUM = 1e-3;
+
+const merit = ({ status, search }: Attempt) => search.value + (status === "converged" ? 0 : ACCEPTED_DIFFERENCE);
 
 export class Fitter {
   private readonly state: FitState;
@@ -76,8 +79,16 @@ export class Fitter {
     private readonly settings: FitSettings,
     state?: FitState,
   ) {
-    this.state = state ?? { phase: "start", status: "exhausted", attempts: 0, iterations: 0, evaluations: 0, modeSearches: 0, hessianRows: [] };
-    if (state?.search && state.modes) this.returnTo({ search: state.search, modes: state.modes });
+    this.state = state ?? {
+      phase: "start",
+      status: "exhausted",
+      attempts: 0,
+      iterations: 0,
+      evaluations: 0,
+      modeSearches: 0,
+      hessianRows: [],
+    };
+    if (state?.search && state.modes) this.returnTo(state.search, state.modes);
     surface.objective.evaluations = this.state.evaluations;
   }
 
@@ -104,17 +115,24 @@ export class Fitter {
     const { state, surface, settings } = this;
     const { coordinates, objective, model } = surface;
     const point = state.search?.point ?? coordinates.toPoint(this.start.estimates);
-    const names = (test: (axis: number) => boolean) => range(point.length).filter(test).map((k) => slotName(model, coordinates.slotOf(k)));
+    const names = (test: (axis: number) => boolean) =>
+      range(point.length)
+        .filter(test)
+        .map((k) => slotName(model, coordinates.slotOf(k)));
     const isDone = state.phase === "done";
     const status = isDone ? state.status : "exhausted";
     const wanted = settings.covariance !== "none" && (status === "converged" || status === "evaluated");
     const covariance = wanted ? covarianceOf(surface, point, state.hessianRows, settings.covariance) : undefined;
-    const messages = names((k) => !objective.compiled.setup.isUsed[k]).map((name) => `Nothing depends on ${name}, so it is not estimated.`);
+    const messages = names((k) => !objective.compiled.setup.isUsed[k]).map(
+      (name) => `Nothing depends on ${name}, so it is not estimated.`,
+    );
     if (typeof covariance === "string") messages.push(`There are no standard errors: ${covariance}.`);
     if (!isDone) messages.push("The work budget of one request ran out. A job of kind fit has no such limit.");
     else if (!state.search) messages.push("The objective function is not finite at the starting values.");
-    else if (status === "failed") messages.push(`The search stalled short of an optimum in each of ${state.attempts} attempts.`);
-    else if (status === "exhausted") messages.push(`The search had not converged after ${settings.maxIterations} iterations.`);
+    else if (status === "failed")
+      messages.push(`The search stalled short of an optimum in each of ${state.attempts} attempts.`);
+    else if (status === "exhausted")
+      messages.push(`The search had not converged after ${settings.maxIterations} iterations.`);
     return {
       status,
       ofv: state.search?.value ?? null,
@@ -130,7 +148,7 @@ export class Fitter {
     };
   }
 
-  private returnTo({ search, modes }: Attempt): void {
+  private returnTo(search: Search, modes: Float64Array): void {
     const { objective, coordinates } = this.surface;
     objective.restore(coordinates.toVector(search.point), modes);
     objective.accept();
@@ -143,8 +161,10 @@ export class Fitter {
     const { coordinates, lower, upper, reach } = this.surface;
     const given = coordinates.toPoint(this.start.estimates);
     if (state.attempts === 1) return settings.estimate && !this.start.exact ? coordinates.lifted(given) : given;
+    const { best } = state;
+    if (best?.status === "converged") return coordinates.reopened(best.search.point);
     const random = new Random(settings, Purpose.retry).at(state.attempts);
-    const centre = coordinates.lifted(state.attempts === 2 && state.lowest ? state.lowest.search.point : given);
+    const centre = coordinates.lifted(state.attempts === 2 && best ? best.search.point : given);
     return centre.map((x, k) => {
       const spread = reach[k] === 0 ? 0 : 0.1 * (state.attempts - 1) * (coordinates.axes[k].scaled ? 1 : Math.abs(x));
       return clamp(x + spread * random.normal(), lower[k], upper[k]);
@@ -156,12 +176,18 @@ export class Fitter {
     state.attempts++;
     const point = this.startingPoint();
     const gradient = new Float64Array(point.length);
-    const ofv = surface.objective.start(surface.coordinates.toVector(point), settings.estimate ? START_TOLERANCE : EXACT, this.start.etas);
-    const value = surface.withGradient(ofv, point, gradient);
+    const hessian = new Float64Array(point.length ** 2);
+    const tolerance = settings.estimate ? START_TOLERANCE : EXACT;
+    const value = surface.measure(point, gradient, hessian, (vector, visit) =>
+      surface.objective.start(vector, tolerance, this.start.etas, visit),
+    );
     state.search = undefined;
-    if (value === Infinity) return this.giveUp("failed");
+    if (value === Infinity) {
+      this.conclude("failed");
+      return;
+    }
     surface.accept();
-    state.search = startSearch(surface, point, value, gradient);
+    state.search = startSearch(point, value, gradient, hessian);
     state.phase = settings.estimate ? "search" : "modes";
     state.status = settings.estimate ? "exhausted" : "evaluated";
   }
@@ -178,7 +204,9 @@ export class Fitter {
   private polish(search: Search): void {
     const { surface } = this;
     const gradient = new Float64Array(search.point.length);
-    const value = surface.withGradient(surface.objective.evaluate(surface.coordinates.toVector(search.point), EXACT), search.point, gradient);
+    const value = surface.measure(search.point, gradient, undefined, (vector) =>
+      surface.objective.evaluate(vector, EXACT),
+    );
     if (value === Infinity) return;
     surface.accept();
     Object.assign(search, { value, gradient });
@@ -187,9 +215,11 @@ export class Fitter {
   private checkModes(search: Search): void {
     const { state, surface, settings } = this;
     const vector = surface.coordinates.toVector(search.point);
-    const modes = state.modeSearches++ < MAX_MODE_SEARCHES && surface.objective.betterModes(vector, settings.seed, settings.modeStarts);
+    const modes =
+      state.modeSearches++ < MAX_MODE_SEARCHES &&
+      surface.objective.betterModes(vector, settings.seed, settings.modeStarts);
     if (modes) {
-      this.returnTo({ search, modes });
+      this.returnTo(search, modes);
       this.polish(search);
       if (settings.estimate) {
         Object.assign(search, { valueAtRestart: Infinity, failures: 0 });
@@ -197,29 +227,42 @@ export class Fitter {
         return;
       }
     }
-    const isBeaten = state.lowest && state.lowest.search.value < search.value - ACCEPTED_DIFFERENCE;
-    if (state.status === "failed" || state.status === "exhausted") return this.giveUp(state.status);
-    if (isBeaten) return this.giveUp("failed");
-    state.phase = settings.covariance === "none" ? "done" : "covariance";
-    if (state.phase === "covariance" && settings.estimate) this.polish(search);
+    this.conclude(state.status);
   }
 
-  private giveUp(status: FitStatus): void {
+  /** Ends an attempt, and starts another or settles on the best. */
+  private conclude(status: FitStatus): void {
     const { state, settings } = this;
-    const { search, lowest } = state;
-    if (search && !(lowest && lowest.search.value <= search.value)) {
-      state.lowest = { search, modes: this.surface.objective.current.anchors.extract("z") };
-    }
-    state.status = status;
+    const { objective, coordinates } = this.surface;
+    const { search } = state;
+    const own = search && { status, search, modes: objective.current.anchors.extract("z") };
+    if (own && !(state.best && merit(state.best) < merit(own) + SAME_OPTIMUM)) state.best = own;
+    const { best } = state;
+    state.status = best?.status ?? status;
     state.modeSearches = 0;
-    state.phase = status === "failed" && settings.estimate && state.attempts <= settings.retries ? "start" : "done";
-    if (state.phase === "done" && state.lowest) this.returnTo(state.lowest);
+    // A variance of 0 is often only a local optimum. From a cold start it gets a second look.
+    const isSuspect =
+      state.attempts === 1 &&
+      status === "converged" &&
+      !this.start.etas &&
+      search &&
+      coordinates.hasVanished(search.point);
+    if (settings.estimate && state.attempts <= settings.retries && (state.status === "failed" || isSuspect)) {
+      state.phase = "start";
+      return;
+    }
+    if (best && best !== own) this.returnTo(best.search, best.modes);
+    state.best = undefined;
+    const isGood = state.status === "converged" || state.status === "evaluated";
+    state.phase = isGood && settings.covariance !== "none" ? "covariance" : "done";
+    if (best && state.phase === "covariance" && settings.estimate) this.polish(best.search);
   }
 
   private differentiate(search: Search): void {
     const { state, surface } = this;
     const axes = this.settings.covariance === "s" ? [] : identifiedAxes(surface, search.point);
-    if (state.hessianRows.length < axes.length) state.hessianRows.push(hessianRow(surface, search, axes[state.hessianRows.length]));
+    if (state.hessianRows.length < axes.length)
+      state.hessianRows.push(hessianRow(surface, search, axes[state.hessianRows.length]));
     if (state.hessianRows.length === axes.length) state.phase = "done";
   }
 }

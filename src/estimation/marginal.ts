@@ -56,7 +56,8 @@ export class Marginal {
     const directions = slope.length;
     let ofv = mode.value + conditional.offset + this.logDeterminant();
     for (let e = 0; e < directions; e++) total[e] = 0;
-    for (let j = 0, f = 0; j < conditional.observations; j++, f += 2 * width) this.contract(jets, f, this.weigh(jets, f));
+    for (let j = 0, f = 0; j < conditional.observations; j++, f += 2 * width)
+      this.contract(jets, f, this.weigh(jets, f));
 
     // The last, small Newton step is not taken; its effect is added to first order.
     const reach = mode.decrement < NEAR ? 1 : 0;

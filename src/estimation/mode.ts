@@ -58,9 +58,9 @@ export class ModeFinder {
     if (!this.factorise(this.root, this.half, curvature, offset, stride)) return false;
     const { z, step } = this;
     for (let a = 0; a < z.length; a++) z[a] = 0;
-    const isFinite = this.solveStep(slope) < Infinity;
+    const exists = this.solveStep(slope) < Infinity;
     for (let a = 0; a < z.length; a++) z[a] = step[a];
-    return isFinite;
+    return exists;
   }
 
   /** Takes z as it is. False if the likelihood or its derivatives are not finite there. */

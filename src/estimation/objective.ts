@@ -16,6 +16,9 @@ export const EXACT = 1e-15;
 const OUTLIER = { logTail: Math.log(0.02), nonlinearity: 0.25 };
 const STARTS_PER_ETA = 2;
 
+/** Sees each subject as it is measured at its mode, with the conditional variance of its η. */
+export type Visit = (subject: number, variance: Float64Array) => void;
+
 /** All that one evaluation leaves behind. */
 export interface Evaluation {
   anchors: Anchors;
@@ -35,7 +38,7 @@ export class Objective {
   current: Evaluation;
   trial: Evaluation;
   evaluations = 0;
-  private readonly conditional: Conditional;
+  readonly conditional: Conditional;
   private readonly mode: ModeFinder;
   private readonly marginal: Marginal;
 
@@ -72,32 +75,40 @@ export class Objective {
   }
 
   /** Evaluates with no earlier modes to build on: from the given η, or else from the prior mean. */
-  start(parameters: Float64Array, tolerance: number, etas?: Float64Array): number {
+  start(parameters: Float64Array, tolerance: number, etas?: Float64Array, visit?: Visit): number {
     const { q, mean, factor } = this.conditional;
     const { z } = this.mode;
-    return this.sweep(parameters, (subject) => {
-      for (let a = 0; etas && a < q; a++) {
-        let rest = etas[subject * q + a] - mean[a];
-        for (let b = 0; b < a; b++) rest -= factor[a * q + b] * z[b];
-        z[a] = Math.abs(factor[a * q + a]) > 1e-8 ? rest / factor[a * q + a] : 0;
-      }
-      return (etas !== undefined && this.mode.solve(tolerance, true, true)) || this.solveFromMean(tolerance);
-    });
+    return this.sweep(
+      parameters,
+      (subject) => {
+        for (let a = 0; etas && a < q; a++) {
+          let rest = etas[subject * q + a] - mean[a];
+          for (let b = 0; b < a; b++) rest -= factor[a * q + b] * z[b];
+          z[a] = Math.abs(factor[a * q + a]) > 1e-8 ? rest / factor[a * q + a] : 0;
+        }
+        return (etas !== undefined && this.mode.solve(tolerance, true, true)) || this.solveFromMean(tolerance);
+      },
+      visit,
+    );
   }
 
   /** Evaluates from the current modes. ∞ if some subject has none. */
-  evaluate(parameters: Float64Array, tolerance: number): number {
+  evaluate(parameters: Float64Array, tolerance: number, visit?: Visit): number {
     const { anchors } = this.current;
-    return this.sweep(parameters, (subject) => {
-      const move = anchors.predict(subject);
-      if (move < Infinity && this.mode.solve(tolerance, true, move * move < 100 * tolerance)) return true;
-      anchors.recall(subject);
-      return this.mode.solve(tolerance, true, false) || this.solveFromMean(tolerance);
-    });
+    return this.sweep(
+      parameters,
+      (subject) => {
+        const move = anchors.predict(subject);
+        if (move < Infinity && this.mode.solve(tolerance, true, move * move < 100 * tolerance)) return true;
+        anchors.recall(subject);
+        return this.mode.solve(tolerance, true, false) || this.solveFromMean(tolerance);
+      },
+      visit,
+    );
   }
 
-  /** Rebuilds, bit for bit, the evaluation that ended at these z. `visit` sees each subject's conditional variance. */
-  restore(parameters: Float64Array, modes: Float64Array, visit?: (subject: number, variance: Float64Array) => void): number {
+  /** Rebuilds, bit for bit, the evaluation that ended at these z. */
+  restore(parameters: Float64Array, modes: Float64Array, visit?: Visit): number {
     const { z } = this.mode;
     const locate = (subject: number) => {
       for (let a = 0; a < z.length; a++) z[a] = modes[subject * z.length + a];
@@ -143,7 +154,7 @@ export class Objective {
     return this.mode.solve(tolerance, true, false);
   }
 
-  private sweep(parameters: Float64Array, locate: (subject: number) => boolean, visit?: (subject: number, variance: Float64Array) => void): number {
+  private sweep(parameters: Float64Array, locate: (subject: number) => boolean, visit?: Visit): number {
     const { conditional, mode, marginal, trial, dataset } = this;
     conditional.setup.setParameters(parameters);
     this.evaluations++;

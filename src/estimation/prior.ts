@@ -34,7 +34,8 @@ function whiten(g: Graph, factor: Node[][], x: Node[]): Node[] {
 }
 
 /** Element (i, j) of LL′ from the rows of a triangle. */
-const gramOf = (g: Graph, rows: Node[][]) => (i: number, j: number) => g.dot(rows[Math.min(i, j)], rows[Math.max(i, j)]);
+const gramOf = (g: Graph, rows: Node[][]) => (i: number, j: number) =>
+  g.dot(rows[Math.min(i, j)], rows[Math.max(i, j)]);
 
 /**
  * The FREM likelihood factorises into a normal model of the covariates c and a model with η ~ N(B(c − μ), Ω*), so it
@@ -51,22 +52,49 @@ function conditionalPrior(trace: Trace, model: CovariateModel, own: Node[][]): P
     return g.sum([logDeterminant, g.dot(white, white), trace.pk.evaluate(model.logScale)]);
   };
   if (!model.incomplete) {
-    return { mean: coefficients.map((row) => g.dot(row, values)), factor: own, offset: offsetOf(full, whiten(g, full, values)) };
+    return {
+      mean: coefficients.map((row) => g.dot(row, values)),
+      factor: own,
+      offset: offsetOf(full, whiten(g, full, values)),
+    };
   }
 
   // One formula serves every pattern: a missing covariate becomes an independent standard normal observed at 0.
   const missing = model.values.map((value) => g.apply(Op.Missing, trace.pk.evaluate(value)));
   const masked = (k: number, node: Node, instead = g.zero) => g.select(missing[k], instead, node);
   const covariance = gramOf(g, full);
-  const factor = choleskyOf(g, values.length, (i, j) => (i === j ? masked(i, covariance(i, i), g.one) : masked(i, masked(j, covariance(i, j)))));
-  const white = whiten(g, factor, values.map((value, k) => masked(k, value)));
-  const cross = coefficients.map((row) => values.map((_, k) => g.dot(row, values.map((_, l) => covariance(k, l)))));
-  const explained = cross.map((row) => whiten(g, factor, row.map((node, k) => masked(k, node))));
+  const factor = choleskyOf(g, values.length, (i, j) =>
+    i === j ? masked(i, covariance(i, i), g.one) : masked(i, masked(j, covariance(i, j))),
+  );
+  const white = whiten(
+    g,
+    factor,
+    values.map((value, k) => masked(k, value)),
+  );
+  const cross = coefficients.map((row) =>
+    values.map((_, k) =>
+      g.dot(
+        row,
+        values.map((_, l) => covariance(k, l)),
+      ),
+    ),
+  );
+  const explained = cross.map((row) =>
+    whiten(
+      g,
+      factor,
+      row.map((node, k) => masked(k, node)),
+    ),
+  );
   const variance = (i: number, j: number) => {
     const unexplained = g.subtract(g.dot(cross[i], coefficients[j]), g.dot(explained[i], explained[j]));
     return g.sum([gramOf(g, own)(i, j), unexplained, i === j ? g.number(JITTER) : g.zero]);
   };
-  return { mean: explained.map((row) => g.dot(row, white)), factor: choleskyOf(g, own.length, variance), offset: offsetOf(factor, white) };
+  return {
+    mean: explained.map((row) => g.dot(row, white)),
+    factor: choleskyOf(g, own.length, variance),
+    offset: offsetOf(factor, white),
+  };
 }
 
 /** Over the η that have a variance. */

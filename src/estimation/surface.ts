@@ -5,11 +5,12 @@ import type { Surface } from "../numerics/quasi-newton.ts";
 import { clamp } from "../numerics/statistics.ts";
 import type { Compiler } from "../prediction/compiler.ts";
 import { Coordinates } from "./coordinates.ts";
+import { Information } from "./information.ts";
 import { NEAR } from "./mode.ts";
-import { Objective } from "./objective.ts";
+import { Objective, type Visit } from "./objective.ts";
 
 /** The longest step on a logarithmic scale. */
-const REACH = 1.5;
+const REACH = 1;
 
 export class LikelihoodSurface implements Surface {
   readonly objective: Objective;
@@ -17,7 +18,9 @@ export class LikelihoodSurface implements Surface {
   readonly lower: Float64Array;
   readonly upper: Float64Array;
   readonly reach: Float64Array;
-  readonly far: number;
+  readonly far = 2;
+  readonly radius: number;
+  private readonly information: Information;
 
   constructor(
     readonly model: Model,
@@ -35,24 +38,45 @@ export class LikelihoodSurface implements Surface {
     this.lower = new Float64Array(axes.map(({ lower }) => lower));
     this.upper = new Float64Array(axes.map(({ upper }) => upper));
     this.reach = new Float64Array(axes.map(({ scaled }, k) => (isHeld(k) ? 0 : scaled ? REACH : Infinity)));
-    this.far = 0.2 * dataset.subjects + 5;
+    // No step moves the predictions by much more than their own spread, which keeps a search in its basin.
+    this.radius = dataset.observations;
+    this.information = new Information(this.objective.conditional, axes.length);
   }
 
-  evaluate(point: Float64Array, gradient: Float64Array, expected: number): number {
+  evaluate(point: Float64Array, gradient: Float64Array, expected: number, hessian?: Float64Array): number {
     // The modes need only be exact enough to tell this step's fall, and the next one's, from noise.
     const tolerance = clamp((0.01 * expected) / this.dataset.subjects, 1e-9, NEAR);
-    return this.withGradient(this.objective.evaluate(this.coordinates.toVector(point), tolerance), point, gradient);
+    return this.measure(point, gradient, hessian, (vector, visit) => this.objective.evaluate(vector, tolerance, visit));
   }
 
-  /** Sums the scores of the evaluation just made. Returns its value, or ∞ if a score is not finite. */
-  withGradient(value: number, point: Float64Array, gradient: Float64Array): number {
+  /** Carries one evaluation of the objective over to the coordinates. ∞ if its value or a score is not finite. */
+  measure(
+    point: Float64Array,
+    gradient: Float64Array,
+    hessian: Float64Array | undefined,
+    sweep: (vector: Float64Array, visit?: Visit) => number,
+  ): number {
+    const size = point.length;
+    const value = sweep(
+      this.coordinates.toVector(point),
+      hessian && ((_, variance) => this.information.addInto(hessian, variance)),
+    );
     const { scores } = this.objective.trial;
     const slopes = this.coordinates.slopes(point);
-    for (let k = 0; k < point.length; k++) {
+    for (let i = 0; i < size; i++) {
       let sum = 0;
-      for (let at = k; at < scores.length; at += point.length) sum += scores[at];
-      gradient[k] = sum * slopes[k];
-      if (!Number.isFinite(gradient[k])) return Infinity;
+      for (let at = i; at < scores.length; at += size) sum += scores[at];
+      gradient[i] = sum * slopes[i];
+      if (!Number.isFinite(gradient[i])) return Infinity;
+      if (!hessian) continue;
+      for (let j = 0; j <= i; j++) {
+        hessian[i * size + j] *= slopes[i] * slopes[j];
+        hessian[j * size + i] = hessian[i * size + j];
+      }
+      const { scaled } = this.coordinates.axes[i];
+      // A standard deviation enters as its square, which bends the surface near 0, where the information vanishes.
+      const bend = this.coordinates.isDeviation(i) && point[i] !== 0 ? Math.max(gradient[i] / point[i], 0) : 0;
+      hessian[i * size + i] += 1e-6 * hessian[i * size + i] + (scaled ? 0.01 : 1e-8) + bend;
     }
     return value;
   }

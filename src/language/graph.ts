@@ -132,7 +132,8 @@ export class Graph {
     const images = new Map(replacements);
     const image = (node: Node) => images.get(node) ?? node;
     for (const node of reachable(roots)) {
-      if (node.operands.some((it) => images.has(it))) images.set(node, this.apply(node.op, ...node.operands.map(image)));
+      if (node.operands.some((it) => images.has(it)))
+        images.set(node, this.apply(node.op, ...node.operands.map(image)));
     }
     return roots.map(image);
   }

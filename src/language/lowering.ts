@@ -105,7 +105,11 @@ export class Scope {
       case "binary":
         return OPERATORS[expression.operator](g, this.evaluate(expression.left), this.evaluate(expression.right));
       case "choice":
-        return g.select(this.evaluate(expression.condition), this.evaluate(expression.yes), this.evaluate(expression.no));
+        return g.select(
+          this.evaluate(expression.condition),
+          this.evaluate(expression.yes),
+          this.evaluate(expression.no),
+        );
       case "call":
         return this.call(expression);
     }

@@ -38,7 +38,13 @@ export function readModel(input: ModelInput): ReadModel {
 }
 
 /** Resolves a list of effects that are to stand in one model. */
-export function resolveAll(effects: readonly Effect[], model: Model, dataset: Dataset, pointer: string, resolve = resolveEffect): ResolvedEffect[] {
+export function resolveAll(
+  effects: readonly Effect[],
+  model: Model,
+  dataset: Dataset,
+  pointer: string,
+  resolve = resolveEffect,
+): ResolvedEffect[] {
   return effects.map((effect, k) => {
     if (effects.findIndex((other) => pairKey(other) === pairKey(effect)) < k) {
       refuse(`${pointer}/${k}`, `${effect.covariate} acts on ${effect.parameter} twice`);
@@ -50,7 +56,13 @@ export function resolveAll(effects: readonly Effect[], model: Model, dataset: Da
 
 export function joinData({ model, effects, settings, warnings }: ReadModel, dataset: Dataset): Analysis {
   const resolved = resolveAll(effects, model, dataset, "/model/effects");
-  return { model: withEffects(model, resolved), effects: resolved, dataset, settings, warnings: [...warnings, ...dataset.warnings] };
+  return {
+    model: withEffects(model, resolved),
+    effects: resolved,
+    dataset,
+    settings,
+    warnings: [...warnings, ...dataset.warnings],
+  };
 }
 
 export function readAnalysis(input: ModelInput, data: InlineData, missingValue = MISSING_VALUE): Analysis {

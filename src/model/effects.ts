@@ -3,7 +3,18 @@ import type { Effect, FittedRelation, Form, Relation } from "../../schemas/effec
 import { InputError } from "../../schemas/input-error.ts";
 import { levelsOf, summariseContinuous } from "../data/covariates.ts";
 import type { Dataset } from "../data/dataset.ts";
-import { assign, assignmentsOf, binary, call, choice, type Expression, element, name, number, type Statement } from "../language/syntax.ts";
+import {
+  assign,
+  assignmentsOf,
+  binary,
+  call,
+  choice,
+  type Expression,
+  element,
+  name,
+  number,
+  type Statement,
+} from "../language/syntax.ts";
 import { checkCounts, type Model } from "./model.ts";
 
 /** An effect with everything that depends on the data settled. */
@@ -35,18 +46,26 @@ function continuousBounds(form: Form, covariate: string, centre: number, minimum
   const upper = minimum < centre ? INSIDE / (centre - minimum) : FAR;
   if (form === "linear") return [[lower, upper]];
   if (form === "hockey-stick") {
-    if (centre <= minimum || centre >= maximum) fail(`A hockey stick needs values of ${covariate} on both sides of ${centre}`);
-    return [[-FAR, upper], [lower, FAR]];
+    if (centre <= minimum || centre >= maximum)
+      fail(`A hockey stick needs values of ${covariate} on both sides of ${centre}`);
+    return [
+      [-FAR, upper],
+      [lower, FAR],
+    ];
   }
   if (form === "power") {
-    if (Math.min(minimum, centre) <= 0) fail(`The power form needs positive values, but ${covariate} reaches ${Math.min(minimum, centre)}`);
+    if (Math.min(minimum, centre) <= 0)
+      fail(`The power form needs positive values, but ${covariate} reaches ${Math.min(minimum, centre)}`);
     return [[-100, FAR]];
   }
   const reach = Math.log(100) / Math.max(centre - minimum, maximum - centre);
   return [[-reach, reach]];
 }
 
-function shapeOf({ covariate, form, centre }: Effect, dataset: Dataset): { centre: number; levels?: number[]; bounds: Bounds[] } {
+function shapeOf(
+  { covariate, form, centre }: Effect,
+  dataset: Dataset,
+): { centre: number; levels?: number[]; bounds: Bounds[] } {
   if (form !== "categorical") {
     const { median, minimum, maximum } = summariseContinuous(dataset, covariate);
     return { centre: centre ?? median, bounds: continuousBounds(form, covariate, centre ?? median, minimum, maximum) };
@@ -63,7 +82,9 @@ export function resolveEffect(effect: Effect, dataset: Dataset): ResolvedEffect 
   const pick = (field: "initial" | "lower" | "upper", k: number) => {
     const given = effect[field];
     if (!Array.isArray(given)) return given;
-    return given.length === bounds.length ? given[k] : fail(`${field} needs ${bounds.length} values, one per coefficient`);
+    return given.length === bounds.length
+      ? given[k]
+      : fail(`${field} needs ${bounds.length} values, one per coefficient`);
   };
   const coefficients = bounds.map((own, k) => {
     const initial = pick("initial", k);
@@ -81,14 +102,20 @@ export function resolveEstimable(effect: Effect, dataset: Dataset): ResolvedEffe
   const resolved = resolveEffect(effect, dataset);
   if (resolved.fixed) return resolved;
   const { minimum, maximum } = summariseContinuous(dataset, effect.covariate);
-  if (minimum === maximum) fail(`${effect.covariate} is ${minimum} for every subject, so its effect cannot be estimated`);
+  if (minimum === maximum)
+    fail(`${effect.covariate} is ${minimum} for every subject, so its effect cannot be estimated`);
   if (resolved.levels && !levelsOf(dataset, effect.covariate).includes(resolved.centre)) {
     fail(`No subject has the reference level ${resolved.centre} of ${effect.covariate}`);
   }
   return resolved;
 }
 
-function functionOf({ form, levels = [] }: ResolvedEffect, x: Expression, centre: Expression, theta: Expression[]): Expression {
+function functionOf(
+  { form, levels = [] }: ResolvedEffect,
+  x: Expression,
+  centre: Expression,
+  theta: Expression[],
+): Expression {
   const distance = binary(x, "-", centre);
   const onePlus = (term: Expression) => binary(number(1), "+", term);
   switch (form) {
@@ -101,7 +128,9 @@ function functionOf({ form, levels = [] }: ResolvedEffect, x: Expression, centre
     case "power":
       return binary(binary(x, "/", centre), "**", theta[0]);
     case "categorical":
-      return onePlus(levels.reduce((rest, level, k) => choice(binary(x, "==", number(level)), theta[k], rest), number(0)));
+      return onePlus(
+        levels.reduce((rest, level, k) => choice(binary(x, "==", number(level)), theta[k], rest), number(0)),
+      );
   }
 }
 
@@ -131,21 +160,33 @@ function withEffect(model: Model, effect: ResolvedEffect): Model {
   const theta = effect.coefficients.map((_, k) => element("THETA", model.theta.length + k));
   const present = functionOf(effect, x, { kind: "constant", index: model.constants.length }, theta);
   const factor = choice(call("MISSING", x), number(1), present);
-  const value = effect.additive ? binary(name(target), "+", binary(factor, "-", number(1))) : binary(name(target), "*", factor);
-  const suffixes = effect.levels?.map((level) => `=${level}`) ?? (effect.form === "hockey-stick" ? ["-below", "-above"] : [""]);
-  const added = effect.coefficients.map(({ lower, upper }, k) => ({ name: pairKey(effect) + suffixes[k], lower, upper, fixed: effect.fixed }));
+  const value = effect.additive
+    ? binary(name(target), "+", binary(factor, "-", number(1)))
+    : binary(name(target), "*", factor);
+  const suffixes =
+    effect.levels?.map((level) => `=${level}`) ?? (effect.form === "hockey-stick" ? ["-below", "-above"] : [""]);
+  const added = effect.coefficients.map(({ lower, upper }, k) => ({
+    name: pairKey(effect) + suffixes[k],
+    lower,
+    upper,
+    fixed: effect.fixed,
+  }));
   checkCounts(model.theta.length + added.length, 0);
   return {
     ...model,
     [part]: model[part].toSpliced(index + 1, 0, assign(target, value)),
     theta: [...model.theta, ...added],
-    initial: { ...model.initial, theta: [...model.initial.theta, ...effect.coefficients.map(({ initial }) => initial)] },
+    initial: {
+      ...model.initial,
+      theta: [...model.initial.theta, ...effect.coefficients.map(({ initial }) => initial)],
+    },
     constants: [...model.constants, effect.centre],
   };
 }
 
 /** Appends the effects' coefficients to θ, in order. */
-export const withEffects = (model: Model, effects: readonly ResolvedEffect[]): Model => effects.reduce(withEffect, model);
+export const withEffects = (model: Model, effects: readonly ResolvedEffect[]): Model =>
+  effects.reduce(withEffect, model);
 
 /** Pairs effects with their estimates, which end `theta`. */
 export function fittedRelations(effects: readonly ResolvedEffect[], theta: readonly number[]): FittedRelation[] {

@@ -27,9 +27,16 @@ function fail(pointer: string, reason: string): never {
 function thetaOf(key: string, { initial, lower, upper, fixed, iiv }: JsonParameter): Theta {
   const isFraction = iiv?.distribution === "logit-normal";
   const isPositive = PHARMACOKINETIC.test(key) || isFraction || iiv?.distribution === "log-normal";
-  const theta = { name: key, lower: lower ?? (isPositive ? 0 : -Infinity), upper: upper ?? (isFraction ? 1 : Infinity), fixed };
-  if (key === "F" || key === "Y" || key === "IPRED") fail(`parameters/${key}`, `${key} is a prediction; bioavailability is BIO`);
-  if (theta.lower >= theta.upper) fail(`parameters/${key}`, `The bounds [${theta.lower}, ${theta.upper}] leave no room`);
+  const theta = {
+    name: key,
+    lower: lower ?? (isPositive ? 0 : -Infinity),
+    upper: upper ?? (isFraction ? 1 : Infinity),
+    fixed,
+  };
+  if (key === "F" || key === "Y" || key === "IPRED")
+    fail(`parameters/${key}`, `${key} is a prediction; bioavailability is BIO`);
+  if (theta.lower >= theta.upper)
+    fail(`parameters/${key}`, `The bounds [${theta.lower}, ${theta.upper}] leave no room`);
   if (initial === undefined && fixed) fail(`parameters/${key}/initial`, "A fixed parameter needs its value");
   if (initial !== undefined && (initial < theta.lower || initial > theta.upper)) {
     fail(`parameters/${key}/initial`, `${initial} is outside the bounds [${theta.lower}, ${theta.upper}]`);
@@ -49,7 +56,8 @@ function parameterCode(parameters: [string, JsonParameter][], etas: string[]): s
 
 function kineticsOf(compartments: number, defined: Set<string>): { kinetics: Kinetics; code: string[] } {
   const need = (...names: string[]) =>
-    names.find((it) => defined.has(it)) ?? fail("parameters", `A model with ${compartments} compartments needs ${names[0]}`);
+    names.find((it) => defined.has(it)) ??
+    fail("parameters", `A model with ${compartments} compartments needs ${names[0]}`);
   const ratio = (a: string, b: string) => binary(name(a), "/", name(b));
   const volume = need("V", "V1");
   const peripherals = [["Q", "Q2"], ["Q3"]].slice(0, compartments - 1).map((names, k) => {
@@ -76,7 +84,8 @@ function omegaOf({ parameters, blocks }: JsonModel, names: string[]) {
       taken.add(key);
     }
     const members = block.parameters.map((key) => names.indexOf(key)).sort((i, j) => i - j);
-    if (members.some(isFixed) !== members.every(isFixed)) fail(`blocks/${b}`, "Fix all of a block's variances, or none");
+    if (members.some(isFixed) !== members.every(isFixed))
+      fail(`blocks/${b}`, "Fix all of a block's variances, or none");
     if (!isPositiveDefinite(triangle(members.length, (i, j) => (i === j ? 1 : block.correlation)))) {
       fail(`blocks/${b}/correlation`, `${members.length} variables cannot all be correlated by ${block.correlation}`);
     }
@@ -92,9 +101,12 @@ function omegaOf({ parameters, blocks }: JsonModel, names: string[]) {
 }
 
 function residualOf({ error }: JsonModel) {
-  const terms = (["proportional", "additive"] as const).flatMap((kind) => (error[kind] ? [{ kind, ...error[kind] }] : []));
+  const terms = (["proportional", "additive"] as const).flatMap((kind) =>
+    error[kind] ? [{ kind, ...error[kind] }] : [],
+  );
   if (terms.length === 0) fail("error", "Give an additive error, a proportional one, or both");
-  if (error.logTransformed && error.proportional) fail("error", "Log-transformed observations take an additive error only");
+  if (error.logTransformed && error.proportional)
+    fail("error", "Log-transformed observations take an additive error only");
   const noise = terms.map(({ kind }, k) => ` + ${kind === "proportional" ? "IPRED * " : ""}EPS(${k + 1})`);
   return {
     code: `Y = ${error.logTransformed ? "LOG(IPRED)" : "IPRED"}${noise.join("")}`,
@@ -116,7 +128,10 @@ export function lowerJson(json: JsonModel): Model {
   const prediction = within(origin.error, () => parse(json.prediction ?? ""));
   const defined = new Set(assignmentsOf(pk).map(({ target }) => target));
   const structure = json.compartments ? kineticsOf(json.compartments, defined) : undefined;
-  if (!(structure && json.prediction === undefined) && !assignmentsOf(prediction).some(({ target }) => target === "IPRED")) {
+  if (
+    !(structure && json.prediction === undefined) &&
+    !assignmentsOf(prediction).some(({ target }) => target === "IPRED")
+  ) {
     fail("prediction", "The prediction must set IPRED");
   }
   const { omega, values } = omegaOf(json, etas);
@@ -125,7 +140,11 @@ export function lowerJson(json: JsonModel): Model {
     theta: parameters.map(([key, parameter]) => thetaOf(key, parameter)),
     omega,
     sigma: residual.sigma,
-    initial: { theta: parameters.map(([, { initial }]) => initial ?? Number.NaN), omega: values, sigma: residual.values },
+    initial: {
+      theta: parameters.map(([, { initial }]) => initial ?? Number.NaN),
+      omega: values,
+      sigma: residual.values,
+    },
     constants: [],
     kinetics: structure?.kinetics,
     pk: [...pk, ...generated(structure?.code ?? [])],

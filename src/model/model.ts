@@ -123,16 +123,23 @@ function checkMatrix(given: Triangle, effects: RandomEffects, pointer: string): 
 export function withInitial(model: Model, given: Partial<Estimates>, pointer: string): Model {
   const { theta, omega, sigma } = given;
   if (theta && theta.length !== model.theta.length) {
-    refuse(`${pointer}/theta`, `Expected ${model.theta.length} values, for ${model.theta.map((it) => it.name).join(", ")}`);
+    refuse(
+      `${pointer}/theta`,
+      `Expected ${model.theta.length} values, for ${model.theta.map((it) => it.name).join(", ")}`,
+    );
   }
   theta?.forEach((value, k) => {
     const { name, lower, upper, fixed } = model.theta[k];
-    if (!fixed && (value < lower || value > upper)) refuse(`${pointer}/theta/${k}`, `${name} must lie in [${lower}, ${upper}]`);
+    if (!fixed && (value < lower || value > upper))
+      refuse(`${pointer}/theta/${k}`, `${name} must lie in [${lower}, ${upper}]`);
   });
   if (omega) checkMatrix(omega, model.omega, `${pointer}/omega`);
   if (sigma) checkMatrix(sigma, model.sigma, `${pointer}/sigma`);
   const { initial } = model;
-  return { ...model, initial: { theta: theta ?? initial.theta, omega: omega ?? initial.omega, sigma: sigma ?? initial.sigma } };
+  return {
+    ...model,
+    initial: { theta: theta ?? initial.theta, omega: omega ?? initial.omega, sigma: sigma ?? initial.sigma },
+  };
 }
 
 /** The names of the parameters that have no value yet. */

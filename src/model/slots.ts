@@ -12,7 +12,8 @@ export type Slot =
 export const MATRICES: readonly Matrix[] = ["omega", "sigma"];
 
 /** A block that starts at 0 stays there: its random effects drop out of the model. */
-export const isActive = (model: Model, kind: Matrix, block: Block): boolean => !isZero(blockValues(model.initial[kind], block));
+export const isActive = (model: Model, kind: Matrix, block: Block): boolean =>
+  !isZero(blockValues(model.initial[kind], block));
 
 export function slotsOf(model: Model): Slot[] {
   const slots: Slot[] = model.theta.map(({ fixed }, index) => ({ kind: "theta", free: !fixed, index }));
@@ -36,14 +37,23 @@ export function slotName(model: Model, slot: Slot): string {
 }
 
 export function toVector(model: Model, slots: readonly Slot[], estimates: Estimates): Float64Array {
-  const factorsOf = (kind: Matrix) => model[kind].blocks.map((block) => semidefiniteFactor(blockValues(estimates[kind], block)));
+  const factorsOf = (kind: Matrix) =>
+    model[kind].blocks.map((block) => semidefiniteFactor(blockValues(estimates[kind], block)));
   const factors = { omega: factorsOf("omega"), sigma: factorsOf("sigma") };
   return new Float64Array(
-    slots.map((slot) => (slot.kind === "theta" ? estimates.theta[slot.index] : factors[slot.kind][slot.block][slot.row][slot.column])),
+    slots.map((slot) =>
+      slot.kind === "theta" ? estimates.theta[slot.index] : factors[slot.kind][slot.block][slot.row][slot.column],
+    ),
   );
 }
 
-export function blockFactor(model: Model, slots: readonly Slot[], vector: Float64Array, kind: Matrix, block: number): Triangle {
+export function blockFactor(
+  model: Model,
+  slots: readonly Slot[],
+  vector: Float64Array,
+  kind: Matrix,
+  block: number,
+): Triangle {
   const factor = triangle(model[kind].blocks[block].members.length, () => 0);
   slots.forEach((slot, k) => {
     if (slot.kind === kind && slot.block === block) factor[slot.row][slot.column] = vector[k];

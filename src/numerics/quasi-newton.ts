@@ -6,13 +6,15 @@ export interface Surface {
   upper: Float64Array;
   /** The longest move of each coordinate in one step; 0 holds it. */
   reach: Float64Array;
-  /** A fall by more than this means that the last step says little about the curvature here. */
+  /** A step that promises more than this is too long to learn the curvature from; the surface supplies it instead. */
   far: number;
-  /** Fills the gradient. `expected` is the fall that is hoped for, to set the accuracy by. */
-  evaluate(point: Float64Array, gradient: Float64Array, expected: number): number;
+  /** The longest step, as s′Hs. */
+  radius: number;
+  /** Fills the gradient, and an approximate Hessian if asked. `expected`, the fall hoped for, sets the accuracy. */
+  evaluate(point: Float64Array, gradient: Float64Array, expected: number, hessian?: Float64Array): number;
   /** The point last evaluated becomes the current one. */
   accept(): void;
-  /** A positive definite guess at the Hessian at the current point. */
+  /** A rough Hessian at the current point that costs no evaluation. */
   curvature(point: Float64Array): Float64Array;
 }
 
@@ -34,10 +36,15 @@ const TOLERANCE = 1e-5;
 const CHECK = 1e-3;
 const MAX_FAILURES = 4;
 
-function direction({ point, gradient }: Search, hessian: Float64Array, { lower, upper, reach }: Surface): Float64Array | undefined {
+function direction(
+  { point, gradient }: Search,
+  hessian: Float64Array,
+  { lower, upper, reach }: Surface,
+): Float64Array | undefined {
   const size = point.length;
   const step = gradient.map((slope) => -slope);
-  const isBlocked = (k: number) => reach[k] === 0 || (point[k] <= lower[k] && step[k] < 0) || (point[k] >= upper[k] && step[k] > 0);
+  const isBlocked = (k: number) =>
+    reach[k] === 0 || (point[k] <= lower[k] && step[k] < 0) || (point[k] >= upper[k] && step[k] > 0);
   let moving: number[] = [];
   for (let k = 0; k < size; k++) if (!isBlocked(k)) moving.push(k);
   for (;;) {
@@ -67,7 +74,8 @@ function update({ hessian, point, gradient }: Search, next: Float64Array, nextGr
     seen = 0.2 * assumed;
   }
   for (let i = 0; i < size; i++) {
-    for (let j = 0; j < size; j++) hessian[i * size + j] += (change[i] * change[j]) / seen - (predicted[i] * predicted[j]) / assumed;
+    for (let j = 0; j < size; j++)
+      hessian[i * size + j] += (change[i] * change[j]) / seen - (predicted[i] * predicted[j]) / assumed;
   }
 }
 
@@ -77,17 +85,22 @@ function advance(search: Search, surface: Surface, step: Float64Array): boolean 
   const { lower, upper, reach } = surface;
   const slope = dot(step, search.gradient);
   const room = step.map((move, k) => (move === 0 ? Infinity : ((move > 0 ? upper[k] : lower[k]) - point[k]) / move));
-  let length = step.reduce((least, move, k) => (move === 0 ? least : Math.min(least, room[k], reach[k] / Math.abs(move))), 1);
+  let length = step.reduce(
+    (least, move, k) => (move === 0 ? least : Math.min(least, room[k], reach[k] / Math.abs(move))),
+    1,
+  );
+  length = Math.min(length, Math.sqrt(surface.radius / -slope));
   let beyond: [Float64Array, Float64Array] | undefined;
   for (let trial = 0; trial < 30; trial++) {
     const next = point.map((x, k) => (length < room[k] ? x + length * step[k] : step[k] > 0 ? upper[k] : lower[k]));
     const gradient = new Float64Array(point.length);
-    const reached = surface.evaluate(next, gradient, -slope * length);
+    const hessian = -0.5 * slope * length > surface.far ? new Float64Array(point.length ** 2) : undefined;
+    const reached = surface.evaluate(next, gradient, -slope * length, hessian);
     if (reached <= value + 1e-4 * length * slope + 0.01 * TOLERANCE) {
       surface.accept();
       // Short of a kink the slope is unchanged; only the point beyond it shows the bend.
       const [to, slopes] = beyond && dot(step, gradient) < 0.9 * slope ? beyond : [next, gradient];
-      if (value - reached > surface.far) search.hessian = surface.curvature(next);
+      if (hessian) search.hessian = hessian;
       else update(search, to, slopes);
       Object.assign(search, { point: next, value: reached, gradient });
       return true;
@@ -100,8 +113,8 @@ function advance(search: Search, surface: Surface, step: Float64Array): boolean 
   return false;
 }
 
-export function startSearch(surface: Surface, point: Float64Array, value: number, gradient: Float64Array): Search {
-  return { point, value, gradient, hessian: surface.curvature(point), iterations: 0, valueAtRestart: Infinity, failures: 0 };
+export function startSearch(point: Float64Array, value: number, gradient: Float64Array, hessian: Float64Array): Search {
+  return { point, value, gradient, hessian, iterations: 0, valueAtRestart: Infinity, failures: 0 };
 }
 
 export function iterate(search: Search, surface: Surface): Progress {

@@ -2,7 +2,15 @@
 // was drawn before, so work can be split in any way.
 
 /** Streams for different purposes never share numbers. */
-export const Purpose = { covariates: 0, effects: 1, residuals: 2, retry: 3, modes: 4, draws: 5, resampling: 6 } as const;
+export const Purpose = {
+  covariates: 0,
+  effects: 1,
+  residuals: 2,
+  retry: 3,
+  modes: 4,
+  draws: 5,
+  resampling: 6,
+} as const;
 
 export interface Position {
   seed: number;

@@ -30,3 +30,5 @@ export function quantile(ascending: Sample, p: number): number {
 export const median = (values: Sample): number => quantile(sorted(values), 0.5);
 
 export const clamp = (value: number, lower: number, upper: number): number => Math.min(Math.max(value, lower), upper);
+
+export const finiteOrNull = (value: number): number | null => (Number.isFinite(value) ? value : null);

@@ -15,7 +15,12 @@ export class Compiler {
   private last?: { dataset: Dataset; kinetics: Model["kinetics"]; routing: Routing };
 
   /** `purpose` names `build`, whose result may depend on nothing but the trace. */
-  compile<T>(purpose: string, model: Model, dataset: Dataset, build: (trace: Trace) => T): { product: T; routing: Routing } {
+  compile<T>(
+    purpose: string,
+    model: Model,
+    dataset: Dataset,
+    build: (trace: Trace) => T,
+  ): { product: T; routing: Routing } {
     const { kinetics } = model;
     if (this.last?.dataset !== dataset || this.last.kinetics !== kinetics) {
       this.last = { dataset, kinetics, routing: routingOf(kinetics, dataset) };
@@ -23,7 +28,12 @@ export class Compiler {
     const { routing } = this.last;
     const { routes, repeats, observed } = routing;
     const active = MATRICES.map((kind) => model[kind].blocks.map((block) => isActive(model, kind, block)));
-    const structure = { ...model, initial: active, constants: model.constants.length, theta: model.theta.map(({ fixed }) => fixed) };
+    const structure = {
+      ...model,
+      initial: active,
+      constants: model.constants.length,
+      theta: model.theta.map(({ fixed }) => fixed),
+    };
     const key = JSON.stringify([purpose, structure, routes, repeats, observed]);
     let entry = this.built.get(key);
     if (!entry?.columns.every(({ view, varies }) => dataset.varies(view) === varies)) {

@@ -25,7 +25,9 @@ const PARAMETER = /^(CL|V\d?|VSS|Q\d?|KA|K\d*|LAG|BIO|DUR|(ALAG|[FDR])\d)$/;
 function build(trace: Trace) {
   const { model, pk, error, graph } = trace;
   const assigned = new Map([...pk.variables, ...error.variables]);
-  const named = [...assigned].filter(([name]) => model.omega.names.includes(name) || (PARAMETER.test(name) && pk.variables.has(name)));
+  const named = [...assigned].filter(
+    ([name]) => model.omega.names.includes(name) || (PARAMETER.test(name) && pk.variables.has(name)),
+  );
   const parts = split(trace, [trace.y, ...trace.moments(), ...named.map(([, node]) => node)], []);
   const live = new Set(reachable([...assigned.values()]));
   return {
@@ -61,7 +63,12 @@ export class Evaluator {
     this.width = product.kernel.outputs.length;
     this.epsilons = model.sigma.names.map(() => new Float64Array(size));
     this.setup = new Setup(product.setup, dataset, model.constants);
-    this.predictor = new Predictor(product.kernel, { dataset, routing, wanted: new Uint8Array(size).fill(1), epsilons: this.epsilons });
+    this.predictor = new Predictor(product.kernel, {
+      dataset,
+      routing,
+      wanted: new Uint8Array(size).fill(1),
+      epsilons: this.epsilons,
+    });
   }
 
   /** `etas` holds every η of the model for each subject in turn; without it they are 0. */
@@ -88,7 +95,10 @@ export class Evaluator {
     const { dataset } = this;
     const first = dataset.starts.findLast((start) => start <= record) ?? 0;
     for (const view of this.compiled.views.filter(({ covariate }) => !covariate)) {
-      const missing = dataset.values(view).subarray(first, record + 1).findIndex(Number.isNaN);
+      const missing = dataset
+        .values(view)
+        .subarray(first, record + 1)
+        .findIndex(Number.isNaN);
       if (missing < 0) continue;
       const where = { pointer: "/data", row: dataset.table.row(first + missing), column: view.name };
       return new InputError("invalid-data", `The model needs ${view.name}, which is missing`, where);

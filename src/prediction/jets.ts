@@ -12,7 +12,8 @@ export interface JetInput {
   parts: { path: number[]; node: Node }[];
 }
 
-export const jetWidth = (etas: number, directions: number): number => 1 + directions + etas * directions - (etas * (etas - 1)) / 2;
+export const jetWidth = (etas: number, directions: number): number =>
+  1 + directions + etas * directions - (etas * (etas - 1)) / 2;
 
 export class Jets {
   private readonly tangents: Tangents;
@@ -39,16 +40,21 @@ export class Jets {
   input(causes: readonly Node[]): JetInput {
     const { graph, tangents } = this;
     const moves = this.coordinates.map((_, e) => causes.some((cause) => tangents.of(cause, e) !== graph.zero));
-    const parts = this.paths.filter((path) => path.every((e) => moves[e])).map((path) => ({ path, node: graph.input(EVENT) }));
+    const parts = this.paths
+      .filter((path) => path.every((e) => moves[e]))
+      .map((path) => ({ path, node: graph.input(EVENT) }));
     const byPath = new Map(parts.map(({ path, node }) => [path.join(), node]));
     for (const { path, node } of parts) {
-      if (parts.length > 1) tangents.seed(node, (e) => byPath.get([...path, e].sort((a, b) => a - b).join()) ?? graph.zero);
+      if (parts.length > 1)
+        tangents.seed(node, (e) => byPath.get([...path, e].sort((a, b) => a - b).join()) ?? graph.zero);
     }
     return { value: parts[0].node, parts };
   }
 
   updates(variables: readonly JetInput[], values: readonly Node[]): Update[] {
-    return variables.flatMap(({ parts }, k) => parts.map(({ path, node }): Update => [node, this.derivative(values[k], path)]));
+    return variables.flatMap(({ parts }, k) =>
+      parts.map(({ path, node }): Update => [node, this.derivative(values[k], path)]),
+    );
   }
 
   private derivative(node: Node, path: readonly number[]): Node {

@@ -32,7 +32,9 @@ export function compileKernel(split: Split, repeats: boolean, directions: number
   const given = assembler.block(split.inputs);
   const etas = assembler.block(split.etas);
   const loads = (stage: number) =>
-    split.records.filter(({ node }) => node.stage === stage).map(({ node, source }) => ({ register: assembler.register(node), source }));
+    split.records
+      .filter(({ node }) => node.stage === stage)
+      .map(({ node, source }) => ({ register: assembler.register(node), source }));
   const segmentLoads = loads(SEGMENT);
   const recordLoads = loads(EVENT);
   const jets = new Jets(graph, [...split.etas, ...split.inputs].slice(0, directions), split.etas.length);
@@ -44,5 +46,16 @@ export function compileKernel(split: Split, repeats: boolean, directions: number
   const outputs = assembler.addresses(results);
   const segment = assembler.program(0, assembler.takeDeferred());
   const registers = assembler.registerFile();
-  return { registers, given, givenCount: split.inputs.length, etas, segmentLoads, recordLoads, segment, linear: linear?.programs, observe, outputs };
+  return {
+    registers,
+    given,
+    givenCount: split.inputs.length,
+    etas,
+    segmentLoads,
+    recordLoads,
+    segment,
+    linear: linear?.programs,
+    observe,
+    outputs,
+  };
 }

@@ -66,19 +66,30 @@ function spanOf(assembler: Assembler, variables: readonly JetInput[]): Span {
 }
 
 /** Bioavailability changes an infusion's duration, unless that is modelled. */
-function infusionOf(g: Graph, { input, fraction, modelled }: Dosing, amount: Node, stated: Node): { rate: Node; duration: Node } {
+function infusionOf(
+  g: Graph,
+  { input, fraction, modelled }: Dosing,
+  amount: Node,
+  stated: Node,
+): { rate: Node; duration: Node } {
   const available = g.multiply(fraction, amount);
   if (input === "modelled-duration") return { rate: g.divide(available, modelled), duration: modelled };
   const rate = input === "rate" ? stated : modelled;
   return { rate, duration: g.divide(available, rate) };
 }
 
-export function linearPrograms({ graph: g, jets, assembler }: Builder, system: System, options: { repeats: boolean; segments: boolean; derivatives: boolean }) {
+export function linearPrograms(
+  { graph: g, jets, assembler }: Builder,
+  system: System,
+  options: { repeats: boolean; segments: boolean; derivatives: boolean },
+) {
   const modes = modesOf(g, system, options.derivatives ? GAP.derivatives : GAP.values);
   const inputs = Array.from({ length: Argument.Interval + 1 }, () => g.input(EVENT));
   const [elapsed, amount, statedRate, age, length, starts, ends, count, interval] = inputs;
   const first = assembler.block(inputs);
-  const infusions = system.dosing.map((route) => (route.input === "bolus" ? undefined : infusionOf(g, route, amount, statedRate)));
+  const infusions = system.dosing.map((route) =>
+    route.input === "bolus" ? undefined : infusionOf(g, route, amount, statedRate),
+  );
   const lags = system.dosing.map((route) => route.lag);
   const lag = jets.input(lags);
   const end = jets.input([...lags, ...infusions.flatMap((it) => it?.duration ?? [])]);
@@ -87,7 +98,9 @@ export function linearPrograms({ graph: g, jets, assembler }: Builder, system: S
 
   const causes = nodesOf(system);
   const depotCauses = nodesOf({ ...system, elimination: g.zero, peripherals: [] });
-  const state = modes.rates.map((_, m) => jets.input(system.absorption && m === modes.rates.length - 1 ? depotCauses : causes));
+  const state = modes.rates.map((_, m) =>
+    jets.input(system.absorption && m === modes.rates.length - 1 ? depotCauses : causes),
+  );
   const amounts = state.map((_, c) => jets.input(system.absorption && c === 0 ? depotCauses : causes));
   const stateSpan = spanOf(assembler, state);
   const z = state.map(({ value }) => value);
@@ -97,7 +110,13 @@ export function linearPrograms({ graph: g, jets, assembler }: Builder, system: S
   const exponent = (m: number, time: Node) => g.multiply(g.negate(modes.rates[m]), time);
   const decayed = (m: number, time: Node) => g.apply(Op.Exp, exponent(m, time));
   const lost = (m: number, time: Node) => g.apply(Op.Expm1, exponent(m, time));
-  const stateOf = (held: Node[]) => z.map((_, m) => g.dot(held, modes.units.map((unit) => unit[m])));
+  const stateOf = (held: Node[]) =>
+    z.map((_, m) =>
+      g.dot(
+        held,
+        modes.units.map((unit) => unit[m]),
+      ),
+    );
 
   const routes = system.dosing.map((route, index): RoutePrograms => {
     const infusion = infusions[index];
@@ -108,10 +127,17 @@ export function linearPrograms({ graph: g, jets, assembler }: Builder, system: S
         return g.multiply(g.multiply(unit[m], route.fraction), left);
       }
       const untilEnd = g.multiply(ends, end.value);
-      const infused = g.divide(lost(m, g.subtract(g.add(length, untilEnd), g.multiply(starts, lag.value))), g.negate(modes.rates[m]));
+      const infused = g.divide(
+        lost(m, g.subtract(g.add(length, untilEnd), g.multiply(starts, lag.value))),
+        g.negate(modes.rates[m]),
+      );
       return g.multiply(unit[m], g.product([infused, decayed(m, g.subtract(age, untilEnd)), repetition, rate.value]));
     };
-    const add = (repetition: (m: number) => Node) => set(state, z.map((value, m) => g.add(value, input(m, repetition(m)))));
+    const add = (repetition: (m: number) => Node) =>
+      set(
+        state,
+        z.map((value, m) => g.add(value, input(m, repetition(m)))),
+      );
     return {
       isBolus: !infusion,
       delay: set([lag], [route.lag]),
@@ -127,10 +153,15 @@ export function linearPrograms({ graph: g, jets, assembler }: Builder, system: S
     state: stateSpan,
     dose,
     end: assembler.register(end.value),
-    decay: set(state, z.map((value, m) => g.multiply(value, decayed(m, elapsed)))),
+    decay: set(
+      state,
+      z.map((value, m) => g.multiply(value, decayed(m, elapsed))),
+    ),
     toAmounts: options.segments ? set(amounts, modes.amounts(z)) : nothing,
     fromAmounts: options.segments ? set(state, stateOf(amounts.map(({ value }) => value))) : nothing,
-    initial: system.initialAmounts.some((node) => node !== g.zero) ? set(state, stateOf(system.initialAmounts)) : undefined,
+    initial: system.initialAmounts.some((node) => node !== g.zero)
+      ? set(state, stateOf(system.initialAmounts))
+      : undefined,
     routes,
   };
   return { programs, amounts: modes.amounts(z) };

@@ -167,7 +167,9 @@ export class LinearSolver {
     const route = this.restore(dose);
     this.shape(route, record);
     const end = route.isBolus ? lag : this.r[this.programs.end];
-    const ended = route.isBolus ? started : Math.max(dose.next - 1, Math.min(started, Math.floor((since - end) / interval)));
+    const ended = route.isBolus
+      ? started
+      : Math.max(dose.next - 1, Math.min(started, Math.floor((since - end) / interval)));
     if (!(lag >= 0 && end >= lag && started - ended <= LIMITS.overlappingInfusions)) {
       this.fillState(Number.NaN);
       return true;

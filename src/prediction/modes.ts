@@ -70,14 +70,23 @@ function dispositionRates(g: Graph, k10: Node, out: Node[], back: Node[]): Node[
 export function modesOf(g: Graph, { absorption, elimination, peripherals }: System, gap: number): Modes {
   const out = peripherals.map(({ to }) => to);
   const back = peripherals.map(({ from }, k) => (k ? apart(g, from, [peripherals[0].from], gap) : from));
-  const rates = dispositionRates(g, g.add(elimination, g.number(TINY)), out, back).map((rate, _, all) => (all.length > 1 ? g.add(rate, g.number(TINY)) : rate));
+  const rates = dispositionRates(g, g.add(elimination, g.number(TINY)), out, back).map((rate, _, all) =>
+    all.length > 1 ? g.add(rate, g.number(TINY)) : rate,
+  );
   const gaps = rates.map((rate) => back.map((from) => g.subtract(from, rate)));
-  const spreads = rates.map((rate, m) => g.product(rates.filter((_, l) => l !== m).map((other) => g.subtract(other, rate))));
+  const spreads = rates.map((rate, m) =>
+    g.product(rates.filter((_, l) => l !== m).map((other) => g.subtract(other, rate))),
+  );
   const central = rates.map((_, m) => g.divide(g.product(gaps[m]), spreads[m]));
   const peripheral = back.map((from, i) => rates.map((_, m) => g.divide(g.product(gaps[m].with(i, from)), spreads[m])));
   const disposition = (state: readonly Node[]) => [
     g.sum(state),
-    ...out.map((to, i) => g.dot(state, gaps.map((own) => g.scale(to, g.divide(g.one, own[i]))))),
+    ...out.map((to, i) =>
+      g.dot(
+        state,
+        gaps.map((own) => g.scale(to, g.divide(g.one, own[i]))),
+      ),
+    ),
   ];
   if (!absorption) return { rates, units: [central, ...peripheral], amounts: disposition };
 
@@ -90,7 +99,10 @@ export function modesOf(g: Graph, { absorption, elimination, peripherals }: Syst
     units: [[...absorbed, g.one], ...[central, ...peripheral].map((unit) => [...unit, g.zero])],
     amounts(state) {
       const depot = state[rates.length];
-      return [depot, ...disposition(state.slice(0, -1)).map((amount, c) => g.subtract(amount, g.multiply(pending[c], depot)))];
+      return [
+        depot,
+        ...disposition(state.slice(0, -1)).map((amount, c) => g.subtract(amount, g.multiply(pending[c], depot))),
+      ];
     },
   };
 }

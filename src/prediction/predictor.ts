@@ -39,9 +39,15 @@ export class Predictor {
   ) {
     const { dataset, routing, epsilons = [] } = binding;
     this.r = kernel.registers.slice();
-    if (kernel.linear && dataset.events) this.solver = new LinearSolver(kernel.linear, this.r, dataset.events, routing.routeOf);
+    if (kernel.linear && dataset.events)
+      this.solver = new LinearSolver(kernel.linear, this.r, dataset.events, routing.routeOf);
     const bind = ({ register, source }: Load) => {
-      const values = source === "compartment" ? routing.observedIn : "epsilon" in source ? epsilons[source.epsilon] : dataset.values(source);
+      const values =
+        source === "compartment"
+          ? routing.observedIn
+          : "epsilon" in source
+            ? epsilons[source.epsilon]
+            : dataset.values(source);
       return { register, values };
     };
     this.segmentLoads = kernel.segmentLoads.map(bind);

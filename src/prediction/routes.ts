@@ -53,6 +53,9 @@ export function routingOf(kinetics: Kinetics | undefined, { events, table }: Dat
     routeOf[k] = codes.indexOf(code);
     repeats ||= events.additional[k] > 0 || events.steadyState[k] > 0;
   }
-  const routes = codes.map((code) => ({ compartment: Math.floor(code / INPUTS.length), input: INPUTS[code % INPUTS.length] }));
+  const routes = codes.map((code) => ({
+    compartment: Math.floor(code / INPUTS.length),
+    input: INPUTS[code % INPUTS.length],
+  }));
   return { routes, repeats, observed: [...observed].sort(), routeOf, observedIn };
 }

@@ -40,7 +40,13 @@ const isOuter = (node: Node) => node.stage <= Stage.subject;
  * Finds what NONMEM calls mu references. In u·exp(η + a), the derivatives by a and by ln u are those by η, so neither
  * needs a direction of its own. Returns the shift a + ln u, and adds the operations that apply it to `folded`.
  */
-function foldInto(g: Graph, eta: Node, consumers: Map<Node, (Node | undefined)[]>, moving: Set<Node>, folded: Set<Node>): Node {
+function foldInto(
+  g: Graph,
+  eta: Node,
+  consumers: Map<Node, (Node | undefined)[]>,
+  moving: Set<Node>,
+  folded: Set<Node>,
+): Node {
   let shift = g.zero;
   let exponentiated = false;
   for (let node = eta; ; ) {
@@ -88,7 +94,10 @@ export function split(trace: Trace, outputs: Node[], free: Node[]): Split {
   const records = sources
     .filter(([node]) => node.op === Op.Input && consumers.has(node))
     .map(([node, source]) => ({ source, node: input(node, kinetic.has(node) ? SEGMENT : EVENT) }));
-  const own = { etas: etas.map((node) => input(node, SEGMENT)), amounts: trace.amounts.map((node) => input(node, EVENT)) };
+  const own = {
+    etas: etas.map((node) => input(node, SEGMENT)),
+    amounts: trace.amounts.map((node) => input(node, EVENT)),
+  };
 
   const directions = new Map<Node, Node>();
   const constants = new Map<Node, Node>();
@@ -97,12 +106,17 @@ export function split(trace: Trace, outputs: Node[], free: Node[]): Split {
     const known = !isOuter(node) ? images : moving.has(node) && !isFolded ? directions : constants;
     let result = known.get(node);
     if (!result) {
-      result = isOuter(node) ? graph.input(SEGMENT) : graph.apply(node.op, ...node.operands.map((it) => image(it, folded.has(node))));
+      result = isOuter(node)
+        ? graph.input(SEGMENT)
+        : graph.apply(node.op, ...node.operands.map((it) => image(it, folded.has(node))));
       known.set(node, result);
     }
     return result;
   };
-  const individual = { system: system && mapSystem(system, (node) => image(node)), outputs: outputs.map((node) => image(node)) };
+  const individual = {
+    system: system && mapSystem(system, (node) => image(node)),
+    outputs: outputs.map((node) => image(node)),
+  };
   return {
     given: [...directions.keys(), ...constants.keys()],
     estimated: directions.size,

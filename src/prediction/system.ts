@@ -27,7 +27,9 @@ export function systemOf({ model, graph, pk, usage, amounts }: Trace): System | 
     const [rate, name] = input === "modelled-rate" ? [-1, `R${compartment}`] : [-2, `D${compartment}`];
     const node = pk.get(name);
     if (node) return node;
-    throw new InputError("invalid-model", `The data have doses with RATE ${rate}, which need ${name}`, { pointer: "/model" });
+    throw new InputError("invalid-model", `The data have doses with RATE ${rate}, which need ${name}`, {
+      pointer: "/model",
+    });
   };
   return {
     absorption: kinetics.absorption && pk.evaluate(kinetics.absorption),
@@ -48,7 +50,12 @@ export function mapSystem(system: System, image: (node: Node) => Node): System {
     absorption: system.absorption && image(system.absorption),
     elimination: image(system.elimination),
     peripherals: system.peripherals.map(({ to, from }) => ({ to: image(to), from: image(from) })),
-    dosing: system.dosing.map((it) => ({ ...it, fraction: image(it.fraction), lag: image(it.lag), modelled: image(it.modelled) })),
+    dosing: system.dosing.map((it) => ({
+      ...it,
+      fraction: image(it.fraction),
+      lag: image(it.lag),
+      modelled: image(it.modelled),
+    })),
     initialAmounts: system.initialAmounts.map(image),
   };
 }

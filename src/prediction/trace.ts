@@ -6,9 +6,9 @@ import { Graph, type Node, reachable } from "../language/graph.ts";
 import { type Environment, Scope } from "../language/lowering.ts";
 import { Op } from "../language/operations.ts";
 import type { Expression } from "../language/syntax.ts";
-import { range } from "../numerics/statistics.ts";
 import type { Model } from "../model/model.ts";
 import { isActive, type Matrix, type Slot, slotsOf } from "../model/slots.ts";
+import { range } from "../numerics/statistics.ts";
 import { centralOf, compartmentsOf, type Usage } from "./routes.ts";
 
 /** How often an input changes. */
@@ -102,9 +102,13 @@ export class Trace {
 
   private scaledAmount(central: number): Node {
     const g = this.graph;
-    const scaled = (n: number) => g.divide(this.amounts[n - 1], this.pk.get(`S${n}`) ?? (n === central ? this.pk.get("SC") : undefined) ?? g.one);
+    const scaled = (n: number) =>
+      g.divide(this.amounts[n - 1], this.pk.get(`S${n}`) ?? (n === central ? this.pk.get("SC") : undefined) ?? g.one);
     const [first = central, ...others] = this.usage.observed;
-    return others.reduce((rest, n) => g.select(g.apply(Op.Equal, this.observedCompartment, g.number(n)), scaled(n), rest), scaled(first));
+    return others.reduce(
+      (rest, n) => g.select(g.apply(Op.Equal, this.observedCompartment, g.number(n)), scaled(n), rest),
+      scaled(first),
+    );
   }
 
   private column(view: View): Node {
@@ -128,7 +132,8 @@ export class Trace {
       resolve: (reference) => {
         if (reference.kind === "constant") return this.constants[reference.index];
         const { name } = reference;
-        if (reference.kind === "covariate") return this.column({ name, covariate: true, at: reference.baseline ? "baseline" : at });
+        if (reference.kind === "covariate")
+          return this.column({ name, covariate: true, at: reference.baseline ? "baseline" : at });
         return this.isColumn(name) ? this.column({ name, covariate: false, at }) : this.flag(reference);
       },
       element: (array, indexes, line) => this.element(part, array, indexes, line),

@@ -16,9 +16,12 @@ export function readReplacements(records: readonly ControlRecord[]): Map<string,
     for (let k = 0; k < words.length; k++) {
       const { text, line } = words[k];
       if (abbreviates(text, "REPLACE")) {
-        const [from, equals, to] = words.slice(k + 1, k + 4).map((word) => word.text.toUpperCase().replace(/['"]/g, ""));
+        const [from, equals, to] = words
+          .slice(k + 1, k + 4)
+          .map((word) => word.text.toUpperCase().replace(/['"]/g, ""));
         if (equals !== "=" || !to) invalid("REPLACE needs the form NAME=TEXT", line);
-        if (from.match(REFERENCE)?.[0] !== from || /[,:]/.test(to) || to.length > 100) unsupported(`REPLACE ${from}=${to}`, line);
+        if (from.match(REFERENCE)?.[0] !== from || /[,:]/.test(to) || to.length > 100)
+          unsupported(`REPLACE ${from}=${to}`, line);
         replacements.set(from, to);
         k += 3;
       } else if (!HARMLESS.some((option) => abbreviates(text, option))) unsupported(`$ABBREVIATED ${text}`, line);
@@ -29,7 +32,10 @@ export function readReplacements(records: readonly ControlRecord[]): Map<string,
 }
 
 /** The statements of a record, and how often NONMEM would call them. */
-export function readCode(record: ControlRecord, replacements: ReadonlyMap<string, string>): { statements: Statement[]; reads: Model["pkReads"] } {
+export function readCode(
+  record: ControlRecord,
+  replacements: ReadonlyMap<string, string>,
+): { statements: Statement[]; reads: Model["pkReads"] } {
   let reads: Model["pkReads"] = "record";
   const replace = (word: string) => replacements.get(word.toUpperCase());
   const lines = record.text.split("\n").map((text) => {
@@ -51,7 +57,8 @@ export function readCode(record: ControlRecord, replacements: ReadonlyMap<string
 /** The variable that each element of `array` first enters. */
 export function firstTargets(statements: readonly Statement[], array: string): Map<number, string> {
   const targets = new Map<number, string>();
-  const indexOf = (term: Expression) => (term.kind === "call" && term.name === array && term.args[0].kind === "number" ? term.args[0].value - 1 : -1);
+  const indexOf = (term: Expression) =>
+    term.kind === "call" && term.name === array && term.args[0].kind === "number" ? term.args[0].value - 1 : -1;
   for (const { target, value } of assignmentsOf(statements)) {
     for (const index of termsOf(value).map(indexOf)) if (!targets.has(index)) targets.set(index, target);
   }

@@ -12,7 +12,16 @@ export interface Settings {
 }
 
 /** Options that change the objective function. The rest steer NONMEM's search or its output. */
-const UNSUPPORTED = ["LAPLACIAN", "LAPLACE", "LIKELIHOOD", "-2LOGLIKELIHOOD", "-2LL", "CENTERING", "ETABARCHECK", "STIELTJES"];
+const UNSUPPORTED = [
+  "LAPLACIAN",
+  "LAPLACE",
+  "LIKELIHOOD",
+  "-2LOGLIKELIHOOD",
+  "-2LL",
+  "CENTERING",
+  "ETABARCHECK",
+  "STIELTJES",
+];
 
 const find = (options: Option[], keyword: string) => options.findLast(({ key }) => abbreviates(key, keyword));
 
@@ -37,7 +46,9 @@ export function readSettings(steps: readonly ControlRecord[], covariance: Contro
   // As in NONMEM, an option holds for later steps until one of them changes it.
   const options = steps.flatMap(optionsOf);
   const method = methodOf(options);
-  const refused = options.find(({ key }) => UNSUPPORTED.some((keyword) => abbreviates(key, keyword, keyword[0] === "E" ? 5 : 3)));
+  const refused = options.find(({ key }) =>
+    UNSUPPORTED.some((keyword) => abbreviates(key, keyword, keyword[0] === "E" ? 5 : 3)),
+  );
   if (refused) unsupported(`The $ESTIMATION option ${refused.key}`, refused.line);
   const evaluations = find(options, "MAXEVALS");
   const starts = Number(find(options, "MCETA")?.value ?? 0);

@@ -37,15 +37,25 @@ export function importControlStream(stream: string): Imported {
   if (isPred && all("PK").length) invalid("A model has either $PRED or $PK", one("PK").line);
   const pk = isPred ? undefined : codeOf("PK");
   const error = codeOf(isPred ? "PRED" : "ERROR").statements;
-  if (!assignmentsOf(error).some(({ target }) => target === "Y")) invalid("The code never sets Y", one(isPred ? "PRED" : "ERROR").line);
+  if (!assignmentsOf(error).some(({ target }) => target === "Y"))
+    invalid("The code never sets Y", one(isPred ? "PRED" : "ERROR").line);
   const code = [...(pk?.statements ?? []), ...error];
 
   const thetas = all("THETA").flatMap(readThetas);
   checkCounts(thetas.length, 0);
-  const thetaNames = distinct(thetas.map(({ label }) => label?.toUpperCase()), "THETA");
+  const thetaNames = distinct(
+    thetas.map(({ label }) => label?.toUpperCase()),
+    "THETA",
+  );
   const etas = readVariances(all("OMEGA"));
   const etaTargets = firstTargets(code, "ETA");
-  const omega = { names: distinct(range(etas.size).map((k) => etaTargets.get(k)), "ETA"), blocks: etas.blocks };
+  const omega = {
+    names: distinct(
+      range(etas.size).map((k) => etaTargets.get(k)),
+      "ETA",
+    ),
+    blocks: etas.blocks,
+  };
   const epsilons = readVariances(all("SIGMA"));
   const sigma = { names: range(epsilons.size).map((k) => `EPS${k + 1}`), blocks: epsilons.blocks };
   const settings = readSettings(all("ESTIMATION"), all("COVARIANCE").at(-1));
@@ -67,7 +77,9 @@ export function importControlStream(stream: string): Imported {
     method: settings.method,
     origin: { pk: STREAM, error: STREAM },
   };
-  const warnings = all("SIMULATION").map(({ line }) => `$SIMULATION in line ${line} is not run: the data are used as given.`);
+  const warnings = all("SIMULATION").map(
+    ({ line }) => `$SIMULATION in line ${line} is not run: the data are used as given.`,
+  );
   if (laterProblem) warnings.push(`Only the first problem is read; the one in line ${laterProblem} is not.`);
   return { model, layout: readLayout(all("INPUT"), all("DATA")), settings, warnings };
 }

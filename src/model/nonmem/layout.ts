@@ -7,7 +7,15 @@ const DROPPED = new Set(["DROP", "SKIP"]);
 const UNSUPPORTED_ITEMS = /^(L2|PCMT|CALL|CONT|XVID\d)$/;
 const DATE_ITEMS = /^DAT[E123]$/;
 const HARMLESS = ["WIDE", "NOWIDE", "REWIND", "NOREWIND", "CHECKOUT", "NOOPEN", "LRECL", "BLANKOK"];
-const OPERATORS: Record<string, Filter["operator"]> = { "=": "EQ", "==": "EQ", "/=": "NE", "<": "LT", "<=": "LE", ">": "GT", ">=": "GE" };
+const OPERATORS: Record<string, Filter["operator"]> = {
+  "=": "EQ",
+  "==": "EQ",
+  "/=": "NE",
+  "<": "LT",
+  "<=": "LE",
+  ">": "GT",
+  ">=": "GE",
+};
 const CONDITION = /^(\w+)\s*(?:\.(EQN?|NEN?|LT|LE|GT|GE)\.|([=/<>]=|[=<>])|\s)\s*(.+)$/i;
 
 const unquoted = (text: string) => text.replace(/^(['"])(.*)\1$/, "$2");
@@ -20,7 +28,8 @@ function filterOf(condition: string, labels: string[][], line: number): Filter {
   const operator = (match[2]?.toUpperCase() as Filter["operator"] | undefined) ?? OPERATORS[match[3] ?? "="];
   const value = unquoted(match[4]);
   if (/\.(AND|OR)\./i.test(value)) unsupported(".AND. or .OR. in a filter", line);
-  if (operator !== "EQ" && operator !== "NE" && Number.isNaN(Number(value))) invalid(`"${value}" is not a number`, line);
+  if (operator !== "EQ" && operator !== "NE" && Number.isNaN(Number(value)))
+    invalid(`"${value}" is not a number`, line);
   return { column, position, operator, value };
 }
 
@@ -35,7 +44,8 @@ function readData(record: ControlRecord, labels: string[][], layout: Layout): vo
     const hasValue = words[k]?.text === "=";
     if (hasValue) k++;
     if (!list) {
-      if (text !== "," && !HARMLESS.some((option) => abbreviates(text, option))) unsupported(`The $DATA option ${text}`, line);
+      if (text !== "," && !HARMLESS.some((option) => abbreviates(text, option)))
+        unsupported(`The $DATA option ${text}`, line);
       if (hasValue) k++;
     } else if (words[k]?.text !== "(") layout.commentCharacter = unquoted(next(line))[0] ?? "#";
     else {
@@ -58,6 +68,11 @@ export function readLayout(inputs: readonly ControlRecord[], data: readonly Cont
   });
   if (!items.some(({ names }) => names.includes("ID"))) invalid("$INPUT must name an ID column", inputs[0]?.line);
   const layout: Layout = { names: items.map(({ names }) => names), commentCharacter: "#", ignore: [], accept: [] };
-  for (const record of data) readData(record, items.map(({ labels }) => labels), layout);
+  for (const record of data)
+    readData(
+      record,
+      items.map(({ labels }) => labels),
+      layout,
+    );
   return layout;
 }

@@ -28,7 +28,11 @@ function thetaEntry(values: (number | undefined)[], fixed: boolean, line: number
   if (values.length > 3) invalid("A theta has at most a lower bound, an initial value and an upper bound", line);
   if (initial === undefined || !Number.isFinite(initial)) unsupported("A theta without an initial value", line);
   if (initial < lower || initial > upper) invalid(`The initial value ${initial} is outside its bounds`, line);
-  const theta = { lower: lower === -UNBOUNDED ? -Infinity : lower, upper: upper === UNBOUNDED ? Infinity : upper, fixed: fixed || lower === upper };
+  const theta = {
+    lower: lower === -UNBOUNDED ? -Infinity : lower,
+    upper: upper === UNBOUNDED ? Infinity : upper,
+    fixed: fixed || lower === upper,
+  };
   return { theta, initial, line };
 }
 
@@ -88,10 +92,13 @@ function readBlock(all: Variances, record: ControlRecord, words: Word[], size: n
     return;
   }
   const numbers = words.flatMap((word) => {
-    return isFix(word) || "(),".includes(word.text) ? [] : (numberOf(word) ?? unsupported(`"${word.text}" in $${record.name}`, word.line));
+    return isFix(word) || "(),".includes(word.text)
+      ? []
+      : (numberOf(word) ?? unsupported(`"${word.text}" in $${record.name}`, word.line));
   });
   if (!size || !Number.isInteger(size) || size < 0) invalid("BLOCK needs its size", line);
-  if (numbers.length !== (size * (size + 1)) / 2) invalid(`BLOCK(${size}) needs ${(size * (size + 1)) / 2} values, not ${numbers.length}`, line);
+  if (numbers.length !== (size * (size + 1)) / 2)
+    invalid(`BLOCK(${size}) needs ${(size * (size + 1)) / 2} values, not ${numbers.length}`, line);
   const values = triangle(size, (i, j) => numbers[(i * (i + 1)) / 2 + j]);
   const leadingZeros = values.map((row) => Math.max(row.findIndex(Boolean), 0));
   append(all, values, { fixed: words.some(isFix), leadingZeros }, line);

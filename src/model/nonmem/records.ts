@@ -18,7 +18,18 @@ const READ = "PROBLEM INPUT DATA SUBROUTINES ABBREVIATED PK ERROR PRED THETA OME
 /** These only ask for output or memory, or for a simulation that the simulate call replaces. */
 const PASSED_OVER = "TABLE SCATTERPLOT SIZES SIMULATION WARNINGS";
 const KNOWN = `${READ} ${PASSED_OVER}`.split(" ");
-const ALIASES: Record<string, string> = { ESTM: "ESTIMATION", ESTIMATE: "ESTIMATION", COVR: "COVARIANCE", SUBS: "SUBROUTINES", SIML: "SIMULATION", SIMULATE: "SIMULATION", THTA: "THETA", INPT: "INPUT", INFILE: "DATA", SCATTERS: "SCATTERPLOT" };
+const ALIASES: Record<string, string> = {
+  ESTM: "ESTIMATION",
+  ESTIMATE: "ESTIMATION",
+  COVR: "COVARIANCE",
+  SUBS: "SUBROUTINES",
+  SIML: "SIMULATION",
+  SIMULATE: "SIMULATION",
+  THTA: "THETA",
+  INPT: "INPUT",
+  INFILE: "DATA",
+  SCATTERS: "SCATTERPLOT",
+};
 
 export function invalid(reason: string, line?: number): never {
   throw new InputError("invalid-model", reason, { line });

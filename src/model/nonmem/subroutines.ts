@@ -13,7 +13,9 @@ const ADVANS: Record<number, { depot: boolean; peripherals: number; trans: numbe
 };
 
 function routinesOf(record: ControlRecord): { advan: number; trans: number } {
-  const text = wordsOf(record, /[^\s,=]+/g).map((word) => word.text.toUpperCase()).join(" ");
+  const text = wordsOf(record, /[^\s,=]+/g)
+    .map((word) => word.text.toUpperCase())
+    .join(" ");
   const rest = text.replace(/\b(ADVAN|TRANS|SS|(SS)?A?TOL) ?\d*\b/g, "").trim();
   if (rest) unsupported(`"${rest}" in $SUBROUTINES`, record.line);
   const advan = /ADVAN ?(\d+)/.exec(text) ?? invalid("$SUBROUTINES must name an ADVAN", record.line);
@@ -25,14 +27,20 @@ export function readKinetics(record: ControlRecord, assigned: ReadonlySet<string
   const shape = ADVANS[advan] ?? unsupported(`ADVAN${advan}`, record.line);
   if (!shape.trans.includes(trans)) unsupported(`ADVAN${advan} with TRANS${trans}`, record.line);
   const need = (...names: string[]) =>
-    name(names.find((it) => assigned.has(it)) ?? invalid(`ADVAN${advan} TRANS${trans} needs ${names[0]} in $PK`, record.line));
+    name(
+      names.find((it) => assigned.has(it)) ??
+        invalid(`ADVAN${advan} TRANS${trans} needs ${names[0]} in $PK`, record.line),
+    );
   const over = (a: Expression, b: Expression) => binary(a, "/", b);
   const central = shape.depot ? 2 : 1;
   const volume = () => (trans === 4 ? need(`V${central}`) : need("V"));
   const peripheral = (n: number) => {
     if (trans === 1) return { to: need(`K${central}${n}`), from: need(`K${n}${central}`) };
     const flow = need(shape.peripherals === 1 ? "Q" : `Q${n}`);
-    return { to: over(flow, volume()), from: over(flow, trans === 3 ? binary(need("VSS"), "-", volume()) : need(`V${n}`)) };
+    return {
+      to: over(flow, volume()),
+      from: over(flow, trans === 3 ? binary(need("VSS"), "-", volume()) : need(`V${n}`)),
+    };
   };
   return {
     absorption: shape.depot ? need("KA", "K12") : undefined,

@@ -1,0 +1,34 @@
+import * as z from "zod";
+import { FitRequest, FitResult } from "./fit.ts";
+import { FremRequest, FremResult } from "./frem.ts";
+import { Problem } from "./problem.ts";
+import { ScmRequest, ScmResult } from "./scm.ts";
+import { StudyRequest, StudyResult } from "./study.ts";
+
+const ChunkSize = z.int().min(1).max(1000).optional().describe("Replicates per task. It changes no result.");
+
+export const JobRequest = z
+  .discriminatedUnion("kind", [
+    z.strictObject({ kind: z.literal("fit"), ...FitRequest.shape }),
+    z.strictObject({ kind: z.literal("scm"), ...ScmRequest.shape }),
+    z.strictObject({ kind: z.literal("frem"), ...FremRequest.shape }),
+    z.strictObject({ kind: z.literal("study"), ...StudyRequest.shape, chunkSize: ChunkSize }),
+  ])
+  .meta({ id: "JobRequest" });
+export type JobRequest = z.infer<typeof JobRequest>;
+
+export const JobStatus = z
+  .object({
+    id: z.string(),
+    kind: z.enum(["fit", "scm", "frem", "study"]),
+    state: z.enum(["queued", "running", "done", "failed", "cancelled"]),
+    created: z.string(),
+    finished: z.string().optional(),
+    tasks: z.object({ done: z.int(), planned: z.int().describe("So far: a search plans one step at a time.") }),
+    problem: Problem.optional().describe("Why the job failed."),
+  })
+  .meta({ id: "JobStatus" });
+export type JobStatus = z.infer<typeof JobStatus>;
+
+export const JobResult = z.union([FitResult, ScmResult, FremResult, StudyResult]);
+export type JobResult = z.infer<typeof JobResult>;

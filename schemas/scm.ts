@@ -1,0 +1,66 @@
+import * as z from "zod";
+import { Estimates, Probability, Seed } from "./common.ts";
+import { FittedRelation, Form, Relation, SearchEffects } from "./effect.ts";
+import { EstimationOptions, FitResult, FitStatus, Inputs } from "./fit.ts";
+import { Code } from "./model.ts";
+
+export const ScmRules = z.strictObject({
+  direction: z.enum(["forward", "backward", "both"]).default("both"),
+  pForward: Probability.default(0.05),
+  pBackward: Probability.default(0.01),
+  parallelStates: z.boolean().default(false).describe("Try every later form of a pair at once, not only the next."),
+  maxSteps: z.int().min(1).optional().describe("For each direction."),
+});
+export type ScmRules = z.infer<typeof ScmRules>;
+
+export const ScmRequest = z
+  .strictObject({
+    ...Inputs,
+    effects: SearchEffects.optional(),
+    rules: ScmRules.optional().describe("With `effects`."),
+    psnConfig: Code.optional().describe("The text of a PsN scm configuration, in place of `effects` and `rules`."),
+    options: EstimationOptions.prefault({}),
+    seed: Seed,
+  })
+  .meta({ id: "ScmRequest" });
+export type ScmRequest = z.infer<typeof ScmRequest>;
+
+const Change = z.object({
+  ...Relation.shape,
+  from: Form.nullable().describe("Null is no relation. `form` is `to` in a forward step and `from` in a backward one."),
+  to: Form.nullable(),
+});
+
+const Candidate = z.object({
+  ...Change.shape,
+  status: FitStatus,
+  ofv: z.number().nullable(),
+  drop: z.number().nullable().describe("The current model's OFV less this one's. Null unless it converged."),
+  df: z.int().describe("Coefficients gained."),
+  p: z.number().nullable().describe("Null if the models are not nested, or this one did not converge."),
+  logP: z.number().nullable(),
+  qualifies: z.boolean(),
+  coefficients: z.array(z.number()),
+  onBound: z.array(z.string()),
+  refitted: z.boolean().describe("It first ended above a model that it contains, and was fitted again from there."),
+  messages: z.array(z.string()),
+});
+export type ScmCandidate = z.infer<typeof Candidate>;
+
+const Step = z.object({
+  direction: z.enum(["forward", "backward"]),
+  baseOfv: z.number(),
+  candidates: z.array(Candidate),
+  chosen: Change.nullable(),
+});
+export type ScmStep = z.infer<typeof Step>;
+
+export const ScmResult = z
+  .object({
+    base: z.object({ ofv: z.number(), estimates: Estimates, relations: z.array(FittedRelation) }),
+    steps: z.array(Step),
+    final: FitResult,
+    failedFits: z.int(),
+  })
+  .meta({ id: "ScmResult" });
+export type ScmResult = z.infer<typeof ScmResult>;

@@ -1,0 +1,49 @@
+// What all routes share.
+import { OpenAPIHono } from "@hono/zod-openapi";
+import type { Context } from "hono";
+import type * as z from "zod";
+import type { DataInput, InlineData } from "../../schemas/data.ts";
+import { refuse } from "../../schemas/input-error.ts";
+import { Problem, problem, problemOfIssues } from "../../schemas/problem.ts";
+import type { Service } from "../jobs/service.ts";
+
+export interface Api {
+  Bindings: { service: Service; key?: string; isLocal: boolean };
+}
+
+/** Ends a request with a problem document. */
+export class Refusal extends Error {
+  constructor(readonly problem: Problem) {
+    super(problem.detail);
+  }
+}
+
+export function notFound(what: string): never {
+  throw new Refusal(problem("not-found", `There is no ${what}`));
+}
+
+export function router(): OpenAPIHono<Api> {
+  return new OpenAPIHono<Api>({
+    defaultHook(result) {
+      if (!result.success) throw new Refusal(problemOfIssues(result.error.issues));
+    },
+  });
+}
+
+export const json = <T extends z.ZodType>(schema: T, description: string) => ({
+  description,
+  content: { "application/json": { schema } },
+});
+
+export const body = <T extends z.ZodType>(schema: T) => ({
+  body: { required: true, content: { "application/json": { schema } } },
+});
+
+export const problems = {
+  default: { description: "A problem", content: { "application/problem+json": { schema: Problem } } },
+};
+
+export async function inline({ env }: Context<Api>, data: DataInput): Promise<InlineData> {
+  if (!("id" in data)) return data;
+  return (await env.service.getDataset(data.id)) ?? refuse("/data/id", "No data set has this id");
+}

@@ -1,0 +1,7 @@
+// Work is counted in instruction words, of which one core runs roughly a thousand million a second.
+
+/** One call to a lane. */
+export const SLICE_BUDGET = 2e9;
+
+/** One stateless request, which cannot be resumed: about a third of a Worker's 30 s of CPU time. */
+export const REQUEST_BUDGET = 8e9;

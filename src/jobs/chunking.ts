@@ -1,0 +1,79 @@
+// How a study's replicates are cut into tasks. A task never spans two scenarios.
+import { refuse } from "../../schemas/input-error.ts";
+import type { ReplicateResult } from "../../schemas/study.ts";
+import { clamp, range } from "../numerics/statistics.ts";
+import type { Chunk } from "../studies/chunk.ts";
+import { scenariosOf } from "../studies/specification.ts";
+import type { StudyJob } from "./spec.ts";
+
+/** A task of about this many records outweighs its dispatch, and still leaves tasks for every lane. */
+const RECORDS_PER_TASK = 6000;
+const MAX_REPLICATES = 50;
+
+export class Chunking {
+  readonly replicates: number;
+  readonly total: number;
+  private readonly sizes: number[];
+  /** The first task of each scenario, and then the number of tasks. */
+  private readonly starts = [0];
+
+  constructor(private readonly job: StudyJob) {
+    const { study, chunkSize } = job;
+    const records = Math.max(...study.population.arms.map((arm) => arm.records.length));
+    this.replicates = study.replicates;
+    this.sizes = scenariosOf(study).map(
+      ({ subjects }) => chunkSize ?? clamp(Math.round(RECORDS_PER_TASK / (subjects * records)), 1, MAX_REPLICATES),
+    );
+    this.total = this.sizes.length * this.replicates;
+    for (const size of this.sizes) this.starts.push(this.count + Math.ceil(this.replicates / size));
+  }
+
+  get count(): number {
+    return this.starts[this.starts.length - 1];
+  }
+
+  chunk(task: number): Chunk {
+    const scenario = this.starts.findLastIndex((start) => start <= task);
+    const first = (task - this.starts[scenario]) * this.sizes[scenario];
+    return { kind: "replicates", scenario, first, count: Math.min(this.sizes[scenario], this.replicates - first) };
+  }
+
+  tasksOf(scenario: number): number[] {
+    return range(this.starts[scenario + 1] - this.starts[scenario]).map((k) => this.starts[scenario] + k);
+  }
+
+  /** The task that holds a replicate, counted through all scenarios. */
+  taskOf(position: number): number {
+    const scenario = Math.floor(position / this.replicates);
+    return this.starts[scenario] + Math.floor((position % this.replicates) / this.sizes[scenario]);
+  }
+
+  positionOf({ scenario, index }: Pick<ReplicateResult, "scenario" | "index">): number {
+    return scenario * this.replicates + index;
+  }
+
+  /** Results that callers ran themselves, as the results of the tasks. Each replicate must be there, and once. */
+  collect(results: readonly ReplicateResult[]): ReplicateResult[][] {
+    const names = Object.keys(this.job.study.methods);
+    const ordered = new Map<number, ReplicateResult>();
+    results.forEach((result, k) => {
+      const { study, scenario, index, methods } = result;
+      if (study !== this.job.hash) refuse(`/results/${k}/study`, "This result belongs to another study or seed");
+      if (scenario >= this.sizes.length || index >= this.replicates)
+        refuse(`/results/${k}`, `The study has no replicate ${index} of scenario ${scenario}`);
+      if (ordered.has(this.positionOf(result)))
+        refuse(`/results/${k}`, `Replicate ${index} of scenario ${scenario} is given twice`);
+      if (!names.every((name) => Object.hasOwn(methods, name)))
+        refuse(`/results/${k}/methods`, `Expected ${names.join(", ")}`);
+      ordered.set(this.positionOf(result), result);
+    });
+    return range(this.count).map((task) => {
+      const { scenario, first, count } = this.chunk(task);
+      const lacks = (index: number) =>
+        `${this.total - ordered.size} of ${this.total} replicates are lacking, the first being ${index} of scenario ${scenario}`;
+      return range(count).map(
+        (k) => ordered.get(this.positionOf({ scenario, index: first + k })) ?? refuse("/results", lacks(first + k)),
+      );
+    });
+  }
+}

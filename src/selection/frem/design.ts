@@ -1,0 +1,107 @@
+// Which η and covariates enter a FREM model, and how the covariates are coded: PsN's rules.
+import type { FremCovariate } from "../../../schemas/frem.ts";
+import { InputError, refuse, within } from "../../../schemas/input-error.ts";
+import { LIMITS } from "../../../schemas/limits.ts";
+import { baselineValues, levelsByFrequency } from "../../data/covariates.ts";
+import type { Dataset } from "../../data/dataset.ts";
+import type { FremDesign, FremVariable } from "../../model/frem.ts";
+import type { Model } from "../../model/model.ts";
+import { isActive } from "../../model/slots.ts";
+import { dot, semidefiniteFactor, triangle } from "../../numerics/linear.ts";
+import { mean, sorted, standardDeviation } from "../../numerics/statistics.ts";
+
+/** On the scale of the model, so as logarithms for a logged covariate. */
+export interface DescribedVariable extends FremVariable {
+  missing: number;
+  /** The mean, or the commoner of two values. */
+  reference: number;
+  /** The 5th and 95th percentiles, or the other of two values. */
+  extremes: number[];
+  /** The distance between the percentiles or the two values. */
+  span: number;
+}
+
+export interface DescribedDesign extends FremDesign {
+  variables: DescribedVariable[];
+}
+
+/** The least share of a variable's spread that the others must leave unexplained. */
+const INDEPENDENT = 1e-4;
+
+function describe(covariate: string, values: number[], coding: { level?: number; log: boolean }): DescribedVariable {
+  const known = sorted(values.filter((value) => !Number.isNaN(value)));
+  const last = known.length - 1;
+  if (!(known[0] < known[last]))
+    throw new InputError("invalid-request", `${covariate} does not differ between subjects`);
+  const missing = values.length - known.length;
+  const own = {
+    covariate,
+    ...coding,
+    mean: mean(known),
+    sd: standardDeviation(known),
+    missing,
+    incomplete: missing > 0,
+  };
+  if (known.every((value) => value === known[0] || value === known[last])) {
+    const [reference, other] = known[last >> 1] === known[0] ? [known[0], known[last]] : [known[last], known[0]];
+    return { ...own, reference, extremes: [other], span: known[last] - known[0] };
+  }
+  const extremes = [known[Math.floor(0.05 * last)], known[Math.ceil(0.95 * last)]];
+  return { ...own, reference: own.mean, extremes, span: extremes[1] - extremes[0] };
+}
+
+function variablesOf({ name, categorical, log }: FremCovariate, dataset: Dataset) {
+  const raw = baselineValues(dataset, name);
+  if (log && categorical) throw new InputError("invalid-request", "A categorical covariate cannot be logged");
+  if (log && raw.some((value) => value <= 0))
+    throw new InputError("invalid-request", `${name} is not always positive, so it has no logarithm`);
+  const levels = categorical ? levelsByFrequency(name, [raw.filter((value) => !Number.isNaN(value))]) : [];
+  const coded =
+    levels.length > 2
+      ? levels
+          .slice(1)
+          .map((level) => ({ level, values: raw.map((value) => (Number.isNaN(value) ? value : +(value === level))) }))
+      : [{ level: undefined, values: log ? raw.map(Math.log) : raw }];
+  return coded.map(({ level, values }) => ({ values, variable: describe(name, values, { level, log }) }));
+}
+
+function etasOf(model: Model, parameters: readonly string[] | undefined): number[] {
+  const { names, blocks } = model.omega;
+  const isShared = (index: number) => blocks.some(({ sameAs }) => sameAs === index);
+  const open = blocks.filter(
+    (block, k) => !block.fixed && block.sameAs === undefined && !isShared(k) && isActive(model, "omega", block),
+  );
+  const eligible = open.flatMap(({ members }) => members);
+  if (eligible.length === 0) refuse("/model", "frem needs an estimated random effect between subjects");
+  parameters?.forEach((name, k) => {
+    if (!eligible.includes(names.indexOf(name)))
+      refuse(`/parameters/${k}`, `Expected one of ${eligible.map((eta) => names[eta]).join(", ")}`);
+  });
+  // An η that is correlated with a chosen one has to join the block too.
+  const chosen = open.filter(({ members }) => !parameters || members.some((eta) => parameters.includes(names[eta])));
+  return chosen.flatMap(({ members }) => members).sort((a, b) => a - b);
+}
+
+export function fremDesign(
+  model: Model,
+  dataset: Dataset,
+  covariates: readonly FremCovariate[],
+  parameters?: readonly string[],
+): DescribedDesign {
+  const coded = covariates.flatMap((covariate, k) => within(`/covariates/${k}`, () => variablesOf(covariate, dataset)));
+  if (coded.length > LIMITS.fremCovariates) {
+    throw new InputError("limit-exceeded", `With their levels, there are over ${LIMITS.fremCovariates} covariates`, {
+      pointer: "/covariates",
+    });
+  }
+  const standard = coded.map(({ values, variable }) =>
+    values.map((value) => (value - variable.mean) / variable.sd || 0),
+  );
+  const factor = semidefiniteFactor(
+    triangle(coded.length, (i, j) => dot(standard[i], standard[j]) / standard[i].length),
+  );
+  const dependent = factor.findIndex((row, k) => row[k] < INDEPENDENT);
+  if (dependent >= 0)
+    refuse("/covariates", `${coded[dependent].variable.covariate} follows exactly from the covariates before it`);
+  return { etas: etasOf(model, parameters), variables: coded.map(({ variable }) => variable), factor };
+}

@@ -1,0 +1,145 @@
+// Fits a FREM model and samples its uncertainty.
+import type { Interval, Uncertainty } from "../../../schemas/frem.ts";
+import { Coordinates } from "../../estimation/coordinates.ts";
+import type { Fit } from "../../estimation/fit.ts";
+import type { CovariateModel, Model } from "../../model/model.ts";
+import { slotsOf } from "../../model/slots.ts";
+import type { Position } from "../../numerics/random.ts";
+import { quantile, range, sorted } from "../../numerics/statistics.ts";
+import { type FitBook, type Fitted, requireConverged } from "../fit-book.ts";
+import { fitAll, type Procedure } from "../procedure.ts";
+import { normalDraws, type SirIteration, sir } from "../sampling.ts";
+import type { DescribedDesign } from "./design.ts";
+
+export interface FremFit {
+  design: DescribedDesign;
+  model: Model;
+  covariateModel: CovariateModel;
+  coordinates: Coordinates;
+  base: Fitted;
+  fit: Fit;
+}
+
+export interface FremSample {
+  /** In the fit's coordinates. Lacking if the uncertainty could not be had. */
+  points?: Float64Array[];
+  iterations?: SirIteration[];
+}
+
+export function* fitFrem(
+  book: FitBook,
+  design: DescribedDesign,
+  covariance: Uncertainty["covariance"] | "none",
+): Procedure<FremFit> {
+  const base = yield* book.fitFirst([]);
+  requireConverged(base.fit, "The base model");
+  const model = book.workspace.modelOf({ effects: [], frem: design });
+  const { estimates, etas } = base.fit;
+  const theta = [...estimates.theta, ...model.initial.theta.slice(estimates.theta.length)];
+  const [fit] = yield* fitAll([
+    {
+      kind: "fit",
+      effects: [],
+      frem: design,
+      start: { estimates: { ...estimates, theta }, etas },
+      estimate: true,
+      covariance,
+    },
+  ]);
+  requireConverged(fit, "The FREM model");
+  return {
+    design,
+    model,
+    covariateModel: model.covariateModel as CovariateModel,
+    coordinates: new Coordinates(model, slotsOf(model)),
+    base,
+    fit,
+  };
+}
+
+export function* sampleFrem(
+  { design, coordinates, covariateModel, fit }: FremFit,
+  uncertainty: Uncertainty,
+  position: Position,
+): Procedure<FremSample> {
+  const { point, covariance } = fit;
+  if (!covariance) return {};
+  if (uncertainty.method === "sir") {
+    const isInside = (draw: Float64Array) =>
+      coordinates.axes.every(({ lower, upper }, k) => lower <= draw[k] && draw[k] <= upper);
+    return yield* sir({ effects: [], frem: design }, fit, covariance, { ...uncertainty, isInside }, position);
+  }
+  const axes = range(point.length).filter((k) => {
+    const slot = coordinates.slotOf(k);
+    return slot.kind === "theta"
+      ? slot.index >= covariateModel.coefficients[0][0]
+      : slot.kind === "omega" && slot.block === covariateModel.block;
+  });
+  return { points: normalDraws(point, covariance, axes, uncertainty.draws, position) };
+}
+
+export function intervalOf(draws: Float64Array | number[] | undefined): Interval {
+  const ascending = draws && sorted(draws);
+  return ascending ? { lower: quantile(ascending, 0.05), upper: quantile(ascending, 0.95) } : null;
+}
+
+/**
+ * The univariate coefficient (BΩcc)ₚₖ/(Ωcc)ₖₖ of each parameter and variable, at each point. It carries the effects
+ * of the variable's correlates, so it is uncertain through Ωcc too.
+ */
+export function univariateCoefficients(
+  { covariateModel, coordinates, design }: FremFit,
+  points: readonly Float64Array[],
+): Float64Array[][] {
+  const { coefficients, factor } = covariateModel;
+  const count = factor.length;
+  const results = coefficients.map(() => factor.map(() => new Float64Array(points.length)));
+  const vector = coordinates.toVector(points[0]);
+  const rotated = new Float64Array(count);
+  points.forEach((point, n) => {
+    coordinates.toVectorInto(vector, point);
+    for (let p = 0; p < coefficients.length; p++) {
+      for (let k = 0; k < count; k++) {
+        rotated[k] = 0;
+        for (let i = k; i < count; i++) rotated[k] += vector[coefficients[p][i]] * vector[factor[i][k]];
+        let covariance = 0;
+        let variance = 0;
+        for (let j = 0; j <= k; j++) {
+          covariance += rotated[j] * vector[factor[k][j]];
+          variance += vector[factor[k][j]] ** 2;
+        }
+        results[p][k][n] = covariance / variance / design.variables[k].sd;
+      }
+    }
+  });
+  return results;
+}
+
+export interface Finding {
+  /** Indexes into the design's η and variables. */
+  eta: number;
+  variable: number;
+  coefficient: number;
+  significant: boolean;
+  size: number;
+  largest: boolean;
+}
+
+/** frem-posthoc (Amann & Wicha 2023): an effect is significant if its 90% interval excludes no effect. */
+export function findingsOf(frem: FremFit, draws?: Float64Array[][]): Finding[] {
+  return univariateCoefficients(frem, [frem.fit.point]).flatMap((row, eta) => {
+    const sizes = row.map(([coefficient], k) => Math.abs(coefficient) * frem.design.variables[k].span);
+    return row.map(([coefficient], variable) => {
+      const interval = intervalOf(draws?.[eta][variable]);
+      const significant = interval !== null && (interval.lower > 0 || interval.upper < 0);
+      return {
+        eta,
+        variable,
+        coefficient,
+        significant,
+        size: sizes[variable],
+        largest: sizes[variable] === Math.max(...sizes),
+      };
+    });
+  });
+}
