@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Hash, Name, Seed } from "./common.ts";
 import { Form, SearchEffects } from "./effect.ts";
 import { EstimationOptions } from "./fit.ts";
-import { Uncertainty } from "./frem.ts";
+import { EffectSize, Uncertainty } from "./frem.ts";
 import { LIMITS } from "./limits.ts";
 import { ModelInput } from "./model.ts";
 import { ScmRules } from "./scm.ts";
@@ -15,7 +15,12 @@ const Without = {
 
 const Method = z.discriminatedUnion("method", [
   z.strictObject({ method: z.literal("scm"), ...ScmRules.shape, ...Without }),
-  z.strictObject({ method: z.literal("frem-posthoc"), uncertainty: Uncertainty.prefault({}), ...Without }),
+  z.strictObject({
+    method: z.literal("frem-posthoc"),
+    uncertainty: Uncertainty.prefault({}),
+    size: EffectSize,
+    ...Without,
+  }),
   z.strictObject({ method: z.literal("frem") }),
 ]);
 export type StudyMethod = z.infer<typeof Method>;

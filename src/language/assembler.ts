@@ -1,18 +1,60 @@
-// Graphs to flat instruction lists. An instruction is its operation, its target register and its operands' registers.
+// Graphs to flat instruction lists over a file of registers.
 import { type Node, reachable } from "./graph.ts";
 import { Op } from "./operations.ts";
-
-export type Program = Int32Array;
+import { type Instruction, type Program, schedule } from "./schedule.ts";
 
 /** Writes `value` into the register of the input `target`, for the programs that run later. */
 export type Update = [target: Node, value: Node];
 
 interface Terms {
-  products: [added: number[][], subtracted: number[][]];
-  others: [added: number[], subtracted: number[]];
+  products: [added: Node[], subtracted: Node[]];
+  others: [added: Node[], subtracted: Node[]];
 }
 
 const isSum = (node: Node) => node.op === Op.Add || node.op === Op.Subtract;
+
+/** Flattens each sum over the sums and products that nothing else uses. Those are left out of `nodes`. */
+function fuse(nodes: Node[], isPrivate: (node: Node) => boolean): Map<Node, Terms | undefined> {
+  const absorbed = new Set<Node>();
+  const collect = (node: Node, sign: number, terms: Terms): Terms => {
+    node.operands.forEach((operand, k) => {
+      const own = node.op === Op.Subtract && k === 1 ? 1 - sign : sign;
+      if (!isPrivate(operand) || !(isSum(operand) || operand.op === Op.Multiply)) terms.others[own].push(operand);
+      else {
+        absorbed.add(operand);
+        if (isSum(operand)) collect(operand, own, terms);
+        else terms.products[own].push(...operand.operands);
+      }
+    });
+    return terms;
+  };
+  const kept: [Node, Terms | undefined][] = [];
+  for (const node of nodes.toReversed()) {
+    if (!absorbed.has(node))
+      kept.push([node, isSum(node) ? collect(node, 0, { products: [[], []], others: [[], []] }) : undefined]);
+  }
+  return new Map(kept.reverse());
+}
+
+/** Derivatives are mostly sums of products, which are taken two at a time. `total` holds the sum so far. */
+function stepsOf(total: Node, { products: [added, subtracted], others }: Terms): [Op, Node[]][] {
+  const steps: [Op, Node[]][] = [];
+  let sum = others[0].pop();
+  if (!sum) {
+    if (added.length > 2) steps.push([Op.TwoProducts, added.splice(0, 4)]);
+    else if (subtracted.length) steps.push([Op.DifferenceOfProducts, [...added.splice(0), ...subtracted.splice(0, 2)]]);
+    else steps.push([Op.Multiply, added.splice(0)]);
+    sum = total;
+  }
+  [added, subtracted].forEach((factors, sign) => {
+    while (factors.length) {
+      const op = factors.length > 2 ? Op.AddTwoProducts : Op.AddProduct;
+      steps.push([op + sign, [steps.length || !sum ? total : sum, ...factors.splice(0, 4)]]);
+    }
+    for (const other of others[sign]) steps.push([Op.Add + sign, [steps.length || !sum ? total : sum, other]]);
+  });
+  return steps;
+}
 
 /** Lays out one register file, and assembles the programs that share it. */
 export class Assembler {
@@ -53,74 +95,48 @@ export class Assembler {
     return nodes;
   }
 
-  /** Computes `outputs` and makes `updates`, leaving all that belongs before `stage` to `takeDeferred`. */
+  /**
+   * Computes `outputs` and makes `updates`, leaving all that belongs before `stage` to `takeDeferred`. The value of an
+   * update may read the old values of its own target and of those before it in the list, but of none after it.
+   */
   program(stage: number, outputs: readonly Node[], updates: readonly Update[] = []): Program {
     const given = (node: Node) => node.stage < stage || node.operands.length === 0;
     const roots = [...outputs, ...updates.map(([, value]) => value)];
     const nodes = reachable(roots, given);
-    const uses = new Map<Node, number>(roots.map((root) => [root, 2]));
-    for (const node of nodes) {
-      if (given(node)) this.deferred.add(node);
-      else for (const operand of node.operands) uses.set(operand, (uses.get(operand) ?? 0) + 1);
-    }
-    const fused = new Set<Node>();
-    const sums = new Map<Node, Terms>();
-    const collect = (node: Node, sign: number, terms: Terms): void => {
-      node.operands.forEach((operand, k) => {
-        const own = node.op === Op.Subtract && k === 1 ? 1 - sign : sign;
-        if (given(operand) || uses.get(operand) !== 1 || !(isSum(operand) || operand.op === Op.Multiply)) {
-          terms.others[own].push(this.register(operand));
-          return;
-        }
-        fused.add(operand);
-        if (isSum(operand)) collect(operand, own, terms);
-        else terms.products[own].push(operand.operands.map((factor) => this.register(factor)));
-      });
+    const computed = nodes.filter((node) => !given(node));
+    for (const node of nodes) if (given(node)) this.deferred.add(node);
+    const uses = new Map<Node, number>();
+    for (const node of [...roots, ...computed.flatMap(({ operands }) => operands)])
+      uses.set(node, (uses.get(node) ?? 0) + 1);
+    const isPrivate = (node: Node) => !given(node) && uses.get(node) === 1;
+
+    const instructions: Instruction[] = [];
+    const writers = new Map<Node, Instruction>();
+    const readers = new Map<Node, Instruction[]>(updates.map(([target]) => [target, []]));
+    const emit = (op: Op, target: Node, operands: readonly Node[]) => {
+      // The rare operations share one instruction of two operands.
+      const all = op >= Op.Power && operands.length === 1 ? [operands[0], operands[0]] : operands;
+      const instruction: Instruction = { op, target: this.register(target), operands: [], after: [] };
+      for (const operand of all) {
+        const writer = writers.get(operand);
+        if (writer) instruction.after.push(writer);
+        instruction.operands.push(this.register(operand));
+        readers.get(operand)?.push(instruction);
+      }
+      instructions.push(instruction);
+      return instruction;
     };
-    for (const node of nodes.toReversed()) {
-      if (given(node) || fused.has(node) || !isSum(node)) continue;
-      const terms: Terms = { products: [[], []], others: [[], []] };
-      collect(node, 0, terms);
-      sums.set(node, terms);
+    for (const [node, terms] of fuse(computed, isPrivate)) {
+      const steps = terms ? stepsOf(node, terms) : [[node.op, node.operands] as const];
+      for (const [op, operands] of steps) writers.set(node, emit(op, node, operands));
     }
-
-    const code: number[] = [];
-    for (const node of nodes) {
-      if (given(node) || fused.has(node)) continue;
-      const terms = sums.get(node);
-      if (terms) emitSum(code, this.register(node), terms);
-      else emit(code, node.op, this.register(node), this.addresses(node.operands));
-    }
-    for (const [target, value] of updates) {
-      if (target !== value) code.push(Op.Copy, this.register(target), this.register(value));
-    }
-    return new Int32Array(code);
-  }
-}
-
-function emit(code: number[], op: Op, target: number, operands: Int32Array): void {
-  code.push(op, target, ...operands);
-  // The rare operations share one instruction of two operands.
-  if (op >= Op.Power && operands.length === 1) code.push(operands[0]);
-}
-
-/** Derivatives are mostly sums of products; taking two products at a time saves three dispatches in four. */
-function emitSum(code: number[], target: number, { products, others }: Terms): void {
-  let total = others[0].pop();
-  if (total === undefined) {
-    const first = products[0].splice(0, 2).flat();
-    code.push(first.length === 4 ? Op.TwoProducts : Op.Multiply, target, ...first);
-    total = target;
-  }
-  for (const sign of [0, 1]) {
-    for (let k = 0; k < products[sign].length; k += 2) {
-      const factors = products[sign].slice(k, k + 2).flat();
-      code.push((factors.length === 4 ? Op.AddTwoProducts : Op.AddProduct) + sign, target, total, ...factors);
-      total = target;
-    }
-    for (const other of others[sign]) {
-      code.push(sign ? Op.Subtract : Op.Add, target, total, other);
-      total = target;
-    }
+    const writes = updates.map(
+      ([target, value]) => (isPrivate(value) && writers.get(value)) || emit(Op.Copy, target, [value]),
+    );
+    updates.forEach(([target], k) => {
+      writes[k].target = this.register(target);
+      writes[k].after.push(...(readers.get(target) ?? []).filter((reader) => reader !== writes[k]));
+    });
+    return schedule(instructions);
   }
 }

@@ -1,84 +1,71 @@
 // workerd refuses to compile code during a request, so equations are interpreted.
-import type { Program } from "./assembler.ts";
 import { apply, Op } from "./operations.ts";
+import type { Program } from "./schedule.ts";
 
-export function execute(code: Program, r: Float64Array): void {
-  const end = code.length;
-  for (let at = 0; at < end; ) {
-    const target = code[at + 1];
-    const a = r[code[at + 2]];
-    switch (code[at]) {
+export function execute(c: Program, r: Float64Array): void {
+  const length = c.length;
+  for (let i = 0; i < length; ) {
+    const op = c[i];
+    const end = c[i + 1];
+    i += 2;
+    switch (op) {
       case Op.Add:
-        r[target] = a + r[code[at + 3]];
-        at += 4;
+        for (; i < end; i += 3) r[c[i]] = r[c[i + 1]] + r[c[i + 2]];
         break;
       case Op.Subtract:
-        r[target] = a - r[code[at + 3]];
-        at += 4;
+        for (; i < end; i += 3) r[c[i]] = r[c[i + 1]] - r[c[i + 2]];
         break;
       case Op.Multiply:
-        r[target] = a * r[code[at + 3]];
-        at += 4;
+        for (; i < end; i += 3) r[c[i]] = r[c[i + 1]] * r[c[i + 2]];
         break;
       case Op.Divide:
-        r[target] = a / r[code[at + 3]];
-        at += 4;
+        for (; i < end; i += 3) r[c[i]] = r[c[i + 1]] / r[c[i + 2]];
         break;
       case Op.Negate:
-        r[target] = -a;
-        at += 3;
+        for (; i < end; i += 2) r[c[i]] = -r[c[i + 1]];
         break;
       case Op.Exp:
-        r[target] = Math.exp(a);
-        at += 3;
+        for (; i < end; i += 2) r[c[i]] = Math.exp(r[c[i + 1]]);
         break;
       case Op.Expm1:
-        r[target] = Math.expm1(a);
-        at += 3;
+        for (; i < end; i += 2) r[c[i]] = Math.expm1(r[c[i + 1]]);
         break;
       case Op.Log:
-        r[target] = Math.log(a);
-        at += 3;
+        for (; i < end; i += 2) r[c[i]] = Math.log(r[c[i + 1]]);
         break;
       case Op.Sqrt:
-        r[target] = Math.sqrt(a);
-        at += 3;
+        for (; i < end; i += 2) r[c[i]] = Math.sqrt(r[c[i + 1]]);
         break;
       case Op.Scale:
-        r[target] = a === 0 ? 0 : a * r[code[at + 3]];
-        at += 4;
+        for (; i < end; i += 3) r[c[i]] = r[c[i + 1]] === 0 ? 0 : r[c[i + 1]] * r[c[i + 2]];
         break;
       case Op.Select:
-        r[target] = Number.isNaN(a) ? a : r[code[a === 0 ? at + 4 : at + 3]];
-        at += 5;
+        for (; i < end; i += 4)
+          r[c[i]] = Number.isNaN(r[c[i + 1]]) ? r[c[i + 1]] : r[c[i + 1]] ? r[c[i + 2]] : r[c[i + 3]];
         break;
       case Op.Copy:
-        r[target] = a;
-        at += 3;
+        for (; i < end; i += 2) r[c[i]] = r[c[i + 1]];
         break;
       case Op.AddProduct:
-        r[target] = a + r[code[at + 3]] * r[code[at + 4]];
-        at += 5;
+        for (; i < end; i += 4) r[c[i]] = r[c[i + 1]] + r[c[i + 2]] * r[c[i + 3]];
         break;
       case Op.SubtractProduct:
-        r[target] = a - r[code[at + 3]] * r[code[at + 4]];
-        at += 5;
+        for (; i < end; i += 4) r[c[i]] = r[c[i + 1]] - r[c[i + 2]] * r[c[i + 3]];
         break;
       case Op.TwoProducts:
-        r[target] = a * r[code[at + 3]] + r[code[at + 4]] * r[code[at + 5]];
-        at += 6;
+        for (; i < end; i += 5) r[c[i]] = r[c[i + 1]] * r[c[i + 2]] + r[c[i + 3]] * r[c[i + 4]];
+        break;
+      case Op.DifferenceOfProducts:
+        for (; i < end; i += 5) r[c[i]] = r[c[i + 1]] * r[c[i + 2]] - r[c[i + 3]] * r[c[i + 4]];
         break;
       case Op.AddTwoProducts:
-        r[target] = a + r[code[at + 3]] * r[code[at + 4]] + r[code[at + 5]] * r[code[at + 6]];
-        at += 7;
+        for (; i < end; i += 6) r[c[i]] = r[c[i + 1]] + r[c[i + 2]] * r[c[i + 3]] + r[c[i + 4]] * r[c[i + 5]];
         break;
       case Op.SubtractTwoProducts:
-        r[target] = a - r[code[at + 3]] * r[code[at + 4]] - r[code[at + 5]] * r[code[at + 6]];
-        at += 7;
+        for (; i < end; i += 6) r[c[i]] = r[c[i + 1]] - r[c[i + 2]] * r[c[i + 3]] - r[c[i + 4]] * r[c[i + 5]];
         break;
       default:
-        r[target] = apply(code[at], a, r[code[at + 3]]);
-        at += 4;
+        for (; i < end; i += 3) r[c[i]] = apply(op, r[c[i + 1]], r[c[i + 2]]);
     }
   }
 }

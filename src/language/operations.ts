@@ -16,11 +16,12 @@ export const enum Op {
   Select,
   /** The value of its operand, with no derivative. */
   Copy,
-  /** c + ab. This and the next four only appear in programs, where sums of products are fused. */
+  /** c + ab. This and the next five only appear in programs, where sums of products are fused. */
   AddProduct,
   SubtractProduct,
   /** ab + cd */
   TwoProducts,
+  DifferenceOfProducts,
   AddTwoProducts,
   SubtractTwoProducts,
   Power,

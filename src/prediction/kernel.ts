@@ -1,5 +1,6 @@
 // The individual part of a model, compiled with the derivatives that one use of it needs.
-import { Assembler, type Program } from "../language/assembler.ts";
+import { Assembler } from "../language/assembler.ts";
+import type { Program } from "../language/schedule.ts";
 import { Jets } from "./jets.ts";
 import { type LinearPrograms, linearPrograms } from "./linear-programs.ts";
 import { EVENT, type RecordInput, SEGMENT, type Split } from "./split.ts";

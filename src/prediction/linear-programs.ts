@@ -1,7 +1,8 @@
 // The closed-form solution of a linear model, as one small program for each thing that can happen to its state.
-import type { Assembler, Program } from "../language/assembler.ts";
+import type { Assembler } from "../language/assembler.ts";
 import type { Graph, Node } from "../language/graph.ts";
 import { Op } from "../language/operations.ts";
+import type { Program } from "../language/schedule.ts";
 import type { JetInput, Jets } from "./jets.ts";
 import { modesOf } from "./modes.ts";
 import { EVENT } from "./split.ts";

@@ -1,8 +1,8 @@
 // NONMEM's dosing rules on a linear model. Doses wait in a list, and are added by superposition when a time is asked for.
 import { LIMITS } from "../../schemas/limits.ts";
 import type { Events } from "../data/events.ts";
-import type { Program } from "../language/assembler.ts";
 import { execute } from "../language/interpreter.ts";
+import type { Program } from "../language/schedule.ts";
 import { Argument, type LinearPrograms, type RoutePrograms } from "./linear-programs.ts";
 
 /** Stands for an endless count or duration. Infinity itself would make 0·∞ of the derivatives. */

@@ -1,10 +1,11 @@
 // The part of a model that runs once per subject: from parameters and covariates to the constants of the individual
 // part, and back from the weights of those constants to the subject's score.
 import type { Dataset, View } from "../data/dataset.ts";
-import { Assembler, type Program } from "../language/assembler.ts";
+import { Assembler } from "../language/assembler.ts";
 import { adjoints } from "../language/derivatives.ts";
 import type { Node } from "../language/graph.ts";
 import { execute } from "../language/interpreter.ts";
+import type { Program } from "../language/schedule.ts";
 import { Stage, type Trace } from "./trace.ts";
 
 export interface SetupPrograms {

@@ -1,5 +1,5 @@
 // One replicate: each of a study's methods on one simulated data set. The methods share their fits.
-import type { FremCovariate, Uncertainty } from "../../schemas/frem.ts";
+import type { FremCovariate } from "../../schemas/frem.ts";
 import { InputError } from "../../schemas/input-error.ts";
 import type { MethodOutcome, ReplicateResult, StudyMethod } from "../../schemas/study.ts";
 import type { Workspace } from "../estimation/workspace.ts";
@@ -40,7 +40,7 @@ export class Replicate {
       try {
         const outcome = yield* method.method === "scm"
           ? this.scm(method)
-          : this.frem(method.method === "frem" ? undefined : method.uncertainty);
+          : this.frem(method.method === "frem" ? undefined : method);
         const isExcluded =
           "without" in method && method.without !== undefined && outcome.selected.includes(method.without);
         outcomes[name] = { ...outcome, found: outcome.found && !isExcluded };
@@ -75,8 +75,9 @@ export class Replicate {
     };
   }
 
-  /** Without `uncertainty` nothing is selected, and every estimate counts. */
-  private *frem(uncertainty?: Uncertainty): Procedure<Success> {
+  /** Without `posthoc` nothing is selected, and every estimate counts. */
+  private *frem(posthoc?: Extract<StudyMethod, { method: "frem-posthoc" }>): Procedure<Success> {
+    const { uncertainty, size = "span" } = posthoc ?? {};
     const { study, workspace } = this;
     const { trueEffect, methods } = study.spec;
     const anyCovariance = Object.values(methods).find((method) => method.method === "frem-posthoc")?.uncertainty
@@ -89,7 +90,7 @@ export class Replicate {
       throw new InputError("fit-failed", `The FREM model has no intervals. ${frem.fit.messages.join(" ")}`.trim());
 
     const { variables, etas } = frem.design;
-    const findings = findingsOf(frem, points && univariateCoefficients(frem, points))
+    const findings = findingsOf(frem, size, points && univariateCoefficients(frem, points))
       .map((finding) => ({
         ...finding,
         ...variables[finding.variable],
