@@ -51,6 +51,12 @@ statelessRoutes.openapi(
   },
 );
 
+// A file may also be sent as it is, which the JSON validator below would refuse.
+statelessRoutes.post("/v1/datasets", async (c, next) => {
+  if (!c.req.header("content-type")?.startsWith("text/")) return next();
+  return c.json({ id: await c.env.service.putDataset({ text: await c.req.text() }) }, 201);
+});
+
 statelessRoutes.openapi(
   createRoute({
     method: "post",
@@ -64,10 +70,5 @@ statelessRoutes.openapi(
     },
     responses: { 201: json(StoredData, "What to send as `data`"), ...problems },
   }),
-  async (c) => {
-    const data = c.req.header("content-type")?.startsWith("text/csv")
-      ? { text: await c.req.text() }
-      : (c.req.valid("json") as InlineData);
-    return c.json({ id: await c.env.service.putDataset(data) }, 201);
-  },
+  async (c) => c.json({ id: await c.env.service.putDataset(c.req.valid("json") as InlineData) }, 201),
 );

@@ -1,7 +1,7 @@
 // The whole service on this machine: the API Worker under miniflare, with wrangler.toml's bindings, and a fit pool.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { buildSync } from "esbuild";
+import * as esbuild from "esbuild";
 import { Miniflare } from "miniflare";
 import { parse } from "smol-toml";
 import { FitPool } from "./fit-pool.ts";
@@ -31,10 +31,14 @@ interface WranglerConfig {
   kv_namespaces: { binding: string }[];
 }
 
-function bundle(entry: string): string {
+async function bundle(entries: string[]): Promise<string[]> {
   const options = { bundle: true, format: "esm", platform: "browser", target: "es2023", write: false } as const;
-  return buildSync({ ...options, entryPoints: [entry], conditions: ["workerd"], external: ["cloudflare:workers"] })
-    .outputFiles[0].text;
+  const builds = entries.map((entry) =>
+    esbuild.build({ ...options, entryPoints: [entry], conditions: ["workerd"], external: ["cloudflare:workers"] }),
+  );
+  const scripts = (await Promise.all(builds)).map(({ outputFiles }) => outputFiles[0].text);
+  await esbuild.stop();
+  return scripts;
 }
 
 export async function startLocalService({
@@ -45,15 +49,16 @@ export async function startLocalService({
   key,
 }: LocalOptions): Promise<LocalService> {
   const config = parse(readFileSync(join(root, "wrangler.toml"), "utf8")) as unknown as WranglerConfig;
-  const pool = new FitPool(bundle(join(root, "src/platform/fit-process.ts")), config.compatibility_date);
+  const [contents, lane] = await bundle([join(root, config.main), join(root, "src/platform/fit-process.ts")]);
+  const pool = new FitPool(lane, config.compatibility_date);
   let miniflare: Miniflare | undefined;
   const stop = async () => {
     pool.stop();
     await miniflare?.dispose();
   };
   try {
-    const starting = Promise.all(Array.from({ length: processes }, () => pool.add()));
-    const contents = bundle(join(root, config.main));
+    const fitProcesses = await Promise.all(Array.from({ length: processes }, () => pool.add()));
+
     miniflare = new Miniflare({
       name: config.name,
       modules: [{ type: "ESModule", path: "worker.js", contents }],
@@ -73,7 +78,7 @@ export async function startLocalService({
       bindings: {
         ...config.vars,
         ...(key && { API_KEY: key }),
-        LOCAL: { fitProcesses: await starting, token: pool.token },
+        LOCAL: { fitProcesses, token: pool.token },
       },
     });
     return { url: (await miniflare.ready).origin, pool, stop };

@@ -13,13 +13,13 @@ const VOLUME = /^V[123]?$/;
 const FACTORS = [8, 3, 1.7, 1.25];
 const MAX_SWEEPS = 8;
 
-/** Typical values of a dose over the highest sample after it, of that sample's delay, and of a late sample's delay. */
-function scalesOf(dataset: Dataset): { volume: number; peak: number; late: number } {
+/** Typical values of a dose over the highest sample after it, of that sample's delay, and the first and a late delay. */
+function scalesOf(dataset: Dataset): { volume: number; peak: number; early: number; late: number } {
   const { events, starts, observed, dv } = dataset;
   const [volumes, peaks, delays]: number[][] = [[], [], []];
   for (let subject = 0, count = 0; events && subject < dataset.subjects; subject++) {
     let dose = -1;
-    let highest = { value: 0, amount: 0, delay: 0 };
+    let highest = { value: -Infinity, amount: 0, delay: 0 };
     for (let k = starts[subject]; k < starts[subject + 1]; k++) {
       if (isDose(events.evid[k]) && events.amount[k] > 0) dose = k;
       if (!observed[k]) continue;
@@ -35,16 +35,21 @@ function scalesOf(dataset: Dataset): { volume: number; peak: number; late: numbe
     if (highest.value > 0) volumes.push(highest.amount / highest.value);
     if (highest.delay > 0) peaks.push(highest.delay);
   }
-  return { volume: median(volumes) || 1, peak: median(peaks) || 1, late: quantile(sorted(delays), 0.9) || 1 };
+  return {
+    volume: median(volumes) || 1,
+    peak: median(peaks) || 1,
+    early: sorted(delays)[0] || 1,
+    late: quantile(sorted(delays), 0.9) || 1,
+  };
 }
 
 function roughThetas({ theta, initial }: Model, dataset: Dataset): number[] {
-  const { volume, peak, late } = scalesOf(dataset);
+  const { volume, peak, early, late } = scalesOf(dataset);
   const clearance = (1.5 * volume) / late;
   const rough: Record<string, number | undefined> = {
     ...{ CL: clearance, Q: 2 * clearance, Q2: 2 * clearance, Q3: clearance / 2 },
     ...{ V: volume, V1: volume, V2: 1.5 * volume, V3: 5 * volume },
-    ...{ KA: Math.max(3 / peak, 6 / late), LAG: peak / 20, DUR: peak / 2, BIO: 0.7 },
+    ...{ KA: Math.max(3 / peak, 6 / late), LAG: early / 2, DUR: peak / 2, BIO: 0.7 },
   };
   return theta.map(({ name, lower, upper }, k) => {
     if (!Number.isNaN(initial.theta[k])) return initial.theta[k];
