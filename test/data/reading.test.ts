@@ -1,0 +1,145 @@
+import { describe, expect, it } from "vitest";
+import { bolusModel, bolusRows, csvOf, effect, example, fit, ofvAt, predict, refusal } from "../support.ts";
+
+const rows = bolusRows(6);
+const clean = csvOf(rows, ["ID", "TIME", "AMT", "DV", "WT"]);
+const model = { ...bolusModel, equations: "CL = CL * WT / 70" };
+const stream = (input = "ID TIME AMT DV WT", data = "IGNORE=@", code = "") => ({
+  nonmem: `$PROBLEM\n$INPUT ${input}\n$DATA any.csv ${data}\n$SUBROUTINES ADVAN1 TRANS2\n$PK ${code}
+CL = THETA(1)*EXP(ETA(1))*WT/70\nV = THETA(2)*EXP(ETA(2))\nS1 = V\n$ERROR Y = F + F*EPS(1)
+$THETA 4 40\n$OMEGA 0.08 0.05\n$SIGMA 0.0225\n$EST METHOD=1 INTER`,
+});
+const expected = ofvAt(model, { rows });
+const eachLine = (text, change) => text.split("\n").map(change).join("\n");
+
+describe.each([
+  ["a JSON model", model],
+  ["a control stream", stream()],
+])("a file as people save it, under %s", (_, own) => {
+  it.each([
+    ["as it is", (text) => text],
+    ["with a byte-order mark and CRLF", (text) => `\uFEFF${text.replaceAll("\n", "\r\n")}\r\n`],
+    ["in lower case", (text) => text.toLowerCase()],
+    ["with tabs", (text) => text.replaceAll(",", "\t")],
+    ["with semicolons and decimal commas", (text) => text.replaceAll(",", ";").replace(/(\d)\.(\d)/g, "$1,$2")],
+    [
+      "in aligned columns",
+      (text) =>
+        eachLine(text, (line) =>
+          line
+            .split(",")
+            .map((cell) => cell.padStart(24))
+            .join(""),
+        ),
+    ],
+    ["with spaces after commas", (text) => text.replaceAll(",", ", ")],
+    ["quoted", (text) => text.replace(/[^,\n]+/g, '"$&"')],
+    ["under a title", (text) => `Study 12; sorted by ID, then time\n2027-01-02\n\n${text}`],
+    ["with empty rows", (text) => `${text.replaceAll("\n", "\n\n")}\n,,,,\n,,,,\n`],
+    ["with a comment sign before the header", (text) => `#${text}`],
+    ["with NA and empty cells", (text) => text.replace(",.,", ",NA,").replaceAll(",.,", ",,")],
+    ["with a column of text", (text) => eachLine(text, (line, k) => `${line},${k ? '"ill, but\nstable"' : "NOTE"}`)],
+  ])("gives the same result %s", (_, change) => expect(ofvAt(own, { text: change(clean) })).toBeCloseTo(expected, 10));
+
+  it.each([
+    ["text in DV", (text) => text.replace(/\n1,6,\.,[^,]+/, "\n1,6,.,BLQ"), { row: 4, column: "DV" }],
+    ["time running back", (text) => text.replace("\n2,6,", "\n2,0.5,"), { row: 8, column: "TIME" }],
+    ["a negative dose", (text) => text.replace("2,0,100", "2,0,-100"), { row: 6, column: "AMT" }],
+    [
+      "two decimal marks",
+      (text) => text.replaceAll(",", ";").replace("2;0;100", "2;0;1,000"),
+      { column: expect.any(String) },
+    ],
+    ["an open quotation mark", (text) => text.replace("\n2,6,", '\n2,"6,'), { row: 8 }],
+  ])("locates %s", (_, change, where) => {
+    expect(refusal(() => ofvAt(own, { text: change(clean) }))).toMatchObject({
+      code: "invalid-data",
+      pointer: "/data",
+      ...where,
+    });
+  });
+});
+
+describe("under a JSON model", () => {
+  it("a covariate may stand in a subject's first row alone", () => {
+    expect(ofvAt(model, { rows: rows.map((row) => (row.TIME ? { ...row, WT: null } : row)) })).toBe(expected);
+  });
+
+  it("a missing covariate is never 0", () => {
+    const lacking = rows.map((row) => (row.ID === 2 ? { ...row, WT: -99 } : row));
+    expect(refusal(() => ofvAt(model, { rows: lacking }))).toMatchObject({ row: 5, column: "WT" });
+    const scaled = { ...bolusModel, effects: [effect("CL", "WT", "power", { centre: 70, initial: 1 })] };
+    const atCentre = rows.map((row) => (row.ID === 2 ? { ...row, WT: 70 } : row));
+    expect(ofvAt(scaled, { rows: lacking })).toBe(ofvAt(scaled, { rows: atCentre }));
+  });
+
+  it("an observation needs its DV, unless MDV excuses it", () => {
+    expect(refusal(() => ofvAt(model, { rows: rows.with(1, { ...rows[1], DV: null }) }))).toMatchObject({
+      row: 2,
+      column: "DV",
+    });
+    expect(ofvAt(model, { rows: rows.with(1, { ...rows[1], DV: null, MDV: 1 }) })).toBeCloseTo(
+      ofvAt(model, { rows: rows.toSpliced(1, 1) }),
+      10,
+    );
+  });
+
+  it("an ID that returns, or a row with too many cells, is refused", () => {
+    expect(refusal(() => ofvAt(model, { rows: [...rows, rows[3]] }))).toMatchObject({ row: 25, column: "ID" });
+    expect(refusal(() => ofvAt(model, { text: clean.replace("\n1,6,", "\n1,6,5,") }))).toMatchObject({ row: 4 });
+  });
+
+  it("IDs may be text", () =>
+    expect(ofvAt(model, { rows: rows.map((row) => ({ ...row, ID: `A-${row.ID}` })) })).toBe(expected));
+});
+
+describe("under a control stream", () => {
+  const same = (own, text) => expect(ofvAt(own, { text })).toBeCloseTo(expected, 10);
+  const flagged = eachLine(clean, (line, k) => (k ? `.,${line}` : `C,${line}`));
+
+  it("columns bind by position, with synonyms on either side", () => {
+    same(stream("ID TIME DOSE=AMT DV=CONC WT"), clean.replace("ID,TIME,AMT,DV,WT", "A,B,C,WT,DV"));
+  });
+
+  it("a reserved name can be dropped", () =>
+    same(stream("EVID=DROP ID TIME AMT DV WT"), flagged.replaceAll("\n.,", "\n7,")));
+
+  it("IGNORE=C looks at the first character only", () => {
+    same(stream("C ID TIME AMT DV WT", "IGNORE=C"), `${flagged.replaceAll("\n.,", "\n,")}\nC,6,30,.,9,70`);
+  });
+
+  it.each([
+    "IGNORE=(TIME.GT.20)",
+    "IGNORE(C='X', DV.EQ.BLQ)",
+    "IGNORE=(DV==BLQ)",
+    "ACCEPT=(TIME<=18)",
+    "IGNORE=(TIME.EQN.30.0)",
+  ])("%s acts before cells are parsed", (filter) =>
+    same(stream("C ID TIME AMT DV WT", `IGNORE=@ ${filter}`), `${flagged}\n.,6,30,.,BLQ,70`),
+  );
+
+  it("a dot is 0, and CALLFL=1 reads the first record only", () => {
+    const text = csvOf(
+      rows.map((row) => (row.TIME ? { ...row, WT: null } : row)),
+      ["ID", "TIME", "AMT", "DV", "WT"],
+    );
+    same(stream(undefined, undefined, "CALLFL=1"), text);
+    expect(
+      predict({ model: stream(), data: { text } })
+        .slice(0, 4)
+        .map((value) => value.toFixed(6)),
+    ).toEqual(Array(4).fill("2.500000"));
+  });
+
+  it("rows bind by name", () => expect(ofvAt(stream(), { rows })).toBeCloseTo(expected, 10));
+
+  it("an ID that returns is a new subject, with a warning", () => {
+    const result = fit({
+      model: { nonmem: example("oral.mod") },
+      data: { text: example("oral.csv").replaceAll("\n60,", "\n1,") },
+      options: { estimate: false },
+    });
+    expect(result.subjects).toBe(60);
+    expect(result.warnings[0]).toMatch(/ID 1 returns/);
+  });
+});

@@ -1,0 +1,181 @@
+import fc from "fast-check";
+import { afterAll, expect, it } from "vitest";
+import { Problem } from "../../schemas/problem.ts";
+import { PredictResult, SimulateResult } from "../../schemas/simulation.ts";
+import { app } from "../../src/api/app.ts";
+import { bolusModel, bolusRows, effect, example } from "../support.ts";
+import { startService } from "./client.ts";
+
+const client = await startService({ processes: 1 });
+afterAll(() => client.stop());
+
+const inputs = { model: bolusModel, data: { rows: bolusRows(4) } };
+
+it("describes every route, with no dangling reference", async () => {
+  const document = await client.call("/openapi.json");
+  const routes = app.routes
+    .filter(({ method, path }) => method !== "ALL" && /^\/(v1|health)/.test(path))
+    .map(({ path }) => path.replace(/:(\w+)/, "{$1}"));
+  expect(Object.keys(document.paths).sort()).toEqual([...new Set(routes)].sort());
+  for (const [, name] of JSON.stringify(document).matchAll(/#\/components\/schemas\/(\w+)/g))
+    expect(document.components.schemas).toHaveProperty(name);
+  expect(await client.call("/health")).toMatchObject({ status: "ok" });
+});
+
+it("simulates the example data set, and predicts it", async () => {
+  const request = JSON.parse(example("simulate.json"));
+  const { rows, dv } = SimulateResult.parse(await client.call("/v1/simulate", request));
+  expect(dv.map((value) => (value === null ? "." : String(Number(value.toPrecision(4)))))).toEqual(
+    example("oral.csv")
+      .trim()
+      .split("\n")
+      .slice(1)
+      .map((line) => line.split(",")[3]),
+  );
+  const { pred } = PredictResult.parse(
+    await client.call("/v1/predict", { model: request.model, data: await client.call("/v1/datasets", { rows }) }),
+  );
+  expect(pred).toHaveLength(360);
+});
+
+it("stores a data set larger than a database row, with any characters", async () => {
+  const text = `${"é😀".repeat(900_000)}\n${example("oral.csv")}`;
+  const [model, data] = [{ nonmem: example("oral.mod") }, await client.call("/v1/datasets", { text })];
+  expect((await client.job({ kind: "fit", model, data })).result).toEqual(
+    await client.call("/v1/fit", { model, data: { text: example("oral.csv") } }),
+  );
+});
+
+it.each([
+  ["/v1/fit", "{", { status: 400 }],
+  [
+    "/v1/fit",
+    { ...inputs, model: { ...bolusModel, compartments: 7 } },
+    { status: 422, pointer: "/model/compartments" },
+  ],
+  ["/v1/fit", { ...inputs, model: { nonmem: 5 } }, { pointer: "/model/nonmem" }],
+  ["/v1/fit", { ...inputs, options: { covarience: "r" } }, { pointer: "/options/covarience" }],
+  ["/v1/fit", { ...inputs, data: { id: "0".repeat(64) } }, { pointer: "/data/id" }],
+  [
+    "/v1/fit",
+    { ...inputs, data: { text: "ID,TIME,AMT,DV\n1,0,1,.\n1,x,.,2" } },
+    { code: "invalid-data", row: 3, column: "TIME" },
+  ],
+  [
+    "/v1/jobs",
+    { kind: "fit", ...inputs, model: { ...bolusModel, equations: "\nCL = CL * X" } },
+    { pointer: "/model/equations", line: 2 },
+  ],
+  [
+    "/v1/jobs",
+    { kind: "scm", ...inputs, effects: [effect("CL", "WT", "power"), effect("CL", "X", "power")] },
+    { pointer: "/effects/1" },
+  ],
+  ["/v1/jobs", { kind: "lottery" }, { pointer: "/kind" }],
+  [
+    "/v1/replicate",
+    { study: { preset: "amann-wicha", correlate: "X" }, scenario: 0, index: 0 },
+    { pointer: "/study/correlate" },
+  ],
+  ["/v1/replicate", { study: { preset: "amann-wicha" }, scenario: 48, index: 0 }, { pointer: "/scenario" }],
+  ["/v1/jobs/none", undefined, { status: 404 }],
+  ["/v1/studies/none/replicates", undefined, { status: 404 }],
+  ["/v2", undefined, { status: 404 }],
+  ["/v1/fit", inputs, { status: 415 }, { "content-type": "text/plain" }],
+  ["/v1/fit", inputs, { status: 403 }, { origin: "http://elsewhere.example" }],
+])("answers bad request %# to %s with a problem that says where", async (path, body, expected, headers = {}) => {
+  const response = await client.send(path, body, headers);
+  expect(response.headers.get("content-type")).toBe("application/problem+json");
+  expect(Problem.parse(await response.json())).toMatchObject({ status: response.status, ...expected });
+});
+
+it("refuses a body past the limit before reading it, and is closed when deployed without a key", async () => {
+  const headers = { host: "localhost", "content-type": "application/json", "content-length": "30000000" };
+  expect((await app.request("/v1/fit", { method: "POST", headers, body: "{}" }, { isLocal: true })).status).toBe(413);
+  expect((await app.request("/v1/studies", { headers: { host: "rebound.example" } }, { isLocal: true })).status).toBe(
+    403,
+  );
+  expect(await (await app.request("/v1/studies", { headers }, { isLocal: false })).json()).toMatchObject({
+    status: 403,
+    detail: expect.stringMatching(/API_KEY/),
+  });
+});
+
+it("never answers a mutated request with a fault of its own", async () => {
+  const small = {
+    ...(await client.call("/v1/presets/amann-wicha-categorical")),
+    subjects: [8],
+    effects: [-0.4],
+    correlations: [0],
+    replicates: 1,
+  };
+  const effects = [
+    effect("CL", "WT", "hockey-stick"),
+    effect("V", "SEX", "categorical", { centre: 0, initial: 0.1, lower: -0.5 }),
+  ];
+  const data = { rows: bolusRows(5).map(({ ID, TIME, AMT, DV, WT, SEX }) => ({ ID, TIME, AMT, DV, WT, SEX })) };
+  const requests = [
+    [
+      "/v1/fit",
+      {
+        model: bolusModel,
+        data,
+        effects,
+        options: { tables: true, initial: { theta: [4, 40], omega: [[0.1], [0, 0.1]], sigma: [[0.1]] } },
+      },
+    ],
+    ["/v1/simulate", JSON.parse(example("simulate.json"))],
+    ["/v1/replicate", { study: small, scenario: 0, index: 0 }],
+    ["/v1/jobs", { kind: "scm", model: bolusModel, data, effects }],
+    [
+      "/v1/jobs",
+      { kind: "frem", model: bolusModel, data, covariates: [{ name: "WT", log: true }], uncertainty: { draws: 20 } },
+    ],
+  ];
+  const pathsOf = (value) =>
+    value && typeof value === "object"
+      ? Object.entries(value).flatMap(([key, inner]) => [[key], ...pathsOf(inner).map((path) => [key, ...path])])
+      : [];
+  const values = fc.constantFrom(
+    undefined,
+    null,
+    0,
+    1,
+    2,
+    -1,
+    -99,
+    0.5,
+    1e-300,
+    1e300,
+    "",
+    "CL",
+    "V",
+    "SEX",
+    "COV2",
+    "constructor",
+    "power",
+    true,
+    [],
+    {},
+  );
+  const property = fc.asyncProperty(
+    fc.constantFrom(...requests),
+    fc.noBias(fc.nat()),
+    values,
+    async ([route, original], pick, value) => {
+      const body = structuredClone(original);
+      const paths = pathsOf(body);
+      const path = paths[pick % paths.length];
+      path.slice(0, -1).reduce((inner, key) => inner[key], body)[path.at(-1)] = value;
+      const response = await client.send(route, body);
+      const answer = await response.json();
+      const fault = response.status === 202 ? (await client.until(answer.id, () => false)).problem : answer;
+      expect(fault?.code, `${route} with ${path.join("/")} = ${JSON.stringify(value)}`).not.toBe("internal");
+    },
+  );
+  await fc.assert(property, {
+    seed: 1,
+    numRuns: 400,
+    endOnFailure: true,
+  });
+});

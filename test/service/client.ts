@@ -1,0 +1,57 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { expect } from "vitest";
+import { startLocalService } from "../../src/cli/local-service.ts";
+
+const root = fileURLToPath(new URL("../..", import.meta.url));
+
+/** The real service on workerd, on a free port and with state of its own. */
+export async function startService(options) {
+  const dataFolder = mkdtempSync(join(tmpdir(), "covarium-test-"));
+  const start = () => startLocalService({ root, port: 0, dataFolder, ...options });
+  const client = {
+    service: await start(),
+    send: (path, body, headers = {}) =>
+      fetch(client.service.url + path, {
+        method: body === undefined ? "GET" : "POST",
+        body: typeof body === "object" ? JSON.stringify(body) : body,
+        headers: {
+          "content-type": "application/json",
+          ...(options.key && { authorization: `Bearer ${options.key}` }),
+          ...headers,
+        },
+      }),
+    async call(path, body, headers) {
+      const response = await client.send(path, body, headers);
+      const answer = await response.json();
+      expect(response.ok, JSON.stringify(answer)).toBe(true);
+      return answer;
+    },
+    async until(id, holds) {
+      for (;;) {
+        const status = await client.call(`/v1/jobs/${id}`);
+        if (holds(status) || !/queued|running/.test(status.state)) return status;
+        await new Promise((resolve) => setTimeout(resolve, 10));
+      }
+    },
+    async result(id) {
+      await client.until(id, () => false);
+      return client.call(`/v1/jobs/${id}/result`);
+    },
+    async job(request) {
+      const { id } = await client.call("/v1/jobs", request);
+      return { id, result: await client.result(id) };
+    },
+    async restart() {
+      await client.service.stop();
+      client.service = await start();
+    },
+    async stop() {
+      await client.service.stop();
+      rmSync(dataFolder, { recursive: true });
+    },
+  };
+  return client;
+}

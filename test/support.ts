@@ -1,0 +1,74 @@
+import { readFileSync } from "node:fs";
+import { expect } from "vitest";
+import { FitRequest } from "../schemas/fit.ts";
+import { InputError } from "../schemas/input-error.ts";
+import { JobRequest } from "../schemas/job.ts";
+import { PredictRequest, SimulateRequest } from "../schemas/simulation.ts";
+import { openAnalysis } from "../src/jobs/spec.ts";
+import * as stateless from "../src/jobs/stateless.ts";
+import { runLocally } from "../src/selection/procedure.ts";
+import * as requests from "../src/simulation/requests.ts";
+
+export const example = (name) => readFileSync(new URL(`../examples/${name}`, import.meta.url), "utf8");
+
+export const fit = (request, budget = undefined) => stateless.fit(FitRequest.parse(request), budget);
+export const predict = (request) => requests.predict(PredictRequest.parse(request)).pred;
+export const simulate = (request) => requests.simulate(SimulateRequest.parse(request));
+export const ofvAt = (model, data, initial = undefined) =>
+  fit({ model, data, options: { estimate: false, covariance: "none", initial } }).ofv;
+
+/** A fit, scm or frem job, run in this process. */
+export function analyse(request) {
+  const { workspace, procedure } = openAnalysis(JobRequest.parse(request));
+  return runLocally(procedure, workspace, Infinity).result;
+}
+
+export function refusal(action) {
+  try {
+    action();
+  } catch (error) {
+    if (error instanceof InputError) return { code: error.code, message: error.message, ...error.location };
+    throw error;
+  }
+  throw new Error("The input was accepted");
+}
+
+export function expectNear(actual, expected, tolerance) {
+  const [got, wanted] = [actual, expected].map((values) =>
+    typeof values === "number" ? [values] : Array.from(values).flat(2),
+  );
+  expect(got).toHaveLength(wanted.length);
+  wanted.forEach((value, k) => {
+    expect(Math.abs(got[k] - value), `${got[k]} against ${value} at ${k}`).toBeLessThanOrEqual(
+      tolerance * Math.max(1, Math.abs(value)),
+    );
+  });
+}
+
+export const bolusModel = {
+  compartments: 1,
+  parameters: { CL: { initial: 4, iiv: { variance: 0.08 } }, V: { initial: 40, iiv: { variance: 0.05 } } },
+  error: { proportional: { sd: 0.15 } },
+};
+
+export const effect = (parameter, covariate, form, rest = {}) => ({ parameter, covariate, form, ...rest });
+
+/** Weight acts on CL and V and SEX on CL; AGE and RACE do nothing. */
+export function bolusRows(subjects = 40, seed = 1) {
+  const effects = [
+    effect("CL", "WT", "power", { centre: 70, initial: 1 }),
+    effect("V", "WT", "power", { centre: 70, initial: 1 }),
+    effect("CL", "SEX", "categorical", { centre: 0, initial: -0.4 }),
+  ];
+  const covariates = [
+    { name: "WT", mean: 4.25, sd: 0.3, log: true },
+    { name: "AGE", mean: 50, sd: 10 },
+    { name: "SEX", levels: [0, 1], probabilities: [0.5, 0.5] },
+    { name: "RACE", levels: [101, 205, 307, 409], probabilities: [0.2, 0.45, 0.2, 0.15] },
+  ];
+  const records = [{ TIME: 0, AMT: 100 }, { TIME: 1 }, { TIME: 6 }, { TIME: 18 }];
+  return simulate({ model: bolusModel, effects, population: { arms: [{ records }], covariates }, subjects, seed }).rows;
+}
+
+export const csvOf = (rows, columns = Object.keys(rows[0])) =>
+  [columns.join(), ...rows.map((row) => columns.map((name) => row[name] ?? ".").join())].join("\n");
