@@ -1,5 +1,5 @@
 import { InputError } from "../../schemas/input-error.ts";
-import { type Events, readEvents, zeroIfBlank } from "./events.ts";
+import { type Events, readEvents, zeroIfBlank, zeroIfNull } from "./events.ts";
 import { isBlank, type Table } from "./table.ts";
 
 /** A column as some code sees it. */
@@ -12,7 +12,7 @@ export interface View {
 }
 
 export interface Conventions {
-  /** NONMEM's rules: a blank cell is 0, and an ID that returns is a new subject. */
+  /** NONMEM's rules: a dot or an empty cell is 0, and an ID that returns is a new subject. */
   nonmem: boolean;
   /** Whether records are events of a kinetic model. */
   dosing: boolean;
@@ -133,7 +133,8 @@ export class Dataset {
     if (name === "EVID" && this.events) return new Float64Array(this.events.evid);
     if (name === "MDV" && !table.has(name)) return Float64Array.from(this.observed, (observed) => 1 - observed);
     try {
-      if (!covariate && (conventions.nonmem || EVENT_ITEMS.has(name))) return zeroIfBlank(table, name);
+      if (!covariate && EVENT_ITEMS.has(name)) return zeroIfBlank(table, name);
+      if (!covariate && conventions.nonmem) return zeroIfNull(table, name);
       const values = table.numbers(name).slice();
       return name === "DV" || name === "TIME" ? values : this.completed(values);
     } catch (error) {

@@ -25,6 +25,11 @@ export function zeroIfBlank(table: Table, name: string): Float64Array {
   return values;
 }
 
+/** NONMEM reads a dot or an empty cell as 0. It would not take NA or the like, which therefore stay missing. */
+export function zeroIfNull(table: Table, name: string): Float64Array {
+  return table.numbers(name).map((value, k) => (Number.isNaN(value) && /^\.?$/.test(table.label(name, k)) ? 0 : value));
+}
+
 function doseFault(
   { amount, rate, interval, additional, steadyState }: Events,
   k: number,
@@ -41,13 +46,13 @@ function doseFault(
   return undefined;
 }
 
-export function readEvents(table: Table, starts: Int32Array, blankIsZero: boolean): Events {
+export function readEvents(table: Table, starts: Int32Array, nullIsZero: boolean): Events {
   const fail = (k: number, column: string, reason: string): never => {
     throw new InputError("invalid-data", reason, { row: table.row(k), column });
   };
   if (!table.has("TIME")) throw new InputError("invalid-data", "The data have no TIME column");
   const events: Events = {
-    time: blankIsZero ? zeroIfBlank(table, "TIME") : table.numbers("TIME"),
+    time: nullIsZero ? zeroIfNull(table, "TIME") : table.numbers("TIME"),
     amount: zeroIfBlank(table, "AMT"),
     rate: zeroIfBlank(table, "RATE"),
     interval: zeroIfBlank(table, "II"),

@@ -1,6 +1,7 @@
 // Data as a control stream reads them: columns by position, and filters before any cell is parsed.
 import type { InlineData } from "../../schemas/data.ts";
 import { InputError } from "../../schemas/input-error.ts";
+import { withClockTimes } from "./clock.ts";
 import { type Line, readSheet, type Sheet } from "./sheet.ts";
 import { CellReader, isBlank, keysOf, lineTable, type Table } from "./table.ts";
 
@@ -55,7 +56,16 @@ function sheetOfRows(rows: readonly Record<string, unknown>[], layout: Layout): 
   return { lines, separator: "," };
 }
 
-export function nonmemTable(data: InlineData, layout: Layout): Table {
+/** Header names never bind, but one that $INPUT has elsewhere usually means that columns have been moved. */
+function misplaced(header: Line | undefined, { names }: Layout): string[] {
+  const labels = header?.cells.map((cell) => cell.trim().toUpperCase()) ?? [];
+  const moved = names.flatMap((own, k) => own.filter((name) => labels.includes(name) && !own.includes(labels[k])));
+  return moved.length
+    ? [`The header has ${moved.join(", ")} in other places than $INPUT. As in NONMEM, $INPUT's order holds.`]
+    : [];
+}
+
+export function nonmemTable(data: InlineData, layout: Layout): { table: Table; warnings: string[] } {
   const { lines, separator } = "text" in data ? readSheet(data.text) : sheetOfRows(data.rows, layout);
   const reader = new CellReader(separator !== ",");
   const id = layout.names.findIndex((names) => names.includes("ID"));
@@ -63,12 +73,14 @@ export function nonmemTable(data: InlineData, layout: Layout): Table {
   // Titles and headers that the comment character misses could never be records: they hold hardly a number.
   const isRecord = ({ cells }: Line) => {
     const numbers = cells.filter((cell) => !isBlank(cell) && reader.parse(cell) !== undefined).length;
-    return numbers > 1 && cells.length > id;
+    const isAllText = numbers < 2 && (cells.length < 2 || cells.some((cell) => reader.parse(cell) === undefined));
+    return !isAllText && cells.length > id;
   };
   const start = "text" in data ? uncommented.findIndex(isRecord) : 0;
   const kept = (start < 0 ? [] : uncommented.slice(start)).filter((line) => {
     const holds = (filter: Filter) => matches(filter, line, reader);
     return !layout.ignore.some(holds) && (layout.accept.length === 0 || layout.accept.some(holds));
   });
-  return lineTable(kept, layout.names, reader);
+  const header = lines.findLast(({ row }) => row < (uncommented[start]?.row ?? 0));
+  return { table: withClockTimes(lineTable(kept, layout.names, reader)), warnings: misplaced(header, layout) };
 }

@@ -32,7 +32,7 @@ export class CellReader {
   }
 
   read(cell: unknown, row: number, column: string): number {
-    if (typeof cell === "number") return cell;
+    if (typeof cell === "number" && Number.isFinite(cell)) return cell;
     if (cell === undefined || cell === null) return Number.NaN;
     const value = typeof cell === "string" ? this.parse(cell) : typeof cell === "boolean" ? +cell : undefined;
     if (value === undefined || Math.abs(value) === Infinity) {
@@ -160,7 +160,7 @@ export function numericTable(size: number, columns: ReadonlyMap<string, Float64A
     size,
     numbers,
     has: (name) => columns.has(name),
-    label: (name, record) => String(numbers(name)[record]),
+    label: (name, record) => (Number.isNaN(numbers(name)[record]) ? "" : String(numbers(name)[record])),
     row: (record) => record + 1,
   };
 }

@@ -37,7 +37,7 @@ export function compileForEstimation(trace: Trace): Compiled {
   const shared = [...parts.shifts, ...prior.mean, ...prior.factor.flat(), prior.offset];
   const etas = parts.etas.length;
   const directions = etas + parts.estimated;
-  const inner = compileKernel(parts, trace.usage.repeats, etas);
+  const inner = compileKernel(parts, trace.usage, etas);
   // A variance that is free of η makes FOCE the same as FOCE-I, which is cheaper.
   const etaInputs = trace.random.omega.filter((node) => node !== graph.zero);
   const interacts = dependents(reachable([variance]), [...etaInputs, ...trace.amounts]).has(variance);
@@ -53,6 +53,6 @@ export function compileForEstimation(trace: Trace): Compiled {
       free,
     ),
     inner,
-    full: directions === etas ? inner : compileKernel(parts, trace.usage.repeats, directions),
+    full: directions === etas ? inner : compileKernel(parts, trace.usage, directions),
   };
 }

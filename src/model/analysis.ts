@@ -68,9 +68,12 @@ export function joinData({ model, effects, settings, warnings }: ReadModel, data
 export function readAnalysis(input: ModelInput, data: InlineData, missingValue = MISSING_VALUE): Analysis {
   const read = readModel(input);
   const { layout, model } = read;
-  const dataset = within("/data", () => {
-    const table = layout ? nonmemTable(data, layout) : "text" in data ? textTable(data.text) : rowTable(data.rows);
-    return new Dataset(table, { nonmem: layout !== undefined, dosing: model.kinetics !== undefined, missingValue });
+  const { dataset, warnings } = within("/data", () => {
+    const { table, warnings } = layout
+      ? nonmemTable(data, layout)
+      : { table: "text" in data ? textTable(data.text) : rowTable(data.rows), warnings: [] };
+    const conventions = { nonmem: layout !== undefined, dosing: model.kinetics !== undefined, missingValue };
+    return { dataset: new Dataset(table, conventions), warnings };
   });
-  return joinData(read, dataset);
+  return joinData({ ...read, warnings: [...read.warnings, ...warnings] }, dataset);
 }

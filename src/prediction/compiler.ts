@@ -26,7 +26,7 @@ export class Compiler {
       this.last = { dataset, kinetics, routing: routingOf(kinetics, dataset) };
     }
     const { routing } = this.last;
-    const { routes, repeats, observed } = routing;
+
     const active = MATRICES.map((kind) => model[kind].blocks.map((block) => isActive(model, kind, block)));
     const structure = {
       ...model,
@@ -34,10 +34,10 @@ export class Compiler {
       constants: model.constants.length,
       theta: model.theta.map(({ fixed }) => fixed),
     };
-    const key = JSON.stringify([purpose, structure, routes, repeats, observed]);
+    const key = JSON.stringify([purpose, structure, routing.usage]);
     let entry = this.built.get(key);
     if (!entry?.columns.every(({ view, varies }) => dataset.varies(view) === varies)) {
-      const trace = new Trace(model, dataset, { routes, repeats, observed });
+      const trace = new Trace(model, dataset, routing.usage);
       entry = { product: build(trace), columns: [...trace.columns.values()] };
       if (this.built.size === CAPACITY) this.built.clear();
       this.built.set(key, entry);

@@ -37,7 +37,7 @@ function build(trace: Trace) {
     views: [...trace.columns.values()].filter(({ node }) => live.has(node)).map(({ view }) => view),
     conditional: [...trace.conditional],
     setup: compileSetup(trace, parts.given, [], []),
-    kernel: compileKernel(parts, trace.usage.repeats, 0),
+    kernel: compileKernel(parts, trace.usage, 0),
   };
 }
 

@@ -3,6 +3,7 @@ import { Assembler } from "../language/assembler.ts";
 import type { Program } from "../language/schedule.ts";
 import { Jets } from "./jets.ts";
 import { type LinearPrograms, linearPrograms } from "./linear-programs.ts";
+import type { Usage } from "./routes.ts";
 import { EVENT, type RecordInput, SEGMENT, type Split } from "./split.ts";
 
 export interface Load {
@@ -27,7 +28,7 @@ export interface Kernel {
 }
 
 /** `directions` counts the η and then the estimated constants; 0 gives values alone. */
-export function compileKernel(split: Split, repeats: boolean, directions: number): Kernel {
+export function compileKernel(split: Split, usage: Usage, directions: number): Kernel {
   const { graph, system } = split;
   const assembler = new Assembler();
   const given = assembler.block(split.inputs);
@@ -39,7 +40,7 @@ export function compileKernel(split: Split, repeats: boolean, directions: number
   const segmentLoads = loads(SEGMENT);
   const recordLoads = loads(EVENT);
   const jets = new Jets(graph, [...split.etas, ...split.inputs].slice(0, directions), split.etas.length);
-  const options = { repeats, segments: segmentLoads.length > 0, derivatives: directions > 0 };
+  const options = { ...usage, segments: segmentLoads.length > 0, derivatives: directions > 0 };
   const linear = system && linearPrograms({ graph, jets, assembler }, system, options);
   const amounts = new Map(linear?.amounts.map((node, c) => [split.amounts[c], node]));
   const results = graph.substitute(split.outputs, amounts).flatMap((node) => jets.of(node));

@@ -4,7 +4,8 @@ import type { Graph, Node } from "../language/graph.ts";
 import { Op } from "../language/operations.ts";
 import type { Program } from "../language/schedule.ts";
 import type { JetInput, Jets } from "./jets.ts";
-import { modesOf } from "./modes.ts";
+import { modesOf, withOutput } from "./modes.ts";
+import type { Usage } from "./routes.ts";
 import { EVENT } from "./split.ts";
 import { type Dosing, nodesOf, type System } from "./system.ts";
 
@@ -48,6 +49,8 @@ export interface LinearPrograms {
   /** When the parameters change, the state passes through the amounts into the new eigenbasis. */
   toAmounts: Program;
   fromAmounts: Program;
+  /** Between those two, empties a compartment. */
+  empty: Program[];
   initial?: Program;
   routes: RoutePrograms[];
 }
@@ -82,9 +85,10 @@ function infusionOf(
 export function linearPrograms(
   { graph: g, jets, assembler }: Builder,
   system: System,
-  options: { repeats: boolean; segments: boolean; derivatives: boolean },
+  options: Usage & { segments: boolean; derivatives: boolean },
 ) {
-  const modes = modesOf(g, system, options.derivatives ? GAP.derivatives : GAP.values);
+  const body = modesOf(g, system, options.derivatives ? GAP.derivatives : GAP.values);
+  const modes = options.hasOutput ? withOutput(g, body) : body;
   const inputs = Array.from({ length: Argument.Interval + 1 }, () => g.input(EVENT));
   const [elapsed, amount, statedRate, age, length, starts, ends, count, interval] = inputs;
   const first = assembler.block(inputs);
@@ -99,9 +103,7 @@ export function linearPrograms(
 
   const causes = nodesOf(system);
   const depotCauses = nodesOf({ ...system, elimination: g.zero, peripherals: [] });
-  const state = modes.rates.map((_, m) =>
-    jets.input(system.absorption && m === modes.rates.length - 1 ? depotCauses : causes),
-  );
+  const state = modes.rates.map((_, m) => jets.input(m === modes.depot ? depotCauses : causes));
   const amounts = state.map((_, c) => jets.input(system.absorption && c === 0 ? depotCauses : causes));
   const stateSpan = spanOf(assembler, state);
   const z = state.map(({ value }) => value);
@@ -149,6 +151,7 @@ export function linearPrograms(
     };
   });
 
+  const converts = options.segments || options.switches;
   const programs: LinearPrograms = {
     arguments: first,
     state: stateSpan,
@@ -158,8 +161,9 @@ export function linearPrograms(
       state,
       z.map((value, m) => g.multiply(value, decayed(m, elapsed))),
     ),
-    toAmounts: options.segments ? set(amounts, modes.amounts(z)) : nothing,
-    fromAmounts: options.segments ? set(state, stateOf(amounts.map(({ value }) => value))) : nothing,
+    toAmounts: converts ? set(amounts, modes.amounts(z)) : nothing,
+    empty: options.switches ? amounts.map((amount) => set([amount], [g.zero])) : [],
+    fromAmounts: converts ? set(state, stateOf(amounts.map(({ value }) => value))) : nothing,
     initial: system.initialAmounts.some((node) => node !== g.zero)
       ? set(state, stateOf(system.initialAmounts))
       : undefined,

@@ -57,6 +57,12 @@ export class LinearSolver {
     if (!this.isEmpty) this.run(this.programs.fromAmounts);
   }
 
+  empty(compartment: number, time: number): void {
+    this.leaveSegment(time);
+    this.run(this.programs.empty[compartment - 1]);
+    this.enterSegment();
+  }
+
   dose(record: number): void {
     const { time, steadyState, interval } = this.events;
     const route = this.programs.routes[this.routeOf[record]];

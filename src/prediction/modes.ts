@@ -6,6 +6,8 @@ import type { System } from "./system.ts";
 
 export interface Modes {
   rates: Node[];
+  /** The element of the state that is the amount in the depot. */
+  depot?: number;
   /** The state that a unit amount in each compartment gives. */
   units: Node[][];
   amounts(state: readonly Node[]): Node[];
@@ -96,6 +98,7 @@ export function modesOf(g: Graph, { absorption, elimination, peripherals }: Syst
   const pending = disposition(absorbed);
   return {
     rates: [...rates, g.add(ka, g.number(TINY))],
+    depot: rates.length,
     units: [[...absorbed, g.one], ...[central, ...peripheral].map((unit) => [...unit, g.zero])],
     amounts(state) {
       const depot = state[rates.length];
@@ -103,6 +106,19 @@ export function modesOf(g: Graph, { absorption, elimination, peripherals }: Syst
         depot,
         ...disposition(state.slice(0, -1)).map((amount, c) => g.subtract(amount, g.multiply(pending[c], depot))),
       ];
+    },
+  };
+}
+
+/** Adds the output compartment. One more element holds all that was ever given; what is not in the body has left it. */
+export function withOutput(g: Graph, modes: Modes): Modes {
+  return {
+    ...modes,
+    rates: [...modes.rates, g.number(TINY)],
+    units: [...modes.units, modes.rates.map(() => g.zero)].map((unit) => [...unit, g.one]),
+    amounts(state) {
+      const body = modes.amounts(state.slice(0, -1));
+      return [...body, g.subtract(state[modes.rates.length], g.sum(body))];
     },
   };
 }

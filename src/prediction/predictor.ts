@@ -66,7 +66,7 @@ export class Predictor {
   /** Writes the kernel's outputs for each wanted record, one record after the other. */
   predictInto(out: Float64Array, subject: number, given: Float64Array, eta: Float64Array): void {
     const { r, kernel, solver } = this;
-    const { dataset, wanted } = this.binding;
+    const { dataset, wanted, routing } = this.binding;
     const { events, starts } = dataset;
     const { outputs, observe } = kernel;
     for (let k = 0; k < kernel.givenCount; k++) r[kernel.given + k] = given[k];
@@ -78,6 +78,8 @@ export class Predictor {
     for (let record = first; record < end; record++) {
       if (solver && events) {
         const evid = events.evid[record];
+        if (record > first && routing.emptiedAfter[record - 1])
+          solver.empty(routing.emptiedAfter[record - 1], events.time[record - 1]);
         // The parameters for the time since the record before come from this one.
         if (record > first && this.changes[record]) {
           solver.leaveSegment(events.time[record - 1]);
@@ -86,6 +88,7 @@ export class Predictor {
         }
         if (record === first || isReset(evid)) solver.reset(events.time[record]);
         if (isDose(evid)) solver.dose(record);
+        if (routing.emptiedBefore[record]) solver.empty(routing.emptiedBefore[record], events.time[record]);
         if (wanted[record]) solver.advance(events.time[record]);
       }
       if (!wanted[record]) continue;

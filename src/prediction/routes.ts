@@ -1,7 +1,7 @@
 // Where each record's dose goes and what each record observes, once the model's compartments are known.
 import { InputError } from "../../schemas/input-error.ts";
 import type { Dataset } from "../data/dataset.ts";
-import { isDose } from "../data/events.ts";
+import { type Events, isDose, isReset } from "../data/events.ts";
 import type { Kinetics } from "../model/model.ts";
 
 export interface Route {
@@ -16,12 +16,19 @@ export interface Usage {
   /** Whether any dose repeats, by ADDL or SS. */
   repeats: boolean;
   observed: number[];
+  /** Whether records switch the depot or the output compartment, and whether the latter is ever on. */
+  switches: boolean;
+  hasOutput: boolean;
 }
 
-export interface Routing extends Usage {
+export interface Routing {
+  usage: Usage;
   /** For each record: its dose's index in `routes`, and the compartment that F refers to. */
   routeOf: Uint8Array;
   observedIn: Float64Array;
+  /** The compartment that each record empties before it is observed, and after; 0 for none. */
+  emptiedBefore: Uint8Array;
+  emptiedAfter: Uint8Array;
 }
 
 const INPUTS = ["modelled-duration", "modelled-rate", "bolus", "rate"] as const;
@@ -29,33 +36,57 @@ const INPUTS = ["modelled-duration", "modelled-rate", "bolus", "rate"] as const;
 export const centralOf = (kinetics: Kinetics): number => (kinetics.absorption ? 2 : 1);
 export const compartmentsOf = (kinetics: Kinetics): number => centralOf(kinetics) + kinetics.peripherals.length;
 
-export function routingOf(kinetics: Kinetics | undefined, { events, table }: Dataset): Routing {
-  const routeOf = new Uint8Array(table.size);
-  const observedIn = new Float64Array(table.size);
-  if (!kinetics || !events) return { routes: [], repeats: false, observed: [], routeOf, observedIn };
+/**
+ * A negative CMT empties a compartment and switches it off. The output compartment, which collects what is
+ * eliminated, is off until an EVID 2 record names it. Returns whether it is ever on.
+ */
+function readSwitches(kinetics: Kinetics, events: Events, dataset: Dataset, routing: Routing): boolean {
+  const output = compartmentsOf(kinetics) + 1;
+  const { compartment, evid, steadyState } = events;
+  const hasOutput = compartment.some((stated) => Math.abs(stated) === output);
+  for (let subject = 0; subject < dataset.subjects; subject++) {
+    for (let k = dataset.starts[subject], isOn = false; k < dataset.starts[subject + 1]; k++) {
+      const stated = compartment[k];
+      if (isReset(evid[k])) isOn = false;
+      if (stated === output && evid[k] === 0 && !isOn)
+        refuseAt(dataset, k, "The output compartment is off; switch it on with EVID 2");
+      if (hasOutput && (!isOn || steadyState[k] > 0)) routing.emptiedBefore[k] = output;
+      if (Math.abs(stated) === output) isOn = stated > 0;
+      else if (stated === -1 && kinetics.absorption) routing.emptiedAfter[k] = 1;
+      else if (stated < 0) refuseAt(dataset, k, "Only the depot and the output compartment can be switched off");
+    }
+  }
+  return hasOutput;
+}
+
+function refuseAt({ table }: Dataset, record: number, reason: string): never {
+  throw new InputError("invalid-data", reason, { pointer: "/data", row: table.row(record), column: "CMT" });
+}
+
+export function routingOf(kinetics: Kinetics | undefined, dataset: Dataset): Routing {
+  const { events, table } = dataset;
+  const usage: Usage = { routes: [], repeats: false, observed: [], switches: false, hasOutput: false };
+  const [routeOf, emptiedBefore, emptiedAfter] = [0, 1, 2].map(() => new Uint8Array(table.size));
+  const routing = { usage, routeOf, observedIn: new Float64Array(table.size), emptiedBefore, emptiedAfter };
+  if (!kinetics || !events) return routing;
   const count = compartmentsOf(kinetics);
-  const codes: number[] = [];
-  const observed = new Set<number>();
-  let repeats = false;
   for (let k = 0; k < table.size; k++) {
     const evid = events.evid[k];
-    const stated = isDose(evid) || kinetics.observesCmt ? events.compartment[k] : 0;
-    if (!Number.isInteger(stated) || stated < 0 || stated > count) {
-      const where = { pointer: "/data", row: table.row(k), column: "CMT" };
-      if (stated < 0) throw new InputError("unsupported", "Switching a compartment off is not supported", where);
-      throw new InputError("invalid-data", `CMT is ${stated}, but the model's compartments are 1 to ${count}`, where);
+    const stated = isDose(evid) ? events.compartment[k] : kinetics.observesCmt ? Math.abs(events.compartment[k]) : 0;
+    if (!Number.isInteger(stated) || stated < 0 || stated > (isDose(evid) ? count : count + 1)) {
+      refuseAt(dataset, k, `CMT is ${events.compartment[k]}, but the model's compartments are 1 to ${count}`);
     }
-    observedIn[k] = (evid === 0 && stated) || centralOf(kinetics);
-    observed.add(observedIn[k]);
+    routing.observedIn[k] = (evid === 0 && stated) || centralOf(kinetics);
+    if (!usage.observed.includes(routing.observedIn[k])) usage.observed.push(routing.observedIn[k]);
     if (!isDose(evid)) continue;
-    const code = (stated || 1) * INPUTS.length + (events.rate[k] > 0 ? 3 : events.rate[k] + 2);
-    if (!codes.includes(code)) codes.push(code);
-    routeOf[k] = codes.indexOf(code);
-    repeats ||= events.additional[k] > 0 || events.steadyState[k] > 0;
+    const route = { compartment: stated || 1, input: INPUTS[events.rate[k] > 0 ? 3 : events.rate[k] + 2] };
+    const known = usage.routes.findIndex(
+      ({ compartment, input }) => compartment === route.compartment && input === route.input,
+    );
+    routeOf[k] = known < 0 ? usage.routes.push(route) - 1 : known;
+    usage.repeats ||= events.additional[k] > 0 || events.steadyState[k] > 0;
   }
-  const routes = codes.map((code) => ({
-    compartment: Math.floor(code / INPUTS.length),
-    input: INPUTS[code % INPUTS.length],
-  }));
-  return { routes, repeats, observed: [...observed].sort(), routeOf, observedIn };
+  usage.hasOutput = kinetics.observesCmt && readSwitches(kinetics, events, dataset, routing);
+  usage.switches = usage.hasOutput || emptiedAfter.includes(1);
+  return routing;
 }

@@ -52,7 +52,9 @@ export class Trace {
     this.constants = model.constants.map(() => g.input(Stage.population));
     this.random = { omega: this.randomInputs("omega", Stage.eta), sigma: this.randomInputs("sigma", Stage.record) };
     this.factors = { omega: this.factorOf("omega"), sigma: this.factorOf("sigma") };
-    this.amounts = range(model.kinetics ? compartmentsOf(model.kinetics) : 0).map(() => g.input(Stage.record));
+    this.amounts = range(model.kinetics ? compartmentsOf(model.kinetics) + +usage.hasOutput : 0).map(() =>
+      g.input(Stage.record),
+    );
     this.pk = within(model.origin.pk, () => new Scope(g, this.environment("pk")).run(model.pk));
     this.error = new Scope(g, this.environment("error"), this.pk);
     if (model.kinetics) this.error.variables.set("F", this.scaledAmount(centralOf(model.kinetics)));
@@ -167,7 +169,9 @@ export class Trace {
     if (array === "THETA") return pick(this.parameters.slice(0, this.model.theta.length), i);
     if (array === "ETA") return pick(this.random.omega, i);
     if (array === "EPS" || array === "ERR") return pick(this.random.sigma, i);
-    if (array === "A") return pick(this.amounts, i);
+    // An output compartment that is never on holds nothing.
+    if (array === "A")
+      return pick(this.model.kinetics && !this.usage.hasOutput ? [...this.amounts, this.graph.zero] : this.amounts, i);
     if (array !== "OMEGA" && array !== "SIGMA") return undefined;
     const kind = array === "OMEGA" ? "omega" : "sigma";
     for (const index of [i, j]) pick(this.random[kind], index);

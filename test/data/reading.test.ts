@@ -131,6 +131,35 @@ describe("under a control stream", () => {
     ).toEqual(Array(4).fill("2.500000"));
   });
 
+  it.each([
+    ["DATE=DROP", "12/31/99", "1/1/00"],
+    ["DAT1=DROP", "28.02.2023", "01.03.2023"],
+    ["DAT2", "2024-02-29", "2024-03-01"],
+    ["DATE=DROP", "3", "4"],
+  ])("%s from %s to %s and clock times become hours", (item, first, second) => {
+    const clock = { 0: "20:30", 1: "21:30:00", 6: "2.5", 18: "14:30" };
+    const dated = rows.map((row) => ({ ...row, DAY: row.TIME < 6 ? first : second, TIME: clock[row.TIME] }));
+    const [own, text] = [stream(`ID ${item} TIME AMT DV WT`), csvOf(dated, ["ID", "DAY", "TIME", "AMT", "DV", "WT"])];
+    same(own, text);
+    expect(refusal(() => ofvAt(own, { text: text.replace(`,${second},`, ",30/30/30,") }))).toMatchObject({ row: 4 });
+  });
+
+  it("NA is not 0", () => {
+    expect(refusal(() => ofvAt(stream(), { text: clean.replace(/\n1,6,\.,[^,]+/, "\n1,6,.,NA") }))).toMatchObject({
+      row: 4,
+      column: "DV",
+    });
+  });
+
+  it("a header in another order than $INPUT draws a warning", () => {
+    const { warnings } = fit({
+      model: stream(),
+      data: { text: clean.replace("DV,WT", "WT,DV") },
+      options: { estimate: false },
+    });
+    expect(warnings).toEqual([expect.stringMatching(/DV, WT in other places/)]);
+  });
+
   it("rows bind by name", () => expect(ofvAt(stream(), { rows })).toBeCloseTo(expected, 10));
 
   it("an ID that returns is a new subject, with a warning", () => {

@@ -88,7 +88,7 @@ describe("a control stream", () => {
     ["$COVARIANCE", "$PRIOR NWPRI", "unsupported", 20],
     ["IGNORE=@", "IGNORE=@ RECORDS=5", "unsupported", 3],
     ["0.1 0.1 0.1", "0.1 SD 0.1 0.1", "unsupported", 17],
-    ["AGE", "DATE=DROP", "unsupported", 2],
+    ["AGE", "L2", "unsupported", 2],
     ["S2 = V", "S2 = V * NEWIND", "unsupported", 11],
     ["S2 = V", "S2 = VOLUME", "invalid-model", 11],
     ["(ETA(3)", "(ETA(4)", "invalid-model", 10],

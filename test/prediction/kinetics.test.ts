@@ -189,3 +189,37 @@ describe("event records", () => {
     expect(refusal(() => run(model, [{ TIME: 0, AMT: 1, RATE: -1 }])).message).toMatch(/R1/);
   });
 });
+
+describe("switching compartments", () => {
+  const nonmem = `$INPUT ID TIME AMT EVID CMT\n$SUBROUTINES ADVAN2\n$PK KA = 1\nK = 0.2\nS3 = 2\n$ERROR Y = F`;
+  const event = (TIME, EVID, CMT, AMT = 0) => ({ TIME, EVID, CMT, AMT });
+  const central = (t) => 125 * (Math.exp(-0.2 * t) - Math.exp(-t));
+  const excreted = (t) => 100 - 100 * Math.exp(-t) - central(t);
+
+  it("collects urine between switching the output on and off", () => {
+    const records = [
+      event(0, 1, 1, 100),
+      event(1, 2, 3),
+      event(2, 0, 3),
+      event(4, 0, -3),
+      event(4, 2, 3),
+      event(6, 0, 2),
+      event(9, 0, -3),
+    ];
+    const collected = (from, to) => (excreted(to) - excreted(from)) / 2;
+    expectNear(
+      run({ nonmem }, records),
+      [0, central(1), collected(1, 2), collected(1, 4), central(4), central(6), collected(4, 9)],
+      1e-12,
+    );
+    expect(refusal(() => run({ nonmem }, records.toSpliced(1, 1)))).toMatchObject({ row: 2, column: "CMT" });
+  });
+
+  it("ends absorption when the depot is emptied", () => {
+    expectNear(
+      run({ nonmem }, [event(0, 1, 1, 100), event(1, 2, -1), event(6, 0, 2)]).at(-1),
+      central(1) / Math.E,
+      1e-12,
+    );
+  });
+});

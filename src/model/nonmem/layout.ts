@@ -1,11 +1,11 @@
 // $INPUT and $DATA.
+import { DATE_ORDERS } from "../../data/clock.ts";
 import type { Filter, Layout } from "../../data/nonmem-table.ts";
 import { abbreviates, type ControlRecord, invalid, optionsOf, unsupported, wordsOf } from "./records.ts";
 
 const DROPPED = new Set(["DROP", "SKIP"]);
-/** Items that change what the other columns mean. A date does so even when it is dropped. */
+/** Items that change what the other columns mean. */
 const UNSUPPORTED_ITEMS = /^(L2|PCMT|CALL|CONT|XVID\d)$/;
-const DATE_ITEMS = /^DAT[E123]$/;
 const HARMLESS = ["WIDE", "NOWIDE", "REWIND", "NOREWIND", "CHECKOUT", "NOOPEN", "LRECL", "BLANKOK"];
 const OPERATORS: Record<string, Filter["operator"]> = {
   "=": "EQ",
@@ -62,17 +62,14 @@ export function readLayout(inputs: readonly ControlRecord[], data: readonly Cont
   const items = inputs.flatMap(optionsOf).map(({ key, value, line }) => {
     const labels = value ? [key, value] : [key];
     const dropped = labels.some((label) => DROPPED.has(label));
-    const refused = labels.find((label) => DATE_ITEMS.test(label) || (!dropped && UNSUPPORTED_ITEMS.test(label)));
+    const refused = !dropped && labels.find((label) => UNSUPPORTED_ITEMS.test(label));
     if (refused) unsupported(`The data item ${refused}`, line);
-    return { labels, names: dropped ? [] : labels };
+    // A date still sets the time when it is dropped.
+    return { labels, names: dropped ? labels.filter((label) => DATE_ORDERS[label]) : labels };
   });
   if (!items.some(({ names }) => names.includes("ID"))) invalid("$INPUT must name an ID column", inputs[0]?.line);
   const layout: Layout = { names: items.map(({ names }) => names), commentCharacter: "#", ignore: [], accept: [] };
-  for (const record of data)
-    readData(
-      record,
-      items.map(({ labels }) => labels),
-      layout,
-    );
+  const labels = items.map((item) => item.labels);
+  for (const record of data) readData(record, labels, layout);
   return layout;
 }
