@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Name } from "./common.ts";
 import { LIMITS } from "./limits.ts";
 
-export const Form = z.enum(["linear", "hockey-stick", "exponential", "power", "categorical"]);
+export const Form = z.enum(["linear", "hockey-stick", "exponential", "power", "categorical", "custom"]);
 export type Form = z.infer<typeof Form>;
 
 export const Relation = z.object({ parameter: Name, covariate: Name, form: Form }).meta({ id: "Relation" });
@@ -13,6 +13,11 @@ const PerCoefficient = z.union([z.number(), z.array(z.number()).min(1).max(LIMIT
 export const Effect = z
   .strictObject({
     ...Relation.shape,
+    code: z
+      .string()
+      .max(2000)
+      .optional()
+      .describe("For the custom form: sets the factor PARCOV from COV and its own THETA(1), ..."),
     centre: z
       .number()
       .optional()

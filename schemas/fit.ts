@@ -63,7 +63,7 @@ const Column = z.array(z.number().nullable());
 export const FitResult = z
   .object({
     status: FitStatus,
-    ofv: z.number().nullable().describe("−2 ln L without n·ln 2π, as in NONMEM. Null only for a failed fit."),
+    ofv: z.number().nullable().describe("−2 ln L without n·ln 2π, as in NONMEM. Null if it was never finite."),
     method: EstimationMethod,
     subjects: z.int(),
     observations: z.int(),

@@ -34,7 +34,7 @@ const Fields = z.strictObject({
   trueEffect: z.strictObject({
     parameter: Name,
     covariate: Name,
-    form: Form.exclude(["hockey-stick"]),
+    form: Form.exclude(["hockey-stick", "custom"]),
     centre: z.number().optional().describe("Default: the population's median, or its first level."),
   }),
   correlate: Name.optional().describe("The covariate whose correlation with the true one varies: covariate II."),

@@ -50,6 +50,13 @@ export function summariseContinuous(dataset: Dataset, name: string): ContinuousS
   return { median: median(medians), mean: mean(subjects.map(mean)), minimum, maximum };
 }
 
+/** Under the names that PsN's configuration gives them. */
+export function statisticsOf(dataset: Dataset, name: string): Record<string, number> {
+  return Object.fromEntries(
+    Object.entries(summariseContinuous(dataset, name)).map(([key, value]) => [key.toUpperCase(), value]),
+  );
+}
+
 /** Levels by the number of subjects that ever have them, the commonest first and ties in ascending order. */
 export function levelsByFrequency(name: string, subjects: readonly Iterable<number>[]): number[] {
   const counts = new Map<number, number>();

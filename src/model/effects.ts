@@ -15,6 +15,8 @@ import {
   number,
   type Statement,
 } from "../language/syntax.ts";
+import { clamp } from "../numerics/statistics.ts";
+import { customStatements, factorName, resolveCode } from "./custom-effect.ts";
 import { checkCounts, type Model } from "./model.ts";
 
 /** An effect with everything that depends on the data settled. */
@@ -23,6 +25,8 @@ export interface ResolvedEffect extends Relation {
   centre: number;
   /** The other levels. */
   levels?: number[];
+  /** For the custom form. */
+  code?: string;
   coefficients: { initial: number; lower: number; upper: number }[];
   fixed: boolean;
   additive: boolean;
@@ -31,11 +35,14 @@ export interface ResolvedEffect extends Relation {
 type Bounds = [lower: number, upper: number];
 
 const FAR = 1e5;
+/** PsN's global_init. Where the user's code does nothing is not known. */
+const CUSTOM_START = 0.001;
 /** At PsN's bounds a parameter is exactly 0 for some subject, so ours lie just inside. */
 const INSIDE = 1 - 1e-6;
 
 export const pairKey = ({ parameter, covariate }: Omit<Relation, "form">): string => `${parameter}-${covariate}`;
-export const effectKey = (effect: Relation): string => `${pairKey(effect)}-${effect.form}`;
+export const effectKey = (effect: Relation & { code?: string }): string =>
+  `${pairKey(effect)}-${effect.code ?? effect.form}`;
 
 function fail(reason: string): never {
   throw new InputError("invalid-request", reason);
@@ -63,9 +70,16 @@ function continuousBounds(form: Form, covariate: string, centre: number, minimum
 }
 
 function shapeOf(
-  { covariate, form, centre }: Effect,
+  effect: Effect,
   dataset: Dataset,
-): { centre: number; levels?: number[]; bounds: Bounds[] } {
+): Pick<ResolvedEffect, "centre" | "levels" | "code"> & { bounds: Bounds[] } {
+  const { covariate, form, centre } = effect;
+  if (effect.code !== undefined && form !== "custom") fail("Only the custom form takes code");
+  if (form === "custom") {
+    const own = centre ?? summariseContinuous(dataset, covariate).median;
+    const { code, count } = resolveCode(effect, own, dataset);
+    return { centre: own, code, bounds: Array(count).fill([-Infinity, Infinity]) };
+  }
   if (form !== "categorical") {
     const { median, minimum, maximum } = summariseContinuous(dataset, covariate);
     return { centre: centre ?? median, bounds: continuousBounds(form, covariate, centre ?? median, minimum, maximum) };
@@ -78,7 +92,7 @@ function shapeOf(
 
 export function resolveEffect(effect: Effect, dataset: Dataset): ResolvedEffect {
   const { parameter, covariate, form, fixed = false, additive = false } = effect;
-  const { centre, levels, bounds } = shapeOf(effect, dataset);
+  const { centre, levels, code, bounds } = shapeOf(effect, dataset);
   const pick = (field: "initial" | "lower" | "upper", k: number) => {
     const given = effect[field];
     if (!Array.isArray(given)) return given;
@@ -90,11 +104,11 @@ export function resolveEffect(effect: Effect, dataset: Dataset): ResolvedEffect 
     const initial = pick("initial", k);
     const lower = pick("lower", k) ?? Math.min(additive ? -20 : own[0], initial ?? Infinity);
     const upper = pick("upper", k) ?? Math.max(additive ? 20 : own[1], initial ?? -Infinity);
-    const start = initial ?? Math.min(Math.max(0, lower), upper);
+    const start = initial ?? clamp(code ? CUSTOM_START : 0, lower, upper);
     if (!(lower <= start && start <= upper)) fail(`The initial value ${start} is outside [${lower}, ${upper}]`);
     return { initial: start, lower, upper };
   });
-  return { parameter, covariate, form, centre, levels, coefficients, fixed, additive };
+  return { parameter, covariate, form, centre, levels, code, coefficients, fixed, additive };
 }
 
 /** As `resolveEffect`, for an effect whose coefficients are to be estimated. */
@@ -110,15 +124,13 @@ export function resolveEstimable(effect: Effect, dataset: Dataset): ResolvedEffe
   return resolved;
 }
 
-function functionOf(
-  { form, levels = [] }: ResolvedEffect,
-  x: Expression,
-  centre: Expression,
-  theta: Expression[],
-): Expression {
+function functionOf(effect: ResolvedEffect, x: Expression, centre: Expression, theta: Expression[]): Expression {
+  const { form, levels = [] } = effect;
   const distance = binary(x, "-", centre);
   const onePlus = (term: Expression) => binary(number(1), "+", term);
   switch (form) {
+    case "custom":
+      return name(factorName(effect));
     case "linear":
       return onePlus(binary(theta[0], "*", distance));
     case "hockey-stick":
@@ -134,7 +146,7 @@ function functionOf(
   }
 }
 
-/** The function's value at `x`, for code that has estimates but no model. */
+/** A standard form's value at `x`, for code that has estimates but no model. */
 export function factorAt({ form, centre, levels, coefficients }: FittedRelation, x: number): number {
   if (form === "categorical") return 1 + (coefficients[levels?.indexOf(x) ?? -1] ?? 0);
   if (form === "exponential") return Math.exp(coefficients[0] * (x - centre));
@@ -159,12 +171,13 @@ function withEffect(model: Model, effect: ResolvedEffect): Model {
   const x: Expression = { kind: "covariate", name: effect.covariate };
   const theta = effect.coefficients.map((_, k) => element("THETA", model.theta.length + k));
   const present = functionOf(effect, x, { kind: "constant", index: model.constants.length }, theta);
-  const factor = choice(call("MISSING", x), number(1), present);
+  const factor = effect.code ? present : choice(call("MISSING", x), number(1), present);
+  const own = effect.code ? customStatements(effect.code, model.theta.length) : [];
   const value = effect.additive
     ? binary(name(target), "+", binary(factor, "-", number(1)))
     : binary(name(target), "*", factor);
   const suffixes =
-    effect.levels?.map((level) => `=${level}`) ?? (effect.form === "hockey-stick" ? ["-below", "-above"] : [""]);
+    effect.levels?.map((level) => `=${level}`) ?? theta.map((_, k) => (theta.length > 1 ? `-${k + 1}` : ""));
   const added = effect.coefficients.map(({ lower, upper }, k) => ({
     name: pairKey(effect) + suffixes[k],
     lower,
@@ -174,7 +187,7 @@ function withEffect(model: Model, effect: ResolvedEffect): Model {
   checkCounts(model.theta.length + added.length, 0);
   return {
     ...model,
-    [part]: model[part].toSpliced(index + 1, 0, assign(target, value)),
+    [part]: model[part].toSpliced(index + 1, 0, ...own, assign(target, value)),
     theta: [...model.theta, ...added],
     initial: {
       ...model.initial,

@@ -6,13 +6,27 @@ import { type Column, Trace } from "./trace.ts";
 
 const CAPACITY = 64;
 
+/** A compiled model, with all that its trace asked of the data. */
+interface Entry {
+  product: unknown;
+  columns: Column[];
+  names: [name: string, isColumn: boolean][];
+}
+
+function suits({ columns, names }: Entry, dataset: Dataset): boolean {
+  return (
+    names.every(([name, isColumn]) => dataset.table.has(name) === isColumn) &&
+    columns.every(({ view, varies }) => dataset.varies(view) === varies)
+  );
+}
+
 /**
  * Remembers compiled models, so that a study compiles each candidate once and not once per replicate. Numbers are no
  * part of a compiled model, and a hit is the same as a fresh build: the memory changes no result.
  */
 export class Compiler {
-  private readonly built = new Map<string, { columns: Column[]; product: unknown }>();
-  private last?: { dataset: Dataset; kinetics: Model["kinetics"]; routing: Routing };
+  private readonly built = new Map<string, Entry>();
+  private readonly routings = new WeakMap<Dataset, { kinetics: Model["kinetics"]; routing: Routing }>();
 
   /** `purpose` names `build`, whose result may depend on nothing but the trace. */
   compile<T>(
@@ -21,12 +35,7 @@ export class Compiler {
     dataset: Dataset,
     build: (trace: Trace) => T,
   ): { product: T; routing: Routing } {
-    const { kinetics } = model;
-    if (this.last?.dataset !== dataset || this.last.kinetics !== kinetics) {
-      this.last = { dataset, kinetics, routing: routingOf(kinetics, dataset) };
-    }
-    const { routing } = this.last;
-
+    const routing = this.routingOf(model, dataset);
     const active = MATRICES.map((kind) => model[kind].blocks.map((block) => isActive(model, kind, block)));
     const structure = {
       ...model,
@@ -36,12 +45,21 @@ export class Compiler {
     };
     const key = JSON.stringify([purpose, structure, routing.usage]);
     let entry = this.built.get(key);
-    if (!entry?.columns.every(({ view, varies }) => dataset.varies(view) === varies)) {
+    if (!entry || !suits(entry, dataset)) {
       const trace = new Trace(model, dataset, routing.usage);
-      entry = { product: build(trace), columns: [...trace.columns.values()] };
+      entry = { product: build(trace), columns: [...trace.columns.values()], names: [...trace.names] };
       if (this.built.size === CAPACITY) this.built.clear();
       this.built.set(key, entry);
     }
     return { product: entry.product as T, routing };
+  }
+
+  private routingOf({ kinetics }: Model, dataset: Dataset): Routing {
+    let known = this.routings.get(dataset);
+    if (!known || known.kinetics !== kinetics) {
+      known = { kinetics, routing: routingOf(kinetics, dataset) };
+      this.routings.set(dataset, known);
+    }
+    return known.routing;
   }
 }

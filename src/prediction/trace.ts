@@ -36,6 +36,8 @@ export class Trace {
   readonly amounts: Node[];
   readonly observedCompartment = this.graph.input(Stage.record);
   readonly columns = new Map<string, Column>();
+  /** The names that the code did not set, and whether the data have them. */
+  readonly names = new Map<string, boolean>();
   /** Variables that have no value on records that miss their IF. */
   readonly conditional = new Set<string>();
   readonly pk: Scope;
@@ -124,7 +126,8 @@ export class Trace {
   }
 
   private isColumn(name: string): boolean {
-    return this.dataset.table.has(name) || name === "EVID" || name === "MDV";
+    this.names.set(name, this.dataset.table.has(name));
+    return this.names.get(name) || name === "EVID" || name === "MDV";
   }
 
   private environment(part: "pk" | "error"): Environment {

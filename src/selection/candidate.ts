@@ -52,7 +52,7 @@ export function candidateOf(
     compiler,
   );
   if (effects.length) checkInfluence(workspace, effects, (k) => `/effects/${k}`);
-  const isOpen = (effect: Effect) => effect.initial === undefined && !effect.fixed;
+  const isOpen = (effect: Effect) => effect.initial === undefined && !effect.fixed && effect.form !== "custom";
   const viaBase = estimate && effects.length > 0 && !initial && request.effects.every(isOpen);
   return { workspace, work: { kind: "fit", effects, estimate, covariance, report: { tables } }, viaBase };
 }

@@ -37,7 +37,7 @@ function covers(outer: ResolvedEffect, inner: ResolvedEffect): boolean {
 
 function contains(outer: Fitted, inner: Fitted): boolean {
   const canVanish = (effect: ResolvedEffect) =>
-    !effect.fixed && effect.coefficients.every(({ lower, upper }) => lower <= 0 && 0 <= upper);
+    !effect.fixed && !effect.code && effect.coefficients.every(({ lower, upper }) => lower <= 0 && 0 <= upper);
   return (
     inner.effects.every((effect) => outer.effects.some((other) => covers(other, effect))) &&
     outer.effects.every((effect) => canVanish(effect) || inner.effects.includes(effect))

@@ -9,30 +9,30 @@ import type { Compiler } from "../prediction/compiler.ts";
 import { fitCandidate } from "./candidate.ts";
 import { FitBook, ofvOf, startFrom } from "./fit-book.ts";
 import type { Procedure } from "./procedure.ts";
-import { PsnConfig } from "./psn-config.ts";
+import { psnEffects } from "./psn/effects.ts";
+import { psnMissingValue, psnRules, psnWarnings, readPsnConfig } from "./psn/options.ts";
 import { failedFits, scm } from "./scm.ts";
 import { checkInfluence, searchSpaceOf } from "./search-space.ts";
 
 type Request = ScmRequest & { data: InlineData };
 
-const configOf = ({ psnConfig }: Request) => (psnConfig === undefined ? undefined : new PsnConfig(psnConfig));
+const configOf = ({ psnConfig }: Request) => (psnConfig === undefined ? undefined : readPsnConfig(psnConfig));
 
 export function scmWorkspace(request: Request, compiler: Compiler): Workspace {
-  return new Workspace(
-    readAnalysis(request.model, request.data, configOf(request)?.missingValue),
-    request.options,
-    request.seed,
-    compiler,
-  );
+  const config = configOf(request);
+  const analysis = readAnalysis(request.model, request.data, config && psnMissingValue(config));
+  const warnings = [...analysis.warnings, ...(config ? psnWarnings(config) : [])];
+  return new Workspace({ ...analysis, warnings }, request.options, request.seed, compiler);
 }
 
 export function* scmAnalysis(workspace: Workspace, request: Request): Procedure<ScmResult> {
   const config = configOf(request);
   if (config && (request.effects || request.rules))
     refuse("/psnConfig", "Give psnConfig, or effects and rules, not both");
-  const effects =
-    config?.effects(workspace.dataset) ?? request.effects ?? refuse("/effects", "Give effects or psnConfig");
-  const rules = config?.rules() ?? { ...(request.rules ?? ScmRules.parse({})), testsRemoval: true };
+  const effects = config
+    ? psnEffects(config, workspace.dataset)
+    : (request.effects ?? refuse("/effects", "Give effects or psnConfig"));
+  const rules = config ? psnRules(config) : { ...(request.rules ?? ScmRules.parse({})), testsRemoval: true };
   const pointerOf = (k: number) => (config ? "/psnConfig" : `/effects/${k}`);
   const space = searchSpaceOf(workspace, effects, pointerOf);
   const probes = space

@@ -29,7 +29,7 @@ export function searchSpaceOf(
     const fail = (reason: string) => refuse(pointerOf(k), `${effect.covariate} on ${effect.parameter} ${reason}`);
     const pair = pairs.get(pairKey(effect)) ?? { forms: [], initial: 0, forced };
     if (analysis.effects.some((own) => pairKey(own) === pairKey(effect))) fail("is in the model already");
-    if (pair.forms.some((form) => effectKey(form) === effectKey(effect))) fail(`is listed twice as ${effect.form}`);
+
     if (pair.forms.length && (forced || pair.forced)) fail("is forced, and can have no other form");
     if (pair.initial && included) fail("is included in two forms");
     if (effect.fixed && !forced) fail("is fixed, so it cannot be tested; mark it as forced");
@@ -37,6 +37,7 @@ export function searchSpaceOf(
       siteOf(model, effect.parameter);
       pair.forms.push(resolveEstimable(effect, dataset));
     });
+    if (new Set(pair.forms.map(effectKey)).size < pair.forms.length) fail(`is listed twice as ${effect.form}`);
     if (forced || included) pair.initial = pair.forms.length;
     pairs.set(pairKey(effect), pair);
   });

@@ -43,6 +43,8 @@ export class Study {
     const isTrue = (effect: SearchEffect) => pairKey(effect) === pairKey(trueEffect);
     if (!spec.candidates.some(isTrue))
       refuse("/candidates", `No candidate has ${trueEffect.covariate} on ${trueEffect.parameter}`);
+    if (spec.candidates.some((effect) => isTrue(effect) && effect.form === "custom"))
+      refuse("/candidates", "The true relation cannot be estimated in a custom form");
     this.candidates = spec.candidates.map((effect) =>
       isTrue(effect) ? { centre: this.contrast[0], ...effect } : effect,
     );

@@ -98,6 +98,13 @@ describe("a control stream", () => {
     expect(refusal(() => ofvAt(changed(from, to), data))).toMatchObject({ code, line, pointer: "/model/nonmem" });
   });
 
+  it("is checked against each request's columns, although its code has been compiled before", () => {
+    const sized = changed("TVV = THETA(3)", "TVV = THETA(3) + WT");
+    expect(ofvAt(sized, data)).not.toBe(expected);
+    const bySubject = { nonmem: sized.nonmem.replace("DV WT", "DV DROP") };
+    expect(refusal(() => ofvAt(bySubject, data)).message).toMatch(/WT is not a column/);
+  });
+
   it("does not guess a value that NONMEM would carry over from another record", () => {
     const carried = changed("TVV = THETA(3)", "IF (AMT > 0) SIZE = WT\nTVV = THETA(3) * SIZE");
     expect(refusal(() => ofvAt(carried, data))).toMatchObject({ row: 3, message: expect.stringContaining("SIZE") });

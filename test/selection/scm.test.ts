@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { ScmRules } from "../../schemas/scm.ts";
 import { FitBook } from "../../src/selection/fit-book.ts";
 import { scm } from "../../src/selection/scm.ts";
-import { analyse, bolusModel, bolusRows, effect, fit, refusal } from "../support.ts";
+import { analyse, bolusModel, bolusRows, effect, expectNear, fit, refusal } from "../support.ts";
 
 const label = ({ parameter, covariate }) => `${parameter}-${covariate}`;
 
@@ -75,13 +75,21 @@ V:WT-2=0.5`;
     expect(onBound).toEqual(["V-WT"]);
   });
 
+  it("takes the user's own code for a form", () => {
+    const [named, coded] = ["power", "X=COV/median\\\nPARCOV=X**THETA(1)"].map(
+      (code) => search({ psnConfig: psnConfig.replace("power", code) }).final,
+    );
+    expect(coded.relations.map(({ form }) => form)).toEqual(["custom", "categorical", "custom"]);
+    expectNear([coded.ofv, ...coded.estimates.theta], [named.ofv, ...named.estimates.theta], 1e-3);
+  });
+
   it.each([
     ["p_backward=0.01", "linearize=1", 3],
     ["p_backward=0.01", "p_backward=2", 3],
     ["=both", "=sideways", 2],
     ["V=WT,AGE", "V=WT,HEIGHT", 9],
     ["= 1,2", "= 2,3", 11],
-    ["=power", "=CLWT=THETA(1)", 13],
+    ["=power", "=PARCOV=THETA(2)", 13],
   ])("refuses a configuration with %s changed to %s at its line", (from, to, line) => {
     expect(refusal(() => search({ psnConfig: psnConfig.replace(from, to) }))).toMatchObject({
       pointer: "/psnConfig",

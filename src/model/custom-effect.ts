@@ -1,0 +1,46 @@
+// A covariate effect in the user's own code, with the placeholders of PsN's [code] section.
+import type { Effect } from "../../schemas/effect.ts";
+import { InputError } from "../../schemas/input-error.ts";
+import { statisticsOf } from "../data/covariates.ts";
+import type { Dataset } from "../data/dataset.ts";
+import { parse } from "../language/parser.ts";
+import { assignmentsOf, type Statement, termsOf } from "../language/syntax.ts";
+
+const THETA = /\bTHETA\s*\(\s*(\d+)\s*\)/g;
+
+/** The variable that holds the effect's factor. */
+export const factorName = ({ parameter, covariate }: Pick<Effect, "parameter" | "covariate">): string =>
+  parameter + covariate;
+
+/** With the code's own θ numbered after the `first` θ of the model. */
+export function customStatements(code: string, first: number): Statement[] {
+  return parse(
+    code.replace(THETA, (_, index) => `THETA(${first + Number(index)})`),
+    Number.NaN,
+  );
+}
+
+/** The code with its placeholders filled in, and its number of θ. */
+export function resolveCode(effect: Effect, centre: number, dataset: Dataset): { code: string; count: number } {
+  const fail = (reason: string): never => {
+    throw new InputError("invalid-request", reason);
+  };
+  const numbers = Object.entries({ ...statisticsOf(dataset, effect.covariate), MEDIAN: centre }).map(
+    ([key, value]) => [key, `(${value})`] as const,
+  );
+  const names = new Map([...numbers, ["PARCOV", factorName(effect)], ["COV", effect.covariate]]);
+  const code = (effect.code ?? fail("The custom form needs its code"))
+    .toUpperCase()
+    .replace(/\b[A-Z]\w*/g, (word) => names.get(word) ?? word);
+  const assignments = assignmentsOf(customStatements(code, 0));
+  const assigned = new Set(assignments.map(({ target }) => target));
+  if (!assigned.has(factorName(effect))) fail(`The code must set PARCOV, or ${factorName(effect)}`);
+  for (const term of assignments.flatMap(({ value }) => termsOf(value))) {
+    if (term.kind === "name" && !assigned.has(term.name) && !dataset.table.has(term.name))
+      fail(`The data have no column ${term.name}`);
+  }
+  const indexes = new Set([...code.matchAll(THETA)].map(([, index]) => Number(index)));
+  if (indexes.size === 0 || [...indexes].some((index) => index < 1 || index > indexes.size))
+    fail("Number the code's own THETA from 1, without gaps");
+  return { code, count: indexes.size };
+}
