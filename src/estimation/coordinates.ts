@@ -93,13 +93,14 @@ export class Coordinates {
     return point.map((x, k) => (this.isDeviation(k) && Math.abs(x) < LIFTED ? LIFTED : x));
   }
 
-  hasVanished(point: Float64Array): boolean {
-    return point.some((_, k) => this.isDeviation(k) && this.isOnBound(point, k));
-  }
-
-  /** The point with each vanished standard deviation at twice its initial value. */
-  reopened(point: Float64Array): Float64Array {
-    return point.map((x, k) => (this.isDeviation(k) && this.isOnBound(point, k) ? Math.asinh(2 / KNEE.deviation) : x));
+  /** The point with each vanished standard deviation or positive θ at twice its initial value; undefined if there is none. */
+  reopened(point: Float64Array): Float64Array | undefined {
+    const moved = point.map((x, k) => {
+      const { curved, lower, upper } = this.axes[k];
+      if (this.isDeviation(k)) return this.isOnBound(point, k) ? Math.asinh(2 / KNEE.deviation) : x;
+      return curved && lower === 0 && x === 0 ? Math.min(Math.asinh(2 / KNEE.theta), upper) : x;
+    });
+    return moved.some((x, k) => x !== point[k]) ? moved : undefined;
   }
 
   private axisOf(slot: Slot, k: number): Axis {

@@ -162,7 +162,7 @@ export class Fitter {
     const given = coordinates.toPoint(this.start.estimates);
     if (state.attempts === 1) return settings.estimate && !this.start.exact ? coordinates.lifted(given) : given;
     const { best } = state;
-    if (best?.status === "converged") return coordinates.reopened(best.search.point);
+    if (best?.status === "converged") return coordinates.reopened(best.search.point) ?? given;
     const random = new Random(settings, Purpose.retry).at(state.attempts);
     const centre = coordinates.lifted(state.attempts === 2 && best ? best.search.point : given);
     return centre.map((x, k) => {
@@ -240,13 +240,13 @@ export class Fitter {
     const { best } = state;
     state.status = best?.status ?? status;
     state.modeSearches = 0;
-    // A variance of 0 is often only a local optimum. From a cold start it gets a second look.
+    // A variance or a rate of 0 is often only a local optimum. From a cold start it gets a second look.
     const isSuspect =
       state.attempts === 1 &&
       status === "converged" &&
       !this.start.etas &&
       search &&
-      coordinates.hasVanished(search.point);
+      coordinates.reopened(search.point);
     if (settings.estimate && state.attempts <= settings.retries && (state.status === "failed" || isSuspect)) {
       state.phase = "start";
       return;

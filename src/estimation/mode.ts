@@ -3,7 +3,7 @@
 import { choleskyInto, solveInto } from "../numerics/linear.ts";
 import type { Conditional } from "./conditional.ts";
 
-const MAX_ITERATIONS = 100;
+const MAX_ITERATIONS = 200;
 /** In prior standard deviations. */
 const MAX_STEP = 2;
 /** The loosest tolerance. Below this decrement the objective is close enough to quadratic to be extrapolated. */
@@ -84,8 +84,10 @@ export class ModeFinder {
       // No step helps on a kink, such as a lag time that meets a sample. That is a mode too.
       if (length === 0) return this.stay(allDirections);
       for (let a = 0; a < z.length; a++) z[a] = this.trial[a];
-      // Far out, ℓ grows exponentially and Newton's steps are all of one short length.
-      reach = length === reach && decrement > 10 && value - this.value > decrement ? 2 * reach : 1;
+      // Far out, ℓ grows exponentially and Newton's steps are all of one short length. Where it is not convex, those
+      // of the information are too short as well.
+      const isShort = value - this.value > (decrement > 10 ? 1 : 1.5 * length) * decrement;
+      reach = length === reach && isShort ? 2 * reach : 1;
       if (!this.findStep()) return false;
     }
     return this.decrement < 1 && this.stay(allDirections);
