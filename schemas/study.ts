@@ -127,6 +127,7 @@ const MethodMetrics = z
     replicates: Index.describe("Those with an answer: the denominator of the rates."),
     found: Index.describe("Those that identified the true effect: the denominator of the conditional figures."),
     failedReplicates: Index,
+    failures: z.array(z.object({ reason: z.string(), count: Index })).describe("The five commonest reasons for those."),
     ...Counts,
   })
   .describe("In percent; null where nothing could be counted.");

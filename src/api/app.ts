@@ -4,8 +4,8 @@ import * as z from "zod";
 import { version } from "../../package.json";
 import { InputError } from "../../schemas/input-error.ts";
 import { type Problem, problem, problemOfInput } from "../../schemas/problem.ts";
-import { access, size } from "./guards.ts";
 import { jobRoutes } from "./job-routes.ts";
+import { access, keepAlive, size } from "./middleware.ts";
 import { json, notFound, Refusal, router } from "./router.ts";
 import { statelessRoutes } from "./stateless-routes.ts";
 import { studyRoutes } from "./study-routes.ts";
@@ -22,7 +22,7 @@ function problemOf(error: Error): Problem {
 
 export const app = router();
 
-app.use("/v1/*", access, size);
+app.use("/v1/*", access, size, keepAlive);
 app.route("/", statelessRoutes).route("/", jobRoutes).route("/", studyRoutes);
 
 app.openapi(

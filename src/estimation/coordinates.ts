@@ -24,6 +24,7 @@ const KNEE = { theta: 0.01, deviation: 0.1 };
 /** A standard deviation this near 0 has vanished; one that starts below `LIFTED` is moved up to it. */
 const VANISHED = 0.05;
 const LIFTED = 1;
+const SADDLE = 1e-3;
 
 const place = ({ origin, scale, curved }: Axis, value: number) =>
   curved ? Math.asinh((value - origin) / scale) : (value - origin) / scale;
@@ -101,6 +102,11 @@ export class Coordinates {
       return curved && lower === 0 && x === 0 ? Math.min(Math.asinh(2 / KNEE.theta), upper) : x;
     });
     return moved.some((x, k) => x !== point[k]) ? moved : undefined;
+  }
+
+  /** Whether some standard deviation has come to rest at 0 although the objective falls on either side. */
+  isSaddle(point: Float64Array, gradient: Float64Array): boolean {
+    return point.some((x, k) => this.isDeviation(k) && this.isOnBound(point, k) && gradient[k] / x < -SADDLE);
   }
 
   private axisOf(slot: Slot, k: number): Axis {

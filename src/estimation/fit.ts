@@ -130,7 +130,7 @@ export class Fitter {
     if (!isDone) messages.push("The work budget of one request ran out. A job of kind fit has no such limit.");
     else if (!state.search) messages.push("The objective function is not finite at the starting values.");
     else if (status === "failed")
-      messages.push(`The search stalled short of an optimum in each of ${state.attempts} attempts.`);
+      messages.push(`The lowest of ${state.attempts} attempts stalled short of an optimum.`);
     else if (status === "exhausted")
       messages.push(`The search had not converged after ${settings.maxIterations} iterations.`);
     return {
@@ -233,20 +233,14 @@ export class Fitter {
   /** Ends an attempt, and starts another or settles on the best. */
   private conclude(status: FitStatus): void {
     const { state, settings } = this;
-    const { objective, coordinates } = this.surface;
+    const { objective } = this.surface;
     const { search } = state;
     const own = search && { status, search, modes: objective.current.anchors.extract("z") };
     if (own && !(state.best && merit(state.best) < merit(own) + SAME_OPTIMUM)) state.best = own;
     const { best } = state;
     state.status = best?.status ?? status;
     state.modeSearches = 0;
-    // A variance or a rate of 0 is often only a local optimum. From a cold start it gets a second look.
-    const isSuspect =
-      state.attempts === 1 &&
-      status === "converged" &&
-      !this.start.etas &&
-      search &&
-      coordinates.reopened(search.point);
+    const isSuspect = state.attempts === 1 && status === "converged" && search && this.deservesSecondLook(search);
     if (settings.estimate && state.attempts <= settings.retries && (state.status === "failed" || isSuspect)) {
       state.phase = "start";
       return;
@@ -256,6 +250,12 @@ export class Fitter {
     const isGood = state.status === "converged" || state.status === "evaluated";
     state.phase = isGood && settings.covariance !== "none" ? "covariance" : "done";
     if (best && state.phase === "covariance" && settings.estimate) this.polish(best.search);
+  }
+
+  /** From a cold start, a variance or a rate of 0 is often only a local optimum; from any start it may be a saddle. */
+  private deservesSecondLook({ point, gradient }: Search): boolean {
+    const { coordinates } = this.surface;
+    return this.start.etas ? coordinates.isSaddle(point, gradient) : coordinates.reopened(point) !== undefined;
   }
 
   private differentiate(search: Search): void {

@@ -1,8 +1,8 @@
 // Stepwise covariate modelling (Jonsson & Karlsson 1998, Pharm Res 15:1463) with PsN's rules for states and ranking.
 import type { ScmCandidate, ScmRules, ScmStep } from "../../schemas/scm.ts";
-import { fittedRelations } from "../model/effects.ts";
+import { fittedRelations, type ResolvedEffect } from "../model/effects.ts";
 import { logChiSquareTail } from "../numerics/distributions.ts";
-import { range } from "../numerics/statistics.ts";
+import { finiteOrNull, range } from "../numerics/statistics.ts";
 import { type FitBook, type Fitted, ofvOf, requireConverged } from "./fit-book.ts";
 import type { Procedure } from "./procedure.ts";
 import { effectsOf, type SearchSpace } from "./search-space.ts";
@@ -43,6 +43,8 @@ function movesFrom(space: SearchSpace, states: readonly number[], direction: Dir
   });
 }
 
+const UNFIT = { logP: null, qualifies: false, rank: 0 };
+
 /** The rank orders the candidates that qualify, lowest first. */
 function judge(
   direction: Direction,
@@ -67,51 +69,45 @@ function judge(
   return { logP, qualifies: isSignificant === (direction === "forward"), rank: rules.thresholds ? -drop : sign * logP };
 }
 
+/** Compares a candidate, in which one pair's effect goes `from` one form `to` another, with the current model. */
+function compare(
+  current: Fitted,
+  model: Fitted,
+  from: ResolvedEffect | undefined,
+  to: ResolvedEffect | undefined,
+  direction: Direction,
+  rules: Rules,
+) {
+  const { parameter, covariate, form } = (direction === "forward" ? to : from) as ResolvedEffect;
+  const change = { parameter, covariate, form, from: from?.form ?? null, to: to?.form ?? null };
+  const df = (to?.coefficients.length ?? 0) - (from?.coefficients.length ?? 0);
+  const drop = finiteOrNull(ofvOf(current) - ofvOf(model));
+  const { logP, qualifies, rank } = drop === null ? UNFIT : judge(direction, drop, df, rules);
+  const { status, ofv, onBound, messages, estimates } = model.fit;
+  const relation = to && fittedRelations(model.effects, estimates.theta)[model.effects.indexOf(to)];
+  const test = { drop, df, p: logP === null ? null : Math.exp(logP), logP, qualifies };
+  const details = { coefficients: relation?.coefficients ?? [], onBound, refitted: model.refitted, messages };
+  const candidate: ScmCandidate = { ...change, status, ofv, ...test, ...details };
+  return { model, change, candidate, rank };
+}
+
 function* step(
   book: FitBook,
   space: SearchSpace,
   states: number[],
   current: Fitted,
   direction: Direction,
-  moves: Move[],
   rules: Rules,
 ) {
-  const models = yield* book.fit(
-    moves.map(({ pair, to }) => effectsOf(space, states.with(pair, to))),
-    current,
-  );
+  const moves = movesFrom(space, states, direction, rules);
+  const candidates = moves.map(({ pair, to }) => effectsOf(space, states.with(pair, to)));
+  const models = yield* book.fit(candidates, current);
   const judged = moves.map((move, k) => {
-    const model = models[k];
-    const [from, to] = [states[move.pair], move.to].map(
-      (state) => space[move.pair].forms[state - 1] as Fitted["effects"][number] | undefined,
-    );
-    const { parameter, covariate, form } = space[move.pair].forms[Math.max(states[move.pair], move.to) - 1];
-    const change = { parameter, covariate, form, from: from?.form ?? null, to: to?.form ?? null };
-    const df = (to?.coefficients.length ?? 0) - (from?.coefficients.length ?? 0);
-    const drop = ofvOf(current) - ofvOf(model);
-    const { logP, qualifies, rank } =
-      drop > -Infinity ? judge(direction, drop, df, rules) : { logP: null, qualifies: false, rank: 0 };
-    const { status, ofv, onBound, messages, estimates } = model.fit;
-    const coefficients = to
-      ? fittedRelations(model.effects, estimates.theta)[model.effects.indexOf(to)].coefficients
-      : [];
-    const p = logP === null ? null : Math.exp(logP);
-    const test = { drop: drop > -Infinity ? drop : null, df, p, logP, qualifies };
-    const candidate: ScmCandidate = {
-      ...change,
-      status,
-      ofv,
-      ...test,
-      coefficients,
-      onBound,
-      refitted: model.refitted,
-      messages,
-    };
-    return { move, model, change, candidate, rank, drop };
+    const { forms } = space[move.pair];
+    return { move, ...compare(current, models[k], forms[states[move.pair] - 1], forms[move.to - 1], direction, rules) };
   });
-  const [winner] = judged
-    .filter(({ candidate }) => candidate.qualifies)
-    .sort((a, b) => (a.rank === b.rank ? b.drop - a.drop : a.rank - b.rank));
+  const qualified = judged.filter(({ candidate }) => candidate.qualifies);
+  const [winner] = qualified.sort((a, b) => (a.rank === b.rank ? ofvOf(a.model) - ofvOf(b.model) : a.rank - b.rank));
   const log: ScmStep = {
     direction,
     baseOfv: ofvOf(current),
@@ -131,10 +127,8 @@ export function* scm(book: FitBook, space: SearchSpace, rules: Rules): Procedure
   for (const direction of ["forward", "backward"] as const) {
     if (rules.direction !== "both" && rules.direction !== direction) continue;
     for (let count = 0; count < (rules.maxSteps ?? Infinity); count++) {
-      const moves = movesFrom(space, states, direction, rules);
-      if (moves.length === 0) break;
-      const { log, winner } = yield* step(book, space, states, path.final, direction, moves, rules);
-      path.steps.push(log);
+      const { log, winner } = yield* step(book, space, states, path.final, direction, rules);
+      if (log.candidates.length) path.steps.push(log);
       if (!winner) break;
       states = states.with(winner.move.pair, winner.move.to);
       path.final = winner.model;

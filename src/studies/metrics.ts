@@ -18,6 +18,15 @@ function rootMeanSquare(values: number[]): Measure {
   return [Math.sqrt(square), error / (2 * Math.sqrt(square))];
 }
 
+function commonestFailures(outcomes: readonly MethodOutcome[]): MethodMetrics["failures"] {
+  const counts = new Map<string, number>();
+  for (const it of outcomes) if (it.status === "failed") counts.set(it.reason, (counts.get(it.reason) ?? 0) + 1);
+  return [...counts]
+    .map(([reason, count]) => ({ reason, count }))
+    .sort((a, b) => b.count - a.count)
+    .slice(0, 5);
+}
+
 function metricsOf(study: Study, effect: number, selects: boolean, outcomes: MethodOutcome[]): MethodMetrics {
   const { spec, noise, truth } = study;
   const answers = outcomes.filter((outcome) => outcome.status === "ok");
@@ -71,6 +80,7 @@ function metricsOf(study: Study, effect: number, selects: boolean, outcomes: Met
     replicates: answers.length,
     found: found.length,
     failedReplicates: outcomes.length - answers.length,
+    failures: commonestFailures(outcomes),
     fits: sum(outcomes.map(({ fits }) => fits)),
     failedFits: sum(outcomes.map(({ failedFits }) => failedFits)),
   };

@@ -1,12 +1,13 @@
 // One replicate: each of a study's methods on one simulated data set. The methods share their fits.
-import type { FremCovariate } from "../../schemas/frem.ts";
+import type { FremCovariate, Uncertainty } from "../../schemas/frem.ts";
 import { InputError } from "../../schemas/input-error.ts";
 import type { MethodOutcome, ReplicateResult, StudyMethod } from "../../schemas/study.ts";
 import type { Workspace } from "../estimation/workspace.ts";
 import { factorAt, fittedRelations, pairKey } from "../model/effects.ts";
 import type { Position } from "../numerics/random.ts";
+import { finiteOrNull, sum } from "../numerics/statistics.ts";
 import { FitBook, type Fitted } from "../selection/fit-book.ts";
-import { fremDesign } from "../selection/frem/design.ts";
+import { codedValue, fremDesign } from "../selection/frem/design.ts";
 import { type FremFit, findingsOf, fitFrem, sampleFrem, univariateCoefficients } from "../selection/frem/estimate.ts";
 import type { Procedure } from "../selection/procedure.ts";
 import { failedFits, scm } from "../selection/scm.ts";
@@ -70,7 +71,7 @@ export class Replicate {
       selected: covariatesOf(path.final),
       entered: covariatesOf(method.direction === "backward" ? path.final : path.afterForward),
       found: relation !== undefined,
-      coefficient: Number.isFinite(coefficient) ? coefficient : null,
+      coefficient: finiteOrNull(coefficient),
       parameters: this.parametersAt(fit, relation ? factorAt(relation, study.contrast[0]) : 1),
     };
   }
@@ -79,12 +80,8 @@ export class Replicate {
   private *frem(posthoc?: Extract<StudyMethod, { method: "frem-posthoc" }>): Procedure<Success> {
     const { uncertainty, size = "span" } = posthoc ?? {};
     const { study, workspace } = this;
-    const { trueEffect, methods } = study.spec;
-    const anyCovariance = Object.values(methods).find((method) => method.method === "frem-posthoc")?.uncertainty
-      .covariance;
-    const covariance = uncertainty?.covariance ?? anyCovariance ?? "none";
-    const frem = this.frems.get(covariance) ?? (yield* fitFrem(this.book, this.fremDesign(), covariance));
-    this.frems.set(covariance, frem);
+    const { trueEffect } = study.spec;
+    const frem = yield* this.fremFit(uncertainty?.covariance);
     const { points } = uncertainty ? yield* sampleFrem(frem, uncertainty, this.position) : {};
     if (uncertainty && !points)
       throw new InputError("fit-failed", `The FREM model has no intervals. ${frem.fit.messages.join(" ")}`.trim());
@@ -101,15 +98,7 @@ export class Replicate {
     if (own.length === 0)
       throw new InputError("invalid-model", `${trueEffect.parameter} has no random effect for frem to explain`);
     const factor = (value: number) =>
-      Math.exp(
-        own.reduce(
-          (total, it) =>
-            total +
-            it.coefficient *
-              ((it.level === undefined ? (it.log ? Math.log(value) : value) : +(value === it.level)) - it.mean),
-          0,
-        ),
-      );
+      Math.exp(sum(own.map((it) => it.coefficient * (codedValue(it, value) - it.mean))));
     const selected = distinct(findings.filter(({ significant }) => significant));
     return {
       status: "ok",
@@ -118,9 +107,18 @@ export class Replicate {
       selected,
       entered: selected,
       found: !uncertainty || own.some(({ significant, largest }) => significant && largest),
-      coefficient: coefficientOf(study, factor),
+      coefficient: finiteOrNull(coefficientOf(study, factor)),
       parameters: this.parametersAt(frem.fit, factor(study.contrast[0])),
     };
+  }
+
+  /** A method that needs no covariance step shares the fit of one that does. */
+  private *fremFit(wanted?: Uncertainty["covariance"]): Procedure<FremFit> {
+    const posthoc = Object.values(this.study.spec.methods).find((method) => method.method === "frem-posthoc");
+    const covariance = wanted ?? posthoc?.uncertainty.covariance ?? "none";
+    const frem = this.frems.get(covariance) ?? (yield* fitFrem(this.book, this.fremDesign(), covariance));
+    this.frems.set(covariance, frem);
+    return frem;
   }
 
   private fremDesign() {

@@ -116,6 +116,7 @@ describe("a replicate", () => {
       power: null,
       replicates: 0,
       failedReplicates: 2,
+      failures: [{ reason: expect.stringMatching(/base model/), count: 2 }],
       failedFits: 2,
     });
   });

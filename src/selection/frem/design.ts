@@ -28,7 +28,15 @@ export interface DescribedDesign extends FremDesign {
 /** The least share of a variable's spread that the others must leave unexplained. */
 const INDEPENDENT = 1e-4;
 
-function describe(covariate: string, values: number[], coding: { level?: number; log: boolean }): DescribedVariable {
+type Coding = Pick<FremVariable, "level" | "log">;
+
+/** A covariate's value on the scale of one of its variables. */
+export function codedValue({ level, log }: Coding, value: number): number {
+  if (level !== undefined && !Number.isNaN(value)) return +(value === level);
+  return log ? Math.log(value) : value;
+}
+
+function describe(covariate: string, values: number[], coding: Coding): DescribedVariable {
   const known = sorted(values.filter((value) => !Number.isNaN(value)));
   const last = known.length - 1;
   if (!(known[0] < known[last]))
@@ -56,13 +64,11 @@ function variablesOf({ name, categorical, log }: FremCovariate, dataset: Dataset
   if (log && raw.some((value) => value <= 0))
     throw new InputError("invalid-request", `${name} is not always positive, so it has no logarithm`);
   const levels = categorical ? levelsByFrequency(name, [raw.filter((value) => !Number.isNaN(value))]) : [];
-  const coded =
-    levels.length > 2
-      ? levels
-          .slice(1)
-          .map((level) => ({ level, values: raw.map((value) => (Number.isNaN(value) ? value : +(value === level))) }))
-      : [{ level: undefined, values: log ? raw.map(Math.log) : raw }];
-  return coded.map(({ level, values }) => ({ values, variable: describe(name, values, { level, log }) }));
+  const codings: Coding[] = levels.length > 2 ? levels.slice(1).map((level) => ({ level, log })) : [{ log }];
+  return codings.map((coding) => {
+    const values = raw.map((value) => codedValue(coding, value));
+    return { values, variable: describe(name, values, coding) };
+  });
 }
 
 function etasOf(model: Model, parameters: readonly string[] | undefined): number[] {

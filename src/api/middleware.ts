@@ -1,4 +1,4 @@
-// Who may call, and with what body.
+// What every /v1 request passes through.
 import type { MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { timingSafeEqual } from "hono/utils/buffer";
@@ -34,3 +34,13 @@ export const size = bodyLimit({
     throw new Refusal(problem("too-large", `A request may hold ${LIMITS.bodyBytes} bytes`));
   },
 });
+
+/**
+ * Local workerd times an idle connection from a clock reading taken before the computation, and so would close it as
+ * soon as a slow answer is sent. A pause renews the reading. A deployed Worker's clock stands still, so it never waits.
+ */
+export const keepAlive: MiddlewareHandler = async (_, next) => {
+  const start = Date.now();
+  await next();
+  if (Date.now() - start > 1000) await new Promise((resolve) => setTimeout(resolve, 5));
+};
