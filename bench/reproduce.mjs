@@ -46,11 +46,14 @@ while (/queued|running/.test((await call(`/v1/jobs/${id}`)).state))
 const { scenarios } = await call(`/v1/jobs/${id}/result`);
 console.log(`Study ${id} took ${((performance.now() - start) / 1000).toFixed(0)} s`);
 
-const figures = (...values) => values.map((value) => value?.toFixed(0) ?? "–").join(" / ");
+const figures = (...values) => values.map((value) => (typeof value === "number" ? Math.round(value) : "–")).join(" / ");
 printTable(scenarios, "Power / rbias / rrmse, %", ({ power, rbias, rrmse }) => figures(power, rbias, rrmse));
 printTable(scenarios, "Type I error / covariate II / predictive, %", ({ typeI, cov2, predictive }) =>
   figures(typeI, cov2, predictive),
 );
-printTable(scenarios, "Failed fits / failed replicates", ({ failedFits, failedReplicates }) =>
-  figures(failedFits, failedReplicates),
-);
+for (const name of Object.keys(scenarios[0].methods)) {
+  const total = (field) => scenarios.reduce((sum, { methods }) => sum + methods[name][field], 0);
+  console.log(
+    `${name}: ${total("failedFits")} of ${total("fits")} fits and ${total("failedReplicates")} replicates failed`,
+  );
+}

@@ -30,14 +30,6 @@ export const Uncertainty = z
   );
 export type Uncertainty = z.infer<typeof Uncertainty>;
 
-export const EffectSize = z
-  .enum(["span", "reference"])
-  .default("span")
-  .describe(
-    "How effects are ranked: from one extreme of the covariate to the other, or from the reference to the further one.",
-  );
-export type EffectSize = z.infer<typeof EffectSize>;
-
 export const FremRequest = z
   .strictObject({
     ...Inputs,
@@ -48,7 +40,7 @@ export const FremRequest = z
       .optional()
       .describe("Default: every η that is estimated and not between occasions."),
     uncertainty: Uncertainty.prefault({}),
-    size: EffectSize,
+
     options: EstimationOptions.prefault({}),
     seed: Seed,
   })

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Hash, Name, Seed } from "./common.ts";
 import { Form, SearchEffects } from "./effect.ts";
 import { EstimationOptions } from "./fit.ts";
-import { EffectSize, Uncertainty } from "./frem.ts";
+import { Uncertainty } from "./frem.ts";
 import { LIMITS } from "./limits.ts";
 import { ModelInput } from "./model.ts";
 import { ScmRules } from "./scm.ts";
@@ -18,7 +18,7 @@ const Method = z.discriminatedUnion("method", [
   z.strictObject({
     method: z.literal("frem-posthoc"),
     uncertainty: Uncertainty.prefault({}),
-    size: EffectSize,
+
     ...Without,
   }),
   z.strictObject({ method: z.literal("frem") }),

@@ -10,6 +10,9 @@ import { Evaluator, Output } from "../prediction/evaluator.ts";
 
 const FLOW = /^(CL|Q[23]?)$/;
 const VOLUME = /^V[123]?$/;
+/** These keep their rough values, which lie on the right side of the flip-flop and of the first samples. */
+const ABSORPTION = /^(KA|LAG|BIO)$/;
+const DECADES = [0.1, 0.01, 1e-3, 1e-4, 10, 100, 1000];
 const FACTORS = [8, 3, 1.7, 1.25];
 const MAX_SWEEPS = 8;
 
@@ -58,6 +61,37 @@ function roughThetas({ theta, initial }: Model, dataset: Dataset): number[] {
   });
 }
 
+/** A pattern search by ever smaller factors. */
+function pooledThetas(model: Model, rough: number[], misfit: (theta: number[]) => number): number[] {
+  let theta = rough;
+  let least = misfit(theta);
+  const attempt = (group: number[], change: (value: number) => number) => {
+    const trial = theta.map((value, k) => (group.includes(k) ? change(value) : value));
+    const isInside =
+      group.length > 0 && group.every((k) => model.theta[k].lower < trial[k] && trial[k] < model.theta[k].upper);
+    const value = isInside ? misfit(trial) : Infinity;
+    if (value < 0.995 * least) [theta, least] = [trial, value];
+  };
+  const unknown = range(theta.length).filter((k) => Number.isNaN(model.initial.theta[k]));
+  const [flows, volumes, absorption] = [FLOW, VOLUME, ABSORPTION].map((pattern) =>
+    unknown.filter((k) => pattern.test(model.theta[k].name)),
+  );
+  const others = unknown.filter((k) => ![...flows, ...volumes, ...absorption].includes(k));
+  const singles = others.map((k) => [k]);
+  // The user's own parameters may have any size.
+  for (const group of [others, ...singles]) for (const decade of DECADES) attempt(group, () => decade);
+  for (const factor of FACTORS) {
+    for (let sweep = 0, before = Infinity; sweep < MAX_SWEEPS && least < before; sweep++) {
+      before = least;
+      // Flows and volumes move together, as a pooled fit cannot tell compartments apart.
+      for (const group of [[...flows, ...volumes], flows, volumes, ...singles]) {
+        for (const by of [factor, 1 / factor]) attempt(group, (value) => value * by);
+      }
+    }
+  }
+  return theta;
+}
+
 export function withStartingValues(model: Model, dataset: Dataset, compiler: Compiler): Model {
   if (lackingInitial(model).length === 0) return model;
   const { dv, observed } = dataset;
@@ -72,8 +106,8 @@ export function withStartingValues(model: Model, dataset: Dataset, compiler: Com
     ),
     sigma: filled(model.initial.sigma, (k) => (model.sigma.names[k] === "proportional" ? 0.25 : additive) ** 2),
   });
-  let theta = roughThetas(model, dataset);
-  const evaluator = new Evaluator({ ...model, initial: estimatesAt(theta, size) }, dataset, compiler);
+  const rough = roughThetas(model, dataset);
+  const evaluator = new Evaluator({ ...model, initial: estimatesAt(rough, size) }, dataset, compiler);
   const predictions = (values: number[]) =>
     evaluator.column(evaluator.evaluate(estimatesAt(values, size)), Output.Mean).filter((_, k) => observed[k]);
   // Relative differences for large values, absolute ones near and below 0.
@@ -81,25 +115,7 @@ export function withStartingValues(model: Model, dataset: Dataset, compiler: Com
   const misfit = (values: number[]) =>
     predictions(values).reduce((total, f, j) => total + Math.abs(level(f) - level(dv[j])), 0) || Infinity;
 
-  // Flows and volumes move together, as a pooled fit cannot tell compartments apart.
-  const unknown = range(theta.length).filter((k) => Number.isNaN(model.initial.theta[k]));
-  const [flows, volumes] = [FLOW, VOLUME].map((pattern) => unknown.filter((k) => pattern.test(model.theta[k].name)));
-  const others = unknown.filter(
-    (k) => !flows.includes(k) && !volumes.includes(k) && !/^(KA|LAG|BIO)$/.test(model.theta[k].name),
-  );
-  const groups = [[...flows, ...volumes], flows, volumes, ...others.map((k) => [k])].filter((group) => group.length);
-  let least = misfit(theta);
-  for (const factor of FACTORS) {
-    for (let sweep = 0, before = Infinity; sweep < MAX_SWEEPS && least < before; sweep++) {
-      before = least;
-      for (const [group, by] of groups.flatMap((it) => [[it, factor] as const, [it, 1 / factor] as const])) {
-        const trial = theta.map((value, k) => (group.includes(k) ? value * by : value));
-        const isInside = group.every((k) => model.theta[k].lower < trial[k] && trial[k] < model.theta[k].upper);
-        const value = isInside ? misfit(trial) : Infinity;
-        if (value < 0.995 * least) [theta, least] = [trial, value];
-      }
-    }
-  }
+  const theta = pooledThetas(model, rough, misfit);
   const spread = median(predictions(theta).map((f, j) => Math.abs(f - dv[j]))) || size;
   return { ...model, initial: estimatesAt(theta, model.sigma.names.length > 1 ? spread / 3 : spread) };
 }

@@ -40,7 +40,11 @@ export class LikelihoodSurface implements Surface {
     this.reach = new Float64Array(axes.map(({ scaled }, k) => (isHeld(k) ? 0 : scaled ? REACH : Infinity)));
     // No step moves the predictions by much more than their own spread, which keeps a search in its basin.
     this.radius = dataset.observations;
-    this.information = new Information(this.objective.conditional, axes.length);
+    this.information = new Information(
+      this.objective.conditional,
+      axes.length,
+      model.covariateModel?.incomplete ?? false,
+    );
   }
 
   evaluate(point: Float64Array, gradient: Float64Array, expected: number, hessian?: Float64Array): number {

@@ -47,8 +47,6 @@ export const PRESETS: Record<PresetName, Preset> = {
     population: { arms, covariates: [{ name: "COV1", levels: [0, 1], probabilities: [0.5, 0.5] }, ...others] },
     trueEffect: { parameter: "CL", covariate: "COV1", form: "categorical" },
     candidates: [{ parameter: "CL", covariate: "COV1", form: "categorical" }, exponential("COV2"), exponential("COV3")],
-    // A binary covariate spans 2 SD and a continuous one 3.3, so here it matters how effects are ranked.
-    methods: { ...common.methods, fremPosthocFromReference: { ...common.methods.fremPosthoc, size: "reference" } },
     effects: [-0.2, -0.4],
     correlations: [0, 0.8],
     replicates: 500,

@@ -41,7 +41,7 @@ export class Replicate {
       try {
         const outcome = yield* method.method === "scm"
           ? this.scm(method)
-          : this.frem(method.method === "frem" ? undefined : method);
+          : this.frem(method.method === "frem" ? undefined : method.uncertainty);
         const isExcluded =
           "without" in method && method.without !== undefined && outcome.selected.includes(method.without);
         outcomes[name] = { ...outcome, found: outcome.found && !isExcluded };
@@ -76,9 +76,8 @@ export class Replicate {
     };
   }
 
-  /** Without `posthoc` nothing is selected, and every estimate counts. */
-  private *frem(posthoc?: Extract<StudyMethod, { method: "frem-posthoc" }>): Procedure<Success> {
-    const { uncertainty, size = "span" } = posthoc ?? {};
+  /** Without `uncertainty` nothing is selected, and every estimate counts. */
+  private *frem(uncertainty?: Uncertainty): Procedure<Success> {
     const { study, workspace } = this;
     const { trueEffect } = study.spec;
     const frem = yield* this.fremFit(uncertainty?.covariance);
@@ -87,7 +86,7 @@ export class Replicate {
       throw new InputError("fit-failed", `The FREM model has no intervals. ${frem.fit.messages.join(" ")}`.trim());
 
     const { variables, etas } = frem.design;
-    const findings = findingsOf(frem, size, points && univariateCoefficients(frem, points))
+    const findings = findingsOf(frem, points && univariateCoefficients(frem, points))
       .map((finding) => ({
         ...finding,
         ...variables[finding.variable],

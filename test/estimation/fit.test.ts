@@ -117,6 +117,16 @@ describe("a fit", () => {
     expect(ofv).toBeCloseTo(reference.ofv, 3);
   });
 
+  it("finds a start for the user's own parameters", () => {
+    const model = {
+      ...bolusModel,
+      parameters: { ...bolusModel.parameters, A: {}, B: {} },
+      equations: "CL = CL * (1 + A * (WT - 70))\nV = V * EXP(B * (WT - 70))",
+    };
+    const effects = [effect("CL", "WT", "linear", { centre: 70 }), effect("V", "WT", "exponential", { centre: 70 })];
+    expect(fit({ model, data }).ofv).toBeCloseTo(fit({ model: bolusModel, data, effects }).ofv, 3);
+  });
+
   it("gives the same digits again, whatever ran in between", () => {
     fit({ model: bolusModel, data: { rows: bolusRows(7, 9) } });
     expect(fit({ model: bolusModel, data })).toEqual(reference);

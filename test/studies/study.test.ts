@@ -95,6 +95,18 @@ describe("a study's metrics", () => {
   });
 });
 
+it("frem-posthoc ranks a true binary covariate above its continuous correlate", () => {
+  const methods = { posthoc: { method: "frem-posthoc", uncertainty: { draws: 100 } } };
+  const study = studyOf({
+    preset: "amann-wicha-categorical",
+    subjects: [100],
+    effects: [-0.4],
+    correlations: [0.8],
+    methods,
+  });
+  expect(metricsOf(study, 6).posthoc).toMatchObject({ power: 100, cov2: 100 });
+});
+
 describe("a replicate", () => {
   it("is the same alone, in a chunk, and in slices", () => {
     const methods = {

@@ -86,7 +86,7 @@ export function* fremAnalysis(workspace: Workspace, request: FremRequest): Proce
   const parameters = design.etas.map((eta) => workspace.model.omega.names[eta]);
   const draws = sample.points && univariateCoefficients(frem, sample.points);
   const vectors = sample.points?.map((point) => coordinates.toVector(point));
-  const findings = findingsOf(frem, request.size, draws);
+  const findings = findingsOf(frem, draws);
   const natural = ({ log }: DescribedVariable, value: number) => (log ? Math.exp(value) : value);
 
   const coefficients = findings.map(({ eta, variable: k, coefficient }) => {

@@ -17,8 +17,11 @@ export interface DescribedVariable extends FremVariable {
   reference: number;
   /** The 5th and 95th percentiles, or the other of two values. */
   extremes: number[];
-  /** The distance between the percentiles or the two values. */
-  span: number;
+  /**
+   * How far the extremes lie from the reference, on average. Measured from one to the other instead, a continuous
+   * covariate would span 3.3 SD against a binary one's 2, and outrank a binary covariate that it merely mirrors.
+   */
+  reach: number;
 }
 
 export interface DescribedDesign extends FremDesign {
@@ -52,10 +55,10 @@ function describe(covariate: string, values: number[], coding: Coding): Describe
   };
   if (known.every((value) => value === known[0] || value === known[last])) {
     const [reference, other] = known[last >> 1] === known[0] ? [known[0], known[last]] : [known[last], known[0]];
-    return { ...own, reference, extremes: [other], span: known[last] - known[0] };
+    return { ...own, reference, extremes: [other], reach: known[last] - known[0] };
   }
   const extremes = [known[Math.floor(0.05 * last)], known[Math.ceil(0.95 * last)]];
-  return { ...own, reference: own.mean, extremes, span: extremes[1] - extremes[0] };
+  return { ...own, reference: own.mean, extremes, reach: (extremes[1] - extremes[0]) / 2 };
 }
 
 function variablesOf({ name, categorical, log }: FremCovariate, dataset: Dataset) {

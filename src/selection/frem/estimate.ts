@@ -1,5 +1,5 @@
 // Fits a FREM model and samples its uncertainty.
-import type { EffectSize, Interval, Uncertainty } from "../../../schemas/frem.ts";
+import type { Interval, Uncertainty } from "../../../schemas/frem.ts";
 import { Coordinates } from "../../estimation/coordinates.ts";
 import type { Fit } from "../../estimation/fit.ts";
 import type { CovariateModel, Model } from "../../model/model.ts";
@@ -126,12 +126,9 @@ export interface Finding {
 }
 
 /** frem-posthoc (Amann & Wicha 2023): an effect is significant if its 90% interval excludes no effect. */
-export function findingsOf(frem: FremFit, size: EffectSize, draws?: Float64Array[][]): Finding[] {
-  const distances = frem.design.variables.map(({ span, extremes, reference }) =>
-    size === "span" ? span : Math.max(...extremes.map((value) => Math.abs(value - reference))),
-  );
+export function findingsOf(frem: FremFit, draws?: Float64Array[][]): Finding[] {
   return univariateCoefficients(frem, [frem.fit.point]).flatMap((row, eta) => {
-    const sizes = row.map(([coefficient], k) => Math.abs(coefficient) * distances[k]);
+    const sizes = row.map(([coefficient], k) => Math.abs(coefficient) * frem.design.variables[k].reach);
     return row.map(([coefficient], variable) => {
       const interval = intervalOf(draws?.[eta][variable]);
       const significant = interval !== null && (interval.lower > 0 || interval.upper < 0);
