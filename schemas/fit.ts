@@ -34,7 +34,7 @@ export const EstimationOptions = z.strictObject({
 });
 export type EstimationOptions = z.infer<typeof EstimationOptions>;
 
-export const FitOptions = z.strictObject({
+const FitOptions = z.strictObject({
   ...EstimationOptions.shape,
   estimate: z.boolean().optional().describe("False only evaluates. Default: true, unless MAXEVAL=0."),
   covariance: CovarianceKind.optional().describe("Default: as $COVARIANCE says, and sandwich for a JSON model."),

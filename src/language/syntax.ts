@@ -34,7 +34,7 @@ export function choice(condition: Expression, yes: Expression, no: Expression): 
   return { kind: "choice", condition, yes, no };
 }
 
-export function operandsOf(expression: Expression): Expression[] {
+function operandsOf(expression: Expression): Expression[] {
   switch (expression.kind) {
     case "call":
       return expression.args;

@@ -73,7 +73,7 @@ export class Setup {
     for (let k = 0; k < columns.length; k++) r[columns[k].register] = columns[k].values[record];
     execute(program, r);
     for (let k = 0; k < outputs.length; k++) values[k] = r[outputs[k]];
-    this.work += program.length + this.programs.score.length;
+    this.work += program.length;
   }
 
   /** The score of the subject last entered. */
@@ -82,6 +82,7 @@ export class Setup {
     const { scores, score, weights: first } = this.programs;
     for (let k = 0; k < weights.length; k++) r[first + k] = weights[k];
     execute(score, r);
+    this.work += score.length;
     for (let k = 0; k < scores.length; k++) out[offset + k] = r[scores[k]];
   }
 }
