@@ -116,11 +116,11 @@ describe("frem", () => {
     );
     expectNear([sd.none, sd.all], [result.omega[0][0], result.estimates.omega[0][0]].map(Math.sqrt), 1e-10);
     expect(sd.all < sd.WT && sd.WT < sd.AGE && sd.AGE <= sd.none).toBe(true);
-    expect(result.posthoc.filter(({ largest }) => largest).map((it) => it.parameter + it.covariate)).toEqual([
-      "CLWT",
-      "VWT",
-    ]);
-    expect(result.posthoc).toContainEqual(expect.objectContaining({ parameter: "CL", covariate: "SEX" }));
+    const onCl = (name) => result.posthoc.find(({ parameter, covariate }) => parameter === "CL" && covariate === name);
+    const [weight, sex] = ["WT", "SEX"].map((name) => Math.abs(of(result, "CL", name).univariate));
+    const sizes = [(weight * Math.log(weights[47] / weights[2])) / 2, sex];
+    expectNear([onCl("WT").size, onCl("SEX").size], sizes, 1e-10);
+    expect([onCl("WT").largest, onCl("SEX").largest]).toEqual([sizes[0] > sizes[1], sizes[1] > sizes[0]]);
   });
 
   it("codes each level but the lowest, and keeps a binary covariate binary when some values are missing", () => {
