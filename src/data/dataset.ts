@@ -1,4 +1,4 @@
-import { InputError } from "../../schemas/input-error.ts";
+import { InputError, within } from "../../schemas/input-error.ts";
 import { type Events, readEvents, zeroIfBlank, zeroIfNull } from "./events.ts";
 import { isBlank, type Table } from "./table.ts";
 
@@ -132,15 +132,12 @@ export class Dataset {
     const { table, conventions } = this;
     if (name === "EVID" && this.events) return new Float64Array(this.events.evid);
     if (name === "MDV" && !table.has(name)) return Float64Array.from(this.observed, (observed) => 1 - observed);
-    try {
+    return within("/data", () => {
       if (!covariate && EVENT_ITEMS.has(name)) return zeroIfBlank(table, name);
       if (!covariate && conventions.nonmem) return zeroIfNull(table, name);
       const values = table.numbers(name).slice();
       return name === "DV" || name === "TIME" ? values : this.completed(values);
-    } catch (error) {
-      if (error instanceof InputError) error.location.pointer = "/data";
-      throw error;
-    }
+    });
   }
 
   /** People write a covariate once per subject, or when it changes. A blank takes the value above it, else the first below. */

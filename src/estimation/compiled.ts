@@ -39,12 +39,12 @@ export function compileForEstimation(trace: Trace): Compiled {
   const directions = etas + parts.estimated;
   const inner = compileKernel(parts, trace.usage, etas);
   // A variance that is free of η makes FOCE the same as FOCE-I, which is cheaper.
-  const etaInputs = trace.random.omega.filter((node) => node !== graph.zero);
+  const etaInputs = trace.ofActiveEtas(trace.random.omega);
   const interacts = dependents(reachable([variance]), [...etaInputs, ...trace.amounts]).has(variance);
   return {
     method: model.method === "foce" && !interacts ? "focei" : model.method,
     slots,
-    activeEtas: trace.random.omega.flatMap((node, k) => (node === graph.zero ? [] : [k])),
+    activeEtas: trace.activeEtas,
     directions,
     setup: compileSetup(
       trace,

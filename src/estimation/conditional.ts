@@ -104,10 +104,13 @@ export class Conditional {
     return Number.isFinite(value) ? value : Infinity;
   }
 
-  /** Writes Σ [gg′/R + ½ dd′/R²] with g = ∂f/∂η and d = ∂R/∂η: the expected value of ∂²ℓ/∂η∂η′. */
-  informationInto(information: Float64Array): void {
-    const { q, jets, width } = this;
-    for (let a = 0; a < q; a++) {
+  /**
+   * Writes Σ [gg′/R + ½ dd′/R²] with g = ∂f/∂η and d = ∂R/∂η: the expected value of ∂²ℓ/∂η∂η′. A larger `size` takes in
+   * the directions that follow the η.
+   */
+  informationInto(information: Float64Array, size = this.q): void {
+    const { jets, width } = this;
+    for (let a = 0; a < size; a++) {
       for (let b = 0; b <= a; b++) {
         let sum = 0;
         for (let j = 0, f = 0; j < this.observations; j++, f += 2 * width) {
@@ -115,8 +118,8 @@ export class Conditional {
           const w = 1 / jets[v];
           sum += w * (jets[f + 1 + a] * jets[f + 1 + b] + 0.5 * w * jets[v + 1 + a] * jets[v + 1 + b]);
         }
-        information[a * q + b] = sum;
-        information[b * q + a] = sum;
+        information[a * size + b] = sum;
+        information[b * size + a] = sum;
       }
     }
   }

@@ -9,8 +9,7 @@ import { clamp } from "../numerics/statistics.ts";
 
 interface Axis {
   slot: number;
-  /** value = origin + scale·sinh(x), or origin + scale·x. */
-  origin: number;
+  /** value = scale·sinh(x), or scale·x. */
   scale: number;
   curved: boolean;
   /** Whether a change of 1 is known to be a large one. */
@@ -26,8 +25,7 @@ const VANISHED = 0.05;
 const LIFTED = 1;
 const SADDLE = 1e-3;
 
-const place = ({ origin, scale, curved }: Axis, value: number) =>
-  curved ? Math.asinh((value - origin) / scale) : (value - origin) / scale;
+const place = ({ scale, curved }: Axis, value: number) => (curved ? Math.asinh(value / scale) : value / scale);
 
 export class Coordinates {
   readonly axes: Axis[];
@@ -53,8 +51,8 @@ export class Coordinates {
   /** Leaves the fixed parameters of `vector` as they are. */
   toVectorInto(vector: Float64Array, point: Float64Array): Float64Array {
     for (let k = 0; k < point.length; k++) {
-      const { slot, origin, scale, curved } = this.axes[k];
-      vector[slot] = origin + scale * (curved ? Math.sinh(point[k]) : point[k]);
+      const { slot, scale, curved } = this.axes[k];
+      vector[slot] = scale * (curved ? Math.sinh(point[k]) : point[k]);
     }
     return vector;
   }
@@ -110,7 +108,7 @@ export class Coordinates {
   }
 
   private axisOf(slot: Slot, k: number): Axis {
-    const axis = { slot: k, origin: 0, scale: 1, curved: false, scaled: true, lower: -Infinity, upper: Infinity };
+    const axis = { slot: k, scale: 1, curved: false, scaled: true, lower: -Infinity, upper: Infinity };
     if (slot.kind !== "theta") {
       const member = this.model[slot.kind].blocks[slot.block].members[slot.row];
       const deviation = Math.sqrt(this.model.initial[slot.kind][member][member]);

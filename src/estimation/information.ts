@@ -71,20 +71,9 @@ export class Information {
   /** Leaves in `directions` a lower triangular root of the information about all directions, with η integrated out. */
   private marginalise(variance: Float64Array): void {
     const { directions: k, through, eta } = this;
-    const { q, slope, jets, width, observations } = this.conditional;
+    const { q, slope } = this.conditional;
     const size = slope.length;
-    for (let a = 0; a < size; a++) {
-      for (let b = 0; b <= a; b++) {
-        let sum = 0;
-        for (let j = 0, f = 0; j < observations; j++, f += 2 * width) {
-          const v = f + width;
-          const w = 1 / jets[v];
-          sum += w * (jets[f + 1 + a] * jets[f + 1 + b] + 0.5 * w * jets[v + 1 + a] * jets[v + 1 + b]);
-        }
-        k[a * size + b] = sum;
-        k[b * size + a] = sum;
-      }
-    }
+    this.conditional.informationInto(k, size);
     for (let at = 0; at < eta.length; at++) eta[at] = k[at];
     for (let a = 0; a < size; a++) {
       for (let i = 0; i < q; i++) {

@@ -108,13 +108,13 @@ export class Objective {
   }
 
   /** Rebuilds, bit for bit, the evaluation that ended at these z. */
-  restore(parameters: Float64Array, modes: Float64Array, visit?: Visit): number {
+  restore(parameters: Float64Array, modes: Float64Array): number {
     const { z } = this.mode;
     const locate = (subject: number) => {
       for (let a = 0; a < z.length; a++) z[a] = modes[subject * z.length + a];
       return this.mode.stay();
     };
-    return this.sweep(parameters, locate, visit);
+    return this.sweep(parameters, locate);
   }
 
   /**

@@ -113,6 +113,6 @@ export function priorOf(trace: Trace): Prior {
     });
     offset = conditional.offset;
   }
-  const active = <T>(list: T[]) => list.filter((_, k) => trace.random.omega[k] !== g.zero);
-  return { mean: active(mean), factor: active(factor).map(active), offset };
+  const rows = trace.ofActiveEtas(factor).map((row) => trace.ofActiveEtas(row));
+  return { mean: trace.ofActiveEtas(mean), factor: rows, offset };
 }

@@ -52,7 +52,7 @@ export class Workspace {
   constructor(
     readonly analysis: Analysis,
     private readonly options: EstimationOptions,
-    readonly seed: number,
+    private readonly seed: number,
     private readonly compiler: Compiler,
   ) {
     const model = withInitial(analysis.model, options.initial ?? {}, "/options/initial");

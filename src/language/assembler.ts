@@ -39,19 +39,19 @@ function fuse(nodes: Node[], isPrivate: (node: Node) => boolean): Map<Node, Term
 /** Derivatives are mostly sums of products, which are taken two at a time. `total` holds the sum so far. */
 function stepsOf(total: Node, { products: [added, subtracted], others }: Terms): [Op, Node[]][] {
   const steps: [Op, Node[]][] = [];
-  let sum = others[0].pop();
-  if (!sum) {
+  const first = others[0].pop();
+  if (!first) {
     if (added.length > 2) steps.push([Op.TwoProducts, added.splice(0, 4)]);
     else if (subtracted.length) steps.push([Op.DifferenceOfProducts, [...added.splice(0), ...subtracted.splice(0, 2)]]);
     else steps.push([Op.Multiply, added.splice(0)]);
-    sum = total;
   }
+  const sumSoFar = () => (first && steps.length === 0 ? first : total);
   [added, subtracted].forEach((factors, sign) => {
     while (factors.length) {
       const op = factors.length > 2 ? Op.AddTwoProducts : Op.AddProduct;
-      steps.push([op + sign, [steps.length || !sum ? total : sum, ...factors.splice(0, 4)]]);
+      steps.push([op + sign, [sumSoFar(), ...factors.splice(0, 4)]]);
     }
-    for (const other of others[sign]) steps.push([Op.Add + sign, [steps.length || !sum ? total : sum, other]]);
+    for (const other of others[sign]) steps.push([Op.Add + sign, [sumSoFar(), other]]);
   });
   return steps;
 }

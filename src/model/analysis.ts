@@ -65,15 +65,20 @@ export function joinData({ model, effects, settings, warnings }: ReadModel, data
   };
 }
 
-export function readAnalysis(input: ModelInput, data: InlineData, missingValue = MISSING_VALUE): Analysis {
+export const conventionsOf = ({ model, layout }: ReadModel, missingValue = MISSING_VALUE) => ({
+  nonmem: layout !== undefined,
+  dosing: model.kinetics !== undefined,
+  missingValue,
+});
+
+export function readAnalysis(input: ModelInput, data: InlineData, missingValue?: number): Analysis {
   const read = readModel(input);
-  const { layout, model } = read;
+  const { layout } = read;
   const { dataset, warnings } = within("/data", () => {
     const { table, warnings } = layout
       ? nonmemTable(data, layout)
       : { table: "text" in data ? textTable(data.text) : rowTable(data.rows), warnings: [] };
-    const conventions = { nonmem: layout !== undefined, dosing: model.kinetics !== undefined, missingValue };
-    return { dataset: new Dataset(table, conventions), warnings };
+    return { dataset: new Dataset(table, conventionsOf(read, missingValue)), warnings };
   });
   return joinData({ ...read, warnings: [...read.warnings, ...warnings] }, dataset);
 }

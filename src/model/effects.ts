@@ -40,6 +40,11 @@ const CUSTOM_START = 0.001;
 /** At PsN's bounds a parameter is exactly 0 for some subject, so ours lie just inside. */
 const INSIDE = 1 - 1e-6;
 
+/** Each covariate once, in the order of its first mention. */
+export const covariatesOf = (relations: readonly { covariate: string }[]): string[] => [
+  ...new Set(relations.map(({ covariate }) => covariate)),
+];
+
 export const pairKey = ({ parameter, covariate }: Omit<Relation, "form">): string => `${parameter}-${covariate}`;
 export const effectKey = (effect: Relation & { code?: string }): string =>
   `${pairKey(effect)}-${effect.code ?? effect.form}`;

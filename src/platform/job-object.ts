@@ -73,10 +73,8 @@ export class JobObject extends DurableObject<Env> {
   }
 
   replicates(offset: number, limit: number): ReplicatePage | undefined {
-    const spec: JobSpec | undefined =
-      this.record?.status.kind === "study" ? JSON.parse(this.store.get("spec") ?? "") : undefined;
-    if (spec?.kind !== "study") return undefined;
-    const chunking = new Chunking(spec);
+    if (this.record?.status.kind !== "study") return undefined;
+    const chunking = new Chunking(JSON.parse(this.store.get("spec") ?? ""));
     const end = Math.min(offset + limit, chunking.total);
     const results: ReplicateResult[] = [];
     if (offset < end) {
@@ -93,10 +91,11 @@ export class JobObject extends DurableObject<Env> {
   override async alarm(): Promise<void> {
     const { record } = this;
     if (!record) return;
+    const ending = isOver(record.status) ? undefined : await this.advance(record);
+    // The job may have been cancelled while it advanced.
     if (!isOver(record.status)) {
-      const ending = await this.advance(record);
-      if (!isOver(record.status) && !ending) return this.ctx.storage.setAlarm(Date.now());
-      if (!isOver(record.status) && ending) this.finish(record, ending);
+      if (!ending) return this.ctx.storage.setAlarm(Date.now());
+      this.finish(record, ending);
     }
     this.coordinator = undefined;
     const { id, kind, state, created } = record.status;

@@ -23,7 +23,7 @@ export const enum Output {
 const PARAMETER = /^(CL|V\d?|VSS|Q\d?|KA|K\d*|LAG|BIO|DUR|(ALAG|[FDR])\d)$/;
 
 function build(trace: Trace) {
-  const { model, pk, error, graph } = trace;
+  const { model, pk, error } = trace;
   const assigned = new Map([...pk.variables, ...error.variables]);
   const named = [...assigned].filter(
     ([name]) => model.omega.names.includes(name) || (PARAMETER.test(name) && pk.variables.has(name)),
@@ -33,7 +33,7 @@ function build(trace: Trace) {
   return {
     slots: trace.slots,
     parameters: named.map(([name]) => name),
-    activeEtas: trace.random.omega.flatMap((node, k) => (node === graph.zero ? [] : [k])),
+    activeEtas: trace.activeEtas,
     views: [...trace.columns.values()].filter(({ node }) => live.has(node)).map(({ view }) => view),
     conditional: [...trace.conditional],
     setup: compileSetup(trace, parts.given, [], []),

@@ -74,7 +74,7 @@ export function split(trace: Trace, outputs: Node[], free: Node[]): Split {
   const consumers = new Map<Node, (Node | undefined)[]>(nodes.map((node) => [node, []]));
   for (const sink of sinks) consumers.get(sink)?.push(undefined);
   for (const node of nodes) for (const operand of node.operands) consumers.get(operand)?.push(node);
-  const etas = trace.random.omega.filter((node) => node !== trace.graph.zero);
+  const etas = trace.ofActiveEtas(trace.random.omega);
   const folded = new Set<Node>();
   const shifts = etas.map((eta) => foldInto(trace.graph, eta, consumers, moving, folded));
 

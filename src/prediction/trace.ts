@@ -31,6 +31,8 @@ export class Trace {
   readonly constants: Node[];
   /** Zero for a random effect without variance. */
   readonly random: Record<Matrix, Node[]>;
+  /** Which of the model's η have a variance. */
+  readonly activeEtas: number[];
   /** Square Cholesky factors of Ω and Σ. */
   readonly factors: Record<Matrix, Node[][]>;
   readonly amounts: Node[];
@@ -53,6 +55,7 @@ export class Trace {
     this.parameters = this.slots.map(() => g.input(Stage.population));
     this.constants = model.constants.map(() => g.input(Stage.population));
     this.random = { omega: this.randomInputs("omega", Stage.eta), sigma: this.randomInputs("sigma", Stage.record) };
+    this.activeEtas = this.random.omega.flatMap((node, k) => (node === g.zero ? [] : [k]));
     this.factors = { omega: this.factorOf("omega"), sigma: this.factorOf("sigma") };
     this.amounts = range(model.kinetics ? compartmentsOf(model.kinetics) + +usage.hasOutput : 0).map(() =>
       g.input(Stage.record),
@@ -61,6 +64,11 @@ export class Trace {
     this.error = new Scope(g, this.environment("error"), this.pk);
     if (model.kinetics) this.error.variables.set("F", this.scaledAmount(centralOf(model.kinetics)));
     within(model.origin.error, () => this.error.run(model.error));
+  }
+
+  /** Of a list with one item for each η, those of the η that have a variance. */
+  ofActiveEtas<T>(list: readonly T[]): T[] {
+    return this.activeEtas.map((k) => list[k]);
   }
 
   get y(): Node {

@@ -7,7 +7,7 @@ import { type Analysis, resolveAll } from "../model/analysis.ts";
 import { type ResolvedEffect, resolveEffect, resolveEstimable, withEffects } from "../model/effects.ts";
 import { withInitial } from "../model/model.ts";
 import type { Compiler } from "../prediction/compiler.ts";
-import { startFrom } from "./fit-book.ts";
+import { ABOVE, ofvOf, startFrom, workOf } from "./fit-book.ts";
 import { fitAll, type Procedure, runLocally } from "./procedure.ts";
 import { checkInfluence } from "./search-space.ts";
 
@@ -63,11 +63,11 @@ function reportOf({ report }: FitOutcome): FitResult {
 }
 
 export function* fitCandidate({ workspace, work, viaBase }: Candidate): Procedure<FitResult> {
-  const [base] = yield* fitAll(viaBase ? [{ kind: "fit", effects: [], estimate: true, covariance: "none" }] : []);
+  const [base] = yield* fitAll(viaBase ? [workOf([])] : []);
   const fromBase = (exact: boolean) => ({ ...work, start: startFrom({ effects: [], fit: base }, work.effects, exact) });
-  const limit = base?.status === "converged" ? (base.ofv ?? Infinity) : Infinity;
+  const limit = base ? ofvOf({ fit: base }) : Infinity;
   let [fit] = yield* fitAll([limit < Infinity ? fromBase(false) : work]);
-  if ((fit.ofv ?? Infinity) > limit + 1e-3) [fit] = yield* fitAll([fromBase(true)]);
+  if ((fit.ofv ?? Infinity) > limit + ABOVE) [fit] = yield* fitAll([fromBase(true)]);
   if (fit.ofv === null) workspace.check(work.effects);
   return reportOf(fit);
 }

@@ -13,7 +13,7 @@ export interface Fitted {
 }
 
 /** More than the optimiser leaves, less than could turn a test. */
-const ABOVE = 1e-3;
+export const ABOVE = 1e-3;
 
 /** Only a converged fit has an OFV that may be compared. */
 export const ofvOf = ({ fit }: Pick<Fitted, "fit">): number =>
@@ -63,7 +63,7 @@ export function startFrom(
   };
 }
 
-const workOf = (effects: ResolvedEffect[], start?: Start): FitWork => ({
+export const workOf = (effects: ResolvedEffect[], start?: Start): FitWork => ({
   kind: "fit",
   effects,
   start,

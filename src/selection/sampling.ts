@@ -1,7 +1,7 @@
 // Samples of a fit's parameters, in the coordinates of its search, where every sampled Ω is positive definite.
 import type { Fit } from "../estimation/fit.ts";
 import type { EvaluationWork, Variant } from "../estimation/workspace.ts";
-import { semidefiniteFactor, type Triangle, triangle } from "../numerics/linear.ts";
+import { dot, semidefiniteFactor, type Triangle, triangle } from "../numerics/linear.ts";
 import { type Position, Purpose, Random } from "../numerics/random.ts";
 import { mean, range, sum } from "../numerics/statistics.ts";
 import type { Procedure } from "./procedure.ts";
@@ -43,7 +43,7 @@ function propose(centre: Float64Array, covariance: Triangle, count: number, rand
   return range(count).map(() => {
     const white = factor.map((row, k) => (row[k] > 0 ? random.normal() : 0));
     const point = centre.map((x, i) => factor[i].reduce((total, element, j) => total + element * white[j], x));
-    return { point, distance: sum(white.map((z) => z * z)) };
+    return { point, distance: dot(white, white) };
   });
 }
 
@@ -53,7 +53,7 @@ function covarianceOf(points: readonly Float64Array[]): Triangle {
     const centre = mean(own);
     return own.map((x) => x - centre);
   });
-  return triangle(centred.length, (i, j) => sum(centred[i].map((x, n) => x * centred[j][n])) / (points.length - 1));
+  return triangle(centred.length, (i, j) => dot(centred[i], centred[j]) / (points.length - 1));
 }
 
 export interface SirPlan {
@@ -100,7 +100,7 @@ export function* sir(
     iterations.push({
       samples,
       failed: samples - weighed.length,
-      effectiveSize: sum(weights) ** 2 / sum(weights.map((w) => w * w)),
+      effectiveSize: sum(weights) ** 2 / dot(weights, weights),
       lowestDelta: lowest.delta,
     });
     // The largest of the log weights with Gumbel noise are a weighted sample without replacement.

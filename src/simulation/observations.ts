@@ -1,7 +1,7 @@
 import { refuse, within } from "../../schemas/input-error.ts";
-import { Dataset, MISSING_VALUE } from "../data/dataset.ts";
+import { Dataset } from "../data/dataset.ts";
 import { numericTable } from "../data/table.ts";
-import type { ReadModel } from "../model/analysis.ts";
+import { conventionsOf, type ReadModel } from "../model/analysis.ts";
 import { lackingInitial, type Model } from "../model/model.ts";
 import { semidefiniteFactor } from "../numerics/linear.ts";
 import { type Position, Purpose, Random } from "../numerics/random.ts";
@@ -17,19 +17,14 @@ export interface Simulated {
 }
 
 /** Generated columns as a model reads them: by name, under either name of a synonym in $INPUT. */
-export function datasetOf(columns: Columns, { model, layout }: ReadModel): Dataset {
+export function datasetOf(columns: Columns, read: ReadModel): Dataset {
   const named = new Map(columns);
-  for (const names of layout?.names ?? []) {
+  for (const names of read.layout?.names ?? []) {
     const values = names.map((name) => columns.get(name)).find(Boolean);
     if (values) for (const name of names) named.set(name, values);
   }
   const table = numericTable(columns.get("ID")?.length ?? 0, named);
-  const conventions = {
-    nonmem: layout !== undefined,
-    dosing: model.kinetics !== undefined,
-    missingValue: MISSING_VALUE,
-  };
-  return within("/population/arms", () => new Dataset(table, conventions));
+  return within("/population/arms", () => new Dataset(table, conventionsOf(read)));
 }
 
 export function requireValues(model: Model): void {

@@ -1,6 +1,7 @@
 // A scenario's operating characteristics (Amann & Wicha 2023, equations 3 to 5), with their Monte Carlo standard
 // errors (Morris, White & Crowther 2019, Stat Med 38:2074).
 import type { Figures, MethodMetrics, MethodOutcome, ReplicateResult, ScenarioMetrics } from "../../schemas/study.ts";
+import { covariatesOf } from "../model/effects.ts";
 import { finiteOrNull, mean, standardDeviation, sum } from "../numerics/statistics.ts";
 import { parametersOf } from "./estimates.ts";
 import type { Study } from "./study.ts";
@@ -41,7 +42,7 @@ function metricsOf(study: Study, effect: number, selects: boolean, outcomes: Met
     found.map(({ coefficient }) => coefficient),
     effect,
   );
-  const covariates = [...new Set(spec.candidates.map(({ covariate }) => covariate))];
+  const covariates = covariatesOf(spec.candidates);
   const shared = parametersOf(study.analysis.model, study.analysis.model.initial);
   const parameters = Object.entries(parametersOf(truth.model, truth.model.initial)).filter(([name]) => name in shared);
 

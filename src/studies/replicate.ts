@@ -3,7 +3,7 @@ import type { FremCovariate, Uncertainty } from "../../schemas/frem.ts";
 import { InputError } from "../../schemas/input-error.ts";
 import type { MethodOutcome, ReplicateResult, StudyMethod } from "../../schemas/study.ts";
 import type { Workspace } from "../estimation/workspace.ts";
-import { factorAt, fittedRelations, pairKey } from "../model/effects.ts";
+import { covariatesOf, factorAt, fittedRelations, pairKey } from "../model/effects.ts";
 import type { Position } from "../numerics/random.ts";
 import { finiteOrNull, sum } from "../numerics/statistics.ts";
 import { FitBook, type Fitted } from "../selection/fit-book.ts";
@@ -16,11 +16,6 @@ import { coefficientOf, parametersOf } from "./estimates.ts";
 import type { Study } from "./study.ts";
 
 type Success = Extract<MethodOutcome, { status: "ok" }>;
-
-const distinct = (relations: readonly { covariate: string }[]) => [
-  ...new Set(relations.map(({ covariate }) => covariate)),
-];
-const covariatesOf = ({ effects }: Fitted) => distinct(effects);
 
 export class Replicate {
   private readonly book: FitBook;
@@ -68,8 +63,8 @@ export class Replicate {
       status: "ok",
       fits: path.steps.reduce((count, { candidates }) => count + candidates.length, 1),
       failedFits: failedFits(path),
-      selected: covariatesOf(path.final),
-      entered: covariatesOf(method.direction === "backward" ? path.final : path.afterForward),
+      selected: covariatesOf(path.final.effects),
+      entered: covariatesOf((method.direction === "backward" ? path.final : path.afterForward).effects),
       found: relation !== undefined,
       coefficient: finiteOrNull(coefficient),
       parameters: this.parametersAt(fit, relation ? factorAt(relation, study.contrast[0]) : 1),
@@ -98,7 +93,7 @@ export class Replicate {
       throw new InputError("invalid-model", `${trueEffect.parameter} has no random effect for frem to explain`);
     const factor = (value: number) =>
       Math.exp(sum(own.map((it) => it.coefficient * (codedValue(it, value) - it.mean))));
-    const selected = distinct(findings.filter(({ significant }) => significant));
+    const selected = covariatesOf(findings.filter(({ significant }) => significant));
     return {
       status: "ok",
       fits: 2,
@@ -122,7 +117,7 @@ export class Replicate {
 
   private fremDesign() {
     const { candidates } = this.study;
-    const covariates = distinct(candidates).map((name): FremCovariate => {
+    const covariates = covariatesOf(candidates).map((name): FremCovariate => {
       const form = candidates.find(({ covariate }) => covariate === name)?.form;
       return { name, categorical: form === "categorical", log: form === "power" };
     });

@@ -4,7 +4,7 @@ import { InputError, refuse, within } from "../../schemas/input-error.ts";
 import type { StudySpec } from "../../schemas/study.ts";
 import { Workspace } from "../estimation/workspace.ts";
 import { joinData, type ReadModel, readModel } from "../model/analysis.ts";
-import { pairKey, type ResolvedEffect, siteOf, withEffects } from "../model/effects.ts";
+import { covariatesOf, pairKey, type ResolvedEffect, siteOf, withEffects } from "../model/effects.ts";
 import type { Position } from "../numerics/random.ts";
 import type { Compiler } from "../prediction/compiler.ts";
 import { checkInfluence } from "../selection/search-space.ts";
@@ -27,12 +27,10 @@ export class Study {
     readonly spec: StudySpec,
     private readonly compiler: Compiler,
   ) {
-    const { trueEffect, correlate, population } = spec;
+    const { analysisModel, trueEffect, correlate, population } = spec;
     this.scenarios = scenariosOf(spec);
     this.truth = readModel(spec.model);
-    this.analysis = spec.analysisModel
-      ? relocated("/analysisModel", () => readModel(spec.analysisModel ?? spec.model))
-      : this.truth;
+    this.analysis = analysisModel ? relocated("/analysisModel", () => readModel(analysisModel)) : this.truth;
     requireValues(this.truth.model);
     within("/trueEffect/parameter", () => siteOf(this.truth.model, trueEffect.parameter));
     this.contrast = this.contrastOf(this.covariate(trueEffect.covariate, "/trueEffect/covariate"));
@@ -48,11 +46,11 @@ export class Study {
     this.candidates = spec.candidates.map((effect) =>
       isTrue(effect) ? { centre: this.contrast[0], ...effect } : effect,
     );
-    const tested = [...new Set(spec.candidates.filter(({ forced }) => !forced).map(({ covariate }) => covariate))];
+    const tested = covariatesOf(spec.candidates.filter(({ forced }) => !forced));
     const related = [
       trueEffect.covariate,
       correlate,
-      ...this.truth.effects.map(({ covariate }) => covariate),
+      ...covariatesOf(this.truth.effects),
       ...population.correlations.flatMap(({ between }) => between),
     ];
     this.noise = spec.noise ?? tested.filter((name) => !related.includes(name));

@@ -2,6 +2,7 @@
 import type { FremRequest, FremResult } from "../../../schemas/frem.ts";
 import type { Workspace } from "../../estimation/workspace.ts";
 import { assignmentsOf, termsOf } from "../../language/syntax.ts";
+import { covariatesOf } from "../../model/effects.ts";
 import { blockFactor } from "../../model/slots.ts";
 import { gram, type Triangle } from "../../numerics/linear.ts";
 import { mean, range, sum } from "../../numerics/statistics.ts";
@@ -37,7 +38,7 @@ function jointOmega({ model, covariateModel, coordinates, design }: FremFit, poi
 function unexplainedOf(frem: FremFit, parameters: string[], points?: Float64Array[]): FremResult["unexplained"] {
   const { variables } = frem.design;
   const all = variables.map((_, k) => parameters.length + k);
-  const names = [...new Set(variables.map(({ covariate }) => covariate))];
+  const names = covariatesOf(variables);
   const conditions = [
     { given: "none", known: [] },
     ...names.map((given) => ({ given, known: all.filter((_, k) => variables[k].covariate === given) })),
@@ -66,7 +67,7 @@ const labelOf = ({ covariate, level }: DescribedVariable) => ({ covariate, level
 function warningsOf({ model, analysis }: Workspace, frem: FremFit, { points, iterations }: FremSample): string[] {
   const terms = assignmentsOf([...model.pk, ...model.error]).flatMap(({ value }) => termsOf(value));
   const used = new Set(terms.flatMap((term) => ("name" in term ? [term.name] : [])));
-  const twice = [...new Set(frem.design.variables.map(({ covariate }) => covariate))].filter((name) => used.has(name));
+  const twice = covariatesOf(frem.design.variables).filter((name) => used.has(name));
   const warnings = twice.map(
     (name) => `${name} is in the model already, so its coefficients show only what that leaves unexplained.`,
   );
