@@ -11,8 +11,12 @@ const LAYERS = {
   studies: ["selection", "simulation"],
   jobs: ["studies"],
   platform: ["jobs"],
-  api: ["jobs"],
-  cli: [],
+  plots: ["numerics"],
+  reports: ["plots", "jobs"],
+  api: ["reports"],
+  client: [],
+  dashboard: ["client", "plots"],
+  cli: ["client"],
 };
 const below = (layer) => [layer, ...LAYERS[layer].flatMap(below)];
 

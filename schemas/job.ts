@@ -1,17 +1,15 @@
 import * as z from "zod";
-import { FitRequest, FitResult } from "./fit.ts";
-import { FremRequest, FremResult } from "./frem.ts";
+import { EVALUATION_REQUESTS, EVALUATION_RESULTS } from "./jobs/evaluation.ts";
+import { SELECTION_REQUESTS, SELECTION_RESULTS } from "./jobs/selection.ts";
 import { Problem } from "./problem.ts";
-import { ScmRequest, ScmResult } from "./scm.ts";
 import { StudyRequest, StudyResult } from "./study.ts";
 
 const ChunkSize = z.int().min(1).max(1000).optional().describe("Replicates per task. It changes no result.");
 
 export const JobRequest = z
   .discriminatedUnion("kind", [
-    z.strictObject({ kind: z.literal("fit"), ...FitRequest.shape }),
-    z.strictObject({ kind: z.literal("scm"), ...ScmRequest.shape }),
-    z.strictObject({ kind: z.literal("frem"), ...FremRequest.shape }),
+    ...EVALUATION_REQUESTS,
+    ...SELECTION_REQUESTS,
     z.strictObject({ kind: z.literal("study"), ...StudyRequest.shape, chunkSize: ChunkSize }),
   ])
   .meta({ id: "JobRequest" });
@@ -20,7 +18,7 @@ export type JobRequest = z.infer<typeof JobRequest>;
 export const JobStatus = z
   .object({
     id: z.string(),
-    kind: z.enum(["fit", "scm", "frem", "study"]),
+    kind: z.enum(JobRequest.options.map(({ shape }) => shape.kind.value)),
     state: z.enum(["queued", "running", "done", "failed", "cancelled"]),
     created: z.string(),
     finished: z.string().optional(),
@@ -30,5 +28,5 @@ export const JobStatus = z
   .meta({ id: "JobStatus" });
 export type JobStatus = z.infer<typeof JobStatus>;
 
-export const JobResult = z.union([FitResult, ScmResult, FremResult, StudyResult]);
+export const JobResult = z.union([...EVALUATION_RESULTS, ...SELECTION_RESULTS, StudyResult]);
 export type JobResult = z.infer<typeof JobResult>;

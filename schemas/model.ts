@@ -5,7 +5,7 @@ import { LIMITS } from "./limits.ts";
 
 export const Code = z.string().max(LIMITS.codeCharacters);
 
-export const EstimationMethod = z.enum(["fo", "foce", "focei"]);
+export const EstimationMethod = z.enum(["fo", "foce", "focei", "laplace", "laplace-no-interaction"]);
 export type EstimationMethod = z.infer<typeof EstimationMethod>;
 
 const Variability = z.strictObject({

@@ -4,9 +4,10 @@ import { FitRequest } from "../schemas/fit.ts";
 import { InputError } from "../schemas/input-error.ts";
 import { JobRequest } from "../schemas/job.ts";
 import { PredictRequest, SimulateRequest } from "../schemas/simulation.ts";
-import { openAnalysis } from "../src/jobs/spec.ts";
+import { decode, encode } from "../src/jobs/codec.ts";
+import { openJob } from "../src/jobs/spec.ts";
 import * as stateless from "../src/jobs/stateless.ts";
-import { runLocally } from "../src/selection/procedure.ts";
+
 import * as requests from "../src/simulation/requests.ts";
 
 export const example = (name) => readFileSync(new URL(`../examples/${name}`, import.meta.url), "utf8");
@@ -17,10 +18,20 @@ export const simulate = (request) => requests.simulate(SimulateRequest.parse(req
 export const ofvAt = (model, data, initial = undefined) =>
   fit({ model, data, options: { estimate: false, covariance: "none", initial } }).ofv;
 
-/** A fit, scm or frem job, run in this process. */
-export function analyse(request) {
-  const { workspace, procedure } = openAnalysis(JobRequest.parse(request));
-  return runLocally(procedure, workspace, Infinity).result;
+/** A job on one data set, run in this process. With a budget, every task stops and resumes from its encoded state. */
+export function analyse(request, budget = Infinity) {
+  const job = openJob(JobRequest.parse(request));
+  const finish = (task) => {
+    let slice = job.run(task, budget);
+    while ("state" in slice) slice = job.run(task, budget, decode(encode(slice.state)));
+    return slice.result;
+  };
+  const plan = job.plan();
+  for (let step = plan.next(); ; ) {
+    if (step.done) return step.value;
+    const results = Array.from({ length: step.value.count }, (_, index) => finish(step.value.task(index)));
+    step = plan.next((index) => results[index]);
+  }
 }
 
 export function refusal(action) {

@@ -4,9 +4,14 @@ import * as z from "zod";
 import { version } from "../../package.json";
 import { InputError } from "../../schemas/input-error.ts";
 import { type Problem, problem, problemOfInput } from "../../schemas/problem.ts";
+import { evaluationRoutes } from "./evaluation-routes.ts";
 import { jobRoutes } from "./job-routes.ts";
 import { access, keepAlive, size } from "./middleware.ts";
+import { modelRoutes } from "./model-routes.ts";
+import { pageRoutes } from "./page-routes.ts";
+import { reportRoutes } from "./report-routes.ts";
 import { json, notFound, Refusal, router } from "./router.ts";
+import { selectionRoutes } from "./selection-routes.ts";
 import { statelessRoutes } from "./stateless-routes.ts";
 import { studyRoutes } from "./study-routes.ts";
 
@@ -23,7 +28,17 @@ function problemOf(error: Error): Problem {
 export const app = router();
 
 app.use("/v1/*", access, size, keepAlive);
-app.route("/", statelessRoutes).route("/", jobRoutes).route("/", studyRoutes);
+for (const routes of [
+  statelessRoutes,
+  modelRoutes,
+  selectionRoutes,
+  evaluationRoutes,
+  jobRoutes,
+  reportRoutes,
+  studyRoutes,
+  pageRoutes,
+])
+  app.route("/", routes);
 
 app.openapi(
   createRoute({
@@ -47,7 +62,7 @@ app.doc31("/openapi.json", {
   },
   security: [{ key: [] }],
 });
-app.get("/", (c) => c.redirect("/openapi.json"));
+
 app.all("*", (c) => notFound(`${c.req.method} ${c.req.path.slice(0, 200)}; see /openapi.json`));
 
 app.onError((error) => {

@@ -4,7 +4,8 @@ import * as z from "zod";
 import { SubsetResult } from "../../schemas/frem.ts";
 import { JobRequest, JobResult, JobStatus } from "../../schemas/job.ts";
 import { problem } from "../../schemas/problem.ts";
-import { type JobSpec, studyJob } from "../jobs/spec.ts";
+import { studyJob } from "../jobs/kinds/study.ts";
+import type { JobSpec } from "../jobs/spec.ts";
 import { subsetOf } from "../selection/frem/subsets.ts";
 import { type Api, body, inline, json, notFound, problems, Refusal, router } from "./router.ts";
 

@@ -10,7 +10,7 @@ import {
   StudyEntry,
   StudySpec,
 } from "../../schemas/study.ts";
-import { studyJob } from "../jobs/spec.ts";
+import { studyJob } from "../jobs/kinds/study.ts";
 import { replicate } from "../jobs/stateless.ts";
 import { PRESETS } from "../studies/presets.ts";
 import { params } from "./job-routes.ts";

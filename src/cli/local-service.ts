@@ -1,9 +1,9 @@
 // The whole service on this machine: the API Worker under miniflare, with wrangler.toml's bindings, and a fit pool.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import * as esbuild from "esbuild";
 import { Miniflare } from "miniflare";
 import { parse } from "smol-toml";
+import { bundlesOf } from "./bundles.ts";
 import { FitPool } from "./fit-pool.ts";
 
 export interface LocalOptions {
@@ -24,21 +24,10 @@ export interface LocalService {
 
 interface WranglerConfig {
   name: string;
-  main: string;
   compatibility_date: string;
   vars: Record<string, number>;
   durable_objects: { bindings: { name: string; class_name: string }[] };
   kv_namespaces: { binding: string }[];
-}
-
-async function bundle(entries: string[]): Promise<string[]> {
-  const options = { bundle: true, format: "esm", platform: "browser", target: "es2023", write: false } as const;
-  const builds = entries.map((entry) =>
-    esbuild.build({ ...options, entryPoints: [entry], conditions: ["workerd"], external: ["cloudflare:workers"] }),
-  );
-  const scripts = (await Promise.all(builds)).map(({ outputFiles }) => outputFiles[0].text);
-  await esbuild.stop();
-  return scripts;
 }
 
 export async function startLocalService({
@@ -49,7 +38,7 @@ export async function startLocalService({
   key,
 }: LocalOptions): Promise<LocalService> {
   const config = parse(readFileSync(join(root, "wrangler.toml"), "utf8")) as unknown as WranglerConfig;
-  const [contents, lane] = await bundle([join(root, config.main), join(root, "src/platform/fit-process.ts")]);
+  const { worker: contents, lane } = await bundlesOf(root);
   const pool = new FitPool(lane, config.compatibility_date);
   let miniflare: Miniflare | undefined;
   const stop = async () => {

@@ -1,6 +1,6 @@
 import { InputError, within } from "../../schemas/input-error.ts";
 import { type Events, readEvents, zeroIfBlank, zeroIfNull } from "./events.ts";
-import { isBlank, type Table } from "./table.ts";
+import { isBlank, selectRecords, type Table } from "./table.ts";
 
 /** A column as some code sees it. */
 export interface View {
@@ -40,9 +40,10 @@ export class Dataset {
   constructor(
     readonly table: Table,
     readonly conventions: Conventions,
+    starts?: Int32Array,
   ) {
     if (table.size === 0) throw new InputError("invalid-data", "The data have no records");
-    this.starts = this.findSubjects();
+    this.starts = starts ?? this.findSubjects();
     this.subjects = this.starts.length - 1;
     if (conventions.dosing) this.events = readEvents(table, this.starts, conventions.nonmem);
     const evid = this.events?.evid ?? zeroIfBlank(table, "EVID");
@@ -56,6 +57,17 @@ export class Dataset {
       }
       this.observationStarts[subject + 1] = count;
     }
+  }
+
+  /** The data of these subjects, in this order. One that is listed twice counts as two. */
+  select(subjects: readonly number[]): Dataset {
+    const records: number[] = [];
+    const starts = new Int32Array(subjects.length + 1);
+    subjects.forEach((subject, position) => {
+      for (let k = this.starts[subject]; k < this.starts[subject + 1]; k++) records.push(k);
+      starts[position + 1] = records.length;
+    });
+    return new Dataset(selectRecords(this.table, new Int32Array(records)), this.conventions, starts);
   }
 
   get observations(): number {

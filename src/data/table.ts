@@ -154,6 +154,20 @@ export function rowTable(rows: readonly Record<string, unknown>[]): Table {
   );
 }
 
+/** The given records, in that order. */
+export function selectRecords(table: Table, records: Int32Array): Table {
+  return {
+    size: records.length,
+    has: (name) => table.has(name),
+    numbers(name) {
+      const all = table.numbers(name);
+      return Float64Array.from(records, (record) => all[record]);
+    },
+    label: (name, record) => table.label(name, records[record]),
+    row: (record) => table.row(records[record]),
+  };
+}
+
 export function numericTable(size: number, columns: ReadonlyMap<string, Float64Array>): Table {
   const numbers = (name: string) => columns.get(name) ?? new Float64Array(size).fill(Number.NaN);
   return {

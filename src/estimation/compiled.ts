@@ -30,6 +30,7 @@ export interface Compiled {
 export function compileForEstimation(trace: Trace): Compiled {
   const { graph, slots, model } = trace;
   const free = trace.parameters.filter((_, k) => slots[k].free);
+  if (model.method.startsWith("laplace")) throw new InputError("unsupported", "The Laplace method is not supported");
   const [mean, variance] = trace.moments();
   if (variance === graph.zero) throw new InputError("invalid-model", "Y has no residual error", { pointer: "/model" });
   const parts = split(trace, [mean, variance], free);

@@ -17,6 +17,8 @@ import { LikelihoodSurface } from "./surface.ts";
 export interface Variant {
   effects: ResolvedEffect[];
   frem?: FremDesign;
+  /** In place of the whole data set, these of its subjects. */
+  subjects?: number[];
 }
 
 export interface FitWork extends Variant {
@@ -83,8 +85,13 @@ export class Workspace {
     return frem ? withCovariateModel(model, frem) : model;
   }
 
+  surfaceOf(variant: Variant): LikelihoodSurface {
+    const dataset = variant.subjects ? this.dataset.select(variant.subjects) : this.dataset;
+    return new LikelihoodSurface(this.modelOf(variant), dataset, this.compiler);
+  }
+
   run(work: Work, budget: number, state?: WorkState): Slice<Outcome, WorkState> {
-    const surface = new LikelihoodSurface(this.modelOf(work), this.dataset, this.compiler);
+    const surface = this.surfaceOf(work);
     const slice =
       work.kind === "fit"
         ? this.fit(surface, work, budget, state as FitState)
@@ -95,7 +102,7 @@ export class Workspace {
 
   /** Where a fit that will not be resumed stands. */
   abandon(work: FitWork, state?: FitState): FitOutcome {
-    const surface = new LikelihoodSurface(this.modelOf(work), this.dataset, this.compiler);
+    const surface = this.surfaceOf(work);
     return this.outcomeOf(surface, work, this.fitterOf(surface, work, state));
   }
 

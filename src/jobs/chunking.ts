@@ -4,7 +4,7 @@ import type { ReplicateResult } from "../../schemas/study.ts";
 import { clamp, range } from "../numerics/statistics.ts";
 import type { Chunk } from "../studies/chunk.ts";
 import { scenariosOf } from "../studies/specification.ts";
-import type { StudyJob } from "./spec.ts";
+import type { StudyJob } from "./kinds/study.ts";
 
 /** A task of about this many records outweighs its dispatch, and still leaves tasks for every lane. */
 const RECORDS_PER_TASK = 6000;

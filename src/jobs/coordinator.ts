@@ -6,8 +6,9 @@ import { type Problem, problem, problemOfInput } from "../../schemas/problem.ts"
 import { range } from "../numerics/statistics.ts";
 import { SLICE_BUDGET } from "./budgets.ts";
 import { decode, encode } from "./codec.ts";
+import type { Plan, Wave } from "./kinds/kind.ts";
 import type { Call, Reply } from "./lane.ts";
-import { type Plan, planOf, type Wave } from "./plan.ts";
+import { openJob } from "./spec.ts";
 
 export interface Store {
   get(key: string): string | undefined;
@@ -47,7 +48,7 @@ export class Coordinator {
     private readonly executor: Executor,
     private readonly budget = SLICE_BUDGET,
   ) {
-    this.plan = planOf(JSON.parse(spec.text));
+    this.plan = openJob(JSON.parse(spec.text)).plan();
     this.step = this.plan.next();
   }
 

@@ -18,6 +18,7 @@ export interface Service {
   createJob(spec: JobSpec, results?: ReplicateResult[]): Promise<JobStatus | Problem>;
   jobStatus(id: string): Promise<JobStatus | undefined>;
   cancelJob(id: string): Promise<JobStatus | undefined>;
+  jobSpec(id: string): Promise<JobSpec | undefined>;
   /** As JSON text. */
   jobResult(id: string): Promise<string | undefined>;
   replicates(id: string, offset: number, limit: number): Promise<ReplicatePage | undefined>;

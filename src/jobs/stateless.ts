@@ -9,7 +9,7 @@ import { candidateOf, fitWithin } from "../selection/candidate.ts";
 import { runChunk } from "../studies/chunk.ts";
 import { Study } from "../studies/study.ts";
 import { REQUEST_BUDGET } from "./budgets.ts";
-import type { StudyJob } from "./spec.ts";
+import type { StudyJob } from "./kinds/study.ts";
 
 /** Callers who send a model once tend to send it many times. Nothing of their data or results is kept. */
 const compiler = new Compiler();

@@ -67,7 +67,16 @@ function kineticsOf(compartments: number, defined: Set<string>): { kinetics: Kin
   const scale = `S${absorption ? 2 : 1}`;
   const code = Object.entries(DOSING).flatMap(([ours, theirs]) => (defined.has(ours) ? [`${theirs} = ${ours}`] : []));
   if (!defined.has(scale)) code.push(`${scale} = ${volume}`);
-  return { kinetics: { absorption, elimination: ratio(need("CL"), volume), peripherals, observesCmt: false }, code };
+  return {
+    kinetics: {
+      kind: "mammillary",
+      absorption,
+      elimination: ratio(need("CL"), volume),
+      peripherals,
+      observesCmt: false,
+    },
+    code,
+  };
 }
 
 function omegaOf({ parameters, blocks }: JsonModel, names: string[]) {

@@ -34,13 +34,29 @@ export interface RandomEffects {
  * A central compartment with peripheral ones, given by rate constants. Compartments are numbered as in NONMEM: the
  * depot if there is one, the central, the peripherals. Sn, Fn, ALAGn, Dn, Rn and A_0(n) are variables of the code.
  */
-export interface Kinetics {
+export interface Mammillary {
+  kind: "mammillary";
   absorption?: Expression;
   elimination: Expression;
   peripherals: { to: Expression; from: Expression }[];
   /** Whether an observation's CMT says which compartment F refers to. If not, F is always the central one. */
   observesCmt: boolean;
 }
+
+/** Any system of differential equations. One that is linear in the amounts is recognised and solved as such. */
+export interface Differential {
+  kind: "differential";
+  /** One that is off holds nothing until a dose or an EVID 2 record switches it on. */
+  compartments: { name: string; initiallyOff: boolean }[];
+  /** Sets DADT(n) from A(n), the time T, the data and the variables of `pk`. What it leaves unset is 0. */
+  equations: Statement[];
+  /** From 1: the compartments of a dose and of an observation without CMT. */
+  defaultDose: number;
+  defaultObservation: number;
+  observesCmt: boolean;
+}
+
+export type Kinetics = Mammillary | Differential;
 
 /** Covariates that are jointly normal with one block of η: the full random effects model, in regression form. */
 export interface CovariateModel {
@@ -68,7 +84,7 @@ export interface Model {
   /** Code that runs before the kinetics, and the record whose data it sees. */
   pk: Statement[];
   pkReads: "record" | "time" | "first";
-  /** Code that sets Y. */
+  /** Code that sets Y: a prediction with its error, or the likelihood if F_FLAG is 1, or −2 ln of that if it is 2. */
   error: Statement[];
   method: EstimationMethod;
   covariateModel?: CovariateModel;

@@ -68,6 +68,10 @@ export class JobObject extends DurableObject<Env> {
     return this.status();
   }
 
+  spec(): string | undefined {
+    return this.store.get("spec");
+  }
+
   result(): string | undefined {
     return this.store.get("result");
   }

@@ -23,6 +23,10 @@ export function serviceOf({ JOBS, DATASETS, STUDIES }: Env): Service {
     },
     jobStatus: (id) => JOBS.getByName(id).status(),
     cancelJob: (id) => JOBS.getByName(id).cancel(),
+    async jobSpec(id) {
+      const text = await JOBS.getByName(id).spec();
+      return text === undefined ? undefined : JSON.parse(text);
+    },
     jobResult: (id) => JOBS.getByName(id).result(),
     replicates: (id, offset, limit) => JOBS.getByName(id).replicates(offset, limit),
     async studyMetrics(id) {

@@ -33,8 +33,10 @@ export interface Routing {
 
 const INPUTS = ["modelled-duration", "modelled-rate", "bolus", "rate"] as const;
 
-export const centralOf = (kinetics: Kinetics): number => (kinetics.absorption ? 2 : 1);
-export const compartmentsOf = (kinetics: Kinetics): number => centralOf(kinetics) + kinetics.peripherals.length;
+export const centralOf = (kinetics: Kinetics): number =>
+  kinetics.kind === "differential" ? kinetics.defaultObservation : kinetics.absorption ? 2 : 1;
+export const compartmentsOf = (kinetics: Kinetics): number =>
+  kinetics.kind === "differential" ? kinetics.compartments.length : centralOf(kinetics) + kinetics.peripherals.length;
 
 /**
  * A negative CMT empties a compartment and switches it off. The output compartment, which collects what is
@@ -52,7 +54,7 @@ function readSwitches(kinetics: Kinetics, events: Events, dataset: Dataset, rout
         refuseAt(dataset, k, "The output compartment is off; switch it on with EVID 2");
       if (hasOutput && (!isOn || steadyState[k] > 0)) routing.emptiedBefore[k] = output;
       if (Math.abs(stated) === output) isOn = stated > 0;
-      else if (stated === -1 && kinetics.absorption) routing.emptiedAfter[k] = 1;
+      else if (stated === -1 && centralOf(kinetics) === 2) routing.emptiedAfter[k] = 1;
       else if (stated < 0) refuseAt(dataset, k, "Only the depot and the output compartment can be switched off");
     }
   }

@@ -22,6 +22,7 @@ export interface System {
 export function systemOf({ model, graph, pk, usage, amounts }: Trace): System | undefined {
   const { kinetics } = model;
   if (!kinetics) return undefined;
+  if (kinetics.kind === "differential") throw new InputError("unsupported", "Differential equations are not supported");
   const modelled = ({ compartment, input }: Route) => {
     if (input === "bolus" || input === "rate") return graph.one;
     const [rate, name] = input === "modelled-rate" ? [-1, `R${compartment}`] : [-2, `D${compartment}`];

@@ -2,8 +2,10 @@ import { inverse, Matrix } from "ml-matrix";
 import { describe, expect, it } from "vitest";
 import { JobRequest } from "../../schemas/job.ts";
 import { decode, encode } from "../../src/jobs/codec.ts";
-import { openAnalysis } from "../../src/jobs/spec.ts";
+import { readAnalysis } from "../../src/model/analysis.ts";
 import { mean, range, sum } from "../../src/numerics/statistics.ts";
+import { Compiler } from "../../src/prediction/compiler.ts";
+import { candidateOf, fitCandidate } from "../../src/selection/candidate.ts";
 import { runLocally } from "../../src/selection/procedure.ts";
 import { bolusModel, bolusRows, effect, expectNear, fit, refusal, simulate } from "../support.ts";
 
@@ -141,8 +143,8 @@ describe("a fit", () => {
       options: { tables: true },
     });
     const advance = (budget, state) => {
-      const { procedure, workspace } = openAnalysis(job);
-      return runLocally(procedure, workspace, budget, state);
+      const candidate = candidateOf(readAnalysis(job.model, job.data), job, new Compiler());
+      return runLocally(fitCandidate(candidate), candidate.workspace, budget, state);
     };
     let slices = 1;
     let slice = advance(1);

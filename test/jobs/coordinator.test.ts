@@ -3,8 +3,8 @@ import { JobRequest } from "../../schemas/job.ts";
 import { StudyRequest } from "../../schemas/study.ts";
 import { decode, encode } from "../../src/jobs/codec.ts";
 import { Coordinator } from "../../src/jobs/coordinator.ts";
+import { studyJob } from "../../src/jobs/kinds/study.ts";
 import { Lane } from "../../src/jobs/lane.ts";
-import { studyJob } from "../../src/jobs/spec.ts";
 import { bolusModel, bolusRows, effect } from "../support.ts";
 
 function storeOf() {

@@ -43,6 +43,7 @@ export function readKinetics(record: ControlRecord, assigned: ReadonlySet<string
     };
   };
   return {
+    kind: "mammillary",
     absorption: shape.depot ? need("KA", "K12") : undefined,
     elimination: trans === 1 ? need("K", `K${central}0`) : over(need("CL"), volume()),
     peripherals: Array.from({ length: shape.peripherals }, (_, k) => peripheral(central + 1 + k)),

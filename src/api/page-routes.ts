@@ -1,0 +1,5 @@
+import { router } from "./router.ts";
+
+export const pageRoutes = router();
+
+pageRoutes.get("/", (c) => c.redirect("/openapi.json"));

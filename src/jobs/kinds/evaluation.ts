@@ -1,0 +1,3 @@
+import { openFit } from "./fit.ts";
+
+export const EVALUATION_KINDS = { fit: openFit };

@@ -1,0 +1,38 @@
+// What a kind of job is to the coordinator and to lanes: waves of independent tasks, and a way to run one.
+import type { InlineData } from "../../../schemas/data.ts";
+import type { JobRequest, JobResult } from "../../../schemas/job.ts";
+import type { Outcome, Slice, Work, WorkState, Workspace } from "../../estimation/workspace.ts";
+import type { Procedure } from "../../selection/procedure.ts";
+
+export interface Wave {
+  count: number;
+  /** Plain data, which `run` receives. */
+  task(index: number): unknown;
+}
+
+/** After each wave a plan gets a reader of that wave's results, which may be too many to hold at once. */
+export type Plan = Generator<Wave, JobResult, (index: number) => unknown>;
+
+/** The coordinator only follows the plan, whose first step checks the job's inputs. Lanes only run tasks. */
+export interface OpenJob {
+  plan(): Plan;
+  run(task: unknown, budget: number, state?: unknown): Slice<unknown, unknown>;
+}
+
+export type JobOf<Kind extends JobRequest["kind"]> = Extract<JobRequest, { kind: Kind }> & { data: InlineData };
+
+/** A job whose tasks are the fits that a method asks for. */
+export function ofProcedure(workspace: Workspace, procedure: () => Procedure<JobResult>): OpenJob {
+  return {
+    *plan() {
+      const steps = procedure();
+      for (let step = steps.next(); ; ) {
+        if (step.done) return step.value;
+        const works = step.value;
+        const read = yield { count: works.length, task: (index) => works[index] };
+        step = steps.next(works.map((_, index) => read(index) as Outcome));
+      }
+    },
+    run: (task, budget, state) => workspace.run(task as Work, budget, state as WorkState | undefined),
+  };
+}
