@@ -3,6 +3,8 @@ import { Name } from "./common.ts";
 import { Effects } from "./effect.ts";
 import { LIMITS } from "./limits.ts";
 
+export const MAX_COMPARTMENTS = 50;
+
 export const Code = z.string().max(LIMITS.codeCharacters);
 
 export const EstimationMethod = z.enum(["fo", "foce", "focei", "laplace", "laplace-no-interaction"]);

@@ -2,7 +2,7 @@
 import type { Estimates } from "../../schemas/common.ts";
 import { InputError, refuse } from "../../schemas/input-error.ts";
 import { LIMITS } from "../../schemas/limits.ts";
-import type { EstimationMethod } from "../../schemas/model.ts";
+import { type EstimationMethod, MAX_COMPARTMENTS } from "../../schemas/model.ts";
 import type { Expression, Statement } from "../language/syntax.ts";
 import { entry, isPositiveDefinite, type Triangle, triangle } from "../numerics/linear.ts";
 
@@ -114,6 +114,11 @@ export function checkCounts(thetas: number, randomEffects: number): void {
   if (randomEffects > LIMITS.randomEffects) {
     throw new InputError("limit-exceeded", `The model has over ${LIMITS.randomEffects} etas or epsilons`);
   }
+}
+
+export function checkCompartments(count: number, line?: number): void {
+  if (count <= MAX_COMPARTMENTS) return;
+  throw new InputError("limit-exceeded", `The model has over ${MAX_COMPARTMENTS} compartments`, { line });
 }
 
 export const isZero = (values: Triangle): boolean => values.every((row) => row.every((value) => value === 0));

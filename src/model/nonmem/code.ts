@@ -6,7 +6,7 @@ import { abbreviates, type ControlRecord, invalid, unsupported, wordsOf } from "
 
 const HARMLESS = ["DERIV2", "COMRES", "COMSAV", "FASTDER", "NOFASTDER", "CHECKMU", "NOCHECKMU"];
 /** Variables that PREDPP gives a meaning that we do not. */
-const RESERVED = /^(F_FLAG|MTIME\(\d+\)|MTDIFF|TSCALE|XSCALE|F0|FO|S0|YLO|YUP|I_SS)$/;
+const RESERVED = /^(MTIME\(\d+\)|MTDIFF|TSCALE|XSCALE|F0|FO|S0|YLO|YUP|I_SS)$/;
 const REFERENCE = /[A-Za-z]\w*(?:\(\w+\))?/g;
 
 export function readReplacements(records: readonly ControlRecord[]): Map<string, string> {

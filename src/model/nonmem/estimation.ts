@@ -12,16 +12,7 @@ export interface Settings {
 }
 
 /** Options that change the objective function. The rest steer NONMEM's search or its output. */
-const UNSUPPORTED = [
-  "LAPLACIAN",
-  "LAPLACE",
-  "LIKELIHOOD",
-  "-2LOGLIKELIHOOD",
-  "-2LL",
-  "CENTERING",
-  "ETABARCHECK",
-  "STIELTJES",
-];
+const UNSUPPORTED = ["CENTERING", "ETABARCHECK", "STIELTJES"];
 
 const find = (options: Option[], keyword: string) => options.findLast(({ key }) => abbreviates(key, keyword));
 
@@ -29,6 +20,9 @@ function methodOf(options: Option[]): EstimationMethod {
   const { value = "0", line } = find(options, "METHOD") ?? {};
   const switches = options.filter(({ key }) => abbreviates(key, "INTERACTION") || abbreviates(key, "NOINTERACTION", 5));
   const interaction = switches.at(-1)?.key.startsWith("INT");
+  const laplace = options.findLast(({ key }) => /^(NO)?LAP/.test(key))?.key.startsWith("LAP");
+  if (laplace && (value === "1" || abbreviates(value, "CONDITIONAL")))
+    return interaction ? "laplace" : "laplace-no-interaction";
   if (value === "1" || abbreviates(value, "CONDITIONAL")) return interaction ? "focei" : "foce";
   if (value !== "0" && !abbreviates(value, "ZERO")) unsupported(`METHOD=${value}`, line, "use METHOD=1 INTERACTION");
   return interaction ? unsupported("METHOD=0 with INTERACTION", switches[0].line) : "fo";
@@ -58,4 +52,10 @@ export function readSettings(steps: readonly ControlRecord[], covariance: Contro
     covariance: covarianceOf(covariance),
     modeStarts: Math.min(Math.max(Math.trunc(starts) || 0, 0), 1000),
   };
+}
+
+/** F_FLAG as $ESTIMATION sets it for all records. */
+export function flagOf(steps: readonly ControlRecord[]): number {
+  const key = steps.flatMap(optionsOf).findLast(({ key }) => /^(LIK|-2L|PRED)/.test(key))?.key ?? "";
+  return key.startsWith("LIK") ? 1 : key.startsWith("-2L") ? 2 : 0;
 }

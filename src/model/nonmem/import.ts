@@ -1,9 +1,9 @@
 import type { Layout } from "../../data/nonmem-table.ts";
-import { assignmentsOf } from "../../language/syntax.ts";
+import { assign, assignmentsOf, number } from "../../language/syntax.ts";
 import { range } from "../../numerics/statistics.ts";
 import { assemble, checkCounts, type Model } from "../model.ts";
 import { firstTargets, readCode, readReplacements } from "./code.ts";
-import { readSettings, type Settings } from "./estimation.ts";
+import { flagOf, readSettings, type Settings } from "./estimation.ts";
 import { readLayout } from "./layout.ts";
 import { readThetas, readVariances } from "./parameters.ts";
 import { invalid, splitRecords } from "./records.ts";
@@ -39,6 +39,8 @@ export function importControlStream(stream: string): Imported {
   const error = codeOf(isPred ? "PRED" : "ERROR").statements;
   if (!assignmentsOf(error).some(({ target }) => target === "Y"))
     invalid("The code never sets Y", one(isPred ? "PRED" : "ERROR").line);
+  const flag = flagOf(all("ESTIMATION"));
+  if (flag) error.unshift(assign("F_FLAG", number(flag)));
   const code = [...(pk?.statements ?? []), ...error];
 
   const thetas = all("THETA").flatMap(readThetas);
@@ -70,7 +72,14 @@ export function importControlStream(stream: string): Imported {
       sigma: assemble(sigma, (block) => epsilons.values[block]),
     },
     constants: [],
-    kinetics: pk && readKinetics(one("SUBROUTINES"), new Set(assignmentsOf(pk.statements).map(({ target }) => target))),
+    kinetics:
+      pk &&
+      readKinetics(
+        one("SUBROUTINES"),
+        all("MODEL"),
+        pk.statements,
+        all("DES").length ? codeOf("DES").statements : undefined,
+      ),
     pk: pk?.statements ?? [],
     pkReads: pk?.reads ?? "record",
     error,

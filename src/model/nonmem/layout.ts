@@ -1,11 +1,11 @@
 // $INPUT and $DATA.
 import { DATE_ORDERS } from "../../data/clock.ts";
 import type { Filter, Layout } from "../../data/nonmem-table.ts";
-import { abbreviates, type ControlRecord, invalid, optionsOf, unsupported, wordsOf } from "./records.ts";
+import { abbreviates, type ControlRecord, invalid, optionsOf, unquoted, unsupported, wordsOf } from "./records.ts";
 
 const DROPPED = new Set(["DROP", "SKIP"]);
 /** Items that change what the other columns mean. */
-const UNSUPPORTED_ITEMS = /^(L2|PCMT|CALL|CONT|XVID\d)$/;
+const UNSUPPORTED_ITEMS = /^(PCMT|CALL|CONT|XVID\d)$/;
 const HARMLESS = ["WIDE", "NOWIDE", "REWIND", "NOREWIND", "CHECKOUT", "NOOPEN", "LRECL", "BLANKOK"];
 const OPERATORS: Record<string, Filter["operator"]> = {
   "=": "EQ",
@@ -17,8 +17,6 @@ const OPERATORS: Record<string, Filter["operator"]> = {
   ">=": "GE",
 };
 const CONDITION = /^(\w+)\s*(?:\.(EQN?|NEN?|LT|LE|GT|GE)\.|([=/<>]=|[=<>])|\s)\s*(.+)$/i;
-
-const unquoted = (text: string) => text.replace(/^(['"])(.*)\1$/, "$2");
 
 function filterOf(condition: string, labels: string[][], line: number): Filter {
   const match = CONDITION.exec(condition.trim()) ?? invalid(`Cannot read the filter "${condition.trim()}"`, line);

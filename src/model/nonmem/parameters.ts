@@ -91,12 +91,16 @@ function readBlock(all: Variances, record: ControlRecord, words: Word[], size: n
     append(all, all.values[previous], { ...block, sameAs: block.sameAs ?? previous }, line);
     return;
   }
-  const numbers = words.flatMap((word) => {
+  const at = words.findIndex(({ text }) => /^VALUES$/i.test(text));
+  if (at >= 0) words.splice(at, 1);
+  let numbers = words.flatMap((word) => {
     return isFix(word) || "(),".includes(word.text)
       ? []
       : (numberOf(word) ?? unsupported(`"${word.text}" in $${record.name}`, word.line));
   });
   if (!size || !Number.isInteger(size) || size < 0) invalid("BLOCK needs its size", line);
+  checkCounts(0, size);
+  if (at >= 0) numbers = triangle(size, (i, j) => numbers[+(i !== j)]).flat();
   if (numbers.length !== (size * (size + 1)) / 2)
     invalid(`BLOCK(${size}) needs ${(size * (size + 1)) / 2} values, not ${numbers.length}`, line);
   const values = triangle(size, (i, j) => numbers[(i * (i + 1)) / 2 + j]);

@@ -14,9 +14,10 @@ export interface Word {
   line: number;
 }
 
-const READ = "PROBLEM INPUT DATA SUBROUTINES ABBREVIATED PK ERROR PRED THETA OMEGA SIGMA ESTIMATION COVARIANCE";
+const READ =
+  "PROBLEM INPUT DATA SUBROUTINES MODEL ABBREVIATED PK DES ERROR PRED THETA OMEGA SIGMA ESTIMATION COVARIANCE";
 /** These only ask for output or memory, or for a simulation that the simulate call replaces. */
-const PASSED_OVER = "TABLE SCATTERPLOT SIZES SIMULATION WARNINGS";
+const PASSED_OVER = "TABLE SCATTERPLOT SIZES SIMULATION WARNINGS TOL";
 const KNOWN = `${READ} ${PASSED_OVER}`.split(" ");
 const ALIASES: Record<string, string> = {
   ESTM: "ESTIMATION",
@@ -43,6 +44,8 @@ export function unsupported(what: string, line?: number, remedy = ""): never {
 export function abbreviates(word: string, keyword: string, least = 3): boolean {
   return word.length >= Math.min(least, keyword.length) && keyword.startsWith(word.toUpperCase());
 }
+
+export const unquoted = (text: string): string => text.replace(/^(['"])(.*)\1$/, "$2");
 
 export function splitRecords(stream: string): { records: ControlRecord[]; laterProblem?: number } {
   const records: ControlRecord[] = [];
