@@ -1,8 +1,11 @@
-// npm start
+// The local service as the command line starts it: from the built package, with settings from the environment.
+import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { startLocalService } from "./local-service.ts";
+import { type LocalOptions, type LocalService, startLocalService } from "./local-service.ts";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
 
 function setting(name: string, fallback: number, most: number): number {
   const value = Number(process.env[name] || fallback);
@@ -10,21 +13,23 @@ function setting(name: string, fallback: number, most: number): number {
   throw new Error(`${name} must be a whole number from 0 to ${most}`);
 }
 
-try {
-  const processes = setting("COVARIUM_PROCESSES", availableParallelism(), 1024);
-  const dataFolder = resolve(process.env.COVARIUM_DATA || ".covarium");
-  const root = fileURLToPath(new URL("..", import.meta.url));
-  const service = await startLocalService({
-    root,
-    port: setting("PORT", 8787, 65535),
-    dataFolder,
-    processes,
-    key: process.env.COVARIUM_KEY,
-  });
+export const processCount = () => setting("COVARIUM_PROCESSES", availableParallelism(), 1024);
+
+/** The service ends with this process at the latest. */
+export async function startBuilt(options: Omit<LocalOptions, "root" | "bundles">): Promise<LocalService> {
+  const [worker, lane] = ["worker.js", "lane.js"].map((name) => readFileSync(join(root, "dist", name), "utf8"));
+  const settings = { ...options, root, bundles: { worker, lane } };
+  const service = await startLocalService(settings);
   // miniflare ends this process on a signal, and its own workerd with it.
   process.on("exit", () => service.pool.stop());
-  console.log(`Covarium is ready at ${service.url}, with ${processes} fit processes and its state in ${dataFolder}`);
-} catch (error) {
-  console.error(`Covarium could not start: ${error instanceof Error ? error.message : error}`);
-  process.exitCode = 1;
+  return service;
+}
+
+/** covarium serve, and npm start. */
+export async function serve(): Promise<void> {
+  const processes = processCount();
+  const dataFolder = resolve(process.env.COVARIUM_DATA || ".covarium");
+  const port = setting("PORT", 8787, 65535);
+  const { url } = await startBuilt({ port, dataFolder, processes, key: process.env.COVARIUM_KEY });
+  console.log(`Covarium is ready at ${url}, with ${processes} fit processes and its state in ${dataFolder}`);
 }
