@@ -7,6 +7,7 @@ const KINDS = {
   forbidden: [403, "The request is refused"],
   "not-found": [404, "Not found"],
   "no-result": [409, "The job has no result"],
+  "key-reused": [409, "The Idempotency-Key belongs to another request"],
   "too-large": [413, "The body is too large"],
   "wrong-media-type": [415, "The media type is not accepted"],
   "invalid-request": [422, "The request is not valid"],
@@ -15,7 +16,10 @@ const KINDS = {
   unsupported: [422, "This is not supported"],
   "limit-exceeded": [422, "A limit is exceeded"],
   "fit-failed": [422, "A fit that the analysis needs failed"],
+  "rate-limited": [429, "Too many requests"],
+  "quota-exceeded": [429, "A quota is used up"],
   internal: [500, "The service failed"],
+  unavailable: [503, "The service is restarting"],
 } as const;
 
 export type ProblemCode = keyof typeof KINDS;
@@ -37,6 +41,7 @@ export const Problem = z
     status: z.int(),
     code: z.enum(Object.keys(KINDS) as ProblemCode[]),
     ...Fault.shape,
+    retryAfter: z.int().optional().describe("Seconds to wait, as in the Retry-After header."),
     errors: z.array(Fault).optional().describe("Every faulty field, if there are several."),
   })
   .meta({ id: "Problem" });

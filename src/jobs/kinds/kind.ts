@@ -1,6 +1,6 @@
 // What a kind of job is to the coordinator and to lanes: waves of independent tasks, and a way to run one.
 import type { InlineData } from "../../../schemas/data.ts";
-import type { JobRequest, JobResult } from "../../../schemas/job.ts";
+import type { JobPartial, JobRequest, JobResult } from "../../../schemas/job.ts";
 import type { Outcome, Slice, Work, WorkState, Workspace } from "../../estimation/workspace.ts";
 import type { Procedure } from "../../selection/procedure.ts";
 
@@ -8,6 +8,8 @@ export interface Wave {
   count: number;
   /** Plain data, which `run` receives. */
   task(index: number): unknown;
+  /** A result that says "failed", for a task that keeps crashing its lane. Without one, such a task fails the job. */
+  lost?(index: number, reason: string): unknown;
 }
 
 /** After each wave a plan gets a reader of that wave's results, which may be too many to hold at once. */
@@ -17,15 +19,28 @@ export type Plan = Generator<Wave, JobResult, (index: number) => unknown>;
 export interface OpenJob {
   plan(): Plan;
   run(task: unknown, budget: number, state?: unknown): Slice<unknown, unknown>;
+  /** What the plan knows of the result so far. */
+  partial?(): JobPartial | undefined;
+  /** Roughly how many fits the whole job takes, for the dry run and the time left. */
+  fits?: number;
 }
 
 export type JobOf<Kind extends JobRequest["kind"]> = Extract<JobRequest, { kind: Kind }> & { data: InlineData };
 
 /** A job whose tasks are the fits that a method asks for. */
-export function ofProcedure(workspace: Workspace, procedure: () => Procedure<JobResult>): OpenJob {
+export function ofProcedure(
+  workspace: Workspace,
+  procedure: (publish: (partial: JobPartial) => void) => Procedure<JobResult>,
+  fits?: number,
+): OpenJob {
+  let published: JobPartial | undefined;
   return {
+    fits,
+    partial: () => published,
     *plan() {
-      const steps = procedure();
+      const steps = procedure((partial) => {
+        published = partial;
+      });
       for (let step = steps.next(); ; ) {
         if (step.done) return step.value;
         const works = step.value;
