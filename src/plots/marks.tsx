@@ -1,0 +1,247 @@
+// One layer as SVG. Styles are attributes and ink is `currentColor`, so a plot needs no style sheet and follows its
+// page into the dark. Each layer is one path or a few, however many values it has.
+import { range } from "d3-array";
+import { area, line } from "d3-shape";
+import type { JSX } from "preact";
+import type { Layer, LayerOf } from "../../schemas/plot.ts";
+import { formatNumber, printable } from "./format.ts";
+import type { Scale } from "./scales.ts";
+
+/** Okabe and Ito's colours for colour-blind readers, with a blue light enough for a dark page. */
+const PALETTE = ["#2380c4", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c8c8c"];
+
+/** Outlines around the current point: circle, triangle, square, diamond. Their cycle differs from the palette's. */
+const SYMBOLS = [
+  (r: number) => `m${-r},0a${r},${r} 0 1 0 ${2 * r},0a${r},${r} 0 1 0 ${-2 * r},0`,
+  (r: number) => `m0,${-r - 1}l${r + 0.5},${2 * r + 0.5}h${-2 * r - 1}z`,
+  (r: number) => `m${0.5 - r},${0.5 - r}h${2 * r - 1}v${2 * r - 1}h${1 - 2 * r}z`,
+  (r: number) => `m0,${-r - 1}l${r + 1},${r + 1}l${-r - 1},${r + 1}l${-r - 1},${-r - 1}z`,
+];
+
+export const DASHES = "4 3";
+export const SHADE = 0.22;
+
+export const colourOf = ({ colour }: { colour?: number }): string =>
+  colour === undefined ? "currentColor" : PALETTE[colour % PALETTE.length];
+
+export const symbolOf = ({ colour = 0 }: { colour?: number }, radius: number): string =>
+  SYMBOLS[colour % SYMBOLS.length](radius);
+
+export const tenths = (pixels: number): number => Math.round(pixels * 10) / 10;
+
+export interface Scales {
+  x: Scale;
+  y: Scale;
+}
+type Value = number | null;
+type Draw<Mark extends Layer["mark"]> = (layer: LayerOf<Mark>, scales: Scales) => JSX.Element;
+
+/** Joins the path of each index; `null` leaves one out. */
+const pathOf = (values: readonly Value[], part: (k: number) => string | null) => values.map((_, k) => part(k)).join("");
+
+/** Drawing commands in the units of the axes, which give nothing where a value has no position. */
+function penOf({ x, y }: Scales, isTurned = false) {
+  const place = (first: Value, second: Value) => {
+    const [a, b] = isTurned ? [second, first] : [first, second];
+    return x.holds(a) && y.holds(b) ? `${tenths(x.at(a))},${tenths(y.at(b))}` : null;
+  };
+  const through = (...points: [Value, Value][]) => {
+    const places = points.map(([a, b]) => place(a, b));
+    return places.includes(null) ? "" : `M${places.join("L")}`;
+  };
+  const box = (a: number, b: number, low: Value, high: Value) => {
+    const outline = through([a, low], [b, low], [b, high], [a, high]);
+    return outline && `${outline}z`;
+  };
+  const symbols = (a: readonly Value[], b: readonly Value[], symbol: string) =>
+    pathOf(a, (k) => {
+      const at = place(a[k], b[k]);
+      return at && `M${at}${symbol}`;
+    });
+  return { through, box, symbols };
+}
+
+const points: Draw<"points"> = (layer, scales) => {
+  const isCrowded = layer.x.length > 300;
+  return (
+    <path
+      d={penOf(scales).symbols(layer.x, layer.y, symbolOf(layer, isCrowded ? 1.5 : 2.25))}
+      fill={colourOf(layer)}
+      fill-opacity={0.25}
+      stroke={colourOf(layer)}
+      stroke-opacity={0.7}
+      stroke-width={isCrowded ? 0.5 : 0.75}
+    />
+  );
+};
+
+const curve: Draw<"line"> = (layer, { x, y }) => {
+  const path = line<number>(
+    (k) => x.at(layer.x[k] ?? 0),
+    (k) => y.at(layer.y[k] ?? 0),
+  )
+    .defined((k) => x.holds(layer.x[k]) && y.holds(layer.y[k]))
+    .digits(1);
+  return (
+    <g stroke={colourOf(layer)} stroke-linejoin="round">
+      <path
+        d={path(range(layer.x.length)) ?? ""}
+        fill="none"
+        stroke-width={1.5}
+        stroke-dasharray={layer.dashed ? DASHES : undefined}
+      />
+      {layer.markers && (
+        <path
+          d={penOf({ x, y }).symbols(layer.x, layer.y, symbolOf(layer, 2.5))}
+          fill={colourOf(layer)}
+          stroke="none"
+        />
+      )}
+    </g>
+  );
+};
+
+const band: Draw<"band"> = (layer, { x, y }) => {
+  // A limit that is not positive runs to the foot of a logarithmic axis.
+  const edge = (values: Value[]) => (k: number) => y.at(Math.max(values[k] ?? 0, y.domain[0]));
+  const path = area<number>((k) => x.at(layer.x[k] ?? 0), edge(layer.lower), edge(layer.upper))
+    .defined((k) => x.holds(layer.x[k]) && layer.lower[k] !== null && y.holds(layer.upper[k]))
+    .digits(1);
+  return <path d={path(range(layer.x.length)) ?? ""} fill={colourOf(layer)} fill-opacity={SHADE} />;
+};
+
+const intervals: Draw<"intervals"> = (layer, scales) => {
+  const { at, value, lower, upper } = layer;
+  const pen = penOf(scales, layer.along === "x");
+  return (
+    <g fill={colourOf(layer)}>
+      <path
+        d={pathOf(at, (k) => pen.through([at[k], lower[k]], [at[k], upper[k]]))}
+        stroke={colourOf(layer)}
+        stroke-width={1.25}
+      />
+      <path d={pen.symbols(at, value, symbolOf(layer, 3))} />
+    </g>
+  );
+};
+
+const bars: Draw<"bars"> = (layer, scales) => {
+  const { at, value, width } = layer;
+  const pen = penOf(scales, layer.along === "x");
+  const path = pathOf(at, (k) => (at[k] === null ? null : pen.box(at[k] - width / 2, at[k] + width / 2, 0, value[k])));
+  return <path d={path} fill={colourOf(layer)} fill-opacity={0.45} stroke={colourOf(layer)} stroke-width={0.6} />;
+};
+
+const boxes: Draw<"boxes"> = (layer, scales) => {
+  const { x, lower, q1, median, q3, upper } = layer;
+  const { box, through } = penOf(scales);
+  const half = Math.min(0.3, 0.11 * x.length);
+  const each = (part: (at: number, k: number) => string) => pathOf(x, (k) => (x[k] === null ? null : part(x[k], k)));
+  return (
+    <g stroke={colourOf(layer)} fill={colourOf(layer)} fill-opacity={SHADE}>
+      <path d={each((at, k) => box(at - half, at + half, q1[k], q3[k]))} />
+      <path d={each((at, k) => through([at, lower[k]], [at, q1[k]]) + through([at, q3[k]], [at, upper[k]]))} />
+      <path d={each((at, k) => through([at - half, median[k]], [at + half, median[k]]))} stroke-width={2} />
+    </g>
+  );
+};
+
+const SHADES = 6;
+
+/** Darker by the logarithm of the count, so that a lone outlier stays visible beside thousands. */
+const density: Draw<"density"> = (layer, { x, y }) => {
+  const most = layer.count.reduce<number>((highest, count) => Math.max(highest, count ?? 0), 2);
+  const shadeOf = (k: number) => Math.round(((SHADES - 1) * Math.log(layer.count[k] ?? 1)) / Math.log(most));
+  const width = tenths(x.at(layer.width) - x.at(0));
+  const height = tenths(y.at(0) - y.at(layer.height));
+  const cell = `m${-width / 2},${-height / 2}h${width}v${height}h${-width}z`;
+  const { symbols } = penOf({ x, y });
+  const only = (shade: number) => layer.x.map((value, k) => (shadeOf(k) === shade ? value : null));
+  return (
+    <g fill={colourOf(layer)}>
+      {range(SHADES).map((shade) => (
+        <path key={shade} d={symbols(only(shade), layer.y, cell)} fill-opacity={(25 + 15 * shade) / 100} />
+      ))}
+    </g>
+  );
+};
+
+const tiles: Draw<"tiles"> = (layer, scales) => {
+  const { x, y } = scales;
+  const { box } = penOf(scales);
+  const hasRoom = x.at(1) - x.at(0) > 25;
+  const tile = (value: Value, k: number) => {
+    const [a, b] = [layer.x[k] ?? 0, layer.y[k] ?? 0];
+    return (
+      <g key={k}>
+        <path
+          d={box(a - 0.48, a + 0.48, b - 0.46, b + 0.46)}
+          fill={colourOf({ colour: (value ?? 0) < 0 ? 1 : 0 })}
+          fill-opacity={(0.04 + 0.66 * Math.abs(value ?? 0)).toFixed(2)}
+        />
+        {hasRoom && (
+          <text x={tenths(x.at(a))} y={tenths(y.at(b) + 3.5)}>
+            {formatNumber(value, 2)}
+          </text>
+        )}
+      </g>
+    );
+  };
+  return (
+    <g text-anchor="middle" font-size={10}>
+      {layer.value.map(tile)}
+    </g>
+  );
+};
+
+const labels: Draw<"labels"> = (layer, { x, y }) => (
+  <g font-size={10} fill={colourOf(layer)}>
+    {layer.text.map((text, k) => {
+      const [a, b] = [layer.x[k], layer.y[k]];
+      if (!x.holds(a) || !y.holds(b)) return null;
+      const isLeft = x.at(a) < (x.at(x.domain[0]) + x.at(x.domain[1])) / 2;
+      return (
+        <text
+          key={k}
+          x={tenths(x.at(a) + (isLeft ? 5 : -5))}
+          y={tenths(y.at(b) - 5)}
+          text-anchor={isLeft ? "start" : "end"}
+        >
+          {printable(text)}
+        </text>
+      );
+    })}
+  </g>
+);
+
+const rule: Draw<"rule"> = (layer, scales) => {
+  const { x, y } = scales;
+  const { through } = penOf(scales, layer.axis === "y");
+  const [from, to] = (layer.axis === "y" ? x : y).domain;
+  const [low, high] = [Math.max(x.domain[0], y.domain[0]), Math.min(x.domain[1], y.domain[1])];
+  return (
+    <path
+      d={
+        layer.axis === "identity"
+          ? through([low, low], [high, high])
+          : layer.at.map((at) => through([at, from], [at, to])).join("")
+      }
+      stroke={colourOf(layer)}
+      stroke-opacity={layer.colour === undefined ? 0.6 : 1}
+      stroke-dasharray={layer.dashed ? DASHES : undefined}
+    />
+  );
+};
+
+const strip: Draw<"strip"> = (layer, scales) => (
+  <path
+    d={penOf(scales).box(layer.from, layer.to, ...scales.y.domain)}
+    fill={colourOf(layer)}
+    fill-opacity={SHADE / 2}
+  />
+);
+
+const MARKS = { points, line: curve, band, intervals, bars, boxes, density, tiles, labels, rule, strip };
+
+export const LayerMarks = ({ layer, scales }: { layer: Layer; scales: Scales }): JSX.Element =>
+  (MARKS[layer.mark] as Draw<Layer["mark"]>)(layer, scales);
