@@ -17,7 +17,7 @@ const LAYERS = {
   api: ["reports"],
   client: [],
   dashboard: ["client", "plots"],
-  cli: ["client"],
+  cli: ["client", "plots"],
 };
 const below = (layer) => [layer, ...LAYERS[layer].flatMap(below)];
 
