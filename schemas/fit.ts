@@ -2,6 +2,7 @@ import * as z from "zod";
 import { Estimates, Seed, Triangle } from "./common.ts";
 import { DataInput } from "./data.ts";
 import { Effects, FittedRelation } from "./effect.ts";
+import { LIMITS } from "./limits.ts";
 import { EstimationMethod, ModelInput } from "./model.ts";
 
 export const CovarianceKind = z.enum(["sandwich", "r", "s", "none"]);
@@ -34,7 +35,7 @@ export const EstimationOptions = z.strictObject({
 });
 export type EstimationOptions = z.infer<typeof EstimationOptions>;
 
-const FitOptions = z.strictObject({
+export const FitOptions = z.strictObject({
   ...EstimationOptions.shape,
   estimate: z.boolean().optional().describe("False only evaluates. Default: true, unless MAXEVAL=0."),
   covariance: CovarianceKind.optional().describe("Default: as $COVARIANCE says, and sandwich for a JSON model."),
@@ -51,6 +52,12 @@ export const FitRequest = z
   .meta({ id: "FitRequest" });
 export type FitRequest = z.infer<typeof FitRequest>;
 
+export const PastFit = z
+  .object({ estimates: Estimates, relations: z.array(FittedRelation).max(LIMITS.effects).default([]) })
+  .describe("An earlier fit of `model`, as it was returned. It stands for `effects` and `options.initial`.")
+  .meta({ id: "PastFit" });
+export type PastFit = z.infer<typeof PastFit>;
+
 const Estimate = z.object({
   name: z.string(),
   estimate: z.number(),
@@ -58,7 +65,42 @@ const Estimate = z.object({
   fixed: z.boolean(),
 });
 const Element = z.object({ ...Estimate.shape, row: z.int(), column: z.int() }).describe("A variance or covariance.");
-const Column = z.array(z.number().nullable());
+export const Column = z.array(z.number().nullable());
+
+export const Flag = z.object({
+  kind: z.enum(["bound", "correlation", "condition", "imprecise", "shrinkage", "eta-mean"]),
+  parameters: z.array(z.string()),
+  message: z.string(),
+});
+export type Flag = z.infer<typeof Flag>;
+
+const Diagnostics = z.object({
+  conditionNumber: z.number().nullable().describe("Of the estimates' correlation matrix."),
+  effectsConditionNumber: z.number().nullable().describe("The same, for the covariate coefficients alone."),
+  etaBar: z
+    .array(z.object({ name: z.string(), mean: z.number(), se: z.number(), p: z.number() }))
+    .describe("The mean of each η that has a variance, and its test against 0."),
+  flags: z.array(Flag),
+});
+
+export const Records = z
+  .object({
+    row: z.array(z.int()),
+    subject: z.array(z.int()).describe("Index into `individuals`, which has the ID."),
+    time: Column,
+    tad: Column.describe("Time after the latest dose, additional ones included. Null before the first."),
+    type: z
+      .array(z.enum(["observation", "likelihood", "dose", "other"]))
+      .describe("`likelihood` is an observation with F_FLAG ≠ 0, such as one below the limit under M3."),
+    endpoint: Column.describe("Of an observation: DVID, else CMT, else null."),
+    dv: Column.describe("Null where there is no observation."),
+    pred: Column,
+    ipred: Column,
+    iwres: Column,
+    cwres: Column,
+  })
+  .describe("One entry per record kept. Residuals are 0 where there is no observation; null marks no finite value.");
+export type Records = z.infer<typeof Records>;
 
 export const FitResult = z
   .object({
@@ -88,12 +130,8 @@ export const FitResult = z
         }),
       )
       .optional(),
-    records: z
-      .object({ row: z.array(z.int()), pred: Column, ipred: Column, iwres: Column, cwres: Column })
-      .optional()
-      .describe(
-        "One entry per record kept. Residuals are 0 where there is no observation, and null marks no finite value.",
-      ),
+    records: Records.optional(),
+    diagnostics: Diagnostics,
     warnings: z.array(z.string()),
     iterations: z.int(),
     evaluations: z.int(),

@@ -2,6 +2,7 @@
 import { EigenvalueDecomposition, Matrix } from "ml-matrix";
 import type { FitResult } from "../../schemas/fit.ts";
 import { toVector } from "../model/slots.ts";
+import { normalCdf } from "../numerics/distributions.ts";
 import { entry } from "../numerics/linear.ts";
 import { finiteOrNull, mean, range, standardDeviation } from "../numerics/statistics.ts";
 import type { Compiler } from "../prediction/compiler.ts";
@@ -9,7 +10,13 @@ import { Evaluator, Output } from "../prediction/evaluator.ts";
 import type { Conditional } from "./conditional.ts";
 import type { Fit } from "./fit.ts";
 import { Objective } from "./objective.ts";
+import { describeRecords } from "./records.ts";
 import type { LikelihoodSurface } from "./surface.ts";
+
+export type Individuals = Pick<FitResult, "shrinkage" | "individuals" | "records"> &
+  Pick<FitResult["diagnostics"], "etaBar">;
+
+export const NO_INDIVIDUALS: Individuals = { shrinkage: null, etaBar: [] };
 
 const TOLERANCE = 1e-9;
 /** The decomposition behind CWRES costs the cube of a subject's observations. */
@@ -30,12 +37,7 @@ function conditionalResiduals({ q, jets, width, observations, dv, first, eta, fa
   return residuals.mmul(vectors).divRowVector(realEigenvalues.map(Math.sqrt)).mmul(vectors.transpose()).to1DArray();
 }
 
-export function individualsOf(
-  surface: LikelihoodSurface,
-  fit: Fit,
-  tables: boolean,
-  compiler: Compiler,
-): Pick<FitResult, "shrinkage" | "individuals" | "records"> {
+export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: boolean, compiler: Compiler): Individuals {
   const { model, dataset } = surface;
   const ofv = surface.objective.current.ofv;
   // FO has no modes of its own; like NONMEM's POSTHOC step, this finds them afterwards.
@@ -60,7 +62,7 @@ export function individualsOf(
       if (tables) cwres.set(conditionalResiduals(conditional), conditional.first);
     },
   );
-  if (value === Infinity) return { shrinkage: null };
+  if (value === Infinity) return NO_INDIVIDUALS;
 
   const informed = range(dataset.subjects).filter((subject) => dataset.observationsOf(subject) > 0);
   const perEta = (values: Float64Array, kept: (own: number[], omega: number) => number) =>
@@ -73,7 +75,13 @@ export function individualsOf(
     ebv: perEta(variances, (own, omega) => Math.sqrt(Math.max(1 - mean(own) / omega, 0))),
     epsilon: 100 * (1 - Math.sqrt(squares / dataset.observations)),
   };
-  if (!tables) return { shrinkage };
+  const etaBar = compiled.activeEtas.map((k) => {
+    const own = informed.map((subject) => etas[subject * count + k]);
+    // NONMEM's ETABAR has the divisor N in its standard deviation.
+    const se = (standardDeviation(own) * Math.sqrt(own.length - 1)) / own.length || 0;
+    return { name: model.omega.names[k], mean: mean(own), se, p: se ? 2 * normalCdf(-Math.abs(mean(own)) / se) : 1 };
+  });
+  if (!tables) return { shrinkage, etaBar };
 
   const evaluator = new Evaluator(model, dataset, compiler);
   const values = evaluator.evaluate(fit.estimates, etas);
@@ -85,6 +93,7 @@ export function individualsOf(
   };
   return {
     shrinkage,
+    etaBar,
     individuals: range(dataset.subjects).map((subject) => ({
       id: dataset.id(subject),
       ofv: ofv[subject],
@@ -97,7 +106,7 @@ export function individualsOf(
       ),
     })),
     records: {
-      row: records.map(dataset.table.row),
+      ...describeRecords(dataset),
       pred: evaluator.column(evaluator.evaluate(fit.estimates), Output.Mean).map(finiteOrNull),
       ipred: evaluator.column(values, Output.Mean).map(finiteOrNull),
       iwres: perObservation(

@@ -6,7 +6,8 @@ import { entry, triangle } from "../numerics/linear.ts";
 import type { Compiler } from "../prediction/compiler.ts";
 import { naturalCovariance } from "./covariance.ts";
 import type { Fit } from "./fit.ts";
-import { individualsOf } from "./individuals.ts";
+import { diagnosticsOf } from "./flags.ts";
+import { individualsOf, NO_INDIVIDUALS } from "./individuals.ts";
 import type { LikelihoodSurface } from "./surface.ts";
 
 export interface ReportOptions {
@@ -56,7 +57,9 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
     names: withError.map(({ name }) => name),
     matrix: triangle(withError.length, (i, j) => entry(natural, withError[i].at, withError[j].at)),
   };
-  return {
+  const { etaBar, ...individuals } =
+    fit.ofv === null ? NO_INDIVIDUALS : individualsOf(surface, fit, options.tables, compiler);
+  const result = {
     status: fit.status,
     ofv: fit.ofv,
     method: model.method,
@@ -69,10 +72,11 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
     relations: fittedRelations(options.effects, estimates.theta),
     onBound: fit.onBound,
     covariance: covariance ?? null,
-    ...(fit.ofv === null ? { shrinkage: null } : individualsOf(surface, fit, options.tables, compiler)),
+    ...individuals,
     warnings: [...options.warnings, ...fit.messages],
     iterations: fit.iterations,
     evaluations: fit.evaluations,
     attempts: fit.attempts,
   };
+  return { ...result, diagnostics: diagnosticsOf(result, etaBar) };
 }

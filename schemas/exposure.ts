@@ -1,0 +1,190 @@
+// What a fit implies for dosing: exposures under other regimens, forest plots, and one new patient.
+import * as z from "zod";
+import { Name, Probability, Seed, Triangle } from "./common.ts";
+import { Column, FitResult, Inputs, PastFit, Records } from "./fit.ts";
+import { FremCovariate } from "./frem.ts";
+import { Examined } from "./uncertainty.ts";
+
+const Label = z.string().min(1).max(200);
+const Values = z.record(Name, z.number());
+
+export const Regimen = z
+  .strictObject({
+    name: Label.optional(),
+    amount: z.number().positive(),
+    per: Name.optional().describe("A column that multiplies the amount, as for a dose per kg."),
+    interval: z.number().positive().describe("Between doses. Exposure is that over the interval after the last."),
+    doses: z.int().min(1).max(1000).optional().describe("Default: steady state."),
+    duration: z.number().min(0).optional().describe("Of an infusion; 0 for a bolus. Default: as in the data."),
+    compartment: z.int().min(1).optional().describe("Default: as in the data."),
+    endpoint: z.number().optional().describe("The DVID or CMT whose prediction is measured. Default: the lowest."),
+  })
+  .meta({ id: "Regimen" });
+export type Regimen = z.infer<typeof Regimen>;
+
+const Regimens = z.array(Regimen).max(20);
+
+export const EXPOSURES = ["auc", "cmax", "trough"] as const;
+const perExposure = <T extends z.ZodType>(schema: T) => ({ auc: schema, cmax: schema, trough: schema });
+
+export const ForestRequest = z
+  .strictObject({
+    ...Examined,
+    frem: z.array(FremCovariate).min(1).optional().describe("Takes the effects from a FREM model of these covariates."),
+    covariates: z
+      .array(
+        z.strictObject({
+          name: Name,
+          categorical: z.boolean().optional().describe("Default: if its effect is, or it has two values."),
+          reference: z.number().optional().describe("Default: the effect's centre, the median or the commonest level."),
+          values: z
+            .array(z.number())
+            .min(1)
+            .max(20)
+            .optional()
+            .describe("Default: 5th and 95th percentiles, or levels."),
+        }),
+      )
+      .max(100)
+      .optional()
+      .describe("Default: every covariate that the parameters depend on."),
+    subgroups: z
+      .array(z.strictObject({ name: Label, covariates: Values }))
+      .max(50)
+      .default([])
+      .describe("Combinations of covariate values."),
+    parameters: z.array(Name).max(50).optional().describe("Default: those that some row changes."),
+    regimen: Regimen.optional().describe("For the exposures. Default: the data's median dose and interval."),
+    uncertainty: z.enum(["draws", "sir", "bootstrap"]).default("draws").describe("draws: from the covariance step."),
+    draws: z.int().min(20).max(10_000).default(1000),
+    level: Probability.default(0.9),
+    band: z.tuple([z.number().positive().max(1), z.number().min(1)]).default([0.8, 1.25]),
+  })
+  .meta({ id: "ForestRequest" });
+export type ForestRequest = z.infer<typeof ForestRequest>;
+
+const Ratio = z.object({
+  ratio: z.number().nullable().describe("To the reference subject, at the estimates."),
+  lower: z.number().nullable(),
+  upper: z.number().nullable(),
+  relevance: z
+    .enum(["within", "outside", "inconclusive"])
+    .nullable()
+    .describe("Where the interval lies against the band."),
+});
+
+export const ForestResult = z
+  .object({
+    fit: FitResult,
+    level: z.number(),
+    band: z.tuple([z.number(), z.number()]),
+    uncertainty: z.string(),
+    draws: z.int().describe("On which the intervals rest."),
+    reference: z.record(z.string(), z.number()).describe("The reference subject's covariates."),
+    regimen: Regimen.nullable(),
+    quantities: z.array(
+      z.object({
+        name: z.string().describe("A parameter, or AUC, Cmax or Trough."),
+        kind: z.enum(["parameter", "exposure"]),
+        reference: z.number().nullable().describe("Its value for the reference subject."),
+      }),
+    ),
+    rows: z.array(
+      z.object({
+        group: z.string().describe("The covariate, or `Subgroups`."),
+        label: z.string().describe("Such as `52.1 (5th percentile)`, or a subgroup's name."),
+        covariates: z.record(z.string(), z.number()),
+        ratios: z.array(Ratio).describe("One for each of `quantities`."),
+      }),
+    ),
+    warnings: z.array(z.string()),
+  })
+  .meta({ id: "ForestResult" });
+export type ForestResult = z.infer<typeof ForestResult>;
+
+const Range = z.strictObject({ from: z.number().optional(), below: z.number().optional() });
+
+export const ExposureRequest = z
+  .strictObject({
+    ...Examined,
+    regimens: Regimens.min(1),
+    subgroups: z
+      .array(
+        z.strictObject({
+          name: Label,
+          where: z
+            .record(Name, z.union([z.number(), Range]))
+            .default({})
+            .describe("Chooses among the data's subjects."),
+          set: Values.default({}).describe("Replaces their covariates."),
+        }),
+      )
+      .min(1)
+      .max(20)
+      .default([{ name: "All", where: {}, set: {} }]),
+    subjects: z
+      .union([z.int().min(2).max(20_000), z.literal("estimated")])
+      .default(1000)
+      .describe(
+        "How many to simulate in each subgroup; or the data's own, at their estimated η and listed one by one.",
+      ),
+    level: Probability.default(0.9).describe("The share of subjects between `lower` and `upper`."),
+  })
+  .meta({ id: "ExposureRequest" });
+export type ExposureRequest = z.infer<typeof ExposureRequest>;
+
+const Spread = z.object({ mean: z.number(), lower: z.number(), median: z.number(), upper: z.number() });
+
+export const ExposureResult = z
+  .object({
+    level: z.number(),
+    groups: z.array(
+      z.object({
+        subgroup: z.string(),
+        regimen: z.string(),
+        subjects: z.int(),
+        ...perExposure(Spread),
+        profile: z.object({ time: z.array(z.number()), lower: Column, median: Column, upper: Column }),
+        individuals: z.array(z.object({ id: z.string(), ...perExposure(z.number()) })).optional(),
+      }),
+    ),
+    warnings: z.array(z.string()),
+  })
+  .meta({ id: "ExposureResult" });
+export type ExposureResult = z.infer<typeof ExposureResult>;
+
+export const IndividualRequest = z
+  .strictObject({
+    model: Inputs.model,
+    fit: PastFit.optional().describe("An earlier fit of `model`, as it was returned. Default: the model's own values."),
+    data: Inputs.data.describe("One patient's doses and samples, and records with MDV 1 at times to predict."),
+    regimens: Regimens.default([]).describe("To compare for this patient."),
+    level: Probability.default(0.9),
+    seed: Seed,
+  })
+  .meta({ id: "IndividualRequest" });
+export type IndividualRequest = z.infer<typeof IndividualRequest>;
+
+const Estimated = z.object({
+  estimate: z.number().nullable(),
+  typical: z.number().nullable().describe("At η = 0."),
+  lower: z.number().nullable(),
+  upper: z.number().nullable(),
+});
+
+export const IndividualResult = z
+  .object({
+    id: z.string(),
+    observations: z.int(),
+    eta: z.array(z.number()).describe("The conditional mode."),
+    etaCovariance: Triangle,
+    parameters: z.record(z.string(), Estimated).describe("At the patient's last record."),
+    records: Records.pick({ row: true, time: true, dv: true, pred: true, ipred: true }).extend({
+      lower: Column,
+      upper: Column,
+    }),
+    regimens: z.array(z.object({ name: z.string(), ...perExposure(Estimated) })),
+    warnings: z.array(z.string()),
+  })
+  .meta({ id: "IndividualResult" });
+export type IndividualResult = z.infer<typeof IndividualResult>;

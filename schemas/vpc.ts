@@ -1,0 +1,82 @@
+// Diagnostics by simulation: the visual predictive check and normalised prediction distribution errors.
+import * as z from "zod";
+import { Name, Probability } from "./common.ts";
+import { Column, FitResult } from "./fit.ts";
+import { Examined } from "./uncertainty.ts";
+
+const MAX_BINS = 100;
+
+export const VpcRequest = z
+  .strictObject({
+    ...Examined,
+    samples: z.int().min(20).max(10_000).default(1000).describe("Simulated data sets."),
+    x: Name.default("TIME").describe("TIME, TAD, PRED or a column. TAD is computed unless the data have it."),
+    stratify: z.array(Name).max(5).default([]).describe("Columns. Endpoints are always kept apart."),
+    bins: z
+      .union([z.int().min(1).max(MAX_BINS), z.array(z.number()).min(1).max(MAX_BINS)])
+      .optional()
+      .describe("Their number, or the values between them. Default: found for each stratum."),
+    predictionCorrected: z.boolean().default(false),
+    lowerBound: z.number().default(0).describe("Of the predictions, for their correction."),
+    lloq: z
+      .union([z.number(), Name])
+      .optional()
+      .describe("The limit of quantification on DV's scale, or its column. Default: an M3 model's own."),
+    percentiles: z.array(Probability).min(1).max(9).default([0.05, 0.5, 0.95]),
+    level: Probability.default(0.95).describe("Of the bands."),
+    npde: z.boolean().default(true),
+  })
+  .meta({ id: "VpcRequest" });
+export type VpcRequest = z.infer<typeof VpcRequest>;
+
+const Compared = z
+  .object({
+    observed: z.number().nullable(),
+    lower: z.number().nullable(),
+    median: z.number().nullable(),
+    upper: z.number().nullable(),
+  })
+  .describe("A statistic of the data, and its range over the simulations. Null where it lies below the limit.");
+
+const Bin = z.object({
+  from: z.number(),
+  to: z.number(),
+  x: z.number().describe("The median."),
+  observations: z.int(),
+  percentiles: z.array(Compared),
+  belowLimit: Compared.optional().describe("The share, from 0 to 1."),
+});
+
+const NpdeSummary = z.object({
+  endpoint: z.number().nullable(),
+  observations: z.int(),
+  mean: z.number(),
+  variance: z.number(),
+  meanP: z.number().describe("Of the test against 0."),
+  varianceP: z.number().describe("Of the test against 1."),
+  normalityP: z.number().describe("Of the test of skewness and kurtosis."),
+});
+
+export const VpcResult = z
+  .object({
+    fit: FitResult.describe("With tables."),
+    x: z.string(),
+    predictionCorrected: z.boolean(),
+    percentiles: z.array(z.number()),
+    level: z.number(),
+    samples: z.int(),
+    strata: z.array(
+      z.object({
+        label: z.string().describe("Such as `SEX = 1, DOSE = 100`; empty if there is one stratum."),
+        lloq: z.number().nullable().describe("Null without a limit, or with several."),
+        bins: z.array(Bin),
+        points: z.object({ x: z.array(z.number()), y: z.array(z.number()) }).describe("The quantified observations."),
+      }),
+    ),
+    npde: z
+      .object({ values: Column.describe("One for each of `fit.records`."), summaries: z.array(NpdeSummary) })
+      .optional(),
+    warnings: z.array(z.string()),
+  })
+  .meta({ id: "VpcResult" });
+export type VpcResult = z.infer<typeof VpcResult>;
