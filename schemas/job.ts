@@ -22,6 +22,8 @@ export const JobStatus = z
     kind: z.enum(JobRequest.options.map(({ shape }) => shape.kind.value)),
     state: z.enum(["queued", "running", "done", "failed", "cancelled"]),
     label: z.string().optional(),
+    inputHash: z.string().describe("SHA-256 of the request, with its data and defaults filled in."),
+    version: z.string().describe("Of the engine that runs the job."),
     created: z.string(),
     finished: z.string().optional(),
     tasks: z.object({

@@ -3,12 +3,13 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Miniflare } from "miniflare";
 import { parse } from "smol-toml";
-import { bundlesOf } from "./bundles.ts";
+import type { Bundles } from "./bundles.ts";
 import { FitPool } from "./fit-pool.ts";
 
 export interface LocalOptions {
   /** The folder that holds wrangler.toml. */
   root: string;
+  bundles: Bundles;
   port: number;
   dataFolder: string;
   /** With 0, jobs run on lane objects as they do when deployed, but here those share one thread. */
@@ -32,13 +33,14 @@ interface WranglerConfig {
 
 export async function startLocalService({
   root,
+  bundles,
   port,
   dataFolder,
   processes,
   key,
 }: LocalOptions): Promise<LocalService> {
   const config = parse(readFileSync(join(root, "wrangler.toml"), "utf8")) as unknown as WranglerConfig;
-  const { worker: contents, lane } = await bundlesOf(root);
+  const { worker: contents, lane } = bundles;
   const pool = new FitPool(lane, config.compatibility_date);
   let miniflare: Miniflare | undefined;
   const stop = async () => {

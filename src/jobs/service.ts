@@ -21,6 +21,8 @@ export interface Service {
   jobSpec(id: string): Promise<JobSpec | undefined>;
   /** As JSON text. */
   jobResult(id: string): Promise<string | undefined>;
+  /** A `JobPartial`, as JSON text. */
+  jobPartial(id: string): Promise<string | undefined>;
   replicates(id: string, offset: number, limit: number): Promise<ReplicatePage | undefined>;
   studyMetrics(id: string): Promise<ScenarioMetrics[] | undefined>;
   listStudies(cursor?: string): Promise<{ studies: StudyEntry[]; cursor?: string }>;

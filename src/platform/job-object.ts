@@ -1,5 +1,6 @@
 // One job. SQLite is its source of truth, and its alarm drives it, also after a restart.
 import { DurableObject } from "cloudflare:workers";
+import { version } from "../../package.json";
 import { InputError } from "../../schemas/input-error.ts";
 import type { JobStatus } from "../../schemas/job.ts";
 import { type Problem, problem, problemOfInput } from "../../schemas/problem.ts";
@@ -47,6 +48,8 @@ export class JobObject extends DurableObject<Env> {
       id,
       kind: spec.kind,
       state: "queued",
+      inputHash: hash,
+      version,
       created: new Date().toISOString(),
       tasks: this.coordinator.tasks,
     };

@@ -28,6 +28,7 @@ export function serviceOf({ JOBS, DATASETS, STUDIES }: Env): Service {
       return text === undefined ? undefined : JSON.parse(text);
     },
     jobResult: (id) => JOBS.getByName(id).result(),
+    jobPartial: (id) => JOBS.getByName(id).result(),
     replicates: (id, offset, limit) => JOBS.getByName(id).replicates(offset, limit),
     async studyMetrics(id) {
       // KV may take a minute to show a new key.

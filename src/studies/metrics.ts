@@ -1,105 +1,138 @@
 // A scenario's operating characteristics (Amann & Wicha 2023, equations 3 to 5), with their Monte Carlo standard
-// errors (Morris, White & Crowther 2019, Stat Med 38:2074).
+// errors (Morris, White & Crowther 2019, Stat Med 38:2074). They are running sums, so no replicate need be kept.
 import type { Figures, MethodMetrics, MethodOutcome, ReplicateResult, ScenarioMetrics } from "../../schemas/study.ts";
 import { covariatesOf } from "../model/effects.ts";
-import { finiteOrNull, mean, standardDeviation, sum } from "../numerics/statistics.ts";
+import { Moments } from "../numerics/moments.ts";
+import { finiteOrNull, mean } from "../numerics/statistics.ts";
 import { parametersOf } from "./estimates.ts";
 import type { Study } from "./study.ts";
 
 /** A figure and its standard error, as fractions. */
 type Measure = [value: number, error: number];
 
-const average = (values: number[]): Measure => [
-  mean(values),
-  standardDeviation(values) / Math.sqrt(values.length || Number.NaN),
-];
+const average = (values: Moments): Measure => [values.mean, values.standardError];
 
-function rootMeanSquare(values: number[]): Measure {
-  const [square, error] = average(values.map((value) => value * value));
-  return [Math.sqrt(square), error / (2 * Math.sqrt(square))];
+/** Reasons may name a subject or a value, and so be as many as the replicates. */
+const MAX_REASONS = 1000;
+
+/** The relative errors of one quantity's estimates. */
+class Accuracy {
+  readonly errors = new Moments();
+  readonly within = new Moments();
+  private readonly squares = new Moments();
+
+  constructor(private readonly truth: number) {}
+
+  add(estimate: number | null | undefined): void {
+    if (typeof estimate !== "number" || this.truth === 0) return;
+    const error = (estimate - this.truth) / this.truth;
+    this.errors.add(error);
+    this.squares.add(error * error);
+    this.within.add(+(Math.abs(error) < 1));
+  }
+
+  get rootMeanSquare(): Measure {
+    const root = Math.sqrt(this.squares.mean);
+    return [root, this.squares.standardError / (2 * root)];
+  }
 }
 
-function commonestFailures(outcomes: readonly MethodOutcome[]): MethodMetrics["failures"] {
-  const counts = new Map<string, number>();
-  for (const it of outcomes) if (it.status === "failed") counts.set(it.reason, (counts.get(it.reason) ?? 0) + 1);
-  return [...counts]
-    .map(([reason, count]) => ({ reason, count }))
-    .sort((a, b) => b.count - a.count)
-    .slice(0, 5);
-}
+class MethodTally {
+  private readonly counts = { replicates: 0, found: 0, failedReplicates: 0, fits: 0, failedFits: 0 };
+  private readonly reasons = new Map<string, number>();
+  private readonly power = new Moments();
+  private readonly typeI = new Moments();
+  private readonly inclusion: [covariate: string, Moments][];
+  private readonly coefficient: Accuracy;
+  private readonly parameters: [name: string, Accuracy][];
 
-function metricsOf(study: Study, effect: number, selects: boolean, outcomes: MethodOutcome[]): MethodMetrics {
-  const { spec, noise, truth } = study;
-  const answers = outcomes.filter((outcome) => outcome.status === "ok");
-  const found = answers.filter((answer) => answer.found);
-  const rate = (holds: (answer: (typeof answers)[number]) => boolean) =>
-    average(answers.map((answer) => +holds(answer)));
-  const relative = (estimates: (number | null | undefined)[], value: number) =>
-    value === 0
-      ? []
-      : estimates.flatMap((estimate) => (typeof estimate === "number" ? [(estimate - value) / value] : []));
-  const errors = relative(
-    found.map(({ coefficient }) => coefficient),
-    effect,
-  );
-  const covariates = covariatesOf(spec.candidates);
-  const shared = parametersOf(study.analysis.model, study.analysis.model.initial);
-  const parameters = Object.entries(parametersOf(truth.model, truth.model.initial)).filter(([name]) => name in shared);
+  constructor(
+    private readonly study: Study,
+    effect: number,
+    private readonly selects: boolean,
+  ) {
+    const { spec, truth, analysis } = study;
+    const shared = parametersOf(analysis.model, analysis.model.initial);
+    this.inclusion = covariatesOf(spec.candidates).map((name) => [name, new Moments()]);
+    this.coefficient = new Accuracy(effect);
+    this.parameters = Object.entries(parametersOf(truth.model, truth.model.initial))
+      .filter(([name]) => name in shared)
+      .map(([name, value]) => [name, new Accuracy(value)]);
+  }
 
-  const figures = (part: 0 | 1): Figures => {
+  add(outcome: MethodOutcome): void {
+    const { counts, reasons } = this;
+    counts.fits += outcome.fits;
+    counts.failedFits += outcome.failedFits;
+    if (outcome.status === "failed") {
+      counts.failedReplicates++;
+      const count = reasons.get(outcome.reason) ?? 0;
+      if (count || reasons.size < MAX_REASONS) reasons.set(outcome.reason, count + 1);
+      return;
+    }
+    counts.replicates++;
+    this.power.add(+outcome.found);
+    this.typeI.add(mean(this.study.noise.map((name) => +outcome.entered.includes(name))));
+    for (const [name, rate] of this.inclusion) rate.add(+outcome.selected.includes(name));
+    if (!outcome.found) return;
+    counts.found++;
+    this.coefficient.add(outcome.coefficient);
+    for (const [name, accuracy] of this.parameters) accuracy.add(outcome.parameters[name]);
+  }
+
+  metrics(): MethodMetrics {
+    const failures = [...this.reasons]
+      .map(([reason, count]) => ({ reason, count }))
+      .sort((a, b) => b.count - a.count)
+      .slice(0, 5);
+    return { ...this.figures(0), mcse: this.figures(1), ...this.counts, failures };
+  }
+
+  private figures(part: 0 | 1): Figures {
+    const { correlate } = this.study.spec;
     const percent = (measure: Measure) => finiteOrNull(100 * measure[part]);
-    const accuracy = (own: number[]) => ({ rbias: percent(average(own)), rrmse: percent(rootMeanSquare(own)) });
-    const inclusion = Object.fromEntries(
-      covariates.map((name) => [name, percent(rate(({ selected }) => selected.includes(name)))]),
-    );
+    const accuracy = (own: Accuracy) => ({ rbias: percent(average(own.errors)), rrmse: percent(own.rootMeanSquare) });
+    const inclusion = Object.fromEntries(this.inclusion.map(([name, rate]) => [name, percent(average(rate))]));
     const selection = {
-      power: percent(rate((answer) => answer.found)),
-      typeI: percent(average(answers.map(({ entered }) => mean(noise.map((name) => +entered.includes(name)))))),
-      cov2: (spec.correlate && inclusion[spec.correlate]) ?? null,
+      power: percent(average(this.power)),
+      typeI: percent(average(this.typeI)),
+      cov2: correlate ? (inclusion[correlate] ?? null) : null,
       inclusion,
-    } as Partial<Figures>;
-    return {
-      ...(selects && selection),
-      ...accuracy(errors),
-      predictive: percent(average(errors.map((error) => +(Math.abs(error) < 1)))),
-      parameters: Object.fromEntries(
-        parameters.map(([name, value]) => [
-          name,
-          accuracy(
-            relative(
-              found.map((it) => it.parameters[name]),
-              value,
-            ),
-          ),
-        ]),
-      ),
     };
-  };
-  return {
-    ...figures(0),
-    mcse: figures(1),
-    replicates: answers.length,
-    found: found.length,
-    failedReplicates: outcomes.length - answers.length,
-    failures: commonestFailures(outcomes),
-    fits: sum(outcomes.map(({ fits }) => fits)),
-    failedFits: sum(outcomes.map(({ failedFits }) => failedFits)),
-  };
+    return {
+      ...(this.selects && selection),
+      ...accuracy(this.coefficient),
+      predictive: percent(average(this.coefficient.within)),
+      parameters: Object.fromEntries(this.parameters.map(([name, own]) => [name, accuracy(own)])),
+    };
+  }
 }
 
-/** `results` must be in the order of their index, so that sums do not depend on who ran what. */
-export function scenarioMetrics(study: Study, scenario: number, results: readonly ReplicateResult[]): ScenarioMetrics {
-  const own = study.scenarios[scenario];
-  const methods = Object.entries(study.spec.methods).map(([name, { method }]) => {
-    return [
+export class ScenarioTally {
+  private readonly methods: [name: string, MethodTally][];
+
+  constructor(
+    private readonly study: Study,
+    private readonly scenario: number,
+  ) {
+    const { effect } = study.scenarios[scenario];
+    this.methods = Object.entries(study.spec.methods).map(([name, { method }]) => [
       name,
-      metricsOf(
-        study,
-        own.effect,
-        method !== "frem",
-        results.map((result) => result.methods[name]),
-      ),
-    ];
-  });
-  return { ...own, methods: Object.fromEntries(methods) };
+      new MethodTally(study, effect, method !== "frem"),
+    ]);
+  }
+
+  /** Replicates must come in the order of their index, so that sums do not depend on who ran what. */
+  add(results: readonly ReplicateResult[]): this {
+    for (const result of results) for (const [name, tally] of this.methods) tally.add(result.methods[name]);
+    return this;
+  }
+
+  metrics(): ScenarioMetrics {
+    const methods = Object.fromEntries(this.methods.map(([name, tally]) => [name, tally.metrics()]));
+    return { ...this.study.scenarios[this.scenario], methods };
+  }
 }
+
+export const scenarioMetrics = (study: Study, scenario: number, results: readonly ReplicateResult[]): ScenarioMetrics =>
+  new ScenarioTally(study, scenario).add(results).metrics();

@@ -3,14 +3,16 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect } from "vitest";
+import { bundlesOf } from "../../src/cli/bundles.ts";
 import { startLocalService } from "../../src/cli/local-service.ts";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
+const bundles = await bundlesOf(root);
 
 /** The real service on workerd, on a free port and with state of its own. */
 export async function startService(options) {
   const dataFolder = mkdtempSync(join(tmpdir(), "covarium-test-"));
-  const start = () => startLocalService({ root, port: 0, dataFolder, ...options });
+  const start = () => startLocalService({ root, bundles, port: 0, dataFolder, ...options });
   const client = {
     service: await start(),
     send: (path, body, headers = {}) =>
