@@ -1,13 +1,15 @@
 import * as z from "zod";
 import { Estimates, Probability, Seed } from "./common.ts";
-import { FittedRelation, Form, Relation, SearchEffects } from "./effect.ts";
+import { FittedRelation, Form, Relation } from "./effect.ts";
 import { EstimationOptions, FitResult, FitStatus, Inputs } from "./fit.ts";
 import { Code } from "./model.ts";
+import { CandidateEffects, Criterion } from "./search.ts";
 
 export const ScmRules = z.strictObject({
   direction: z.enum(["forward", "backward", "both"]).default("both"),
   pForward: Probability.default(0.05),
   pBackward: Probability.default(0.01),
+  criterion: Criterion.optional().describe("In place of the p-values, in both directions."),
   parallelStates: z.boolean().default(false).describe("Try every later form of a pair at once, not only the next."),
   maxSteps: z.int().min(1).optional().describe("For each direction."),
 });
@@ -16,7 +18,7 @@ export type ScmRules = z.infer<typeof ScmRules>;
 export const ScmRequest = z
   .strictObject({
     ...Inputs,
-    effects: SearchEffects.optional(),
+    effects: CandidateEffects.optional(),
     rules: ScmRules.optional().describe("With `effects`."),
     psnConfig: Code.optional().describe("The text of a PsN scm configuration, in place of `effects` and `rules`."),
     options: EstimationOptions.prefault({}),
@@ -27,6 +29,7 @@ export type ScmRequest = z.infer<typeof ScmRequest>;
 
 const Change = z.object({
   ...Relation.shape,
+  group: z.string().optional().describe("If a group moves. The relation is then its first."),
   from: Form.nullable().describe("Null is no relation. `form` is `to` in a forward step and `from` in a backward one."),
   to: Form.nullable(),
 });
@@ -47,18 +50,18 @@ const Candidate = z.object({
 });
 export type ScmCandidate = z.infer<typeof Candidate>;
 
-const Step = z.object({
+export const ScmStep = z.object({
   direction: z.enum(["forward", "backward"]),
   baseOfv: z.number(),
   candidates: z.array(Candidate),
   chosen: Change.nullable(),
 });
-export type ScmStep = z.infer<typeof Step>;
+export type ScmStep = z.infer<typeof ScmStep>;
 
 export const ScmResult = z
   .object({
     base: z.object({ ofv: z.number(), estimates: Estimates, relations: z.array(FittedRelation) }),
-    steps: z.array(Step),
+    steps: z.array(ScmStep),
     final: FitResult,
     failedFits: z.int(),
   })

@@ -114,6 +114,13 @@ const Figures = z.object({
   typeI: Percent.optional(),
   cov2: Percent.optional().describe("Inclusion of the correlate."),
   inclusion: z.record(z.string(), Percent).optional(),
+  exact: Percent.optional().describe("How often the final model has the true relations and no others."),
+  falseInclusions: Percent.optional().describe("The share of the false candidate relations that the final model has."),
+  predictionError: Percent.optional().describe("Of population predictions for fresh subjects, against the truth's."),
+  relations: z
+    .record(z.string(), z.object({ power: Percent, ...Accuracy.shape }))
+    .optional()
+    .describe("For each of `trueEffects`, as CL-WT."),
   ...Accuracy.shape,
   predictive: Percent.describe("Share of the estimates between 0 and twice the truth."),
   parameters: z.record(z.string(), Accuracy),
@@ -133,18 +140,30 @@ const MethodMetrics = z
   .describe("In percent; null where nothing could be counted.");
 export type MethodMetrics = z.infer<typeof MethodMetrics>;
 
+export const RankedFigure = z.enum(["power", "exact", "falseInclusions", "rbias", "rrmse", "predictionError"]);
+
 export const ScenarioMetrics = z
   .object({
     subjects: z.int(),
     effect: z.number(),
     correlation: z.number(),
     methods: z.record(z.string(), MethodMetrics),
+    ranking: z.partialRecord(RankedFigure, z.array(z.string())).optional().describe("The methods, the best first."),
   })
   .meta({ id: "ScenarioMetrics" });
 export type ScenarioMetrics = z.infer<typeof ScenarioMetrics>;
 
+export const SampleSize = z.object({
+  effect: z.number(),
+  correlation: z.number(),
+  method: z.string(),
+  subjects: z.int().nullable().describe("For `targetPower`. Null if the scenarios do not show power rising."),
+  extrapolated: z.boolean().describe("It lies outside the numbers of subjects that were simulated."),
+});
+export type SampleSize = z.infer<typeof SampleSize>;
+
 export const StudyResult = z
-  .object({ study: StudySpec, scenarios: z.array(ScenarioMetrics) })
+  .object({ study: StudySpec, scenarios: z.array(ScenarioMetrics), sampleSizes: z.array(SampleSize).optional() })
   .meta({ id: "StudyResult" });
 export type StudyResult = z.infer<typeof StudyResult>;
 

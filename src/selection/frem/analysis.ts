@@ -21,7 +21,7 @@ import {
 import { regression } from "./subsets.ts";
 
 /** The Ω block of the parameters and then the covariates, in natural units. */
-function jointOmega({ model, covariateModel, coordinates, design }: FremFit, point: Float64Array): Triangle {
+export function jointOmega({ model, covariateModel, coordinates, design }: FremFit, point: Float64Array): Triangle {
   const { coefficients, factor, block } = covariateModel;
   const vector = coordinates.toVector(point);
   const own = blockFactor(model, coordinates.slots, vector, "omega", block);
