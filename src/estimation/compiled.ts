@@ -1,6 +1,6 @@
 // A model compiled for estimation.
 import { InputError } from "../../schemas/input-error.ts";
-import type { EstimationMethod } from "../../schemas/model.ts";
+
 import { dependents } from "../language/derivatives.ts";
 import { reachable } from "../language/graph.ts";
 import type { Slot } from "../model/slots.ts";
@@ -11,7 +11,12 @@ import type { Trace } from "../prediction/trace.ts";
 import { priorOf } from "./prior.ts";
 
 export interface Compiled {
-  method: EstimationMethod;
+  /** Whether the objective takes the exact curvature at the mode, in place of its expected value. */
+  isLaplace: boolean;
+  /** What is taken at η = 0 and not at the mode: nothing, the residual variance, or the whole linearised model. */
+  atZero: "nothing" | "variance" | "model";
+  /** The relative error of a prediction. */
+  noise: number;
   slots: Slot[];
   /** Which of the model's η have a variance. */
   activeEtas: number[];
@@ -30,10 +35,19 @@ export interface Compiled {
 export function compileForEstimation(trace: Trace): Compiled {
   const { graph, slots, model } = trace;
   const free = trace.parameters.filter((_, k) => slots[k].free);
-  if (model.method.startsWith("laplace")) throw new InputError("unsupported", "The Laplace method is not supported");
-  const [mean, variance] = trace.moments();
-  if (variance === graph.zero) throw new InputError("invalid-model", "Y has no residual error", { pointer: "/model" });
+  const [mean, variance] = trace.contribution();
+  const refuse = (reason: string): never => {
+    throw new InputError("invalid-model", reason, { pointer: "/model" });
+  };
+  if (variance === graph.zero) refuse("Y has no residual error");
+  const isLaplace = model.method.startsWith("laplace") && trace.activeEtas.length > 0;
+  if (trace.flag !== graph.zero && trace.activeEtas.length > 0 && !isLaplace)
+    refuse(
+      'A likelihood in place of a prediction needs the Laplace method: add LAPLACE, or set options.method to "laplace"',
+    );
   const parts = split(trace, [mean, variance], free);
+  if (parts.records.some(({ source }) => typeof source === "object" && "epsilon" in source))
+    refuse("A value that holds an ε cannot be carried to a later record");
   const prior = priorOf(trace);
   const shared = [...parts.shifts, ...prior.mean, ...prior.factor.flat(), prior.offset];
   const etas = parts.etas.length;
@@ -41,9 +55,13 @@ export function compileForEstimation(trace: Trace): Compiled {
   const inner = compileKernel(parts, trace.usage, etas);
   // A variance that is free of η makes FOCE the same as FOCE-I, which is cheaper.
   const etaInputs = trace.ofActiveEtas(trace.random.omega);
-  const interacts = dependents(reachable([variance]), [...etaInputs, ...trace.amounts]).has(variance);
+  const moving = [...etaInputs, ...trace.amounts, ...trace.carried.map(({ previous }) => previous)];
+  const interacts = dependents(reachable([variance]), moving).has(variance);
+  const freezes = interacts && (model.method === "foce" || model.method === "laplace-no-interaction");
   return {
-    method: model.method === "foce" && !interacts ? "focei" : model.method,
+    isLaplace,
+    atZero: etas === 0 ? "nothing" : model.method === "fo" ? "model" : freezes ? "variance" : "nothing",
+    noise: inner.kinetics?.kind === "ode" ? inner.kinetics.tolerance : 0,
     slots,
     activeEtas: trace.activeEtas,
     directions,

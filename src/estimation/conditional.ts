@@ -1,9 +1,11 @@
-// One subject's likelihood given η: ℓ = ½ Σ [ln R + (y − f)²/R], with its derivatives.
+// One subject's likelihood given η: ℓ = ½ Σ [ln R + (y − f)²/R], with its derivatives. Where the model gives a
+// record's likelihood itself, −2 ln of that stands in place of the bracket.
 import type { Dataset } from "../data/dataset.ts";
 import { jetWidth } from "../prediction/jets.ts";
 import { Predictor } from "../prediction/predictor.ts";
 import type { Routing } from "../prediction/routes.ts";
 import { Setup } from "../prediction/setup.ts";
+import { NO_VARIANCE } from "../prediction/trace.ts";
 import type { Compiled } from "./compiled.ts";
 
 export class Conditional {
@@ -24,14 +26,16 @@ export class Conditional {
   /** ∂ℓ/∂e, and ∂²ℓ/∂η_a∂e in rows of `compiled.directions` from the diagonal on. */
   readonly slope: Float64Array;
   readonly curvature: Float64Array;
-  /** Σ (y − f)²/R */
+  /** Σ (y − f)²/R, and the number of its terms. */
   squares = 0.5;
+  gaussian = 0;
 
   /** The full jets at η = 0, where FO and FOCE take the variance. */
   readonly atZero: Float64Array;
   readonly dv: Float64Array;
   first = 0;
   private subject = 0;
+  private saved?: { parts: Float64Array[]; squares: number };
   private readonly inner: Predictor;
   private readonly full: Predictor;
   private readonly fullWidth: number;
@@ -55,7 +59,7 @@ export class Conditional {
     let most = 0;
     for (let subject = 0; subject < dataset.subjects; subject++) most = Math.max(most, dataset.observationsOf(subject));
     this.jets = new Float64Array(2 * most * this.fullWidth);
-    this.atZero = new Float64Array(compiled.method === "focei" ? 0 : this.jets.length);
+    this.atZero = new Float64Array(compiled.atZero === "nothing" ? 0 : this.jets.length);
     this.mean = new Float64Array(q);
     this.factor = new Float64Array(q * q);
     this.shift = new Float64Array(q);
@@ -82,7 +86,31 @@ export class Conditional {
     this.subject = subject;
     this.first = this.dataset.observationStarts[subject];
     this.observations = this.dataset.observationsOf(subject);
-    if (compiled.method !== "focei") this.full.predictInto(this.atZero, subject, values, this.eta.fill(0));
+    if (compiled.atZero !== "nothing") this.full.predictInto(this.atZero, subject, values, this.eta.fill(0));
+  }
+
+  /** Sets the last measurement aside until `restore`, and returns its curvature. */
+  save(): Float64Array {
+    this.saved ??= { parts: this.measured().map((part) => part.slice()), squares: 0 };
+    const { parts } = this.saved;
+    for (const [k, part] of this.measured().entries()) parts[k].set(part);
+    this.saved.squares = this.squares;
+    return parts[0];
+  }
+
+  restore(): void {
+    if (!this.saved) return;
+    for (const [k, part] of this.measured().entries()) part.set(this.saved.parts[k]);
+    this.squares = this.saved.squares;
+  }
+
+  private measured(): Float64Array[] {
+    return [this.curvature, this.slope, this.eta, this.jets];
+  }
+
+  /** If not, the observation's first jet is of −2 ln of its likelihood, and it has no second. */
+  isGaussian(observation: number): boolean {
+    return this.jets[(2 * observation + 1) * this.width] !== NO_VARIANCE;
   }
 
   /** Returns 2ℓ + z′z, which the mode minimises; ∞ where it is not defined. */
@@ -97,16 +125,16 @@ export class Conditional {
     }
     this.directions = allDirections ? compiled.directions : q;
     this.width = allDirections ? this.fullWidth : this.innerWidth;
-    if (compiled.method === "fo") this.linearise();
+    if (compiled.atZero === "model") this.linearise();
     else (allDirections ? this.full : this.inner).predictInto(this.jets, this.subject, this.setup.values, eta);
-    if (compiled.method !== "focei") this.freezeVariance();
+    if (compiled.atZero !== "nothing") this.freezeVariance();
     const value = this.accumulate() + penalty;
     return Number.isFinite(value) ? value : Infinity;
   }
 
   /**
    * Writes Σ [gg′/R + ½ dd′/R²] with g = ∂f/∂η and d = ∂R/∂η: the expected value of ∂²ℓ/∂η∂η′. A larger `size` takes in
-   * the directions that follow the η.
+   * the directions that follow the η. A likelihood adds the square of its slope, which has the same expectation.
    */
   informationInto(information: Float64Array, size = this.q): void {
     const { jets, width } = this;
@@ -115,7 +143,7 @@ export class Conditional {
         let sum = 0;
         for (let j = 0, f = 0; j < this.observations; j++, f += 2 * width) {
           const v = f + width;
-          const w = 1 / jets[v];
+          const w = jets[v] === NO_VARIANCE ? 0.25 : 1 / jets[v];
           sum += w * (jets[f + 1 + a] * jets[f + 1 + b] + 0.5 * w * jets[v + 1 + a] * jets[v + 1 + b]);
         }
         information[a * size + b] = sum;
@@ -144,16 +172,30 @@ export class Conditional {
     }
   }
 
+  private addLikelihood(f: number): number {
+    const { q, jets, directions, slope, curvature } = this;
+    for (let e = 0; e < directions; e++) slope[e] += 0.5 * jets[f + 1 + e];
+    for (let a = 0, pair = f + 1 + directions; a < q; a++)
+      for (let e = a; e < directions; e++) curvature[a * slope.length + e] += 0.5 * jets[pair++];
+    return jets[f];
+  }
+
   private accumulate(): number {
     const { q, jets, width, directions, slope, curvature, dv } = this;
     const stride = slope.length;
     for (let k = 0; k < stride; k++) slope[k] = 0;
     for (let k = 0; k < curvature.length; k++) curvature[k] = 0;
     let squares = 0;
+    let gaussian = 0;
     let logs = 0;
     let product = 1;
     for (let j = 0, f = 0; j < this.observations; j++, f += 2 * width) {
       const v = f + width;
+      if (jets[v] === NO_VARIANCE) {
+        logs += this.addLikelihood(f);
+        continue;
+      }
+      gaussian++;
       const w = 1 / jets[v];
       const residual = dv[this.first + j] - jets[f];
       const square = residual * residual * w;
@@ -180,6 +222,7 @@ export class Conditional {
     }
     for (let a = 1; a < q; a++) for (let b = 0; b < a; b++) curvature[a * stride + b] = curvature[b * stride + a];
     this.squares = squares;
+    this.gaussian = gaussian;
     return squares + logs + Math.log(product);
   }
 }

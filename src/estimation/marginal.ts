@@ -2,11 +2,16 @@
 //
 //   OFV = 2ℓ + z′z + ln|I + L′JL|,  with J the information of ℓ about η = mean + Lz.
 //
+// Laplace's method takes J = ∇²ℓ; FOCE takes the expected value of that.
+//
 // The mode moves with the parameters. By the implicit function theorem that adds λ′∂(L′∇ℓ + z) to each derivative,
 // where λ = −(I + L′∇²ℓ L)⁻¹ ∂OFV/∂z, so one solve serves all parameters.
 import { invertInto, multiplyInto, solveInto } from "../numerics/linear.ts";
 import type { Conditional } from "./conditional.ts";
 import { type ModeFinder, NEAR } from "./mode.ts";
+
+/** In conditional standard deviations. The error is half of this times a fourth derivative, in a small part of the gradient. */
+const PROBE = 1e-3;
 
 export class Marginal {
   /** ∂OFV by each weighted output of the setup: the estimated constants, the shifts, the means, L and the offset. */
@@ -28,6 +33,7 @@ export class Marginal {
   /** One observation's weights on the derivatives of ∂f/∂η and ∂R/∂η. */
   private readonly onG: Float64Array;
   private readonly onD: Float64Array;
+  private readonly probe: Float64Array;
 
   constructor(
     private readonly conditional: Conditional,
@@ -47,6 +53,7 @@ export class Marginal {
     this.lambdaEta = new Float64Array(q);
     this.onG = new Float64Array(q);
     this.onD = new Float64Array(q);
+    this.probe = new Float64Array(q);
   }
 
   /** The objective, after the mode was measured along all directions. */
@@ -54,10 +61,13 @@ export class Marginal {
     const { conditional, mode, total, lambda, lambdaEta, weights } = this;
     const { q, factor, slope, curvature, jets, width } = conditional;
     const directions = slope.length;
-    let ofv = mode.value + conditional.offset + this.logDeterminant();
+    const { isLaplace } = conditional.compiled;
+    let ofv = mode.value + conditional.offset + this.logDeterminant(isLaplace);
     for (let e = 0; e < directions; e++) total[e] = 0;
-    for (let j = 0, f = 0; j < conditional.observations; j++, f += 2 * width)
-      this.contract(jets, f, this.weigh(jets, f));
+    if (isLaplace) this.differentiateCurvature();
+    else
+      for (let j = 0, f = 0; q > 0 && j < conditional.observations; j++, f += 2 * width)
+        this.contract(jets, f, this.weigh(jets, f));
 
     // The last, small Newton step is not taken; its effect is added to first order.
     const reach = mode.decrement < NEAR ? 1 : 0;
@@ -91,16 +101,53 @@ export class Marginal {
         weights[directions + q + a * q + b] = sum;
       }
     }
-    if (conditional.compiled.method !== "focei") this.addZeroPoint();
+    if (conditional.compiled.atZero !== "nothing") this.addZeroPoint();
     for (let e = 0; e < directions; e++) weights[e < q ? directions - q + e : e - q] = total[e];
     return ofv;
   }
 
-  private logDeterminant(): number {
+  /** Makes `variance` that of the linearised model, which under Laplace's method it is not. */
+  expect(): void {
+    if (this.conditional.compiled.isLaplace) this.logDeterminant(false);
+  }
+
+  /**
+   * ∂ln|I + L′JL| = tr(C ∂J) for J = ∇²ℓ. With C = Σ uu′ that is the sum of the changes, along each u, of u′∂∇ℓ: so
+   * differences of second derivatives give it, at the cost that jets of the third order would have.
+   */
+  private differentiateCurvature(): void {
+    const { conditional, root, total, probe, onG: u } = this;
+    const { q, factor, curvature } = conditional;
+    const { z } = this.mode;
+    const directions = total.length;
+    const atMode = conditional.save();
+    for (let k = 0; k < q; k++) {
+      // Column k of the inverse of the root's transpose.
+      for (let a = q - 1; a >= 0; a--) {
+        let sum = a === k ? 1 : 0;
+        for (let b = a + 1; b < q; b++) sum -= root[b * q + a] * probe[b];
+        probe[a] = sum / root[a * q + a];
+      }
+      for (let a = 0; a < q; a++) {
+        u[a] = 0;
+        for (let b = 0; b <= a; b++) u[a] += factor[a * q + b] * probe[b];
+      }
+      for (let a = 0; a < q; a++) probe[a] = z[a] + PROBE * probe[a];
+      if (conditional.measure(probe, true) === Infinity) total.fill(Number.NaN);
+      for (let a = 0; a < q; a++)
+        for (let e = 0; e < directions; e++)
+          total[e] += (u[a] * (curvature[a * directions + e] - atMode[a * directions + e])) / PROBE;
+    }
+    conditional.restore();
+  }
+
+  private logDeterminant(isExact: boolean): number {
     const { conditional, root, inverse, spread, variance } = this;
     const { q, factor } = conditional;
-    conditional.informationInto(this.information);
-    if (!this.mode.factorise(root, this.half, this.information, 0, q)) return Number.NaN;
+    if (!isExact) conditional.informationInto(this.information);
+    const stride = isExact ? conditional.slope.length : q;
+    if (!this.mode.factorise(root, this.half, isExact ? conditional.curvature : this.information, 0, stride))
+      return Number.NaN;
     invertInto(inverse, root, q, this.lambda);
     multiplyInto(spread, factor, inverse, q);
     let determinant = 1;
@@ -154,11 +201,17 @@ export class Marginal {
   private addZeroPoint(): void {
     const { conditional, onG, lambdaEta } = this;
     const { q, jets, width, dv, eta } = conditional;
-    const isLinearised = conditional.compiled.method === "fo";
+    const isLinearised = conditional.compiled.atZero === "model";
     for (let j = 0, f = 0; j < conditional.observations; j++, f += 2 * width) {
+      if (!conditional.isGaussian(j)) continue;
       const w = 1 / jets[f + width];
       const weighted = (dv[conditional.first + j] - jets[f]) * w;
       let onR = this.weigh(jets, f) + w - weighted * weighted;
+      // The exact curvature also holds −(y − f)∇²f/R.
+      for (let a = 0, pair = f + 1 + this.total.length; conditional.compiled.isLaplace && a < q; a++) {
+        for (let e = a; e < this.total.length; e++, pair++)
+          if (e < q) onR += (e > a ? 2 : 1) * this.variance[a * q + e] * jets[pair] * weighted * w;
+      }
       for (let a = 0; a < q; a++) {
         onR += lambdaEta[a] * jets[f + 1 + a] * weighted * w;
         onG[a] = isLinearised ? onG[a] - 2 * weighted * eta[a] : 0;

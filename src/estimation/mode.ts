@@ -9,6 +9,9 @@ const MAX_STEP = 2;
 /** The loosest tolerance. Below this decrement the objective is close enough to quadratic to be extrapolated. */
 export const NEAR = 1e-3;
 
+/** How much the relative error of a prediction is magnified in the value. */
+const NOISE = 30;
+
 export class ModeFinder {
   readonly z: Float64Array;
   /** Newton's step from z, and the fall of `value` that it promises. */
@@ -17,6 +20,8 @@ export class ModeFinder {
   value = 0.5;
   /** The Cholesky factor of I + L′AL, for the curvature A last given to `factorise`. */
   readonly root: Float64Array;
+  /** No decrement below this can be told from the error of a numerical solution. */
+  private readonly floor: number;
   private readonly gradient: Float64Array;
   private readonly trial: Float64Array;
   private readonly half: Float64Array;
@@ -24,6 +29,7 @@ export class ModeFinder {
 
   constructor(private readonly conditional: Conditional) {
     const { q } = conditional;
+    this.floor = 10 * conditional.compiled.noise ** 2;
     this.z = new Float64Array(q);
     this.step = new Float64Array(q);
     this.gradient = new Float64Array(q);
@@ -79,7 +85,8 @@ export class ModeFinder {
     if (!this.stay(allDirections && isClose)) return false;
     for (let iteration = 0, reach = 1; iteration < MAX_ITERATIONS; iteration++) {
       const { decrement, value } = this;
-      if (decrement < tolerance && (!allDirections || conditional.directions === stride)) return true;
+      if (decrement < Math.max(tolerance, this.floor) && (!allDirections || conditional.directions === stride))
+        return true;
       const length = this.search(reach, allDirections && decrement * decrement < 4 * tolerance);
       // No step helps on a kink, such as a lag time that meets a sample. That is a mode too.
       if (length === 0) return this.stay(allDirections);
@@ -98,7 +105,7 @@ export class ModeFinder {
     const { z, step, trial, decrement, value } = this;
     let length = reach;
     for (let a = 0; a < z.length; a++) length = Math.min(length, MAX_STEP / Math.abs(step[a]));
-    const rounding = 1e-11 * (1 + Math.abs(value));
+    const rounding = 1e-11 * (1 + Math.abs(value)) + NOISE * this.conditional.compiled.noise;
     do {
       for (let a = 0; a < z.length; a++) trial[a] = z[a] + length * step[a];
       const next = this.conditional.measure(trial, allDirections);

@@ -70,6 +70,12 @@ export class Objective {
     return this.conditional.work;
   }
 
+  /** During a visit: the conditional variance of the subject's η in the linearised model. */
+  expectedVariance(): Float64Array {
+    this.marginal.expect();
+    return this.marginal.variance;
+  }
+
   accept(): void {
     [this.current, this.trial] = [this.trial, this.current];
   }
@@ -124,7 +130,7 @@ export class Objective {
   betterModes(parameters: Float64Array, seed: number, starts: number): Float64Array | undefined {
     const { conditional, mode, dataset, current } = this;
     const { q } = conditional;
-    if (q === 0 || this.compiled.method === "fo") return undefined;
+    if (q === 0 || this.compiled.atZero === "model") return undefined;
     const random = new Random({ seed }, Purpose.modes);
     const modes = current.anchors.extract("z");
     let improved = false;

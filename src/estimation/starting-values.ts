@@ -127,8 +127,14 @@ export function checkStartingValues(model: Model, dataset: Dataset, compiler: Co
   const records = range(dataset.table.size).filter((record) => dataset.observed[record]);
   dataset.dv.forEach((dv, j) => {
     const record = records[j];
-    const [mean, variance] = [Output.Mean, Output.Variance].map((output) => values[record * evaluator.width + output]);
-    if (Number.isFinite(mean) && variance > 0) return;
+    const [mean, variance, flag] = [Output.Mean, Output.Variance, Output.Flag].map(
+      (output) => values[record * evaluator.width + output],
+    );
+    if (Number.isFinite(mean) && (flag === 2 || (flag === 1 ? mean >= 0 : variance > 0))) return;
+    if (flag !== 0 && Number.isFinite(mean)) {
+      const reason = flag === 1 ? `The likelihood is ${mean}` : `F_FLAG is ${flag}, and must be 0, 1 or 2`;
+      throw new InputError("invalid-model", reason, { pointer: "/model", row: dataset.table.row(record) });
+    }
     if (!Number.isFinite(mean + variance)) throw evaluator.explain(record);
     const reason = `The residual variance is 0 where ${dv} is observed and ${mean} predicted. Add an additive error, or leave the record out with MDV 1`;
     throw new InputError("invalid-model", reason, { pointer: "/model", row: dataset.table.row(record) });

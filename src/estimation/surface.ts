@@ -63,7 +63,7 @@ export class LikelihoodSurface implements Surface {
     const size = point.length;
     const value = sweep(
       this.coordinates.toVector(point),
-      hessian && ((_, variance) => this.information.addInto(hessian, variance)),
+      hessian && (() => this.information.addInto(hessian, this.objective.expectedVariance())),
     );
     const { scores } = this.objective.trial;
     const slopes = this.coordinates.slopes(point);

@@ -1,11 +1,14 @@
 // Symbolic derivatives. They are nodes of the same graph, so they can be differentiated again, to any order.
-import { InputError } from "../../schemas/input-error.ts";
+
 import { type Graph, type Node, reachable } from "./graph.ts";
 import { Op } from "./operations.ts";
 
 const PIECEWISE_CONSTANT = new Set([Op.Copy, Op.Truncate, Op.Less, Op.LessOrEqual, Op.Equal, Op.Missing]);
 /** Operations beside which NaN or ∞ is normal: the branch not taken, or a power of a concentration that is still 0. */
 const GUARDED = new Set([Op.Select, Op.Scale, Op.Power]);
+
+const logDensity = (g: Graph, x: Node) =>
+  g.subtract(g.product([g.number(-0.5), x, x]), g.number(0.5 * Math.log(2 * Math.PI)));
 
 /** ∂node/∂(its operand k) */
 function partial(g: Graph, node: Node, k: number): Node {
@@ -43,11 +46,15 @@ function partial(g: Graph, node: Node, k: number): Node {
     case Op.Atan:
       return g.divide(g.one, g.add(g.one, g.multiply(a, a)));
     case Op.NormalCdf:
-      return g.divide(g.apply(Op.Exp, g.multiply(g.number(-0.5), g.multiply(a, a))), g.number(Math.sqrt(2 * Math.PI)));
+      return g.apply(Op.Exp, logDensity(g, a));
+    case Op.LogNormalCdf:
+      return g.apply(Op.Exp, g.subtract(logDensity(g, a), node));
     case Op.Select:
       return k === 0 ? g.zero : k === 1 ? g.select(a, g.one, g.zero) : g.select(a, g.zero, g.one);
     case Op.LogGamma:
-      throw new InputError("unsupported", "GAMLN of an estimated quantity is not supported");
+      return g.apply(Op.Polygamma, a, g.zero);
+    case Op.Polygamma:
+      return k ? g.zero : g.apply(Op.Polygamma, a, g.add(b, g.one));
     default:
       return g.zero;
   }

@@ -1,4 +1,5 @@
 import { logGamma, normalCdf } from "../numerics/distributions.ts";
+import { logNormalCdf, polygamma } from "../numerics/special.ts";
 
 /** The instruction set. The values are consecutive so that the interpreter's switch becomes a jump table. */
 export const enum Op {
@@ -32,7 +33,11 @@ export const enum Op {
   Atan,
   Truncate,
   NormalCdf,
+  LogNormalCdf,
   LogGamma,
+  /** ψ⁽ᵇ⁾(a) */
+  Polygamma,
+
   Less,
   LessOrEqual,
   Equal,
@@ -85,6 +90,10 @@ export function apply(op: Op, a: number, b: number): number {
       return Math.trunc(a);
     case Op.NormalCdf:
       return normalCdf(a);
+    case Op.LogNormalCdf:
+      return logNormalCdf(a);
+    case Op.Polygamma:
+      return polygamma(b, a);
     case Op.LogGamma:
       return logGamma(a);
     case Op.Less:

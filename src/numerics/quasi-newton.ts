@@ -60,7 +60,11 @@ function direction(
 }
 
 /** With Powell's damping, which keeps the matrix positive definite where the surface is not convex. */
-function update({ hessian, point, gradient }: Search, next: Float64Array, nextGradient: Float64Array): void {
+export function update(
+  { hessian, point, gradient }: Pick<Search, "hessian" | "point" | "gradient">,
+  next: Float64Array,
+  nextGradient: Float64Array,
+): void {
   const size = point.length;
   const step = next.map((x, k) => x - point[k]);
   const change = nextGradient.map((slope, k) => slope - gradient[k]);

@@ -1,15 +1,16 @@
 // A model's values, without derivatives, for every record.
 import type { Estimates } from "../../schemas/common.ts";
-import { InputError } from "../../schemas/input-error.ts";
+import { InputError, refuse } from "../../schemas/input-error.ts";
 import type { Dataset } from "../data/dataset.ts";
-import { reachable } from "../language/graph.ts";
+import { type Node, reachable } from "../language/graph.ts";
 import type { Model } from "../model/model.ts";
 import { toVector } from "../model/slots.ts";
 import type { Compiler } from "./compiler.ts";
 import { compileKernel } from "./kernel.ts";
+import { MAX_STEPS } from "./ode-solver.ts";
 import { Predictor } from "./predictor.ts";
 import { compileSetup, Setup } from "./setup.ts";
-import { split } from "./split.ts";
+import { type RecordInput, split } from "./split.ts";
 import type { Trace } from "./trace.ts";
 
 /** The places of the outputs in a record's row. The individual parameters follow. */
@@ -17,25 +18,35 @@ export const enum Output {
   Y,
   Mean,
   Variance,
+  /** F_FLAG. Where it is not 0, Y is a likelihood or −2 ln of one. */
+  Flag,
+
   Parameters,
 }
 
 const PARAMETER = /^(CL|V\d?|VSS|Q\d?|KA|K\d*|LAG|BIO|DUR|(ALAG|[FDR])\d)$/;
 
-function build(trace: Trace) {
+function build(trace: Trace, variables?: readonly string[]) {
   const { model, pk, error } = trace;
   const assigned = new Map([...pk.variables, ...error.variables]);
-  const named = [...assigned].filter(
-    ([name]) => model.omega.names.includes(name) || (PARAMETER.test(name) && pk.variables.has(name)),
-  );
-  const parts = split(trace, [trace.y, ...trace.moments(), ...named.map(([, node]) => node)], []);
-  const live = new Set(reachable([...assigned.values()]));
+  const isParameter = (name: string) =>
+    model.omega.names.includes(name) || (PARAMETER.test(name) && pk.variables.has(name));
+  const named = (variables ?? [...assigned.keys()].filter(isParameter)).map((name): [string, Node] => [
+    name,
+    error.get(name) ?? refuse("/model", `The model has no variable ${name}`),
+  ]);
+  const parts = split(trace, [trace.y, ...trace.moments(), trace.flag, ...named.map(([, node]) => node)], []);
+  const handedOn = parts.upstream(parts.carried.map(({ next }) => next));
+  const isDv = ({ source }: RecordInput) => typeof source === "object" && "name" in source && source.name === "DV";
+  const live = new Set(reachable([...assigned.values(), ...trace.des.variables.values()]));
   return {
     slots: trace.slots,
     parameters: named.map(([name]) => name),
     activeEtas: trace.activeEtas,
     views: [...trace.columns.values()].filter(({ node }) => live.has(node)).map(({ view }) => view),
     conditional: [...trace.conditional],
+    hasOde: parts.system?.dynamics.kind === "ode",
+    carriesDv: parts.records.some((it) => isDv(it) && handedOn.has(it.node)),
     setup: compileSetup(trace, parts.given, [], []),
     kernel: compileKernel(parts, trace.usage, 0),
   };
@@ -55,8 +66,14 @@ export class Evaluator {
     private readonly model: Model,
     private readonly dataset: Dataset,
     compiler: Compiler,
+    /** The variables to give in place of the individual parameters. */
+    variables?: readonly string[],
+    /** Marks the only records to compute. The others get NaN. */
+    private readonly wanted = new Uint8Array(dataset.table.size).fill(1) as Uint8Array,
   ) {
-    const { product, routing } = compiler.compile("values", model, dataset, build);
+    const { product, routing } = compiler.compile(`values ${variables}`, model, dataset, (trace) =>
+      build(trace, variables),
+    );
     const { size } = dataset.table;
     this.compiled = product;
     this.parameters = product.parameters;
@@ -66,9 +83,18 @@ export class Evaluator {
     this.predictor = new Predictor(product.kernel, {
       dataset,
       routing,
-      wanted: new Uint8Array(size).fill(1),
+      wanted,
       epsilons: this.epsilons,
     });
+  }
+
+  get work(): number {
+    return this.setup.work + this.predictor.work;
+  }
+
+  /** Whether DV is handed on to later records, so that one pass cannot simulate the model. */
+  get carriesDv(): boolean {
+    return this.compiled.carriesDv;
   }
 
   /** `etas` holds every η of the model for each subject in turn; without it they are 0. */
@@ -82,12 +108,25 @@ export class Evaluator {
       if (etas) for (let a = 0; a < eta.length; a++) eta[a] = etas[subject * model.omega.names.length + activeEtas[a]];
       setup.enter(subject);
       this.predictor.predictInto(values.subarray(dataset.starts[subject] * width), subject, setup.values, eta);
+      this.spread(values, subject);
     }
     return values;
   }
 
   column(values: Float64Array, output: number): number[] {
     return Array.from({ length: this.dataset.table.size }, (_, record) => values[record * this.width + output]);
+  }
+
+  /** Moves the rows of a subject's wanted records, which are packed, to their records' places. */
+  private spread(values: Float64Array, subject: number): void {
+    const { wanted, width } = this;
+    const [first, end] = [this.dataset.starts[subject], this.dataset.starts[subject + 1]];
+    let packed = first;
+    for (let record = first; record < end; record++) packed += wanted[record];
+    for (let record = end - 1; record >= packed; record--) {
+      if (wanted[record]) values.copyWithin(record * width, --packed * width, (packed + 1) * width);
+      else values.fill(Number.NaN, record * width, (record + 1) * width);
+    }
   }
 
   /** Says why a record has no finite prediction, as far as the data show it. */
@@ -103,10 +142,14 @@ export class Evaluator {
       const where = { pointer: "/data", row: dataset.table.row(first + missing), column: view.name };
       return new InputError("invalid-data", `The model needs ${view.name}, which is missing`, where);
     }
-    const { conditional } = this.compiled;
-    const hint = conditional.length
-      ? `Set ${conditional.join(", ")} on every record: values are not carried over from the record before`
-      : "Look for a division by 0, a logarithm of 0, or a negative rate, lag or duration";
+    const { conditional, hasOde } = this.compiled;
+    const unsolved = hasOde
+      ? `; or for equations that explode, have no steady state or take over ${MAX_STEPS} steps`
+      : "";
+    const unset = conditional.length
+      ? `; or for a subject that uses ${conditional.join(", ")} before any of its records sets it`
+      : "";
+    const hint = `Look for a division by 0, a logarithm of 0, or a negative rate, lag or duration${unsolved}${unset}`;
     const reason = `The model gives no finite prediction at these parameter values. ${hint}`;
     return new InputError("invalid-model", reason, { pointer: "/model", row: dataset.table.row(record) });
   }

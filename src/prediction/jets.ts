@@ -4,7 +4,7 @@ import type { Update } from "../language/assembler.ts";
 import { Tangents } from "../language/derivatives.ts";
 import type { Graph, Node } from "../language/graph.ts";
 import { range } from "../numerics/statistics.ts";
-import { EVENT } from "./split.ts";
+import { EVENT } from "./stages.ts";
 
 /** A variable that keeps its derivatives from one event to the next. */
 export interface JetInput {
@@ -40,21 +40,41 @@ export class Jets {
   input(causes: readonly Node[]): JetInput {
     const { graph, tangents } = this;
     const moves = this.coordinates.map((_, e) => causes.some((cause) => tangents.of(cause, e) !== graph.zero));
-    const parts = this.paths
-      .filter((path) => path.every((e) => moves[e]))
-      .map((path) => ({ path, node: graph.input(EVENT) }));
-    const byPath = new Map(parts.map(({ path, node }) => [path.join(), node]));
-    for (const { path, node } of parts) {
-      if (parts.length > 1)
-        tangents.seed(node, (e) => byPath.get([...path, e].sort((a, b) => a - b).join()) ?? graph.zero);
-    }
-    return { value: parts[0].node, parts };
+    return this.variable(graph.input(EVENT), this.pathsAlong(moves));
+  }
+
+  /** Makes an input of the graph a variable, with derivatives along the coordinates among `causes`. */
+  adopt(value: Node, causes: ReadonlySet<Node>): JetInput {
+    return this.variable(value, this.pathsAlong(this.coordinates.map((node) => causes.has(node))));
+  }
+
+  /** Another variable with the same derivatives. */
+  twin({ parts }: JetInput): JetInput {
+    return this.variable(
+      this.graph.input(EVENT),
+      parts.map(({ path }) => path),
+    );
   }
 
   updates(variables: readonly JetInput[], values: readonly Node[]): Update[] {
     return variables.flatMap(({ parts }, k) =>
       parts.map(({ path, node }): Update => [node, this.derivative(values[k], path)]),
     );
+  }
+
+  private pathsAlong(moves: readonly boolean[]): number[][] {
+    return this.paths.filter((path) => path.every((e) => moves[e]));
+  }
+
+  private variable(value: Node, paths: readonly number[][]): JetInput {
+    const { graph, tangents } = this;
+    const parts = paths.map((path) => ({ path, node: path.length ? graph.input(value.stage) : value }));
+    const byPath = new Map(parts.map(({ path, node }) => [path.join(), node]));
+    for (const { path, node } of parts) {
+      if (parts.length > 1)
+        tangents.seed(node, (e) => byPath.get([...path, e].sort((a, b) => a - b).join()) ?? graph.zero);
+    }
+    return { value, parts };
   }
 
   private derivative(node: Node, path: readonly number[]): Node {

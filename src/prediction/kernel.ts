@@ -1,10 +1,14 @@
 // The individual part of a model, compiled with the derivatives that one use of it needs.
 import { Assembler } from "../language/assembler.ts";
 import type { Program } from "../language/schedule.ts";
+import { type CarryProgram, carriedVariables, carryProgram } from "./carry.ts";
+import { Builder } from "./doses.ts";
 import { Jets } from "./jets.ts";
 import { type LinearPrograms, linearPrograms } from "./linear-programs.ts";
+import { type OdePrograms, odePrograms } from "./ode-programs.ts";
 import type { Usage } from "./routes.ts";
-import { EVENT, type RecordInput, SEGMENT, type Split } from "./split.ts";
+import type { RecordInput, Split } from "./split.ts";
+import { EVENT, SEGMENT } from "./stages.ts";
 
 export interface Load {
   register: number;
@@ -21,10 +25,21 @@ export interface Kernel {
   recordLoads: Load[];
   /** Runs whenever η or a covariate of the kinetics changes. */
   segment: Program;
-  linear?: LinearPrograms;
+  kinetics?: LinearPrograms | OdePrograms;
+  carry?: CarryProgram;
   observe: Program;
   /** The registers of each output's jet, one jet after the other. */
   outputs: Int32Array;
+}
+
+function kineticsOf(
+  builder: Builder,
+  split: Split,
+  { dynamics, ...rest }: NonNullable<Split["system"]>,
+  options: Parameters<typeof linearPrograms>[2],
+) {
+  if (dynamics.kind === "closed") return linearPrograms(builder, { ...rest, dynamics }, options);
+  return { programs: odePrograms(builder, split, { ...rest, dynamics }, options, options.derivatives), amounts: [] };
 }
 
 /** `directions` counts the η and then the estimated constants; 0 gives values alone. */
@@ -40,10 +55,18 @@ export function compileKernel(split: Split, usage: Usage, directions: number): K
   const segmentLoads = loads(SEGMENT);
   const recordLoads = loads(EVENT);
   const jets = new Jets(graph, [...split.etas, ...split.inputs].slice(0, directions), split.etas.length);
-  const options = { ...usage, segments: segmentLoads.length > 0, derivatives: directions > 0 };
-  const linear = system && linearPrograms({ graph, jets, assembler }, system, options);
-  const amounts = new Map(linear?.amounts.map((node, c) => [split.amounts[c], node]));
+  const builder = new Builder(graph, jets, assembler);
+  const carried = carriedVariables(builder, split);
+  builder.span(carried);
+  const segments = segmentLoads.length > 0 || carried[0]?.value.stage === SEGMENT;
+  const kinetics = system && kineticsOf(builder, split, system, { ...usage, segments, derivatives: directions > 0 });
+  const amounts = new Map(kinetics?.amounts.map((node, c) => [split.amounts[c], node]));
   const results = graph.substitute(split.outputs, amounts).flatMap((node) => jets.of(node));
+  const nexts = graph.substitute(
+    split.carried.map(({ next }) => next),
+    amounts,
+  );
+  const carry = carried.length ? carryProgram(builder, split, carried, nexts) : undefined;
   const observe = assembler.program(EVENT, results);
   const outputs = assembler.addresses(results);
   const segment = assembler.program(0, assembler.takeDeferred());
@@ -56,7 +79,8 @@ export function compileKernel(split: Split, usage: Usage, directions: number): K
     segmentLoads,
     recordLoads,
     segment,
-    linear: linear?.programs,
+    kinetics: kinetics?.programs,
+    carry,
     observe,
     outputs,
   };

@@ -1,13 +1,12 @@
 // The closed-form solution of a linear model, as one small program for each thing that can happen to its state.
-import type { Assembler } from "../language/assembler.ts";
-import type { Graph, Node } from "../language/graph.ts";
+import type { Node } from "../language/graph.ts";
 import { Op } from "../language/operations.ts";
 import type { Program } from "../language/schedule.ts";
-import type { JetInput, Jets } from "./jets.ts";
-import { modesOf, withOutput } from "./modes.ts";
+import { type Builder, infusionOf, type Span } from "./doses.ts";
+import { modesOf, placed, withOutput } from "./modes.ts";
 import type { Usage } from "./routes.ts";
-import { EVENT } from "./split.ts";
-import { type Dosing, nodesOf, type System } from "./system.ts";
+import { EVENT } from "./stages.ts";
+import { type ClosedForm, nodesOf, type System } from "./system.ts";
 
 /** The registers through which the dose schedule talks to the programs, as offsets from `LinearPrograms.arguments`. */
 export const enum Argument {
@@ -34,12 +33,8 @@ export interface RoutePrograms {
   series: Program;
 }
 
-export interface Span {
-  first: number;
-  size: number;
-}
-
 export interface LinearPrograms {
+  kind: "closed";
   arguments: number;
   state: Span;
   /** The lag, end and rate of the dose at hand. A dose that is still to act keeps a copy. */
@@ -55,60 +50,38 @@ export interface LinearPrograms {
   routes: RoutePrograms[];
 }
 
-export interface Builder {
-  graph: Graph;
-  jets: Jets;
-  assembler: Assembler;
-}
-
 /** Second derivatives lose the cube of the gap between two rates to rounding; values only lose the gap itself. */
 const GAP = { values: 1e-8, derivatives: 3e-5 };
 
-function spanOf(assembler: Assembler, variables: readonly JetInput[]): Span {
-  const nodes = variables.flatMap(({ parts }) => parts.map(({ node }) => node));
-  return { first: assembler.block(nodes), size: nodes.length };
-}
-
-/** Bioavailability changes an infusion's duration, unless that is modelled. */
-function infusionOf(
-  g: Graph,
-  { input, fraction, modelled }: Dosing,
-  amount: Node,
-  stated: Node,
-): { rate: Node; duration: Node } {
-  const available = g.multiply(fraction, amount);
-  if (input === "modelled-duration") return { rate: g.divide(available, modelled), duration: modelled };
-  const rate = input === "rate" ? stated : modelled;
-  return { rate, duration: g.divide(available, rate) };
-}
-
 export function linearPrograms(
-  { graph: g, jets, assembler }: Builder,
-  system: System,
+  builder: Builder,
+  system: System<ClosedForm>,
   options: Usage & { segments: boolean; derivatives: boolean },
 ) {
-  const body = modesOf(g, system, options.derivatives ? GAP.derivatives : GAP.values);
+  const { graph: g, jets, assembler } = builder;
+  const { dynamics } = system;
+  const body = placed(g, modesOf(g, dynamics, options.derivatives ? GAP.derivatives : GAP.values), dynamics.places);
   const modes = options.hasOutput ? withOutput(g, body) : body;
   const inputs = Array.from({ length: Argument.Interval + 1 }, () => g.input(EVENT));
   const [elapsed, amount, statedRate, age, length, starts, ends, count, interval] = inputs;
   const first = assembler.block(inputs);
-  const infusions = system.dosing.map((route) =>
-    route.input === "bolus" ? undefined : infusionOf(g, route, amount, statedRate),
-  );
+  const infusions = system.dosing.map((route) => infusionOf(g, route, amount, statedRate));
   const lags = system.dosing.map((route) => route.lag);
   const lag = jets.input(lags);
   const end = jets.input([...lags, ...infusions.flatMap((it) => it?.duration ?? [])]);
   const rate = jets.input(infusions.flatMap((it) => it?.rate ?? []));
-  const dose = spanOf(assembler, [lag, end, rate]);
+  const dose = builder.span([lag, end, rate]);
 
   const causes = nodesOf(system);
-  const depotCauses = nodesOf({ ...system, elimination: g.zero, peripherals: [] });
+  const depotCauses = nodesOf({ ...system, dynamics: { ...dynamics, elimination: g.zero, peripherals: [] } });
   const state = modes.rates.map((_, m) => jets.input(m === modes.depot ? depotCauses : causes));
-  const amounts = state.map((_, c) => jets.input(system.absorption && c === 0 ? depotCauses : causes));
-  const stateSpan = spanOf(assembler, state);
+  const amounts = modes.units.map((_, c) =>
+    jets.input(dynamics.absorption && dynamics.places[c] === 0 ? depotCauses : causes),
+  );
+  const stateSpan = builder.span(state);
   const z = state.map(({ value }) => value);
 
-  const set = (variables: JetInput[], values: Node[]) => assembler.program(EVENT, [], jets.updates(variables, values));
+  const set = builder.set.bind(builder);
   const nothing = new Int32Array();
   const exponent = (m: number, time: Node) => g.multiply(g.negate(modes.rates[m]), time);
   const decayed = (m: number, time: Node) => g.apply(Op.Exp, exponent(m, time));
@@ -151,8 +124,10 @@ export function linearPrograms(
     };
   });
 
-  const converts = options.segments || options.switches;
+  const switches = options.hasOutput || options.switched.length > 0;
+  const converts = options.segments || switches;
   const programs: LinearPrograms = {
+    kind: "closed",
     arguments: first,
     state: stateSpan,
     dose,
@@ -162,7 +137,7 @@ export function linearPrograms(
       z.map((value, m) => g.multiply(value, decayed(m, elapsed))),
     ),
     toAmounts: converts ? set(amounts, modes.amounts(z)) : nothing,
-    empty: options.switches ? amounts.map((amount) => set([amount], [g.zero])) : [],
+    empty: switches ? amounts.map((amount) => set([amount], [g.zero])) : [],
     fromAmounts: converts ? set(state, stateOf(amounts.map(({ value }) => value))) : nothing,
     initial: system.initialAmounts.some((node) => node !== g.zero)
       ? set(state, stateOf(system.initialAmounts))

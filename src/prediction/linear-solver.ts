@@ -3,42 +3,26 @@ import { LIMITS } from "../../schemas/limits.ts";
 import type { Events } from "../data/events.ts";
 import { execute } from "../language/interpreter.ts";
 import type { Program } from "../language/schedule.ts";
+import { lastStarted, type Pending, PendingList, type Solver } from "./doses.ts";
 import { Argument, type LinearPrograms, type RoutePrograms } from "./linear-programs.ts";
 
 /** Stands for an endless count or duration. Infinity itself would make 0·∞ of the derivatives. */
 const ENDLESS = 1e30;
-/** In intervals: a dose that rounding puts this near a record's time falls on it. */
-const TIE = 1e-9;
 
-/** The doses of one record that have not started, or one infusion that has not ended. */
-class Pending {
-  record = 0;
-  running = false;
-  /** A running infusion's dose time. */
-  origin = 0.5;
-  /** The next dose to start. The record's own is 0, additional ones follow, and those of a steady state precede it. */
-  next = 0.5;
-  readonly saved: Float64Array;
-
-  constructor(size: number) {
-    this.saved = new Float64Array(size);
-  }
-}
-
-export class LinearSolver {
-  /** Instruction words executed. */
+export class LinearSolver implements Solver {
   work = 0;
   private clock = 0.5;
   private isEmpty = true;
-  private readonly pending: Pending[] = [];
-  private count = 0;
+  private readonly pending: PendingList;
 
   constructor(
     private readonly programs: LinearPrograms,
     private readonly r: Float64Array,
     private readonly events: Events,
     private readonly routeOf: Uint8Array,
-  ) {}
+  ) {
+    this.pending = new PendingList(r, programs.dose);
+  }
 
   reset(time: number): void {
     this.clear(time);
@@ -47,7 +31,6 @@ export class LinearSolver {
     this.isEmpty = false;
   }
 
-  /** Call before the parameters change, and `enterSegment` after. */
   leaveSegment(time: number): void {
     this.advance(time);
     if (!this.isEmpty) this.run(this.programs.toAmounts);
@@ -73,7 +56,7 @@ export class LinearSolver {
     if (isConstantInfusion) {
       this.shape(route, record);
       this.infuse(route, 0, ENDLESS, 0, 0);
-    } else this.push(record, false).next = steadyState[record] > 0 ? -ENDLESS : 0;
+    } else this.pending.push(record, false).next = steadyState[record] > 0 ? -ENDLESS : 0;
   }
 
   advance(time: number): void {
@@ -83,17 +66,17 @@ export class LinearSolver {
       this.r[this.programs.arguments + Argument.Elapsed] = time - from;
       this.run(this.programs.decay);
     }
-    const { pending } = this;
-    const due = this.count;
+    const pending = this.pending.entries;
+    const due = this.pending.count;
     let kept = 0;
     // Infusions that start here join the end of the list, and are up to date.
-    for (let k = 0; k < this.count; k++) {
+    for (let k = 0; k < this.pending.count; k++) {
       const dose = pending[k];
       if (k < due && (dose.running ? this.continueInfusion(dose, from) : this.startDoses(dose))) continue;
       pending[k] = pending[kept];
       pending[kept++] = dose;
     }
-    this.count = kept;
+    this.pending.count = kept;
   }
 
   private run(program: Program): void {
@@ -105,7 +88,7 @@ export class LinearSolver {
     this.fillState(0);
     this.clock = time;
     this.isEmpty = true;
-    this.count = 0;
+    this.pending.count = 0;
   }
 
   private fillState(value: number): void {
@@ -113,20 +96,9 @@ export class LinearSolver {
     for (let k = 0; k < size; k++) this.r[first + k] = value;
   }
 
-  private push(record: number, running: boolean): Pending {
-    const { first, size } = this.programs.dose;
-    if (this.count === this.pending.length) this.pending.push(new Pending(size));
-    const dose = this.pending[this.count++];
-    dose.record = record;
-    dose.running = running;
-    for (let k = 0; k < size; k++) dose.saved[k] = this.r[first + k];
-    return dose;
-  }
-
-  private restore({ saved, record }: Pending): RoutePrograms {
-    const { first, size } = this.programs.dose;
-    for (let k = 0; k < size; k++) this.r[first + k] = saved[k];
-    return this.programs.routes[this.routeOf[record]];
+  private restore(dose: Pending): RoutePrograms {
+    this.pending.restore(dose);
+    return this.programs.routes[this.routeOf[dose.record]];
   }
 
   private shape(route: RoutePrograms, record: number): void {
@@ -166,9 +138,7 @@ export class LinearSolver {
     const interval = this.events.interval[record] || 1;
     const since = this.clock - this.events.time[record];
     const lag = dose.saved[0];
-    // An unlagged additional dose at a record's very time acts after that record; a lagged one acts before it.
-    const phase = (since - lag) / interval;
-    const started = Math.min(last, lag > 0 ? Math.floor(phase + TIE) : Math.max(Math.ceil(phase - TIE) - 1, 0));
+    const started = Math.min(last, lastStarted(since, lag, interval));
     if (started < dose.next) return false;
     const route = this.restore(dose);
     this.shape(route, record);
@@ -184,7 +154,7 @@ export class LinearSolver {
     if (ended >= dose.next) this.infuse(route, since - ended * interval, 0, 1, 1, ended - dose.next + 1);
     for (let k = ended + 1; k <= started; k++) {
       this.infuse(route, 0, since - k * interval, 1, 0);
-      this.push(record, true).origin = this.events.time[record] + k * interval;
+      this.pending.push(record, true).origin = this.events.time[record] + k * interval;
     }
     dose.next = started + 1;
     return started === last;

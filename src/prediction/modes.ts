@@ -2,7 +2,7 @@
 // The coefficients are the residues of the Laplace transform (Benet 1972, J Pharm Sci 61:536).
 import type { Graph, Node } from "../language/graph.ts";
 import { Op } from "../language/operations.ts";
-import type { System } from "./system.ts";
+import type { ClosedForm } from "./system.ts";
 
 export interface Modes {
   rates: Node[];
@@ -69,7 +69,7 @@ function dispositionRates(g: Graph, k10: Node, out: Node[], back: Node[]): Node[
  * The state is each disposition mode's share of the central amount, and then the amount in the depot.
  * Rates closer than `gap`, relatively, are moved apart.
  */
-export function modesOf(g: Graph, { absorption, elimination, peripherals }: System, gap: number): Modes {
+export function modesOf(g: Graph, { absorption, elimination, peripherals }: ClosedForm, gap: number): Modes {
   const out = peripherals.map(({ to }) => to);
   const back = peripherals.map(({ from }, k) => (k ? apart(g, from, [peripherals[0].from], gap) : from));
   const rates = dispositionRates(g, g.add(elimination, g.number(TINY)), out, back).map((rate, _, all) =>
@@ -106,6 +106,18 @@ export function modesOf(g: Graph, { absorption, elimination, peripherals }: Syst
         depot,
         ...disposition(state.slice(0, -1)).map((amount, c) => g.subtract(amount, g.multiply(pending[c], depot))),
       ];
+    },
+  };
+}
+
+/** With the compartments numbered as the model has them. */
+export function placed(g: Graph, modes: Modes, places: readonly number[]): Modes {
+  return {
+    ...modes,
+    units: places.map((place) => modes.units[place] ?? modes.rates.map(() => g.zero)),
+    amounts(state) {
+      const own = modes.amounts(state);
+      return places.map((place) => own[place] ?? g.zero);
     },
   };
 }

@@ -2,8 +2,11 @@
 import type { Dataset } from "../data/dataset.ts";
 import { isDose, isReset } from "../data/events.ts";
 import { execute } from "../language/interpreter.ts";
+import type { Program } from "../language/schedule.ts";
+import type { Solver } from "./doses.ts";
 import type { Kernel, Load } from "./kernel.ts";
 import { LinearSolver } from "./linear-solver.ts";
+import { OdeSolver } from "./ode-solver.ts";
 import type { Routing } from "./routes.ts";
 
 export interface Binding {
@@ -24,9 +27,16 @@ function load(r: Float64Array, loads: readonly BoundLoad[], record: number): voi
   for (let k = 0; k < loads.length; k++) r[loads[k].register] = loads[k].values[record];
 }
 
+/** NEWIND: 0 on the very first record, 1 on any other subject's first, and else 2. */
+function newIndividuals({ table, starts }: Dataset): Float64Array {
+  const values = new Float64Array(table.size).fill(2);
+  for (const record of starts.subarray(0, -1)) values[record] = Math.min(record, 1);
+  return values;
+}
+
 export class Predictor {
   private readonly r: Float64Array;
-  private readonly solver?: LinearSolver;
+  private readonly solver?: Solver;
   private readonly segmentLoads: BoundLoad[];
   private readonly recordLoads: BoundLoad[];
   /** Marks the records whose kinetic parameters may differ from those of the record before. */
@@ -39,17 +49,17 @@ export class Predictor {
   ) {
     const { dataset, routing, epsilons = [] } = binding;
     this.r = kernel.registers.slice();
-    if (kernel.linear && dataset.events)
-      this.solver = new LinearSolver(kernel.linear, this.r, dataset.events, routing.routeOf);
-    const bind = ({ register, source }: Load) => {
-      const values =
-        source === "compartment"
-          ? routing.observedIn
-          : "epsilon" in source
-            ? epsilons[source.epsilon]
-            : dataset.values(source);
-      return { register, values };
+    const { kinetics } = kernel;
+    if (kinetics && dataset.events) {
+      const rest = [this.r, dataset.events, routing.routeOf] as const;
+      this.solver = kinetics.kind === "closed" ? new LinearSolver(kinetics, ...rest) : new OdeSolver(kinetics, ...rest);
+    }
+    const valuesOf = (source: Load["source"]) => {
+      if (source === "compartment") return routing.observedIn;
+      if (source === "newind") return newIndividuals(dataset);
+      return "epsilon" in source ? epsilons[source.epsilon] : dataset.values(source);
     };
+    const bind = ({ register, source }: Load) => ({ register, values: valuesOf(source) });
     this.segmentLoads = kernel.segmentLoads.map(bind);
     this.recordLoads = kernel.recordLoads.map(bind);
     this.changes = new Uint8Array(dataset.table.size);
@@ -68,40 +78,59 @@ export class Predictor {
     const { r, kernel, solver } = this;
     const { dataset, wanted, routing } = this.binding;
     const { events, starts } = dataset;
-    const { outputs, observe } = kernel;
+    const { outputs, observe, carry } = kernel;
     for (let k = 0; k < kernel.givenCount; k++) r[kernel.given + k] = given[k];
     for (let k = 0; k < eta.length; k++) r[kernel.etas + k] = eta[k];
     const first = starts[subject];
     const end = starts[subject + 1];
     let written = 0;
+    if (carry) r.set(carry.initial, carry.previous);
     this.enter(first);
     for (let record = first; record < end; record++) {
+      const isRun = wanted[record] === 1 || carry !== undefined;
+      if (record > first) this.follow(record);
       if (solver && events) {
         const evid = events.evid[record];
-        if (record > first && routing.emptiedAfter[record - 1])
-          solver.empty(routing.emptiedAfter[record - 1], events.time[record - 1]);
-        // The parameters for the time since the record before come from this one.
-        if (record > first && this.changes[record]) {
-          solver.leaveSegment(events.time[record - 1]);
-          this.enter(record);
-          solver.enterSegment();
-        }
-        if (record === first || isReset(evid)) solver.reset(events.time[record]);
+        const time = events.time[record];
+        if (record === first || isReset(evid)) solver.reset(time);
         if (isDose(evid)) solver.dose(record);
-        if (routing.emptiedBefore[record]) solver.empty(routing.emptiedBefore[record], events.time[record]);
-        if (wanted[record]) solver.advance(events.time[record]);
+        if (routing.emptiedBefore[record]) solver.empty(routing.emptiedBefore[record], time);
+        if (routing.switchedOn[record]) solver.switchOn?.(routing.switchedOn[record], time);
+        if (isRun) solver.advance(time);
       }
-      if (!wanted[record]) continue;
+      if (!isRun) continue;
       load(r, this.recordLoads, record);
+      if (carry) this.run(carry.program);
+      if (!wanted[record]) continue;
       execute(observe, r);
       for (let k = 0; k < outputs.length; k++) out[written++] = r[outputs[k]];
       this.ownWork += observe.length + 4 * outputs.length;
     }
   }
 
+  /** Passes on from the record before. The parameters for the time between the two come from this one. */
+  private follow(record: number): void {
+    const { r, solver } = this;
+    const { carry } = this.kernel;
+    const { routing, dataset } = this.binding;
+    const time = dataset.events ? dataset.events.time[record - 1] : 0;
+    if (routing.emptiedAfter[record - 1]) solver?.empty(routing.emptiedAfter[record - 1], time);
+    let changes = this.changes[record] === 1;
+    for (let k = 0; carry && k < carry.kinetic; k++) changes ||= !Object.is(r[carry.previous + k], r[carry.next + k]);
+    if (changes) solver?.leaveSegment(time);
+    if (carry) r.copyWithin(carry.previous, carry.next, carry.next + carry.initial.length);
+    if (!changes) return;
+    this.enter(record);
+    solver?.enterSegment();
+  }
+
+  private run(program: Program): void {
+    execute(program, this.r);
+    this.ownWork += program.length;
+  }
+
   private enter(record: number): void {
     load(this.r, this.segmentLoads, record);
-    execute(this.kernel.segment, this.r);
-    this.ownWork += this.kernel.segment.length;
+    this.run(this.kernel.segment);
   }
 }

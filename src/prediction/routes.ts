@@ -16,8 +16,10 @@ export interface Usage {
   /** Whether any dose repeats, by ADDL or SS. */
   repeats: boolean;
   observed: number[];
-  /** Whether records switch the depot or the output compartment, and whether the latter is ever on. */
-  switches: boolean;
+  /** The compartments that are ever off, and those that are at first. The output compartment is not among them. */
+  switched: number[];
+  initiallyOff: number[];
+  /** Whether the output compartment is ever on. */
   hasOutput: boolean;
 }
 
@@ -29,6 +31,7 @@ export interface Routing {
   /** The compartment that each record empties before it is observed, and after; 0 for none. */
   emptiedBefore: Uint8Array;
   emptiedAfter: Uint8Array;
+  switchedOn: Uint8Array;
 }
 
 const INPUTS = ["modelled-duration", "modelled-rate", "bolus", "rate"] as const;
@@ -54,8 +57,13 @@ function readSwitches(kinetics: Kinetics, events: Events, dataset: Dataset, rout
         refuseAt(dataset, k, "The output compartment is off; switch it on with EVID 2");
       if (hasOutput && (!isOn || steadyState[k] > 0)) routing.emptiedBefore[k] = output;
       if (Math.abs(stated) === output) isOn = stated > 0;
-      else if (stated === -1 && centralOf(kinetics) === 2) routing.emptiedAfter[k] = 1;
-      else if (stated < 0) refuseAt(dataset, k, "Only the depot and the output compartment can be switched off");
+      else if (stated > 0 && evid[k] === 2) routing.switchedOn[k] = stated;
+      else if (stated < 0) {
+        if (kinetics.kind === "mammillary" && !(stated === -1 && kinetics.absorption))
+          refuseAt(dataset, k, "Only the depot and the output compartment can be switched off");
+        routing.emptiedAfter[k] = -stated;
+        if (!routing.usage.switched.includes(-stated)) routing.usage.switched.push(-stated);
+      }
     }
   }
   return hasOutput;
@@ -67,11 +75,15 @@ function refuseAt({ table }: Dataset, record: number, reason: string): never {
 
 export function routingOf(kinetics: Kinetics | undefined, dataset: Dataset): Routing {
   const { events, table } = dataset;
-  const usage: Usage = { routes: [], repeats: false, observed: [], switches: false, hasOutput: false };
-  const [routeOf, emptiedBefore, emptiedAfter] = [0, 1, 2].map(() => new Uint8Array(table.size));
-  const routing = { usage, routeOf, observedIn: new Float64Array(table.size), emptiedBefore, emptiedAfter };
+  const usage: Usage = { routes: [], repeats: false, observed: [], switched: [], initiallyOff: [], hasOutput: false };
+  const [routeOf, emptiedBefore, emptiedAfter, switchedOn] = [0, 1, 2, 3].map(() => new Uint8Array(table.size));
+  const routing = { usage, routeOf, observedIn: new Float64Array(table.size), emptiedBefore, emptiedAfter, switchedOn };
   if (!kinetics || !events) return routing;
   const count = compartmentsOf(kinetics);
+  const defaultDose = kinetics.kind === "differential" ? kinetics.defaultDose : 1;
+  if (kinetics.kind === "differential")
+    usage.initiallyOff = kinetics.compartments.flatMap((it, c) => (it.initiallyOff ? [c + 1] : []));
+  usage.switched.push(...usage.initiallyOff);
   for (let k = 0; k < table.size; k++) {
     const evid = events.evid[k];
     const stated = isDose(evid) ? events.compartment[k] : kinetics.observesCmt ? Math.abs(events.compartment[k]) : 0;
@@ -81,7 +93,7 @@ export function routingOf(kinetics: Kinetics | undefined, dataset: Dataset): Rou
     routing.observedIn[k] = (evid === 0 && stated) || centralOf(kinetics);
     if (!usage.observed.includes(routing.observedIn[k])) usage.observed.push(routing.observedIn[k]);
     if (!isDose(evid)) continue;
-    const route = { compartment: stated || 1, input: INPUTS[events.rate[k] > 0 ? 3 : events.rate[k] + 2] };
+    const route = { compartment: stated || defaultDose, input: INPUTS[events.rate[k] > 0 ? 3 : events.rate[k] + 2] };
     const known = usage.routes.findIndex(
       ({ compartment, input }) => compartment === route.compartment && input === route.input,
     );
@@ -89,6 +101,6 @@ export function routingOf(kinetics: Kinetics | undefined, dataset: Dataset): Rou
     usage.repeats ||= events.additional[k] > 0 || events.steadyState[k] > 0;
   }
   usage.hasOutput = kinetics.observesCmt && readSwitches(kinetics, events, dataset, routing);
-  usage.switches = usage.hasOutput || emptiedAfter.includes(1);
+
   return routing;
 }

@@ -6,7 +6,8 @@ import { adjoints } from "../language/derivatives.ts";
 import type { Node } from "../language/graph.ts";
 import { execute } from "../language/interpreter.ts";
 import type { Program } from "../language/schedule.ts";
-import { Stage, type Trace } from "./trace.ts";
+import { Stage } from "./stages.ts";
+import type { Trace } from "./trace.ts";
 
 export interface SetupPrograms {
   registers: Float64Array;

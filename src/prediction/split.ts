@@ -5,17 +5,15 @@ import type { View } from "../data/dataset.ts";
 import { dependents } from "../language/derivatives.ts";
 import { Graph, type Node, reachable } from "../language/graph.ts";
 import { Op } from "../language/operations.ts";
-import { mapSystem, nodesOf, type System, systemOf } from "./system.ts";
-import { Stage, type Trace } from "./trace.ts";
-
-/** Stages of the individual graph. A segment is a run of records with the same kinetic parameters. */
-export const SEGMENT = 1;
-export const EVENT = 2;
+import { dynamicsOf, type Ode } from "./dynamics.ts";
+import { EVENT, SEGMENT, Stage } from "./stages.ts";
+import { type ClosedForm, mapSystem, nodesOf, type System, systemOf } from "./system.ts";
+import type { Carried, Trace } from "./trace.ts";
 
 /** An input that is read from each record. */
 export interface RecordInput {
   node: Node;
-  source: View | "compartment" | { epsilon: number };
+  source: View | "compartment" | "newind" | { epsilon: number };
 }
 
 export interface Split {
@@ -30,8 +28,12 @@ export interface Split {
   etas: Node[];
   amounts: Node[];
   records: RecordInput[];
-  system?: System;
+  system?: System<ClosedForm | Ode>;
+  /** Those that the kinetics read come first. */
+  carried: Carried[];
   outputs: Node[];
+  /** All that these nodes depend on, also by way of the amounts and of earlier records. */
+  upstream(roots: readonly Node[]): Set<Node>;
 }
 
 const isOuter = (node: Node) => node.stage <= Stage.subject;
@@ -66,9 +68,31 @@ function foldInto(
   }
 }
 
+/** Follows each amount to what changes it, and each carried value to where it was set. */
+function upstreamIn(
+  system: System | undefined,
+  amounts: readonly Node[],
+  carried: readonly Carried[],
+): Split["upstream"] {
+  const links = new Map(carried.map(({ previous, next }) => [previous, [next]]));
+  amounts.forEach((node, c) => {
+    const slope = system?.dynamics.kind === "derivatives" && system.dynamics.slopes[c];
+    const dosing = system?.dosing.filter(({ compartment }) => compartment === c + 1) ?? [];
+    const own = dosing.flatMap(({ fraction, lag, modelled }) => [fraction, lag, modelled]);
+    links.set(node, slope ? [slope, system.initialAmounts[c], ...own] : nodesOf(system));
+  });
+  return (roots) => {
+    const found = new Set(roots);
+    for (const node of found) for (const cause of links.get(node) ?? node.operands) found.add(cause);
+    return found;
+  };
+}
+
 export function split(trace: Trace, outputs: Node[], free: Node[]): Split {
   const system = systemOf(trace);
-  const sinks = [...outputs, ...nodesOf(system)];
+  const live = upstreamIn(system, trace.amounts, trace.carried)([...outputs, ...nodesOf(system)]);
+  const carried = trace.carried.filter(({ previous }) => live.has(previous));
+  const sinks = [...outputs, ...nodesOf(system), ...carried.map(({ next }) => next)];
   const nodes = reachable(sinks);
   const moving = dependents(nodes, free);
   const consumers = new Map<Node, (Node | undefined)[]>(nodes.map((node) => [node, []]));
@@ -90,6 +114,7 @@ export function split(trace: Trace, outputs: Node[], free: Node[]): Split {
     ...[...trace.columns.values()].filter(({ varies }) => varies).map(({ node, view }): [Node, View] => [node, view]),
     ...trace.random.sigma.map((node, epsilon): [Node, RecordInput["source"]] => [node, { epsilon }]),
     [trace.observedCompartment, "compartment"],
+    [trace.newind, "newind"],
   ];
   const records = sources
     .filter(([node]) => node.op === Op.Input && consumers.has(node))
@@ -98,6 +123,8 @@ export function split(trace: Trace, outputs: Node[], free: Node[]): Split {
     etas: etas.map((node) => input(node, SEGMENT)),
     amounts: trace.amounts.map((node) => input(node, EVENT)),
   };
+  const time = input(trace.time, EVENT);
+  for (const { previous } of carried) input(previous, kinetic.has(previous) ? SEGMENT : EVENT);
 
   const directions = new Map<Node, Node>();
   const constants = new Map<Node, Node>();
@@ -113,10 +140,17 @@ export function split(trace: Trace, outputs: Node[], free: Node[]): Split {
     }
     return result;
   };
+  const inner = system && mapSystem(system, (node) => image(node));
   const individual = {
-    system: system && mapSystem(system, (node) => image(node)),
     outputs: outputs.map((node) => image(node)),
+    carried: carried
+      .map((it) => ({ ...it, previous: image(it.previous), next: image(it.next) }))
+      .sort((a, b) => a.previous.stage - b.previous.stage),
   };
+  const upstream = upstreamIn(inner, own.amounts, individual.carried);
+  const needed = upstream([...individual.outputs, ...individual.carried.map(({ next }) => next)]);
+  const solved = ({ dynamics }: System) =>
+    dynamics.kind === "closed" ? dynamics : dynamicsOf(graph, dynamics.slopes, { ...own, time, needed }, trace.usage);
   return {
     given: [...directions.keys(), ...constants.keys()],
     estimated: directions.size,
@@ -126,5 +160,7 @@ export function split(trace: Trace, outputs: Node[], free: Node[]): Split {
     records,
     ...own,
     ...individual,
+    system: inner && { ...inner, dynamics: solved(inner) },
+    upstream,
   };
 }

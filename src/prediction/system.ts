@@ -1,7 +1,8 @@
 // What the kinetics need from the model's code.
 import { InputError } from "../../schemas/input-error.ts";
 import type { Node } from "../language/graph.ts";
-import type { Route } from "./routes.ts";
+import { range } from "../numerics/statistics.ts";
+import { compartmentsOf, type Route } from "./routes.ts";
 import type { Trace } from "./trace.ts";
 
 export interface Dosing extends Route {
@@ -11,18 +12,30 @@ export interface Dosing extends Route {
   modelled: Node;
 }
 
-export interface System {
+export interface ClosedForm {
+  kind: "closed";
   absorption?: Node;
   elimination: Node;
   peripherals: { to: Node; from: Node }[];
+  /** Where each compartment stands in the order depot, central, peripherals; −1 for one that is not followed. */
+  places: number[];
+}
+
+export interface Derivatives {
+  kind: "derivatives";
+  /** DADT(n), without the output compartment. */
+  slopes: Node[];
+}
+
+export interface System<Dynamics = ClosedForm | Derivatives> {
+  dynamics: Dynamics;
   dosing: Dosing[];
   initialAmounts: Node[];
 }
 
-export function systemOf({ model, graph, pk, usage, amounts }: Trace): System | undefined {
+export function systemOf({ model, graph, pk, des, usage, amounts }: Trace): System | undefined {
   const { kinetics } = model;
   if (!kinetics) return undefined;
-  if (kinetics.kind === "differential") throw new InputError("unsupported", "Differential equations are not supported");
   const modelled = ({ compartment, input }: Route) => {
     if (input === "bolus" || input === "rate") return graph.one;
     const [rate, name] = input === "modelled-rate" ? [-1, `R${compartment}`] : [-2, `D${compartment}`];
@@ -32,10 +45,18 @@ export function systemOf({ model, graph, pk, usage, amounts }: Trace): System | 
       pointer: "/model",
     });
   };
+  const compartments = range(compartmentsOf(kinetics));
   return {
-    absorption: kinetics.absorption && pk.evaluate(kinetics.absorption),
-    elimination: pk.evaluate(kinetics.elimination),
-    peripherals: kinetics.peripherals.map(({ to, from }) => ({ to: pk.evaluate(to), from: pk.evaluate(from) })),
+    dynamics:
+      kinetics.kind === "differential"
+        ? { kind: "derivatives", slopes: compartments.map((c) => des.get(`DADT(${c + 1})`) ?? graph.zero) }
+        : {
+            kind: "closed",
+            absorption: kinetics.absorption && pk.evaluate(kinetics.absorption),
+            elimination: pk.evaluate(kinetics.elimination),
+            peripherals: kinetics.peripherals.map(({ to, from }) => ({ to: pk.evaluate(to), from: pk.evaluate(from) })),
+            places: compartments,
+          },
     dosing: usage.routes.map((route) => ({
       ...route,
       fraction: pk.get(`F${route.compartment}`) ?? graph.one,
@@ -46,18 +67,24 @@ export function systemOf({ model, graph, pk, usage, amounts }: Trace): System | 
   };
 }
 
-export function mapSystem(system: System, image: (node: Node) => Node): System {
+export function mapSystem({ dynamics, dosing, initialAmounts }: System, image: (node: Node) => Node): System {
   return {
-    absorption: system.absorption && image(system.absorption),
-    elimination: image(system.elimination),
-    peripherals: system.peripherals.map(({ to, from }) => ({ to: image(to), from: image(from) })),
-    dosing: system.dosing.map((it) => ({
+    dynamics:
+      dynamics.kind === "derivatives"
+        ? { ...dynamics, slopes: dynamics.slopes.map(image) }
+        : {
+            ...dynamics,
+            absorption: dynamics.absorption && image(dynamics.absorption),
+            elimination: image(dynamics.elimination),
+            peripherals: dynamics.peripherals.map(({ to, from }) => ({ to: image(to), from: image(from) })),
+          },
+    dosing: dosing.map((it) => ({
       ...it,
       fraction: image(it.fraction),
       lag: image(it.lag),
       modelled: image(it.modelled),
     })),
-    initialAmounts: system.initialAmounts.map(image),
+    initialAmounts: initialAmounts.map(image),
   };
 }
 

@@ -1,0 +1,61 @@
+// Differential equations together with those of their sensitivities.
+
+export interface Shape {
+  /** The state is `n` values, then their first derivatives by the parameters, then their second. */
+  n: number;
+  /** How many elements there are up to each order. */
+  sizes: number[];
+  /** For each order and each derivative of that order, where the n elements stand; −1 for one that is always 0. */
+  columns: Int32Array[][];
+  /** The values that are read, and so must stay accurate far below their peak. */
+  isRead: boolean[];
+  isAutonomous: boolean;
+}
+
+export interface Equations {
+  readonly shape: Shape;
+  readonly state: Float64Array;
+  readonly slope: Float64Array;
+  /** Sets `slope` from `state`, up to this order. */
+  evaluate(time: number, order: number): void;
+  /** ∂slope/∂state of the values, row by row. */
+  jacobianInto(jacobian: Float64Array, time: number): void;
+}
+
+/** Shares of a value's own peak, and of the highest of all peaks, below which its error is absolute. */
+const FLOOR = { read: 1e-8, unread: 1e-3, overall: 1e-9 };
+
+/** What counts as a small error in each value. The sensitivities share the values' dynamics, and so their steps. */
+export class Accuracy {
+  readonly peaks: Float64Array;
+  private readonly floors: Float64Array;
+  private readonly shares: Float64Array;
+
+  constructor(
+    { n, isRead }: Shape,
+    readonly tolerance: number,
+  ) {
+    this.peaks = new Float64Array(n);
+    this.floors = new Float64Array(n);
+    this.shares = Float64Array.from(isRead, (read) => (read ? FLOOR.read : FLOOR.unread));
+  }
+
+  /** Call at the start of a step. A value that is rising is judged by where it is heading within `horizon`. */
+  prepare(state: Float64Array, slope: Float64Array, horizon: number): void {
+    const { peaks, floors, shares } = this;
+    let highest = 1e-200;
+    for (let c = 0; c < peaks.length; c++) {
+      peaks[c] = Math.max(peaks[c], Math.abs(state[c]));
+      highest = Math.max(highest, peaks[c]);
+    }
+    for (let c = 0; c < peaks.length; c++) {
+      const growth = state[c] * slope[c] >= 0 ? Math.abs(slope[c]) * horizon : 0;
+      floors[c] = Math.abs(state[c]) + growth + shares[c] * peaks[c] + FLOOR.overall * highest;
+    }
+  }
+
+  /** 1 is just tolerable. */
+  judge(c: number, error: number, reached: number): number {
+    return Math.abs(error) / (this.tolerance * Math.max(this.floors[c], Math.abs(reached)));
+  }
+}

@@ -1,0 +1,125 @@
+// Chooses each step's length and its method: explicit while that can follow the fastest rate, implicit beyond.
+import { Accuracy, type Equations } from "./equations.ts";
+import { ExplicitStep } from "./explicit.ts";
+import { RadauStep } from "./radau.ts";
+
+/** A step's length times the fastest rate: at the start, where the implicit method takes over, and the explicit one's limit. */
+const SPAN = { first: 0.25, stiff: 2, stable: 3.3 };
+/** An implicit step costs about as much as this many explicit ones. */
+const DEARER = 2.5;
+
+export class Integrator {
+  readonly accuracy: Accuracy;
+  /** Up to which order the state is integrated. */
+  order: number;
+  /** Steps tried since `reset`. Past `maxSteps` the state is NaN. */
+  steps = 0;
+  /** Arithmetic besides the equations' own, in instruction words. */
+  work = 0;
+  private readonly explicit: ExplicitStep;
+  private radau?: RadauStep;
+  private readonly start: Float64Array;
+  private readonly jacobian: Float64Array;
+  private length = 0.5;
+  private isStiff = false;
+  private isSmooth = false;
+  /** Whether `equations.slope` belongs to the state. */
+  private hasSlope = false;
+
+  constructor(
+    private readonly equations: Equations,
+    tolerance: number,
+    private readonly maxSteps: number,
+  ) {
+    const { shape, state } = equations;
+    this.accuracy = new Accuracy(shape, tolerance);
+    this.order = shape.sizes.length - 1;
+    this.explicit = new ExplicitStep(equations, this.accuracy);
+    this.start = new Float64Array(state.length);
+    this.jacobian = new Float64Array(shape.n ** 2);
+  }
+
+  /** Forgets all, so that what follows does not depend on what went before. */
+  reset(): void {
+    this.accuracy.peaks.fill(0);
+    this.steps = 0;
+    this.restart();
+  }
+
+  /** Call when the state has jumped. */
+  restart(): void {
+    this.isSmooth = false;
+    this.hasSlope = false;
+  }
+
+  /** Call when the equations have changed. */
+  refresh(): void {
+    this.hasSlope = false;
+  }
+
+  advance(from: number, to: number): void {
+    const { equations, explicit, start, order } = this;
+    const { state, slope, shape } = equations;
+    const size = shape.sizes[order];
+    for (let t = from; t < to; ) {
+      const rate = this.fastestRate(t);
+      const left = to - t;
+      if (!this.isSmooth) this.length = SPAN.first / rate;
+      this.isStiff = this.length * rate > SPAN.stiff && left * rate > DEARER * SPAN.stiff;
+      this.isSmooth = true;
+      if (!this.hasSlope) equations.evaluate(t, this.isStiff ? 0 : order);
+      let isAtRest = shape.isAutonomous && !this.isStiff;
+      for (let i = 0; i < size; i++) {
+        start[i] = state[i];
+        explicit.k1[i] = slope[i];
+        if (slope[i] !== 0) isAtRest = false;
+      }
+      if (isAtRest) return;
+      this.accuracy.prepare(state, slope, Math.min(left, 1 / rate));
+      const taken = this.step(t, left, rate);
+      if (Number.isNaN(taken)) {
+        state.fill(Number.NaN);
+        return;
+      }
+      t = taken === left ? to : t + taken;
+      this.hasSlope = !this.isStiff;
+    }
+  }
+
+  /** In a compartmental model no eigenvalue is more than twice the largest diagonal element. */
+  private fastestRate(t: number): number {
+    const { jacobian } = this;
+    const { n } = this.equations.shape;
+    this.equations.jacobianInto(jacobian, t);
+    let rate = 1e-100;
+    for (let at = 0; at < jacobian.length; at += n + 1)
+      if (-jacobian[at] > rate && -jacobian[at] < Infinity) rate = -jacobian[at];
+    return rate;
+  }
+
+  /** Tries ever shorter steps, and returns the length of the first that is accurate; NaN if there is none. */
+  private step(t: number, left: number, rate: number): number {
+    const { equations, explicit, start, order, isStiff } = this;
+    const { n, sizes } = equations.shape;
+    for (let c = 0; c < n; c++) if (!Number.isFinite(explicit.k1[c])) return Number.NaN;
+    for (let growth = 6; this.steps++ < this.maxSteps; growth = 1) {
+      const h = Math.min(this.length, left, isStiff ? Infinity : SPAN.stable / rate);
+      if (t + h === t) break;
+      let error: number;
+      if (isStiff) {
+        this.radau ??= new RadauStep(equations, this.accuracy);
+        error = this.radau.take(start, explicit.k1, this.jacobian, t, h, order);
+      } else error = explicit.take(start, t, h, order);
+      this.work += isStiff ? 20 * n * (sizes[order] + 3 * n * n) + 600 : 40 * sizes[order] + 150;
+      const factor = Number.isNaN(error) ? 0.3 : 0.85 * error ** (isStiff ? -1 / 4 : -1 / 5);
+      const next = h * Math.max(Math.min(factor, growth), 0.1);
+      if (error <= 1) {
+        // A step cut short by its end says little against the longer one that was planned.
+        this.length = h === left && factor > growth && this.length < 1e50 ? Math.max(next, this.length) : next;
+        return h;
+      }
+      this.length = next;
+    }
+    return Number.NaN;
+  }
+}
