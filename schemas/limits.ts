@@ -1,6 +1,9 @@
 /** Input past any of these is refused. docs/api.md lists them for users. */
 export const LIMITS = {
   bodyBytes: 25_000_000,
+  jsonDepth: 32,
+  /** In all the lists of one request. */
+  jsonItems: 600_000,
   records: 500_000,
   columns: 500,
   codeCharacters: 200_000,

@@ -4,9 +4,14 @@ import * as z from "zod";
 import { version } from "../../package.json";
 import { InputError } from "../../schemas/input-error.ts";
 import { type Problem, problem, problemOfInput } from "../../schemas/problem.ts";
+import { logFault } from "../jobs/log.ts";
+import { Unavailable } from "../jobs/service.ts";
+import { access, meter, origins } from "./access.ts";
+import { accountRoutes } from "./account-routes.ts";
+import { jsonBody, size } from "./body.ts";
 import { evaluationRoutes } from "./evaluation-routes.ts";
+import { exchange } from "./exchange.ts";
 import { jobRoutes } from "./job-routes.ts";
-import { access, keepAlive, size } from "./middleware.ts";
 import { modelRoutes } from "./model-routes.ts";
 import { pageRoutes } from "./page-routes.ts";
 import { reportRoutes } from "./report-routes.ts";
@@ -15,24 +20,27 @@ import { selectionRoutes } from "./selection-routes.ts";
 import { statelessRoutes } from "./stateless-routes.ts";
 import { studyRoutes } from "./study-routes.ts";
 
-function problemOf(error: Error): Problem {
+function problemOf(error: Error, request: string): Problem {
   if (error instanceof Refusal) return error.problem;
   if (error instanceof InputError) return problemOfInput(error);
   if (error instanceof HTTPException && error.status === 400) return problem("invalid-json", error.message);
   if (error instanceof HTTPException && error.status === 415)
     return problem("wrong-media-type", "Send Content-Type: application/json");
-  console.error(error);
-  return problem("internal", "The fault is ours, and has been logged");
+  if (error instanceof Unavailable) return problem("unavailable", "Send the request again", { retryAfter: 1 });
+  logFault(error, { request });
+  return problem("internal", `The fault is ours, and has been logged as request ${request}`);
 }
 
 export const app = router();
 
-app.use("/v1/*", access, size, keepAlive);
+app.use(exchange, origins);
+app.use("/v1/*", access, size, jsonBody, meter);
 for (const routes of [
   statelessRoutes,
   modelRoutes,
   selectionRoutes,
   evaluationRoutes,
+  accountRoutes,
   jobRoutes,
   reportRoutes,
   studyRoutes,
@@ -65,11 +73,9 @@ app.doc31("/openapi.json", {
 
 app.all("*", (c) => notFound(`${c.req.method} ${c.req.path.slice(0, 200)}; see /openapi.json`));
 
-app.onError((error) => {
-  const document = problemOf(error);
-  const challenge = document.code === "unauthorized" ? { "www-authenticate": "Bearer" } : undefined;
-  return Response.json(document, {
-    status: document.status,
-    headers: { "content-type": "application/problem+json", ...challenge },
-  });
+app.onError((error, c) => {
+  const document = problemOf(error, c.var.request);
+  if (document.code === "unauthorized") c.header("www-authenticate", "Bearer");
+  if (document.retryAfter) c.header("retry-after", String(document.retryAfter));
+  return c.json(document, document.status as 500, { "content-type": "application/problem+json" });
 });

@@ -1,14 +1,15 @@
 // What all routes share.
 import { OpenAPIHono } from "@hono/zod-openapi";
 import type { Context } from "hono";
-import type * as z from "zod";
+import * as z from "zod";
 import type { DataInput, InlineData } from "../../schemas/data.ts";
 import { refuse } from "../../schemas/input-error.ts";
 import { Problem, problem, problemOfIssues } from "../../schemas/problem.ts";
 import type { Service } from "../jobs/service.ts";
 
 export interface Api {
-  Bindings: { service: Service; key?: string; isLocal: boolean };
+  Bindings: { service: Service; keys?: string; origins?: string; isLocal: boolean };
+  Variables: { request: string; owner?: string };
 }
 
 /** Ends a request with a problem document. */
@@ -42,6 +43,19 @@ export const body = <T extends z.ZodType>(schema: T) => ({
 export const problems = {
   default: { description: "A problem", content: { "application/problem+json": { schema: Problem } } },
 };
+
+export const deleted = { 204: { description: "It is gone" }, ...problems };
+
+export const params = z.object({ id: z.string().max(100) });
+
+export const paging = z.object({
+  limit: z.coerce.number().int().min(1).max(1000).default(100),
+  cursor: z
+    .string()
+    .regex(/^\d{1,15}$/, "Expected a page's cursor")
+    .optional()
+    .describe("From the page before."),
+});
 
 export async function inline({ env }: Context<Api>, data: DataInput): Promise<InlineData> {
   if (!("id" in data)) return data;

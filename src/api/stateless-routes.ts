@@ -1,6 +1,4 @@
 import { createRoute } from "@hono/zod-openapi";
-import * as z from "zod";
-import { InlineData, StoredData } from "../../schemas/data.ts";
 import { FitRequest, FitResult } from "../../schemas/fit.ts";
 import { PredictRequest, PredictResult, SimulateRequest, SimulateResult } from "../../schemas/simulation.ts";
 import { fit } from "../jobs/stateless.ts";
@@ -49,26 +47,4 @@ statelessRoutes.openapi(
     const request = c.req.valid("json");
     return c.json(simulate({ ...request, data: request.data && (await inline(c, request.data)) }), 200);
   },
-);
-
-// A file may also be sent as it is, which the JSON validator below would refuse.
-statelessRoutes.post("/v1/datasets", async (c, next) => {
-  if (!c.req.header("content-type")?.startsWith("text/")) return next();
-  return c.json({ id: await c.env.service.putDataset({ text: await c.req.text() }) }, 201);
-});
-
-statelessRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/datasets",
-    summary: "Store a data set for later requests",
-    request: {
-      body: {
-        required: true,
-        content: { "application/json": { schema: InlineData }, "text/csv": { schema: z.string() } },
-      },
-    },
-    responses: { 201: json(StoredData, "What to send as `data`"), ...problems },
-  }),
-  async (c) => c.json({ id: await c.env.service.putDataset(c.req.valid("json") as InlineData) }, 201),
 );

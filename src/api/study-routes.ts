@@ -13,9 +13,8 @@ import {
 import { studyJob } from "../jobs/kinds/study.ts";
 import { replicate } from "../jobs/stateless.ts";
 import { PRESETS } from "../studies/presets.ts";
-import { params } from "./job-routes.ts";
 import { replicatesCsv } from "./replicates-csv.ts";
-import { body, json, notFound, problems, Refusal, router } from "./router.ts";
+import { body, deleted, json, notFound, paging, params, problems, Refusal, router } from "./router.ts";
 
 export const studyRoutes = router();
 
@@ -72,7 +71,7 @@ studyRoutes.openapi(
   async (c) => {
     const { study, results } = c.req.valid("json");
     const { service } = c.env;
-    const created = await service.createJob(await studyJob(study).catch(relocate), results);
+    const created = await service.createJob(await studyJob(study).catch(relocate), { results });
     if ("code" in created) throw new Refusal({ ...created, pointer: underStudy(created.pointer) });
     if (created.problem) throw new Refusal(created.problem);
     return c.json({ id: created.id, scenarios: (await service.studyMetrics(created.id)) ?? [] }, 201);
@@ -84,13 +83,13 @@ studyRoutes.openapi(
     method: "get",
     path: "/v1/studies",
     summary: "List finished studies",
-    request: { query: z.object({ cursor: z.string().max(1000).optional().describe("From the page before.") }) },
+    request: { query: paging },
     responses: {
-      200: json(z.object({ studies: z.array(StudyEntry), cursor: z.string().optional() }), "Up to 1000 studies"),
+      200: json(z.object({ studies: z.array(StudyEntry), cursor: z.string().optional() }), "The newest first"),
       ...problems,
     },
   }),
-  async (c) => c.json(await c.env.service.listStudies(c.req.valid("query").cursor), 200),
+  async (c) => c.json(await c.env.service.listStudies(c.req.valid("query")), 200),
 );
 
 studyRoutes.openapi(
@@ -107,6 +106,22 @@ studyRoutes.openapi(
       { id, scenarios: (await c.env.service.studyMetrics(id)) ?? notFound("finished study with this id") },
       200,
     );
+  },
+);
+
+studyRoutes.openapi(
+  createRoute({
+    method: "delete",
+    path: "/v1/studies/{id}",
+    summary: "Delete a study with its replicates",
+    request: { params },
+    responses: deleted,
+  }),
+  async (c) => {
+    const { service } = c.env;
+    const id = c.req.param("id");
+    const isStudy = (await service.jobStatus(id))?.kind === "study";
+    return isStudy && (await service.deleteJob(id)) ? c.body(null, 204) : notFound("study with this id");
   },
 );
 

@@ -4,6 +4,7 @@ import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type LocalOptions, type LocalService, startLocalService } from "./local-service.ts";
+import { logTo } from "./log-file.ts";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 
@@ -15,21 +16,31 @@ function setting(name: string, fallback: number, most: number): number {
 
 export const processCount = () => setting("COVARIUM_PROCESSES", availableParallelism(), 1024);
 
-/** The service ends with this process at the latest. */
-export async function startBuilt(options: Omit<LocalOptions, "root" | "bundles">): Promise<LocalService> {
+export function startBuilt(options: Omit<LocalOptions, "root" | "bundles">): Promise<LocalService> {
   const [worker, lane] = ["worker.js", "lane.js"].map((name) => readFileSync(join(root, "dist", name), "utf8"));
-  const settings = { ...options, root, bundles: { worker, lane } };
-  const service = await startLocalService(settings);
-  // miniflare ends this process on a signal, and its own workerd with it.
-  process.on("exit", () => service.pool.stop());
-  return service;
+  return startLocalService({ ...options, root, bundles: { worker, lane } });
+}
+
+/** wrangler.toml's variables are all whole numbers, but for the origins. */
+function variable(name: string): string | undefined {
+  const given = process.env[`COVARIUM_${name}`] || undefined;
+  return given && name !== "ALLOWED_ORIGINS" ? String(setting(`COVARIUM_${name}`, 0, 1e9)) : given;
 }
 
 /** covarium serve, and npm start. */
 export async function serve(): Promise<void> {
+  const { COVARIUM_DATA, COVARIUM_HOST, COVARIUM_KEY, COVARIUM_LOG } = process.env;
   const processes = processCount();
-  const dataFolder = resolve(process.env.COVARIUM_DATA || ".covarium");
-  const port = setting("PORT", 8787, 65535);
-  const { url } = await startBuilt({ port, dataFolder, processes, key: process.env.COVARIUM_KEY });
+  const dataFolder = resolve(COVARIUM_DATA || ".covarium");
+  const { url, stop } = await startBuilt({
+    host: COVARIUM_HOST || undefined,
+    port: setting("PORT", 8787, 65535),
+    dataFolder,
+    processes,
+    key: COVARIUM_KEY,
+    variable,
+    log: COVARIUM_LOG === "-" ? console.log : logTo(COVARIUM_LOG || join(dataFolder, "service.log")),
+  });
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
   console.log(`Covarium is ready at ${url}, with ${processes} fit processes and its state in ${dataFolder}`);
 }

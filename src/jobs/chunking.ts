@@ -38,18 +38,34 @@ export class Chunking {
     return { kind: "replicates", scenario, first, count: Math.min(this.sizes[scenario], this.replicates - first) };
   }
 
-  tasksOf(scenario: number): number[] {
-    return range(this.starts[scenario + 1] - this.starts[scenario]).map((k) => this.starts[scenario] + k);
+  /** All scenarios advance together, so that partial metrics cover the grid and the pace so far foretells the rest. */
+  order(): number[] {
+    const progress = new Float64Array(this.count);
+    for (const [scenario, size] of this.sizes.entries()) {
+      const start = this.starts[scenario];
+      for (let task = start; task < this.starts[scenario + 1]; task++) progress[task] = (task - start) * size;
+    }
+    return range(this.count).sort((a, b) => progress[a] - progress[b]);
   }
 
   /** The task that holds a replicate, counted through all scenarios. */
-  taskOf(position: number): number {
+  private taskOf(position: number): number {
     const scenario = Math.floor(position / this.replicates);
     return this.starts[scenario] + Math.floor((position % this.replicates) / this.sizes[scenario]);
   }
 
-  positionOf({ scenario, index }: Pick<ReplicateResult, "scenario" | "index">): number {
+  private positionOf({ scenario, index }: Pick<ReplicateResult, "scenario" | "index">): number {
     return scenario * this.replicates + index;
+  }
+
+  /** The finished replicates at `limit` positions from `offset`. */
+  page(offset: number, limit: number, read: (task: number) => ReplicateResult[]): ReplicateResult[] {
+    const end = Math.min(offset + limit, this.total);
+    if (offset >= end) return [];
+    const first = this.taskOf(offset);
+    return range(this.taskOf(end - 1) - first + 1)
+      .flatMap((k) => read(first + k))
+      .filter((result) => offset <= this.positionOf(result) && this.positionOf(result) < end);
   }
 
   /** Results that callers ran themselves, as the results of the tasks. Each replicate must be there, and once. */

@@ -1,132 +1,135 @@
 // Follows a job's plan and hands its tasks to lanes. It never fits a model, and all that it needs to go on after a
-// restart is in its store.
+// restart is in its journal.
 import { InputError } from "../../schemas/input-error.ts";
 import type { JobResult } from "../../schemas/job.ts";
-import { type Problem, problem, problemOfInput } from "../../schemas/problem.ts";
-import { range } from "../numerics/statistics.ts";
+import { type Problem, problemOfInput } from "../../schemas/problem.ts";
+import { clamp, range, sum } from "../numerics/statistics.ts";
 import { SLICE_BUDGET } from "./budgets.ts";
-import { decode, encode } from "./codec.ts";
-import type { Plan, Wave } from "./kinds/kind.ts";
-import type { Call, Reply } from "./lane.ts";
-import { openJob } from "./spec.ts";
-
-export interface Store {
-  get(key: string): string | undefined;
-  has(key: string): boolean;
-  put(key: string, value: string): void;
-  delete(key: string): void;
-}
-
-export interface Executor {
-  /** How many calls may be under way at once. */
-  lanes: number;
-  run(lane: number, call: Call): Promise<Reply>;
-}
+import type { Courier } from "./courier.ts";
+import { FAILED_KEY, type Journal } from "./journal.ts";
+import type { OpenJob, Plan, Wave } from "./kinds/kind.ts";
+import type { Answer } from "./lane.ts";
+import { type Tally, WaveRun } from "./wave-run.ts";
 
 export type Ending = { result: JobResult } | { problem: Problem };
 
-const ATTEMPTS = 6;
-const FIRST_PAUSE_MS = 100;
+/** When to stop making calls. */
+export interface Allowance {
+  calls: number;
+  seconds: number;
+}
 
-export const resultKey = (wave: number, task: number): string => `result/${wave}/${task}`;
-const stateKey = (wave: number, task: number) => `state/${wave}/${task}`;
+/** Short tasks travel together until a lane has this much to do, or the call grows this large. */
+const BATCH = { seconds: 0.05, characters: 2_000_000, tasks: 64 };
 
 export class Coordinator {
-  readonly tasks = { done: 0, planned: 0 };
+  readonly tasks: Tally;
+  /** Spent by lanes since this coordinator was made. */
+  cpuSeconds = 0;
+  /** The lanes that have not been found down in this `advance`. */
+  up: number[] = [];
   private readonly plan: Plan;
   private step: IteratorResult<Wave, JobResult>;
-  private wave = 0;
-  /** The wave's unfinished tasks, the next one last. */
-  private open?: number[];
-  private problem?: Problem;
+  private waves = 0;
+  private run?: WaveRun;
   private isStopped = false;
+  private left = { calls: 0, until: 0 };
+  /** Of one task of the latest call. */
+  private cost = { seconds: Infinity, characters: 0 };
+  private pace?: { since: number; done: number };
 
   /** Throws an `InputError` if the job's inputs are at fault. */
   constructor(
-    private readonly spec: { text: string; hash: string },
-    private readonly store: Store,
-    private readonly executor: Executor,
+    readonly job: OpenJob,
+    readonly journal: Journal,
+    private readonly courier: Courier,
     private readonly budget = SLICE_BUDGET,
   ) {
-    this.plan = openJob(JSON.parse(spec.text)).plan();
+    const failed = journal.get(FAILED_KEY);
+    this.tasks = { done: 0, planned: 0, ...(failed && { failed: Number(failed) }) };
+    this.plan = job.plan();
     this.step = this.plan.next();
   }
 
+  /** At the pace so far. */
+  get secondsLeft(): number | undefined {
+    const { pace, tasks } = this;
+    if (!pace || tasks.done === pace.done) return undefined;
+    const left = Math.max(tasks.planned, this.job.fits ?? 0) - tasks.done;
+    return Math.ceil((left * (Date.now() - pace.since)) / 1000 / (tasks.done - pace.done));
+  }
+
+  /** Nothing is written after this. */
   stop(): void {
     this.isStopped = true;
   }
 
-  /** Makes up to `calls` calls to lanes, and returns the job's ending if that is reached. */
-  async advance(calls: number): Promise<Ending | undefined> {
-    const allowance = { calls };
-    while (!this.step.done) {
-      const wave = this.step.value;
-      const open = this.open ?? this.enter(wave);
-      await Promise.all(
-        range(Math.min(this.executor.lanes, open.length)).map((lane) => this.work(lane, wave, open, allowance)),
-      );
-      if (this.problem) return { problem: this.problem };
-      if (open.length || this.isStopped) return undefined;
-      const finished = this.wave++;
-      this.open = undefined;
-      try {
-        this.step = this.plan.next((task) => decode(this.store.get(resultKey(finished, task)) ?? ""));
-      } catch (error) {
-        if (error instanceof InputError) return { problem: problemOfInput(error) };
-        throw error;
+  /** Returns the job's ending, if that is reached within the allowance. */
+  async advance({ calls, seconds }: Allowance): Promise<Ending | undefined> {
+    this.left = { calls, until: Date.now() + 1000 * seconds };
+    this.up = range(this.courier.executor.lanes);
+    try {
+      while (!this.step.done) {
+        this.run ??= new WaveRun(this.step.value, this.waves++, this.journal, this.tasks);
+        const { run } = this;
+        while (this.mayCall(run) && this.up.length) {
+          this.pace ??= { since: Date.now(), done: this.tasks.done };
+          await Promise.all(this.up.slice(0, run.open.length).map((lane) => this.work(lane, run)));
+        }
+        if (run.problem) return { problem: run.problem };
+        if (run.open.length || this.isStopped) return undefined;
+        this.run = undefined;
+        this.step = this.plan.next(run.read);
       }
+      return { result: this.step.value };
+    } catch (error) {
+      this.stop();
+      if (error instanceof InputError) return { problem: problemOfInput(error) };
+      throw error;
     }
-    return { result: this.step.value };
   }
 
-  private enter({ count }: Wave): number[] {
-    this.open = range(count)
-      .filter((task) => !this.store.has(resultKey(this.wave, task)))
-      .reverse();
-    this.tasks.planned += count;
-    this.tasks.done += count - this.open.length;
-    return this.open;
+  private mayCall(run: WaveRun): boolean {
+    const { calls, until } = this.left;
+    return run.open.length > 0 && !run.problem && !this.isStopped && calls > 0 && Date.now() < until;
   }
 
-  private async work(lane: number, wave: Wave, open: number[], allowance: { calls: number }): Promise<void> {
-    const { store } = this;
-    while (allowance.calls > 0 && !this.problem && !this.isStopped) {
-      const task = open.pop();
-      if (task === undefined) return;
-      allowance.calls--;
-      const state = store.get(stateKey(this.wave, task));
-      const reply = await this.call(lane, {
-        job: this.spec.hash,
-        task: encode(wave.task(task)),
-        state,
-        budget: this.budget,
-      });
-      if ("problem" in reply) this.problem = reply.problem;
-      else if ("state" in reply) {
-        store.put(stateKey(this.wave, task), reply.state);
-        open.push(task);
+  /** Batches shrink towards the end of a wave, so that the lanes finish together. */
+  private batchSize({ wave, open }: WaveRun): number {
+    const { lanes, width } = this.courier.executor;
+    const share = Math.min(BATCH.seconds / this.cost.seconds, open.length / (2 * lanes * width));
+    const size = Math.min(width, Math.ceil(wave.count / lanes)) * clamp(Math.floor(share), 1, BATCH.tasks);
+    return Math.min(size, Math.ceil(BATCH.characters / this.cost.characters));
+  }
+
+  private async work(own: number, run: WaveRun): Promise<void> {
+    while (this.mayCall(run) && this.up.includes(own)) {
+      this.left.calls--;
+      const batch = run.next(this.batchSize(run));
+      const tasks = batch.map((task) => run.taskOf(task));
+      // After a crash a task goes to another lane, and in a shorter slice, in case it met a limit of time.
+      const crashes = run.crashesOf(batch[0]);
+      const lane = this.up[(this.up.indexOf(own) + crashes) % this.up.length];
+      const reply = await this.courier.send(lane, tasks, this.budget / 4 ** crashes).catch(async (error) => ({
+        error,
+        isUp: await this.courier.isUp(lane),
+      }));
+      if (this.isStopped) return;
+      if ("answers" in reply) {
+        const characters = sum([...tasks, ...reply.answers].map(sizeOf));
+        this.cost = { seconds: reply.seconds / batch.length, characters: characters / batch.length };
+        this.cpuSeconds += reply.seconds;
+        for (const [k, task] of batch.entries()) run.accept(task, reply.answers[k]);
+      } else if (reply.isUp) {
+        for (const task of batch) run.crashed(task, reply.error);
       } else {
-        store.put(resultKey(this.wave, task), reply.result);
-        if (state) store.delete(stateKey(this.wave, task));
-        this.tasks.done++;
+        // An outage is not the tasks' fault, and must not change the result.
+        this.up = this.up.filter((other) => other !== lane);
+        run.open.push(...batch.reverse());
       }
-    }
-  }
-
-  /** A task is a pure function, so a call that may have been lost is simply made again, on the next lane. */
-  private async call(first: number, call: Call): Promise<Exclude<Reply, { needsSpec: true }>> {
-    for (let attempt = 0; ; attempt++) {
-      const lane = (first + attempt) % this.executor.lanes;
-      try {
-        let reply = await this.executor.run(lane, call);
-        if ("needsSpec" in reply) reply = await this.executor.run(lane, { ...call, spec: this.spec.text });
-        if ("needsSpec" in reply) throw new Error("The lane did not take the job's specification");
-        return reply;
-      } catch (error) {
-        if (attempt + 1 === ATTEMPTS)
-          return { problem: problem("internal", `A task failed ${ATTEMPTS} times. ${error}`) };
-        await new Promise((resolve) => setTimeout(resolve, FIRST_PAUSE_MS * (2 ** attempt - 1)));
-      }
+      this.journal.flushIfDue();
     }
   }
 }
+
+const sizeOf = (part: Answer | { task: string }) => sum(Object.values(part).map((text) => text?.length ?? 0));

@@ -1,15 +1,34 @@
+import type { AccountObject } from "./account-object.ts";
 import type { DatasetObject } from "./dataset-object.ts";
 import type { JobObject } from "./job-object.ts";
-import type { LaneObject } from "./lane-object.ts";
+import type { BranchObject, LaneObject } from "./lane-object.ts";
 
+/** wrangler.toml explains the variables. A number set in Cloudflare's dashboard arrives as text. */
 export interface Env {
-  JOBS: DurableObjectNamespace<JobObject>;
-  LANES: DurableObjectNamespace<LaneObject>;
+  ACCOUNTS: DurableObjectNamespace<AccountObject>;
   DATASETS: DurableObjectNamespace<DatasetObject>;
+  JOBS: DurableObjectNamespace<JobObject>;
+  BRANCHES: DurableObjectNamespace<BranchObject>;
+  LANES: DurableObjectNamespace<LaneObject>;
   STUDIES: KVNamespace;
-  LANE_COUNT: number;
+  LANE_COUNT: number | string;
+  REQUESTS_PER_MINUTE: number | string;
+  CPU_SECONDS_PER_DAY: number | string;
+  ACTIVE_JOBS: number | string;
+  RETENTION_DAYS: number | string;
+  ALLOWED_ORIGINS: string;
   /** A secret. */
-  API_KEY?: string;
+  API_KEYS?: string;
   /** Set only by the local launcher. Without fit processes, jobs run on lane objects as they do when deployed. */
-  LOCAL?: { fitProcesses: string[]; token: string };
+  FIT_PROCESSES?: string;
+  TOKEN?: string;
+  [fitProcess: `FIT_${number}`]: Fetcher;
 }
+
+export const isLocal = (env: Env): boolean => env.FIT_PROCESSES !== undefined;
+
+export const DAY_MS = 86_400_000;
+
+/** When something that was finished at `time` is to be deleted, if ever. */
+export const expiryOf = ({ RETENTION_DAYS }: Env, time: string): number =>
+  Date.parse(time) + (Number(RETENTION_DAYS) || Infinity) * DAY_MS;

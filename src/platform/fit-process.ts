@@ -1,11 +1,7 @@
 // The Worker of a local fit process. One workerd runs all its JavaScript on one thread, so there is one per core.
-import { Lane } from "../jobs/lane.ts";
-
-const lane = new Lane();
+import { runCall } from "./lane-handler.ts";
 
 export default {
-  async fetch(request, { TOKEN }) {
-    if (request.headers.get("authorization") !== TOKEN) return new Response(null, { status: 403 });
-    return Response.json(lane.run(await request.json()));
-  },
+  fetch: (request, { TOKEN }) =>
+    request.headers.get("authorization") === TOKEN ? runCall(request) : new Response(null, { status: 403 }),
 } satisfies ExportedHandler<{ TOKEN: string }>;

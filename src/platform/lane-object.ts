@@ -1,11 +1,21 @@
+// These store nothing. They are Durable Objects only because those, unlike service bindings, each get a thread.
 import { DurableObject } from "cloudflare:workers";
-import { type Call, Lane, type Reply } from "../jobs/lane.ts";
+import { Branch } from "../jobs/branch.ts";
+import type { Env } from "./env.ts";
+import { lanesOfBranch } from "./executors.ts";
+import { runCall } from "./lane-handler.ts";
 
-/** Stores nothing. It is a Durable Object only because those, unlike service bindings, each get a thread. */
 export class LaneObject extends DurableObject {
-  private readonly lane = new Lane();
+  override fetch(request: Request): Promise<Response> {
+    return runCall(request);
+  }
+}
 
-  run(call: Call): Reply {
-    return this.lane.run(call);
+export class BranchObject extends DurableObject<Env> {
+  private branch?: Branch;
+
+  override async fetch(request: Request): Promise<Response> {
+    this.branch ??= new Branch(lanesOfBranch(this.env, Number(new URL(request.url).pathname.slice(1))));
+    return Response.json(await this.branch.run(await request.json()));
   }
 }

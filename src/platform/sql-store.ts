@@ -1,15 +1,18 @@
 // Text under keys in a Durable Object's SQLite, cut into parts because a row holds at most 2 MB.
-import type { Store } from "../jobs/coordinator.ts";
+import type { Store } from "../jobs/journal.ts";
+import { type Parcel, partsOf, streamOf } from "./parcel.ts";
 
 /** In UTF-16 units, of up to 3 bytes each. */
 const PART = 500_000;
 
 export class SqlStore implements Store {
+  private readonly sql: SqlStorage;
   private exists: boolean;
 
-  /** Reading creates nothing, so asking for an id that does not exist leaves no object behind. */
-  constructor(private readonly sql: SqlStorage) {
-    this.exists = sql.exec("SELECT 1 FROM sqlite_master WHERE name = 'parts'").toArray().length > 0;
+  /** Reading creates nothing, so asking for an id that does not exist stores nothing. */
+  constructor(private readonly storage: DurableObjectStorage) {
+    this.sql = storage.sql;
+    this.exists = this.sql.exec("SELECT 1 FROM sqlite_master WHERE name = 'parts'").toArray().length > 0;
   }
 
   get(key: string): string | undefined {
@@ -18,8 +21,15 @@ export class SqlStore implements Store {
     return parts.length ? parts.map(({ text }) => text).join("") : undefined;
   }
 
-  has(key: string): boolean {
-    return this.exists && this.sql.exec("SELECT 1 FROM parts WHERE key = ? AND part = 0", key).toArray().length > 0;
+  /** A long text is read only as fast as it is sent. */
+  parcel(key: string): Parcel | undefined {
+    return this.has(key, 1) ? streamOf(this.parts(key)) : this.get(key);
+  }
+
+  has(key: string, part = 0): boolean {
+    return (
+      this.exists && this.sql.exec("SELECT 1 FROM parts WHERE key = ? AND part = ?", key, part).toArray().length > 0
+    );
   }
 
   /** Writes with no await between them commit together. */
@@ -27,15 +37,26 @@ export class SqlStore implements Store {
     if (!this.exists) this.sql.exec("CREATE TABLE parts (key TEXT, part INTEGER, text TEXT, PRIMARY KEY (key, part))");
     this.exists = true;
     this.delete(key);
-    for (let part = 0, start = 0; start < value.length; part++) {
-      // A surrogate pair must stay in one part.
-      const end = start + PART + +((value.codePointAt(start + PART - 1) ?? 0) > 0xffff);
-      this.sql.exec("INSERT INTO parts VALUES (?, ?, ?)", key, part, value.slice(start, end));
-      start = end;
-    }
+    let part = 0;
+    for (const text of partsOf(value, PART)) this.sql.exec("INSERT INTO parts VALUES (?, ?, ?)", key, part++, text);
   }
 
   delete(key: string): void {
     this.sql.exec("DELETE FROM parts WHERE key = ?", key);
+  }
+
+  deleteUnder(prefix: string): void {
+    this.sql.exec("DELETE FROM parts WHERE key GLOB ?", `${prefix}*`);
+  }
+
+  /** The whole object's storage, with its alarm. */
+  async erase(): Promise<void> {
+    this.exists = false;
+    await this.storage.deleteAll();
+  }
+
+  private *parts(key: string): Generator<string> {
+    const query = "SELECT text FROM parts WHERE key = ? AND part = ?";
+    for (let part = 0; this.has(key, part); part++) yield this.sql.exec<{ text: string }>(query, key, part).one().text;
   }
 }

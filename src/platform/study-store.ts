@@ -1,24 +1,20 @@
-// Finished studies' metrics in KV, each written once.
-import type { ScenarioMetrics, StudyEntry, StudyResult } from "../../schemas/study.ts";
+// Finished studies' metrics in KV. Each key is written once, so a late or cached read is never a wrong one.
+import type { JobStatus } from "../../schemas/job.ts";
+import type { ScenarioMetrics } from "../../schemas/study.ts";
 
-const PREFIX = "study/";
+/** A value holds 25 MiB. Larger metrics are served by their job alone. */
+const MAX_CHARACTERS = 8_000_000;
 
-export async function putStudy(kv: KVNamespace, id: string, created: string, result: StudyResult): Promise<void> {
-  const metadata: StudyEntry = { id, created, scenarios: result.scenarios.length, replicates: result.study.replicates };
-  await kv.put(PREFIX + id, JSON.stringify({ format: 1, ...result }), { metadata });
+/** A deleted job's id returns if its Idempotency-Key does. */
+const keyOf = ({ id, created }: JobStatus) => `study.${id}.${Date.parse(created)}`;
+
+export async function putStudy(kv: KVNamespace, job: JobStatus, scenarios: ScenarioMetrics[]): Promise<void> {
+  const text = JSON.stringify({ format: 1, scenarios });
+  if (text.length <= MAX_CHARACTERS) await kv.put(keyOf(job), text);
 }
 
-export async function getStudy(kv: KVNamespace, id: string): Promise<ScenarioMetrics[] | undefined> {
-  return (await kv.get<StudyResult>(PREFIX + id, "json"))?.scenarios;
+export async function getStudy(kv: KVNamespace, job: JobStatus): Promise<ScenarioMetrics[] | undefined> {
+  return (await kv.get<{ scenarios: ScenarioMetrics[] }>(keyOf(job), "json"))?.scenarios;
 }
 
-export async function listStudies(
-  kv: KVNamespace,
-  cursor?: string,
-): Promise<{ studies: StudyEntry[]; cursor?: string }> {
-  const page = await kv.list<StudyEntry>({ prefix: PREFIX, cursor });
-  return {
-    studies: page.keys.flatMap(({ metadata }) => metadata ?? []),
-    cursor: page.list_complete ? undefined : page.cursor,
-  };
-}
+export const deleteStudy = (kv: KVNamespace, job: JobStatus): Promise<void> => kv.delete(keyOf(job));

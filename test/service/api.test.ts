@@ -97,7 +97,7 @@ it("refuses a body past the limit before reading it, and is closed when deployed
   );
   expect(await (await app.request("/v1/studies", { headers }, { isLocal: false })).json()).toMatchObject({
     status: 403,
-    detail: expect.stringMatching(/API_KEY/),
+    detail: expect.stringMatching(/API_KEYS/),
   });
 });
 

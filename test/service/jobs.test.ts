@@ -121,7 +121,7 @@ describe("a study", () => {
 
   it("outlives a killed fit process and a restart of the service", async () => {
     const id = await started(long);
-    process.kill(client().service.pool.pids[0], "SIGKILL");
+    process.kill(client().service.processes[1].pid, "SIGKILL");
     await client().until(id, ({ tasks }) => tasks.done > 12);
     await client().restart();
     expect(await client().result(id)).toEqual((await client().job(long)).result);

@@ -8,6 +8,10 @@ export interface Wave {
   count: number;
   /** Plain data, which `run` receives. */
   task(index: number): unknown;
+  /** The order in which to run the tasks, if not that of their index. */
+  order?: readonly number[];
+  /** Receives each result while the wave still runs, strictly in that order. */
+  take?(index: number, result: unknown): void;
   /** A result that says "failed", for a task that keeps crashing its lane. Without one, such a task fails the job. */
   lost?(index: number, reason: string): unknown;
 }
@@ -27,6 +31,12 @@ export interface OpenJob {
 
 export type JobOf<Kind extends JobRequest["kind"]> = Extract<JobRequest, { kind: Kind }> & { data: InlineData };
 
+/** A method can go on without one of its fits, but not without the fit that it reports, or other work. */
+function failedFit(workspace: Workspace, work: Work, reason: string): Outcome | undefined {
+  if (work.kind !== "fit" || work.report) return undefined;
+  return { ...workspace.abandon(work), status: "failed", ofv: null, messages: [reason] };
+}
+
 /** A job whose tasks are the fits that a method asks for. */
 export function ofProcedure(
   workspace: Workspace,
@@ -44,7 +54,11 @@ export function ofProcedure(
       for (let step = steps.next(); ; ) {
         if (step.done) return step.value;
         const works = step.value;
-        const read = yield { count: works.length, task: (index) => works[index] };
+        const read = yield {
+          count: works.length,
+          task: (index) => works[index],
+          lost: (index, reason) => failedFit(workspace, works[index], reason),
+        };
         step = steps.next(works.map((_, index) => read(index) as Outcome));
       }
     },

@@ -2,7 +2,7 @@ import type { ReplicateResult, StudyRequest, StudySpec } from "../../../schemas/
 import { range } from "../../numerics/statistics.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 import { type Chunk, type ChunkState, runChunk } from "../../studies/chunk.ts";
-import { scenarioMetrics } from "../../studies/metrics.ts";
+import { ScenarioTally } from "../../studies/metrics.ts";
 import { specificationOf } from "../../studies/specification.ts";
 import { Study } from "../../studies/study.ts";
 import { Chunking } from "../chunking.ts";
@@ -31,21 +31,30 @@ export async function studyJob(request: StudyRequest, chunkSize?: number): Promi
   return { kind: "study", study, hash, chunkSize };
 }
 
+function failedReplicates(job: StudyJob, { scenario, first, count }: Chunk, reason: string): ReplicateResult[] {
+  const outcome = { status: "failed", fits: 0, failedFits: 0, reason } as const;
+  const methods = Object.fromEntries(Object.keys(job.study.methods).map((name) => [name, outcome]));
+  return range(count).map((k) => ({ study: job.hash, scenario, index: first + k, methods }));
+}
+
 export function openStudy(job: StudyJob): OpenJob {
   const study = new Study(job.study, new Compiler());
+  let tallies: ScenarioTally[] = [];
+  const soFar = () => ({ study: job.study, scenarios: tallies.map((tally) => tally.metrics()) });
   return {
+    partial: soFar,
     *plan() {
       study.check();
       const chunking = new Chunking(job);
-      const read = yield { count: chunking.count, task: (index) => chunking.chunk(index) };
-      const resultsOf = (scenario: number) =>
-        chunking.tasksOf(scenario).flatMap((index) => read(index) as ReplicateResult[]);
-      return {
-        study: job.study,
-        scenarios: range(study.scenarios.length).map((scenario) =>
-          scenarioMetrics(study, scenario, resultsOf(scenario)),
-        ),
+      tallies = study.scenarios.map((_, scenario) => new ScenarioTally(study, scenario));
+      yield {
+        count: chunking.count,
+        order: chunking.order(),
+        task: (index) => chunking.chunk(index),
+        take: (index, results) => tallies[chunking.chunk(index).scenario].add(results as ReplicateResult[]),
+        lost: (index, reason) => failedReplicates(job, chunking.chunk(index), reason),
       };
+      return soFar();
     },
     run: (task, budget, state) => runChunk(study, job.hash, task as Chunk, budget, state as ChunkState | undefined),
   };

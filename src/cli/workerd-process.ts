@@ -1,0 +1,127 @@
+// One workerd process. If it dies, or stops answering, another takes over its port.
+import { type ChildProcess, spawn } from "node:child_process";
+import { get } from "node:http";
+import { createRequire } from "node:module";
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
+import { setTimeout as pause } from "node:timers/promises";
+import type { Reaper } from "./reaper.ts";
+
+const WORKERD: string = createRequire(import.meta.url)("workerd").default;
+const RETRY_MS = 500;
+
+export interface WorkerdOptions {
+  /** The configuration file, and any further arguments. */
+  args: string[];
+  env: Record<string, string>;
+  host: string;
+  port: number;
+  /** How long it may go without answering before it is taken to hang. */
+  patienceMs: number;
+  reaper: Reaper;
+  log(line: string): void;
+}
+
+export class WorkerdProcess {
+  port: number;
+  private child?: ChildProcess;
+  private ended?: Promise<unknown>;
+  private readonly stopping = new AbortController();
+
+  constructor(private readonly options: WorkerdOptions) {
+    this.port = options.port;
+  }
+
+  get pid(): number | undefined {
+    return this.child?.pid;
+  }
+
+  get url(): string {
+    const host = this.options.host.replace(/^0\.0\.0\.0$/, "127.0.0.1").replace(/^::$/, "::1");
+    return `http://${addressOf(host, this.port)}`;
+  }
+
+  async start(): Promise<void> {
+    await this.spawn();
+    // These loops end when their pauses are aborted.
+    for (const loop of [this.replace(), this.watch()]) loop.catch(() => undefined);
+  }
+
+  /** workerd answers the requests under way after SIGTERM. */
+  async stop(graceMs: number): Promise<void> {
+    this.stopping.abort();
+    this.child?.kill("SIGTERM");
+    const timer = setTimeout(() => this.child?.kill("SIGKILL"), graceMs);
+    await this.ended;
+    clearTimeout(timer);
+  }
+
+  private spawn(): Promise<void> {
+    const { args, env, host, reaper, log } = this.options;
+    const socket = `--socket-addr=http=${addressOf(host, this.port)}`;
+    // Detached, so that Ctrl-C reaches only the launcher, which may still have a job to cancel.
+    const child = spawn(WORKERD, ["serve", ...args, socket, "--control-fd=3"], {
+      stdio: ["ignore", "pipe", "pipe", "pipe"],
+      env,
+      detached: true,
+      windowsHide: true,
+    });
+    const { pid } = child;
+    if (pid) reaper.watch(pid);
+    this.child = child;
+    this.ended = new Promise((resolve) => child.once("close", resolve)).then(() => pid && reaper.release(pid));
+    const [output, errors, control] = [1, 2, 3].map((fd) => createInterface(child.stdio[fd] as Readable));
+    let complaint = "";
+    output.on("line", log);
+    errors.on("line", (line) => {
+      complaint ||= line;
+      // The runtime's own messages begin with a place in its source. Others may quote an exception, and so a user.
+      const place = line.match(/^[\w/+.-]+:\d+: \w+/)?.[0];
+      if (place) this.note("runtime", { place });
+    });
+    return new Promise((resolve, reject) => {
+      control.once("line", (line) => {
+        this.port = JSON.parse(line).port;
+        resolve();
+      });
+      child.once("error", reject).once("close", () => {
+        const isTaken = complaint.includes("Address already in use");
+        reject(new Error(isTaken ? `Port ${this.port} is in use` : `workerd did not start. ${complaint}`));
+      });
+    });
+  }
+
+  private async replace(): Promise<void> {
+    const { signal } = this.stopping;
+    for (let wait = 0; ; ) {
+      await this.ended;
+      await pause(wait, undefined, { signal });
+      this.note("process-replaced", { cause: this.child?.signalCode ?? this.child?.exitCode });
+      wait = await this.spawn().then(
+        () => 0,
+        () => RETRY_MS,
+      );
+    }
+  }
+
+  /** Local workerd has no limit on CPU time. Budgets keep every task short; this is for the case that one does not. */
+  private async watch(): Promise<void> {
+    const { patienceMs } = this.options;
+    for (const { signal } = this.stopping; ; ) {
+      await pause(patienceMs / 4, undefined, { signal });
+      const { child } = this;
+      await new Promise((resolve) =>
+        get(`${this.url}/health`, { agent: false, timeout: patienceMs }, (response) => response.resume())
+          .on("timeout", () => child?.kill("SIGKILL"))
+          .on("error", resolve)
+          .on("close", resolve),
+      );
+    }
+  }
+
+  private note(event: string, fields: object): void {
+    this.options.log(JSON.stringify({ time: new Date().toISOString(), event, port: this.port, ...fields }));
+  }
+}
+
+const addressOf = (host: string, port: number) => `${host.includes(":") ? `[${host}]` : host}:${port}`;
