@@ -8,6 +8,10 @@ export type Form = z.infer<typeof Form>;
 export const Relation = z.object({ parameter: Name, covariate: Name, form: Form }).meta({ id: "Relation" });
 export type Relation = z.infer<typeof Relation>;
 
+/** A number, or a label of a text column. */
+export const Level = z.union([z.number(), z.string().max(200)]);
+export type Level = z.infer<typeof Level>;
+
 const PerCoefficient = z.union([z.number(), z.array(z.number()).min(1).max(LIMITS.levels)]);
 
 export const Effect = z
@@ -18,10 +22,15 @@ export const Effect = z
       .max(2000)
       .optional()
       .describe("For the custom form: sets the factor PARCOV from COV and its own THETA(1), ..."),
-    centre: z
-      .number()
+    centre: Level.optional().describe(
+      "The covariate value with no effect. Default: the median over subjects, or the commonest level.",
+    ),
+    levels: z
+      .array(Level)
+      .min(1)
+      .max(LIMITS.levels)
       .optional()
-      .describe("The covariate value with no effect. Default: the median over subjects, or the commonest level."),
+      .describe("The level of each coefficient of a categorical effect. Default: all others in the data, ascending."),
     initial: PerCoefficient.optional().describe("One value for all coefficients, or one for each. Default 0."),
     lower: PerCoefficient.optional().describe("Default: PsN's bound for the form."),
     upper: PerCoefficient.optional(),
@@ -53,7 +62,18 @@ export const FittedRelation = z
     ...Relation.shape,
     centre: z.number(),
     levels: z.array(z.number()).optional().describe("The level of each coefficient of a categorical effect."),
+    labels: z.array(z.string()).optional().describe("For a text column: the label of level 0, 1, 2, …"),
     coefficients: z.array(z.number()),
+    ...Effect.pick({ code: true, fixed: true, additive: true }).shape,
   })
   .meta({ id: "FittedRelation" });
 export type FittedRelation = z.infer<typeof FittedRelation>;
+
+export const labelOf = ({ labels }: { labels?: readonly string[] }, level: number): string =>
+  labels?.[level] ?? String(level);
+
+/** The effect that a fit found, in a form that holds on other data too. */
+export function effectOf({ centre, levels, labels, coefficients, ...rest }: FittedRelation): Effect {
+  const portable = (level: number) => labels?.[level] ?? level;
+  return { ...rest, centre: portable(centre), levels: levels?.map(portable), initial: coefficients };
+}

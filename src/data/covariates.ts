@@ -18,7 +18,7 @@ function requireColumn(dataset: Dataset, name: string): void {
 }
 
 /** The values that are not missing, for each subject that has any; one for each if none changes. */
-function bySubject(dataset: Dataset, name: string): number[][] {
+export function bySubject(dataset: Dataset, name: string): number[][] {
   requireColumn(dataset, name);
   const view = { name, covariate: true, at: "record" } as const;
   const values = dataset.values(view);
@@ -36,8 +36,7 @@ function bySubject(dataset: Dataset, name: string): number[][] {
   return subjects;
 }
 
-export function summariseContinuous(dataset: Dataset, name: string): ContinuousSummary {
-  const subjects = bySubject(dataset, name);
+export function summariseSubjects(subjects: readonly number[][]): ContinuousSummary {
   let minimum = Infinity;
   let maximum = -Infinity;
   for (const own of subjects) {
@@ -50,6 +49,9 @@ export function summariseContinuous(dataset: Dataset, name: string): ContinuousS
   return { median: median(medians), mean: mean(subjects.map(mean)), minimum, maximum };
 }
 
+export const summariseContinuous = (dataset: Dataset, name: string): ContinuousSummary =>
+  summariseSubjects(bySubject(dataset, name));
+
 /** Under the names that PsN's configuration gives them. */
 export function statisticsOf(dataset: Dataset, name: string): Record<string, number> {
   return Object.fromEntries(
@@ -57,15 +59,18 @@ export function statisticsOf(dataset: Dataset, name: string): Record<string, num
   );
 }
 
-/** Levels by the number of subjects that ever have them, the commonest first and ties in ascending order. */
-export function levelsByFrequency(name: string, subjects: readonly Iterable<number>[]): number[] {
+/** Levels with the number of subjects that ever have them, the commonest first and ties in ascending order. */
+export function countLevels(name: string, subjects: readonly Iterable<number>[]): [level: number, subjects: number][] {
   const counts = new Map<number, number>();
   for (const own of subjects) for (const level of new Set(own)) counts.set(level, (counts.get(level) ?? 0) + 1);
   if (counts.size > LIMITS.levels) {
     throw new InputError("limit-exceeded", `${name} has ${counts.size} levels; the limit is ${LIMITS.levels}`);
   }
-  return [...counts].sort(([a, m], [b, n]) => n - m || a - b).map(([level]) => level);
+  return [...counts].sort(([a, m], [b, n]) => n - m || a - b);
 }
+
+export const levelsByFrequency = (name: string, subjects: readonly Iterable<number>[]): number[] =>
+  countLevels(name, subjects).map(([level]) => level);
 
 export const levelsOf = (dataset: Dataset, name: string): number[] => levelsByFrequency(name, bySubject(dataset, name));
 

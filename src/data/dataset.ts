@@ -1,6 +1,8 @@
-import { InputError, within } from "../../schemas/input-error.ts";
-import { type Events, readEvents, zeroIfBlank, zeroIfNull } from "./events.ts";
-import { isBlank, selectRecords, type Table } from "./table.ts";
+import { isBlank, throwFault } from "./cells.ts";
+import { type Events, readEvents, readItem, selectEvents, withModelledDurations, zeroIfBlank } from "./events.ts";
+import { cached, gather, selectRecords, type Table } from "./table.ts";
+
+export { MISSING_VALUE } from "./table.ts";
 
 /** A column as some code sees it. */
 export interface View {
@@ -16,11 +18,22 @@ export interface Conventions {
   nonmem: boolean;
   /** Whether records are events of a kinetic model. */
   dosing: boolean;
+  /** Whether doses into the first compartment take the model's duration although they have no RATE. */
+  zeroOrder?: boolean;
+  /** Whether some observations may have a likelihood that needs no DV. The engine then checks each. */
+  optionalDv?: boolean;
+  /** Columns in which a blank is 0, as it is in the event items. */
+  flags?: string[];
   missingValue: number;
 }
 
-export const MISSING_VALUE = -99;
-const EVENT_ITEMS = new Set(["AMT", "RATE", "II", "ADDL", "SS", "CMT", "EVID", "MDV"]);
+/** The data set that a selection was taken from, which has read and checked every cell already. */
+interface Parent {
+  dataset: Dataset;
+  records: Int32Array;
+}
+
+export const EVENT_ITEMS = new Set(["AMT", "RATE", "II", "ADDL", "SS", "CMT", "EVID", "MDV"]);
 
 export const viewKey = ({ name, covariate, at }: View): string => `${name} ${at}${covariate ? " covariate" : ""}`;
 
@@ -41,18 +54,24 @@ export class Dataset {
     readonly table: Table,
     readonly conventions: Conventions,
     starts?: Int32Array,
+    private readonly parent?: Parent,
   ) {
-    if (table.size === 0) throw new InputError("invalid-data", "The data have no records");
+    if (table.size === 0) throwFault("The data have no records", {});
     this.starts = starts ?? this.findSubjects();
     this.subjects = this.starts.length - 1;
-    if (conventions.dosing) this.events = readEvents(table, this.starts, conventions.nonmem);
-    const evid = this.events?.evid ?? zeroIfBlank(table, "EVID");
-    const mdv = zeroIfBlank(table, "MDV");
+    if (parent?.dataset.events) this.events = selectEvents(parent.dataset.events, parent.records);
+    else if (conventions.dosing) {
+      const events = readEvents(table, this.starts, conventions.nonmem);
+      this.events = conventions.zeroOrder ? withModelledDurations(events) : events;
+    }
+    // EVID is an item of PREDPP: under $PRED it is a column like any other.
+    const evid = this.events?.evid ?? (conventions.nonmem ? undefined : zeroIfBlank(table, "EVID"));
+    const mdv = table.has("MDV") ? zeroIfBlank(table, "MDV") : undefined;
     this.observed = new Uint8Array(table.size);
     this.observationStarts = new Int32Array(this.subjects + 1);
     for (let subject = 0, count = 0; subject < this.subjects; subject++) {
       for (let k = this.starts[subject]; k < this.starts[subject + 1]; k++) {
-        this.observed[k] = +(evid[k] === 0 && mdv[k] === 0);
+        this.observed[k] = +!(evid?.[k] || mdv?.[k]);
         count += this.observed[k];
       }
       this.observationStarts[subject + 1] = count;
@@ -61,13 +80,15 @@ export class Dataset {
 
   /** The data of these subjects, in this order. One that is listed twice counts as two. */
   select(subjects: readonly number[]): Dataset {
-    const records: number[] = [];
     const starts = new Int32Array(subjects.length + 1);
-    subjects.forEach((subject, position) => {
-      for (let k = this.starts[subject]; k < this.starts[subject + 1]; k++) records.push(k);
-      starts[position + 1] = records.length;
+    subjects.forEach((subject, k) => {
+      starts[k + 1] = starts[k] + this.starts[subject + 1] - this.starts[subject];
     });
-    return new Dataset(selectRecords(this.table, new Int32Array(records)), this.conventions, starts);
+    const records = new Int32Array(starts[subjects.length]);
+    subjects.forEach((subject, k) => {
+      for (let at = starts[k], record = this.starts[subject]; at < starts[k + 1]; at++) records[at] = record++;
+    });
+    return new Dataset(selectRecords(this.table, records), this.conventions, starts, { dataset: this, records });
   }
 
   get observations(): number {
@@ -81,21 +102,33 @@ export class Dataset {
   /** DV of each observation. */
   get dv(): Float64Array {
     if (this.measured) return this.measured;
-    const fail = (reason: string, row?: number): never => {
-      throw new InputError("invalid-data", reason, { pointer: "/data", row, column: row ? "DV" : undefined });
-    };
-    if (!this.table.has("DV")) fail("The data have no DV column");
-    if (this.observations === 0) fail("The data have no observations");
+    if (!this.table.has("DV")) throwFault("The data have no DV column", {});
+    if (this.observations === 0) throwFault("The data have no observations", {});
     const values = this.values({ name: "DV", covariate: false, at: "record" });
     const measured = new Float64Array(this.observations);
     for (let k = 0, count = 0; k < values.length; k++) {
       if (!this.observed[k]) continue;
-      if (Number.isNaN(values[k]))
-        fail("An observation lacks its DV; give it MDV 1 to leave it out", this.table.row(k));
+      if (Number.isNaN(values[k]) && !this.conventions.optionalDv) this.lacksDv(k);
       measured[count++] = values[k];
     }
     this.measured = measured;
     return measured;
+  }
+
+  lacksDv(record: number): void {
+    const where = { row: this.table.row(record), column: "DV" };
+    this.table.report("An observation lacks its DV; give it MDV 1 to leave it out", where);
+  }
+
+  /** If the column holds text: the label of each value that a covariate view of it gives. */
+  labels(name: string): string[] | undefined {
+    return this.parent ? this.parent.dataset.labels(name) : this.table.categories(name)?.labels;
+  }
+
+  /** Gives up the memory of a column that was only looked at. */
+  release(name: string): void {
+    for (const key of this.views.keys()) if (key.startsWith(`${name} `)) this.views.delete(key);
+    this.table.release(name);
   }
 
   id(subject: number): string {
@@ -119,48 +152,54 @@ export class Dataset {
   }
 
   private column(view: View) {
-    const key = viewKey(view);
-    let column = this.views.get(key);
-    if (column) return column;
-    const values = this.read(view);
-    const time = view.at === "time" ? this.events?.time : undefined;
-    let varies = false;
-    for (let subject = 0; subject < this.subjects; subject++) {
-      const first = this.starts[subject];
-      const end = this.starts[subject + 1];
-      if (view.at === "first") values.fill(values[first], first, end);
-      if (view.at === "baseline") values.fill(values[this.baseline(subject)], first, end);
-      for (let k = first + 1; k < end; k++) {
-        if (time && time[k] === time[k - 1]) values[k] = values[k - 1];
-        varies ||= !Object.is(values[k], values[first]);
+    return cached(this.views, viewKey(view), () => {
+      const { parent, starts } = this;
+      const values = parent ? gather(parent.dataset.values(view), parent.records) : this.placed(this.read(view), view);
+      let varies = false;
+      for (let subject = 0; subject < this.subjects && !varies; subject++) {
+        const first = values[starts[subject]];
+        for (let k = starts[subject] + 1; k < starts[subject + 1]; k++) varies ||= !Object.is(values[k], first);
       }
-    }
-    column = { values, varies };
-    this.views.set(key, column);
-    return column;
-  }
-
-  private read({ name, covariate }: View): Float64Array {
-    const { table, conventions } = this;
-    if (name === "EVID" && this.events) return new Float64Array(this.events.evid);
-    if (name === "MDV" && !table.has(name)) return Float64Array.from(this.observed, (observed) => 1 - observed);
-    return within("/data", () => {
-      if (!covariate && EVENT_ITEMS.has(name)) return zeroIfBlank(table, name);
-      if (!covariate && conventions.nonmem) return zeroIfNull(table, name);
-      const values = table.numbers(name).slice();
-      return name === "DV" || name === "TIME" ? values : this.completed(values);
+      return { values, varies };
     });
   }
 
+  private placed(own: Float64Array, { at }: View): Float64Array {
+    if (at === "record") return own;
+    const values = own.slice();
+    const time = this.events?.time;
+    for (let subject = 0; subject < this.subjects; subject++) {
+      const first = this.starts[subject];
+      const end = this.starts[subject + 1];
+      if (at !== "time") values.fill(values[at === "first" ? first : this.baseline(subject)], first, end);
+      else for (let k = first + 1; time && k < end; k++) if (time[k] === time[k - 1]) values[k] = values[k - 1];
+    }
+    return values;
+  }
+
+  private read({ name, covariate }: View): Float64Array {
+    const { table, conventions, events } = this;
+    if (name === "EVID" && events) return new Float64Array(events.evid);
+    if (name === "RATE" && events && !covariate) return events.rate;
+    if (name === "MDV" && !table.has(name)) return Float64Array.from(this.observed, (observed) => 1 - observed);
+    if (!covariate && (EVENT_ITEMS.has(name) || conventions.flags?.includes(name))) return zeroIfBlank(table, name);
+    if (name === "DV" || name === "TIME" || (!covariate && conventions.nonmem))
+      return readItem(table, name, conventions.nonmem && !covariate);
+    return this.completed((covariate && table.categories(name)?.codes) || table.numbers(name));
+  }
+
   /** People write a covariate once per subject, or when it changes. A blank takes the value above it, else the first below. */
-  private completed(values: Float64Array): Float64Array {
+  private completed(given: Float64Array): Float64Array {
+    const { missingValue } = this.conventions;
+    if (!given.includes(Number.NaN) && !given.includes(missingValue)) return given;
+    const values = given.slice();
     for (let subject = 0; subject < this.subjects; subject++) {
       const end = this.starts[subject + 1];
       let known = this.starts[subject];
       while (known < end - 1 && Number.isNaN(values[known])) known++;
       for (let k = this.starts[subject], value = values[known]; k < end; k++) {
         if (!Number.isNaN(values[k])) value = values[k];
-        values[k] = value === this.conventions.missingValue ? Number.NaN : value;
+        values[k] = value === missingValue ? Number.NaN : value;
       }
     }
     return values;
@@ -168,7 +207,7 @@ export class Dataset {
 
   private findSubjects(): Int32Array {
     const { table } = this;
-    if (!table.has("ID")) throw new InputError("invalid-data", "The data have no ID column");
+    if (!table.has("ID")) throwFault(`The data have no ID column; name it in "columns", as in { "ID": "Subject" }`, {});
     const starts: number[] = [];
     const seen = new Set<string | number>();
     let previous: { label: string; id: string | number } | undefined;
@@ -176,13 +215,16 @@ export class Dataset {
       const label = table.label("ID", k);
       if (label === previous?.label) continue;
       const where = { row: table.row(k), column: "ID" };
-      if (isBlank(label)) throw new InputError("invalid-data", "The ID is missing", where);
+      if (isBlank(label)) {
+        table.report("The ID is missing", where);
+        if (previous) continue;
+      }
       const id = Number.isNaN(Number(label)) ? label : Number(label);
       if (id !== previous?.id) {
         if (seen.has(id)) {
           const reason = `ID ${label} returns after other subjects`;
-          if (!this.conventions.nonmem) throw new InputError("invalid-data", `${reason}; sort by ID and TIME`, where);
-          if (this.warnings.length === 0)
+          if (!this.conventions.nonmem) table.report(`${reason}; sort by ID and TIME`, where);
+          else if (this.warnings.length === 0)
             this.warnings.push(`${reason} in row ${where.row} and counts as a new subject.`);
         }
         seen.add(id);
@@ -190,6 +232,6 @@ export class Dataset {
       }
       previous = { label, id };
     }
-    return new Int32Array([...starts, table.size]);
+    return new Int32Array(starts.concat(table.size));
   }
 }

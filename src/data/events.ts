@@ -1,6 +1,6 @@
 // NONMEM's event items, checked once so that the solvers can trust them.
-import { InputError } from "../../schemas/input-error.ts";
-import type { Table } from "./table.ts";
+import { isNull, throwFault } from "./cells.ts";
+import { gather, MISSING_VALUE, type Table } from "./table.ts";
 
 export interface Events {
   time: Float64Array;
@@ -18,16 +18,28 @@ export interface Events {
 export const isDose = (evid: number): boolean => evid === 1 || evid === 4;
 export const isReset = (evid: number): boolean => evid >= 3;
 
+/** The same array, unless `holds` for some value. */
+function replaced(values: Float64Array, holds: (value: number, record: number) => boolean, by: number): Float64Array {
+  let result = values;
+  for (let k = 0; k < values.length; k++) {
+    if (!holds(values[k], k)) continue;
+    if (result === values) result = values.slice();
+    result[k] = by;
+  }
+  return result;
+}
+
+/** For the event items, of which none can really be −99. */
 export function zeroIfBlank(table: Table, name: string): Float64Array {
   if (!table.has(name)) return new Float64Array(table.size);
-  const values = table.numbers(name).slice();
-  for (let k = 0; k < values.length; k++) values[k] ||= 0;
-  return values;
+  return replaced(table.numbers(name), (value) => Number.isNaN(value) || value === MISSING_VALUE, 0);
 }
 
 /** NONMEM reads a dot or an empty cell as 0. It would not take NA or the like, which therefore stay missing. */
-export function zeroIfNull(table: Table, name: string): Float64Array {
-  return table.numbers(name).map((value, k) => (Number.isNaN(value) && /^\.?$/.test(table.label(name, k)) ? 0 : value));
+export function readItem(table: Table, name: string, nonmem: boolean): Float64Array {
+  const values = table.numbers(name);
+  if (!nonmem) return replaced(values, (value) => value === MISSING_VALUE, Number.NaN);
+  return replaced(values, (value, k) => Number.isNaN(value) && isNull(table.label(name, k)), 0);
 }
 
 function doseFault(
@@ -46,26 +58,28 @@ function doseFault(
   return undefined;
 }
 
-export function readEvents(table: Table, starts: Int32Array, nullIsZero: boolean): Events {
-  const fail = (k: number, column: string, reason: string): never => {
-    throw new InputError("invalid-data", reason, { row: table.row(k), column });
-  };
-  if (!table.has("TIME")) throw new InputError("invalid-data", "The data have no TIME column");
+export function readEvents(table: Table, starts: Int32Array, nonmem: boolean): Events {
+  const fail = (k: number, column: string, reason: string) => table.report(reason, { row: table.row(k), column });
+  if (!table.has("TIME")) throwFault("The data have no TIME column", {});
+  const none = new Float64Array(table.size);
+  const item = (name: string) => (table.has(name) ? zeroIfBlank(table, name) : none);
   const events: Events = {
-    time: nullIsZero ? zeroIfNull(table, "TIME") : table.numbers("TIME"),
-    amount: zeroIfBlank(table, "AMT"),
-    rate: zeroIfBlank(table, "RATE"),
-    interval: zeroIfBlank(table, "II"),
-    additional: zeroIfBlank(table, "ADDL"),
-    steadyState: zeroIfBlank(table, "SS"),
-    compartment: zeroIfBlank(table, "CMT"),
+    time: readItem(table, "TIME", nonmem),
+    amount: item("AMT"),
+    rate: item("RATE"),
+    interval: item("II"),
+    additional: item("ADDL"),
+    steadyState: item("SS"),
+    compartment: item("CMT"),
     evid: new Uint8Array(table.size),
   };
   const { time, amount, steadyState } = events;
-  const stated = table.has("EVID") ? zeroIfBlank(table, "EVID") : undefined;
+  const stated = table.has("EVID") ? item("EVID") : undefined;
+  // NM-TRAN makes other-type events of the records that MDV leaves out.
+  const mdv = nonmem && !stated ? item("MDV") : none;
   for (let subject = 0; subject + 1 < starts.length; subject++) {
     for (let k = starts[subject]; k < starts[subject + 1]; k++) {
-      const evid = stated ? stated[k] : +(amount[k] !== 0 || steadyState[k] !== 0);
+      const evid = stated ? stated[k] : amount[k] !== 0 || steadyState[k] !== 0 ? 1 : mdv[k] ? 2 : 0;
       if (!Number.isInteger(evid) || evid < 0 || evid > 4) fail(k, "EVID", "EVID must be 0, 1, 2, 3 or 4");
       events.evid[k] = evid;
       if (Number.isNaN(time[k])) fail(k, "TIME", "The time is missing");
@@ -78,4 +92,18 @@ export function readEvents(table: Table, starts: Int32Array, nullIsZero: boolean
     }
   }
   return events;
+}
+
+/** Doses into the first compartment that have no RATE are given over the model's duration. */
+export function withModelledDurations(events: Events): Events {
+  const { evid, compartment } = events;
+  return {
+    ...events,
+    rate: events.rate.map((rate, k) => (isDose(evid[k]) && rate === 0 && compartment[k] <= 1 ? -2 : rate)),
+  };
+}
+
+export function selectEvents({ evid, ...items }: Events, records: Int32Array): Events {
+  const picked = Object.entries(items).map(([item, values]) => [item, gather(values, records)]);
+  return { ...Object.fromEntries(picked), evid: new Uint8Array(gather(evid, records)) };
 }

@@ -1,9 +1,20 @@
 // Data as a control stream reads them: columns by position, and filters before any cell is parsed.
 import type { InlineData } from "../../schemas/data.ts";
-import { InputError } from "../../schemas/input-error.ts";
-import { withClockTimes } from "./clock.ts";
-import { type Line, readSheet, type Sheet } from "./sheet.ts";
-import { CellReader, isBlank, keysOf, lineTable, type Table } from "./table.ts";
+import { CellReader, type Report, throwFault } from "./cells.ts";
+import { type Translation, withClockTimes } from "./clock.ts";
+import {
+  checkMapping,
+  headerCells,
+  headerLine,
+  looksLikeRecord,
+  mappedPositions,
+  nameOf,
+  namesOf,
+  TITLE_LINES,
+} from "./header.ts";
+import { keysOf, rowSheet, type Sheet, TextSheet } from "./sheet.ts";
+import { Selection, type Source, unitsOf } from "./source.ts";
+import { SheetColumns } from "./table.ts";
 
 export interface Filter {
   column: string;
@@ -19,6 +30,15 @@ export interface Layout {
   commentCharacter: string;
   ignore: Filter[];
   accept: Filter[];
+  translation: Translation;
+}
+
+/** A sheet with $INPUT's items in their places, from its first record on. */
+interface Bound {
+  sheet: Sheet;
+  start: number;
+  header: string[];
+  isComment(line: number): boolean;
 }
 
 const NUMERIC_TESTS = {
@@ -30,57 +50,110 @@ const NUMERIC_TESTS = {
   GE: (a: number, b: number) => a >= b,
 };
 
-function matches({ column, position, operator, value }: Filter, { row, cells }: Line, reader: CellReader): boolean {
-  const cell = cells[position]?.trim() ?? "";
-  if (operator === "EQ" || operator === "NE") return ((cell || ".") === value) === (operator === "EQ");
-  return NUMERIC_TESTS[operator](reader.read(cell, row, column) || 0, Number(value));
+const describe = ({ column, operator, value }: Filter) => `${column}.${operator}.${value}`;
+
+function testOf({ column, position, operator, value }: Filter, sheet: Sheet, reader: CellReader) {
+  if (operator === "EQ" || operator === "NE") {
+    // A file that is saved with decimal commas holds the same values.
+    const spellings = [value, sheet.separator === "," ? value : value.replace(/^(-?\d*)\.(\d+)$/, "$1,$2")];
+    return (line: number) => spellings.includes(sheet.cell(line, position) || ".") === (operator === "EQ");
+  }
+  const [test, bound] = [NUMERIC_TESTS[operator], Number(value)];
+  return (line: number) => {
+    const plain = sheet.plain(line, position, reader.mark);
+    return test(
+      Number.isNaN(plain) ? reader.read(sheet.cell(line, position), sheet.row(line), column) || 0 : plain,
+      bound,
+    );
+  };
 }
 
-function isComment({ cells }: Line, character: string): boolean {
-  return character === "@" ? /^\s*[A-Za-z@#]/.test(cells[0]) : cells[0].startsWith(character);
+/** What each item is called, in $INPUT or, if it is dropped, in a filter. */
+function wantedNames({ names, ignore, accept }: Layout): string[][] {
+  const filters = [...ignore, ...accept];
+  return names.map((own, k) => [
+    ...own,
+    ...filters.flatMap(({ column, position }) => (position === k ? [column] : [])),
+  ]);
 }
 
 /** The members of a JSON object have no order to rely on, so rows bind to $INPUT by name. */
-function sheetOfRows(rows: readonly Record<string, unknown>[], layout: Layout): Sheet {
-  const keys = keysOf(rows);
-  const bound = layout.names.map((names, position) => {
-    const filtered = [...layout.ignore, ...layout.accept].filter((filter) => filter.position === position);
-    const wanted = [...names, ...filtered.map((filter) => filter.column)];
-    const key = keys.find((candidate) => wanted.includes(candidate.toUpperCase()));
-    if (key !== undefined || wanted.length === 0) return key;
-    throw new InputError("invalid-data", "$INPUT names a column that no row has", { column: wanted[0] });
+function bindRows(data: Extract<InlineData, { rows: unknown }>, layout: Layout): Bound {
+  const keys = keysOf(data.rows);
+  checkMapping(keys, data.columns);
+  const names = namesOf(keys, data.columns);
+  const bound = wantedNames(layout).map((wanted) => {
+    const position = names.findIndex((own) => own.some((name) => wanted.includes(name)));
+    if (position < 0 && wanted.length) throwFault("$INPUT names a column that no row has", { column: wanted[0] });
+    return keys[position];
   });
-  const text = (cell: unknown) =>
-    typeof cell === "string" ? cell : JSON.stringify(cell ?? null).replace(/^null$/, "");
-  const lines = rows.map((row, k) => ({ row: k + 1, cells: bound.map((key) => (key ? text(row[key]) : "")) }));
-  return { lines, separator: "," };
+  const sheet = rowSheet(data.rows, bound);
+  return { sheet, start: 0, header: [], isComment: commentTest(sheet, layout) };
+}
+
+function commentTest(sheet: Sheet, { commentCharacter }: Layout): Bound["isComment"] {
+  if (commentCharacter === "@") return (line) => /^[A-Za-z@#]/.test(sheet.cell(line, 0));
+  return (line) => sheet.cell(line, 0).startsWith(commentCharacter);
+}
+
+function bindText({ text, columns }: Extract<InlineData, { text: unknown }>, layout: Layout): Bound {
+  const sheet: Sheet = new TextSheet(text);
+  const isComment = commentTest(sheet, layout);
+  const id = layout.names.findIndex((names) => names.includes("ID"));
+  // Titles and headers that the comment character misses could never be records.
+  const named = headerLine(sheet, columns);
+  let start = named >= 0 && !looksLikeRecord(sheet, named) ? named + 1 : 0;
+  const header = start ? headerCells(sheet, named) : [];
+  while (
+    start < Math.min(sheet.size, TITLE_LINES) &&
+    !isComment(start) &&
+    !(looksLikeRecord(sheet, start) && sheet.width(start) > id)
+  )
+    start++;
+  if (!columns) return { sheet, start, header, isComment };
+  checkMapping(header, columns);
+  const mapped = mappedPositions(header, columns);
+  const places = wantedNames(layout).map(
+    (own, k) => own.map((name) => mapped.get(name)).find((it) => it !== undefined) ?? k,
+  );
+  const moved: Sheet = Object.assign(Object.create(sheet), {
+    cell: (line: number, position: number) => sheet.cell(line, places[position] ?? position),
+    plain: (line: number, position: number, mark: number) => sheet.plain(line, places[position] ?? position, mark),
+  });
+  return { sheet: moved, start, header: places.map((place) => header[place] ?? ""), isComment };
 }
 
 /** Header names never bind, but one that $INPUT has elsewhere usually means that columns have been moved. */
-function misplaced(header: Line | undefined, { names }: Layout): string[] {
-  const labels = header?.cells.map((cell) => cell.trim().toUpperCase()) ?? [];
+function misplaced(header: readonly string[], { names }: Layout): string[] {
+  const labels = header.map(nameOf);
   const moved = names.flatMap((own, k) => own.filter((name) => labels.includes(name) && !own.includes(labels[k])));
   return moved.length
     ? [`The header has ${moved.join(", ")} in other places than $INPUT. As in NONMEM, $INPUT's order holds.`]
     : [];
 }
 
-export function nonmemTable(data: InlineData, layout: Layout): { table: Table; warnings: string[] } {
-  const { lines, separator } = "text" in data ? readSheet(data.text) : sheetOfRows(data.rows, layout);
-  const reader = new CellReader(separator !== ",");
-  const id = layout.names.findIndex((names) => names.includes("ID"));
-  const uncommented = lines.filter((line) => !isComment(line, layout.commentCharacter));
-  // Titles and headers that the comment character misses could never be records: they hold hardly a number.
-  const isRecord = ({ cells }: Line) => {
-    const numbers = cells.filter((cell) => !isBlank(cell) && reader.parse(cell) !== undefined).length;
-    const isAllText = numbers < 2 && (cells.length < 2 || cells.some((cell) => reader.parse(cell) === undefined));
-    return !isAllText && cells.length > id;
+export function nonmemTable(data: InlineData, layout: Layout, report: Report): Source {
+  const { sheet, start, header, isComment } = "text" in data ? bindText(data, layout) : bindRows(data, layout);
+  const reader = new CellReader(sheet.separator !== ",", report);
+  const ignores = layout.ignore.map((filter) => ({
+    holds: testOf(filter, sheet, reader),
+    reason: `IGNORE=(${describe(filter)})`,
+  }));
+  const accepts = layout.accept.map((filter) => testOf(filter, sheet, reader));
+  const rejected = `Not in ACCEPT=(${layout.accept.map(describe)})`;
+  if (accepts.length) ignores.push({ holds: (line) => !accepts.some((holds) => holds(line)), reason: rejected });
+  ignores.unshift({ holds: isComment, reason: `IGNORE=${layout.commentCharacter}` });
+  const selection = new Selection(sheet);
+  for (let line = start; line < sheet.size; line++) {
+    const reason = ignores.find(({ holds }) => holds(line))?.reason;
+    if (reason) selection.exclude(line, reason);
+    else selection.keep(line);
+  }
+  const table = new SheetColumns(sheet, selection.lines, layout.names, reader).table(data.categories);
+  return {
+    table: withClockTimes(table, layout.translation),
+    exclusions: selection.exclusions,
+    units: unitsOf(header, layout.names),
+    warnings: misplaced(header, layout),
   };
-  const start = "text" in data ? uncommented.findIndex(isRecord) : 0;
-  const kept = (start < 0 ? [] : uncommented.slice(start)).filter((line) => {
-    const holds = (filter: Filter) => matches(filter, line, reader);
-    return !layout.ignore.some(holds) && (layout.accept.length === 0 || layout.accept.some(holds));
-  });
-  const header = lines.findLast(({ row }) => row < (uncommented[start]?.row ?? 0));
-  return { table: withClockTimes(lineTable(kept, layout.names, reader)), warnings: misplaced(header, layout) };
 }

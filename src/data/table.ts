@@ -1,167 +1,143 @@
-// Named columns. A column is converted to numbers only when a model asks for it.
+// Named columns. A column is converted to numbers only when a model asks for it, and then once.
+import type { Reading } from "../../schemas/data.ts";
 import { InputError } from "../../schemas/input-error.ts";
-import { checkSize, type Line, readSheet } from "./sheet.ts";
+import { LIMITS } from "../../schemas/limits.ts";
+import { type CellReader, isBlank, quoted, type Report, throwFault } from "./cells.ts";
+import { checkSize, type Sheet } from "./sheet.ts";
+
+/** A text column: each record's index in `labels`, or NaN where it is blank. */
+export interface Categories {
+  codes: Float64Array;
+  labels: string[];
+}
 
 export interface Table {
   readonly size: number;
+  readonly names: readonly string[];
+  readonly report: Report;
   has(name: string): boolean;
-  /** NaN where a cell is blank. */
+  /** NaN where a cell is blank. The array is shared: copy it before you change it. */
   numbers(name: string): Float64Array;
+  /** Undefined unless the column holds text and no numbers. */
+  categories(name: string): Categories | undefined;
   label(name: string, record: number): string;
   /** Where the user finds a record. */
   row(record: number): number;
+  /** Gives up the memory of a column that was only looked at. */
+  release(name: string): void;
 }
 
-const DECIMAL = /^[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?$/;
-const BLANK = /^(?:\.?|NA|N\/A|#N\/A|NAN|NULL)$/i;
+export const MISSING_VALUE = -99;
 
-export const isBlank = (cell: string): boolean => BLANK.test(cell.trim());
+export function labelIndex(labels: readonly string[], label: string): number {
+  const wanted = label.trim().toUpperCase();
+  return labels.findIndex((it) => it.toUpperCase() === wanted);
+}
 
-export class CellReader {
-  private firstWithMark: Record<string, string | undefined> = {};
+export function cached<T>(cache: Map<string, T>, key: string, make: () => T): T {
+  if (!cache.has(key)) cache.set(key, make());
+  return cache.get(key) as T;
+}
 
-  constructor(private readonly allowsDecimalComma: boolean) {}
+/** The given lines of a sheet. `names` holds those of each position: none for a dropped column, two with a synonym. */
+export class SheetColumns {
+  private readonly positions = new Map<string, number[]>();
 
-  /** NaN for a blank cell; undefined for text. */
-  parse(cell: string): number | undefined {
-    if (DECIMAL.test(cell)) return Number(cell);
-    if (isBlank(cell)) return Number.NaN;
-    const plain = cell.trim().replace(/[dD]/, "e").replace("\u2212", "-");
-    const pointed = this.allowsDecimalComma ? plain.replace(",", ".") : plain;
-    return DECIMAL.test(pointed) ? Number(pointed) : undefined;
+  constructor(
+    private readonly sheet: Sheet,
+    private readonly lines: Int32Array,
+    names: readonly (readonly string[])[],
+    private readonly reader: CellReader,
+  ) {
+    checkSize(lines.length, names.length);
+    names.forEach((own, position) => {
+      for (const name of new Set(own)) cached(this.positions, name, () => []).push(position);
+    });
   }
 
-  read(cell: unknown, row: number, column: string): number {
-    if (typeof cell === "number" && Number.isFinite(cell)) return cell;
-    if (cell === undefined || cell === null) return Number.NaN;
-    const value = typeof cell === "string" ? this.parse(cell) : typeof cell === "boolean" ? +cell : undefined;
-    if (value === undefined || Math.abs(value) === Infinity) {
-      throw new InputError("invalid-data", `${JSON.stringify(cell).slice(0, 40)} is not a number`, { row, column });
+  table(declared: Reading["categories"] = {}): Table {
+    const { sheet, lines, positions } = this;
+    const numbers = new Map<string, Float64Array>();
+    const coded = new Map<string, Categories | undefined>();
+    const categories = (name: string) => cached(coded, name, () => this.categories(name, declared[name]));
+    return {
+      size: lines.length,
+      names: [...positions.keys()],
+      report: this.reader.report,
+      has: (name) => positions.has(name),
+      numbers: (name) => cached(numbers, name, () => (declared[name] && categories(name)?.codes) ?? this.numbers(name)),
+      categories,
+      label: (name, record) => sheet.cell(lines[record], this.positionOf(name)),
+      row: (record) => sheet.row(lines[record]),
+      release: (name) => void [numbers.delete(name), coded.delete(name)],
+    };
+  }
+
+  /** Past the end of every line if there is no such column. */
+  private positionOf(column: string): number {
+    const found = this.positions.get(column);
+    if (found && found.length > 1) throwFault("Two columns have the same name", { column });
+    return found ? found[0] : LIMITS.columns;
+  }
+
+  private numbers(name: string): Float64Array {
+    const { sheet, lines, reader } = this;
+    const position = this.positionOf(name);
+    const values = new Float64Array(lines.length);
+    for (let record = 0; record < lines.length; record++) {
+      const line = lines[record];
+      const value = sheet.plain(line, position, reader.mark);
+      values[record] = Number.isNaN(value) ? reader.read(sheet.cell(line, position), sheet.row(line), name) : value;
     }
-    if (this.allowsDecimalComma && !Number.isNaN(value)) this.checkMark(String(cell), row, column);
-    return value;
+    return values;
   }
 
-  /** With both marks in one file, one of them may separate thousands. */
-  private checkMark(cell: string, row: number, column: string): void {
-    const mark = cell.includes(",") ? "," : cell.includes(".") ? "." : undefined;
-    if (!mark) return;
-    this.firstWithMark[mark] ??= `"${cell}" in row ${row}`;
-    const other = this.firstWithMark[mark === "," ? "." : ","];
-    if (!other) return;
-    const reason = `"${cell}" and ${other} use different decimal marks; use one, and no thousands separator`;
-    throw new InputError("invalid-data", reason, { row, column });
-  }
-}
-
-function cellTable(
-  size: number,
-  reader: CellReader,
-  column: (name: string) => ((record: number) => unknown) | undefined,
-  row: Table["row"],
-): Table {
-  return {
-    size,
-    row,
-    has: (name) => column(name) !== undefined,
-    label: (name, record) => {
-      const cell = column(name)?.(record);
-      return typeof cell === "object" ? "" : String(cell ?? "").trim();
-    },
-    numbers(name) {
-      const cell = column(name);
-      const values = new Float64Array(size);
-      for (let record = 0; record < size; record++) values[record] = reader.read(cell?.(record), row(record), name);
-      return values;
-    },
-  };
-}
-
-/** `names` holds the names of each position: none for a dropped column, two for one with a synonym. */
-export function lineTable(lines: Line[], names: string[][], reader: CellReader): Table {
-  checkSize(lines.length, names.length);
-  const columns = new Map<string, (record: number) => string>();
-  names.forEach((own, position) => {
-    for (const name of own)
-      columns.set(name, columns.has(name) ? () => twice(name) : (record) => lines[record].cells[position]);
-  });
-  return cellTable(
-    lines.length,
-    reader,
-    (name) => columns.get(name),
-    (record) => lines[record].row,
-  );
-}
-
-function twice(column: string): never {
-  throw new InputError("invalid-data", "Two columns have the same name", { column });
-}
-
-const columnName = (header: string) =>
-  header
-    .trim()
-    .replace(/^[#@]\s*/, "")
-    .toUpperCase();
-
-/** The header is the first line that names an ID column; what stands above it is a title. */
-export function textTable(text: string): Table {
-  const { lines, separator } = readSheet(text);
-  const namesId = ({ cells }: Line) => cells.some((cell) => columnName(cell) === "ID");
-  const isHeader = (line: Line) => namesId(line) && line.cells.some((cell) => /^(TIME|DV)$/.test(columnName(cell)));
-  const start = lines.some(isHeader) ? lines.findIndex(isHeader) : lines.findIndex(namesId);
-  if (start < 0) throw new InputError("invalid-data", "No header line names an ID column");
-  const header = lines[start].cells.map(columnName);
-  // A lone # before aligned names is not a column.
-  if (!separator && header[0] === "") header.shift();
-  const records = lines
-    .slice(start + 1)
-    .filter((line) => !line.cells[0].trimStart().startsWith("#") && !isRepeat(line));
-  function isRepeat({ cells }: Line): boolean {
-    return cells[0] === lines[start].cells[0] && cells.join() === lines[start].cells.join();
-  }
-  for (const { row, cells } of records) {
-    // A surplus or, between blanks, a lacking cell shifts the rest into the wrong columns.
-    const surplus = cells.length > header.length && cells.slice(header.length).some((cell) => cell.trim());
-    if (surplus || (!separator && cells.length < header.length)) {
-      throw new InputError("invalid-data", `The row has ${cells.length} cells for ${header.length} columns`, { row });
+  private categories(name: string, declared?: string[]): Categories | undefined {
+    const { sheet, lines, reader } = this;
+    const position = this.positionOf(name);
+    const isMissing = (cell: string) => isBlank(cell) || reader.parse(cell) === MISSING_VALUE;
+    const labels = declared ?? [];
+    const seen = new Set<string>();
+    for (let record = 0; record < lines.length && !declared; record++) {
+      const cell = sheet.cell(lines[record], position);
+      if (seen.has(cell) || isMissing(cell)) continue;
+      if (reader.parse(cell) !== undefined) return undefined;
+      seen.add(cell);
+      if (labelIndex(labels, cell) < 0 && labels.push(cell) > LIMITS.levels) {
+        throw new InputError("limit-exceeded", `${name} has over ${LIMITS.levels} levels`, { column: name });
+      }
     }
+    if (labels.length === 0) return undefined;
+    // In an order that neither the rows' order nor their letter case can change.
+    if (!declared) labels.sort((a, b) => (a.toUpperCase() < b.toUpperCase() ? -1 : 1));
+    const known = new Map<string, number>();
+    const codes = Float64Array.from(lines, (line) => {
+      const cell = sheet.cell(line, position);
+      const code = cached(known, cell, () => labelIndex(labels, cell));
+      if (code < 0 && !isMissing(cell)) {
+        reader.report(`${quoted(cell)} is not among this column's categories`, { row: sheet.row(line), column: name });
+      }
+      return code < 0 ? Number.NaN : code;
+    });
+    return { codes, labels };
   }
-  return lineTable(
-    records,
-    header.map((name) => [name]),
-    new CellReader(separator !== ","),
-  );
 }
 
-export function keysOf(rows: readonly Record<string, unknown>[]): string[] {
-  const keys = new Set<string>();
-  for (const row of rows) for (const key in row) keys.add(key);
-  checkSize(rows.length, keys.size);
-  return [...keys];
+export function gather(values: ArrayLike<number>, records: Int32Array): Float64Array {
+  const picked = new Float64Array(records.length);
+  for (let k = 0; k < records.length; k++) picked[k] = values[records[k]];
+  return picked;
 }
 
-export function rowTable(rows: readonly Record<string, unknown>[]): Table {
-  const columns = new Map<string, (record: number) => unknown>();
-  for (const key of keysOf(rows)) {
-    const name = columnName(key);
-    columns.set(name, columns.has(name) ? () => twice(name) : (record) => rows[record][key]);
-  }
-  return cellTable(
-    rows.length,
-    new CellReader(false),
-    (name) => columns.get(name),
-    (record) => record + 1,
-  );
-}
-
-/** The given records, in that order. */
+/** The given records, in that order. Labels keep the codes that they have in the whole table. */
 export function selectRecords(table: Table, records: Int32Array): Table {
   return {
+    ...table,
     size: records.length,
-    has: (name) => table.has(name),
-    numbers(name) {
-      const all = table.numbers(name);
-      return Float64Array.from(records, (record) => all[record]);
+    numbers: (name) => gather(table.numbers(name), records),
+    categories(name) {
+      const all = table.categories(name);
+      return all && { labels: all.labels, codes: gather(all.codes, records) };
     },
     label: (name, record) => table.label(name, records[record]),
     row: (record) => table.row(records[record]),
@@ -172,9 +148,16 @@ export function numericTable(size: number, columns: ReadonlyMap<string, Float64A
   const numbers = (name: string) => columns.get(name) ?? new Float64Array(size).fill(Number.NaN);
   return {
     size,
+    names: [...columns.keys()],
+    report: throwFault,
     numbers,
     has: (name) => columns.has(name),
-    label: (name, record) => (Number.isNaN(numbers(name)[record]) ? "" : String(numbers(name)[record])),
+    categories: () => undefined,
+    label(name, record) {
+      const value = columns.get(name)?.[record] ?? Number.NaN;
+      return Number.isNaN(value) ? "" : String(value);
+    },
     row: (record) => record + 1,
+    release() {},
   };
 }

@@ -2,7 +2,7 @@
 import { InputError } from "../../schemas/input-error.ts";
 import { LIMITS } from "../../schemas/limits.ts";
 import { type Token, tokenize } from "./lexer.ts";
-import { type BinaryOperator, binary, type Expression, type Statement } from "./syntax.ts";
+import { type BinaryOperator, binary, type Expression, label, type Statement } from "./syntax.ts";
 
 const NOT = 3;
 const COMPARISON = 4;
@@ -31,6 +31,13 @@ class Parser {
     const statements = this.block();
     if (this.next.kind !== "end") this.fail(`${this.next.text} has no IF`);
     return statements;
+  }
+
+  formula(): Expression {
+    const value = this.expression(0);
+    while (this.next.kind === "newline") this.position++;
+    if (this.next.kind !== "end") this.fail(`Expected an operator but found ${this.next.text}`);
+    return value;
   }
 
   private get next(): Token {
@@ -114,7 +121,12 @@ class Parser {
       const precedence = PRECEDENCE[operator];
       // A long chain makes as deep a tree as nested brackets do.
       this.descend();
-      left = binary(left, operator, this.expression(precedence === POWER ? POWER : precedence + 1));
+      const takesLabel =
+        left.kind === "name" && (operator === "==" || operator === "/=") && this.tokens[this.position].kind === "label";
+      const right = takesLabel
+        ? label(this.tokens[this.position++].text.slice(1, -1))
+        : this.expression(precedence === POWER ? POWER : precedence + 1);
+      left = binary(left, operator, right);
     }
     this.depth = depth;
     return left;
@@ -131,6 +143,7 @@ class Parser {
       this.expect(")");
       return inner;
     }
+    if (kind === "label") this.fail(`Text can only be compared with a column, as in SEX == ${text}`);
     if (kind !== "number" && kind !== "name") this.fail(`Expected a value but found ${text}`);
     this.position++;
     if (kind === "number") return { kind, value: Number(text) };
@@ -144,4 +157,8 @@ class Parser {
 
 export function parse(source: string, firstLine = 1): Statement[] {
   return new Parser(tokenize(source, firstLine)).code();
+}
+
+export function parseExpression(source: string, firstLine = 1): Expression {
+  return new Parser(tokenize(source, firstLine)).formula();
 }

@@ -1,7 +1,8 @@
 export type BinaryOperator = "+" | "-" | "*" | "/" | "**" | "<" | "<=" | ">" | ">=" | "==" | "/=" | "and" | "or";
 
 export type Expression =
-  | { kind: "number"; value: number }
+  /** With a label, it stands for the code that this text has in a column of the data. */
+  | { kind: "number"; value: number; label?: string }
   /** A variable, or else a data column. */
   | { kind: "name"; name: string; line?: number }
   /** A function, or an element such as THETA(1) or A(2). */
@@ -19,9 +20,17 @@ export type Statement =
   | { kind: "if"; condition: Expression; yes: Statement[]; no: Statement[] };
 
 export const number = (value: number): Expression => ({ kind: "number", value });
+export const label = (text: string): Expression => ({ kind: "number", value: Number.NaN, label: text });
 export const name = (text: string): Expression => ({ kind: "name", name: text });
 export const call = (callee: string, ...args: Expression[]): Expression => ({ kind: "call", name: callee, args });
 export const assign = (target: string, value: Expression): Statement => ({ kind: "assign", target, value });
+
+export function when(condition: Expression, yes: Statement[], no: Statement[] = []): Statement {
+  return { kind: "if", condition, yes, no };
+}
+
+export const isLabel = (term: Expression): term is { kind: "number"; value: number; label: string } =>
+  term.kind === "number" && term.label !== undefined;
 
 /** THETA(index + 1) and the like: code counts from 1. */
 export const element = (array: "THETA" | "ETA" | "EPS", index: number): Expression => call(array, number(index + 1));
@@ -50,7 +59,49 @@ function operandsOf(expression: Expression): Expression[] {
 }
 
 export function termsOf(expression: Expression): Expression[] {
-  return [expression, ...operandsOf(expression).flatMap(termsOf)];
+  const terms: Expression[] = [];
+  const visit = (term: Expression) => {
+    terms.push(term);
+    operandsOf(term).forEach(visit);
+  };
+  visit(expression);
+  return terms;
+}
+
+/** Applies `change` to every term, its operands first. */
+export function mapTerms(term: Expression, change: (term: Expression) => Expression): Expression {
+  const [a, b, c] = term.kind === "call" ? [] : operandsOf(term).map((operand) => mapTerms(operand, change));
+  switch (term.kind) {
+    case "call":
+      return change({ ...term, args: term.args.map((argument) => mapTerms(argument, change)) });
+    case "unary":
+      return change({ ...term, operand: a });
+    case "binary":
+      return change({ ...term, left: a, right: b });
+    case "choice":
+      return change(choice(a, b, c));
+    default:
+      return change(term);
+  }
+}
+
+export function rewritten(
+  statements: readonly Statement[],
+  change: (term: Expression) => Expression,
+  rename = (target: string) => target,
+): Statement[] {
+  return statements.map((it) =>
+    it.kind === "assign"
+      ? { ...it, target: rename(it.target), value: mapTerms(it.value, change) }
+      : when(mapTerms(it.condition, change), rewritten(it.yes, change, rename), rewritten(it.no, change, rename)),
+  );
+}
+
+/** Every condition and every assigned value, in the order of the text. */
+export function expressionsOf(statements: readonly Statement[]): Expression[] {
+  return statements.flatMap((it) =>
+    it.kind === "assign" ? [it.value] : [it.condition, ...expressionsOf([...it.yes, ...it.no])],
+  );
 }
 
 /** Every assignment, in the order of the text, whatever IF it stands in. */

@@ -2,21 +2,31 @@
 import type { InlineData } from "../../schemas/data.ts";
 import type { Effect } from "../../schemas/effect.ts";
 import { refuse, within } from "../../schemas/input-error.ts";
-import type { ModelInput } from "../../schemas/model.ts";
-import { Dataset, MISSING_VALUE } from "../data/dataset.ts";
+import type { JsonModel, ModelInput } from "../../schemas/model.ts";
+import { type Report, throwFault } from "../data/cells.ts";
+import { type Conventions, Dataset } from "../data/dataset.ts";
+import { namedTable } from "../data/named-table.ts";
 import { type Layout, nonmemTable } from "../data/nonmem-table.ts";
-import { rowTable, textTable } from "../data/table.ts";
+import type { Source } from "../data/source.ts";
+import { MISSING_VALUE } from "../data/table.ts";
+import { assignmentsOf } from "../language/syntax.ts";
+import { uncensored } from "./calls.ts";
 import { pairKey, type ResolvedEffect, resolveEffect, siteOf, withEffects } from "./effects.ts";
-import { lowerJson } from "./json.ts";
-import type { Model } from "./model.ts";
+import { lowerJson } from "./json/lower.ts";
+import { checkRecords, jsonConventions, occasionsOf } from "./json/records.ts";
+import { hasLabels, withLabels } from "./labels.ts";
+import { codeOf, type Model, withCode } from "./model.ts";
 import type { Settings } from "./nonmem/estimation.ts";
 import { importControlStream, STREAM } from "./nonmem/import.ts";
+import { type Reference, referencesOf, unknownNames } from "./references.ts";
 
 export interface ReadModel {
   model: Model;
   /** The JSON model's own effects, still to be added. */
   effects: Effect[];
+  json?: JsonModel;
   layout?: Layout;
+  references: Reference[];
   settings: Settings;
   warnings: string[];
 }
@@ -26,15 +36,33 @@ export interface Analysis {
   /** The effects that are part of `model`. */
   effects: ResolvedEffect[];
   dataset: Dataset;
+  /** What a file had besides its records. */
+  source?: Omit<Source, "table" | "warnings">;
   settings: Settings;
   warnings: string[];
 }
 
-export function readModel(input: ModelInput): ReadModel {
-  if ("nonmem" in input) return { ...within(STREAM, () => importControlStream(input.nonmem)), effects: [] };
-  const model = within("/model", () => lowerJson(input));
-  const settings: Settings = { method: input.method, estimate: true, covariance: "sandwich", modeStarts: 0 };
-  return { model, effects: input.effects, settings, warnings: [] };
+/** A JSON model that does not list its occasions takes them from `dataset`. */
+export function readModel(input: ModelInput, dataset?: Dataset): ReadModel {
+  if ("nonmem" in input) {
+    const imported = within(STREAM, () => importControlStream(input.nonmem));
+    const { model } = imported;
+    return {
+      ...imported,
+      effects: [],
+      references: referencesOf([{ pointer: STREAM, statements: codeOf(model) }], model),
+    };
+  }
+  const { model, pieces, amounts } = within("/model", () => lowerJson(input, occasionsOf(input, dataset)));
+  const settings: Settings = { method: model.method, estimate: true, covariance: "sandwich", modeStarts: 0 };
+  return {
+    model,
+    json: input,
+    effects: input.effects,
+    references: referencesOf(pieces, model, amounts),
+    settings,
+    warnings: [],
+  };
 }
 
 /** Resolves a list of effects that are to stand in one model. */
@@ -54,31 +82,47 @@ export function resolveAll(
   });
 }
 
-export function joinData({ model, effects, settings, warnings }: ReadModel, dataset: Dataset): Analysis {
-  const resolved = resolveAll(effects, model, dataset, "/model/effects");
-  return {
-    model: withEffects(model, resolved),
-    effects: resolved,
-    dataset,
-    settings,
-    warnings: [...warnings, ...dataset.warnings],
-  };
+export function joinData(
+  { model: read, effects: listed, json, references, settings, warnings: own }: ReadModel,
+  dataset: Dataset,
+): Analysis {
+  const warnings = [...own, ...dataset.warnings];
+  if (json) {
+    for (const error of unknownNames(references, dataset.table)) throw error;
+    checkRecords(json, dataset);
+  }
+  const measured = dataset.table.has("DV") ? read : uncensored(read);
+  const model = hasLabels(codeOf(read))
+    ? withCode(measured, (code, part) => within(read.origin[part], () => withLabels(code, dataset, warnings)))
+    : measured;
+  const effects = resolveAll(listed, model, dataset, "/model/effects");
+  return { model: withEffects(model, effects), effects, dataset, settings, warnings };
 }
 
-export const conventionsOf = ({ model, layout }: ReadModel, missingValue = MISSING_VALUE) => ({
-  nonmem: layout !== undefined,
-  dosing: model.kinetics !== undefined,
-  missingValue,
-});
+export function conventionsOf({ model, json }: ReadModel, missingValue = MISSING_VALUE): Conventions {
+  if (json) return { ...jsonConventions(json), missingValue };
+  const optionalDv = assignmentsOf(model.error).some(({ target }) => target === "F_FLAG");
+  return { nonmem: true, dosing: model.kinetics !== undefined, optionalDv, missingValue };
+}
 
-export function readAnalysis(input: ModelInput, data: InlineData, missingValue?: number): Analysis {
-  const read = readModel(input);
-  const { layout } = read;
-  const { dataset, warnings } = within("/data", () => {
-    const { table, warnings } = layout
-      ? nonmemTable(data, layout)
-      : { table: "text" in data ? textTable(data.text) : rowTable(data.rows), warnings: [] };
-    return { dataset: new Dataset(table, conventionsOf(read, missingValue)), warnings };
+export function readData(
+  data: InlineData,
+  conventions: Conventions,
+  layout?: Layout,
+  report: Report = throwFault,
+): Omit<Source, "table"> & { dataset: Dataset } {
+  return within("/data", () => {
+    const { table, ...rest } = layout ? nonmemTable(data, layout, report) : namedTable(data, report);
+    return { ...rest, dataset: new Dataset(table, conventions) };
   });
-  return joinData({ ...read, warnings: [...read.warnings, ...warnings] }, dataset);
+}
+
+export function readAnalysis(input: ModelInput, data: InlineData, missingValue = MISSING_VALUE): Analysis {
+  const stream = "nonmem" in input ? readModel(input) : undefined;
+  const conventions = stream
+    ? conventionsOf(stream, missingValue)
+    : { ...jsonConventions(input as JsonModel), missingValue };
+  const { dataset, warnings, ...source } = readData(data, conventions, stream?.layout);
+  const read = stream ?? readModel(input, dataset);
+  return { ...joinData({ ...read, warnings: [...read.warnings, ...warnings] }, dataset), source };
 }

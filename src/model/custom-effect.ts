@@ -4,7 +4,8 @@ import { InputError } from "../../schemas/input-error.ts";
 import { statisticsOf } from "../data/covariates.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { parse } from "../language/parser.ts";
-import { assignmentsOf, type Statement, termsOf } from "../language/syntax.ts";
+import { assignmentsOf, expressionsOf, type Statement, termsOf } from "../language/syntax.ts";
+import { hasLabels } from "./labels.ts";
 
 const THETA = /\bTHETA\s*\(\s*(\d+)\s*\)/g;
 
@@ -32,10 +33,13 @@ export function resolveCode(effect: Effect, centre: number, dataset: Dataset): {
   const code = (effect.code ?? fail("The custom form needs its code"))
     .toUpperCase()
     .replace(/\b[A-Z]\w*/g, (word) => names.get(word) ?? word);
-  const assignments = assignmentsOf(customStatements(code, 0));
+  const statements = customStatements(code, 0);
+  if (hasLabels(statements))
+    fail("Custom code cannot compare text; use the categorical form, or the model's equations");
+  const assignments = assignmentsOf(statements);
   const assigned = new Set(assignments.map(({ target }) => target));
   if (!assigned.has(factorName(effect))) fail(`The code must set PARCOV, or ${factorName(effect)}`);
-  for (const term of assignments.flatMap(({ value }) => termsOf(value))) {
+  for (const term of expressionsOf(statements).flatMap(termsOf)) {
     if (term.kind === "name" && !assigned.has(term.name) && !dataset.table.has(term.name))
       fail(`The data have no column ${term.name}`);
   }

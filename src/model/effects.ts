@@ -1,8 +1,16 @@
 // Covariate effects, with the functions and bounds of PsN's scm.
-import type { Effect, FittedRelation, Form, Relation } from "../../schemas/effect.ts";
-import { InputError } from "../../schemas/input-error.ts";
+import {
+  type Effect,
+  type FittedRelation,
+  type Form,
+  type Level,
+  labelOf,
+  type Relation,
+} from "../../schemas/effect.ts";
+import { InputError, within } from "../../schemas/input-error.ts";
 import { levelsOf, summariseContinuous } from "../data/covariates.ts";
 import type { Dataset } from "../data/dataset.ts";
+import { labelIndex } from "../data/table.ts";
 import {
   assign,
   assignmentsOf,
@@ -25,6 +33,8 @@ export interface ResolvedEffect extends Relation {
   centre: number;
   /** The other levels. */
   levels?: number[];
+  /** For a text column, by level. */
+  labels?: string[];
   /** For the custom form. */
   code?: string;
   coefficients: { initial: number; lower: number; upper: number }[];
@@ -74,30 +84,49 @@ function continuousBounds(form: Form, covariate: string, centre: number, minimum
   return [[-reach, reach]];
 }
 
-function shapeOf(
-  effect: Effect,
-  dataset: Dataset,
-): Pick<ResolvedEffect, "centre" | "levels" | "code"> & { bounds: Bounds[] } {
+type Shape = Pick<ResolvedEffect, "centre" | "levels" | "labels" | "code"> & { bounds: Bounds[] };
+
+function categoricalShape({ covariate, centre, levels: listed }: Effect, dataset: Dataset): Shape {
+  const all = levelsOf(dataset, covariate);
+  const labels = dataset.labels(covariate)?.slice();
+  // An effect that was fitted to other data may have labels that these lack.
+  const codeOf = (level: Level) => {
+    if (typeof level === "number") return level;
+    if (!labels) return fail(`${covariate} holds numbers, so it has no level "${level}"`);
+    const known = labelIndex(labels, level);
+    return known < 0 ? labels.push(level) - 1 : known;
+  };
+  const given = listed?.map(codeOf);
+  const reference = centre === undefined ? (all.find((level) => !given?.includes(level)) ?? all[0]) : codeOf(centre);
+  const levels = given ?? all.filter((level) => level !== reference).sort((a, b) => a - b);
+  if (new Set([reference, ...levels]).size <= levels.length)
+    fail("The levels must differ from each other and from the centre");
+  const unlisted = all.find((level) => level !== reference && !levels.includes(level));
+  if (unlisted !== undefined)
+    fail(
+      `${covariate} is ${labelOf({ labels }, unlisted)} for some subjects, which is neither the centre nor one of the levels`,
+    );
+  return { centre: reference, levels, labels, bounds: levels.map(() => [-INSIDE, 5]) };
+}
+
+function shapeOf(effect: Effect, dataset: Dataset): Shape {
   const { covariate, form, centre } = effect;
   if (effect.code !== undefined && form !== "custom") fail("Only the custom form takes code");
+  if (form === "categorical") return categoricalShape(effect, dataset);
+  if (effect.levels || typeof centre === "string") fail("Only the categorical form takes levels and labels");
+  const { median, minimum, maximum } = summariseContinuous(dataset, covariate);
   if (form === "custom") {
-    const own = centre ?? summariseContinuous(dataset, covariate).median;
-    const { code, count } = resolveCode(effect, own, dataset);
-    return { centre: own, code, bounds: Array(count).fill([-Infinity, Infinity]) };
+    const { code, count } = resolveCode(effect, centre ?? median, dataset);
+    return { centre: centre ?? median, code, bounds: Array(count).fill([-Infinity, Infinity]) };
   }
-  if (form !== "categorical") {
-    const { median, minimum, maximum } = summariseContinuous(dataset, covariate);
-    return { centre: centre ?? median, bounds: continuousBounds(form, covariate, centre ?? median, minimum, maximum) };
-  }
-  const all = levelsOf(dataset, covariate);
-  const reference = centre ?? all[0];
-  const levels = all.filter((level) => level !== reference).sort((a, b) => a - b);
-  return { centre: reference, levels, bounds: levels.map(() => [-INSIDE, 5]) };
+  // The cells must be numbers; this names the first that is not.
+  within("/data", () => dataset.table.numbers(covariate));
+  return { centre: centre ?? median, bounds: continuousBounds(form, covariate, centre ?? median, minimum, maximum) };
 }
 
 export function resolveEffect(effect: Effect, dataset: Dataset): ResolvedEffect {
   const { parameter, covariate, form, fixed = false, additive = false } = effect;
-  const { centre, levels, code, bounds } = shapeOf(effect, dataset);
+  const { centre, levels, labels, code, bounds } = shapeOf(effect, dataset);
   const pick = (field: "initial" | "lower" | "upper", k: number) => {
     const given = effect[field];
     if (!Array.isArray(given)) return given;
@@ -113,7 +142,7 @@ export function resolveEffect(effect: Effect, dataset: Dataset): ResolvedEffect 
     if (!(lower <= start && start <= upper)) fail(`The initial value ${start} is outside [${lower}, ${upper}]`);
     return { initial: start, lower, upper };
   });
-  return { parameter, covariate, form, centre, levels, code, coefficients, fixed, additive };
+  return { parameter, covariate, form, centre, levels, labels, code, coefficients, fixed, additive };
 }
 
 /** As `resolveEffect`, for an effect whose coefficients are to be estimated. */
@@ -123,9 +152,13 @@ export function resolveEstimable(effect: Effect, dataset: Dataset): ResolvedEffe
   const { minimum, maximum } = summariseContinuous(dataset, effect.covariate);
   if (minimum === maximum)
     fail(`${effect.covariate} is ${minimum} for every subject, so its effect cannot be estimated`);
-  if (resolved.levels && !levelsOf(dataset, effect.covariate).includes(resolved.centre)) {
-    fail(`No subject has the reference level ${resolved.centre} of ${effect.covariate}`);
-  }
+  if (!resolved.levels) return resolved;
+  const present = levelsOf(dataset, effect.covariate);
+  const absent = [resolved.centre, ...resolved.levels].find((level) => !present.includes(level));
+  if (absent !== undefined)
+    fail(
+      `No subject has the ${absent === resolved.centre ? "reference " : ""}level ${labelOf(resolved, absent)} of ${effect.covariate}`,
+    );
   return resolved;
 }
 
@@ -182,7 +215,8 @@ function withEffect(model: Model, effect: ResolvedEffect): Model {
     ? binary(name(target), "+", binary(factor, "-", number(1)))
     : binary(name(target), "*", factor);
   const suffixes =
-    effect.levels?.map((level) => `=${level}`) ?? theta.map((_, k) => (theta.length > 1 ? `-${k + 1}` : ""));
+    effect.levels?.map((level) => `=${labelOf(effect, level)}`) ??
+    theta.map((_, k) => (theta.length > 1 ? `-${k + 1}` : ""));
   const added = effect.coefficients.map(({ lower, upper }, k) => ({
     name: pairKey(effect) + suffixes[k],
     lower,
@@ -209,8 +243,15 @@ export const withEffects = (model: Model, effects: readonly ResolvedEffect[]): M
 /** Pairs effects with their estimates, which end `theta`. */
 export function fittedRelations(effects: readonly ResolvedEffect[], theta: readonly number[]): FittedRelation[] {
   let next = effects.reduce((first, effect) => first - effect.coefficients.length, theta.length);
-  return effects.map(({ parameter, covariate, form, centre, levels, coefficients }) => {
+  return effects.map(({ parameter, covariate, form, centre, levels, labels, code, fixed, additive, coefficients }) => {
     next += coefficients.length;
-    return { parameter, covariate, form, centre, levels, coefficients: theta.slice(next - coefficients.length, next) };
+    const estimates = theta.slice(next - coefficients.length, next);
+    const unusual = {
+      ...(labels && { labels }),
+      ...(code && { code }),
+      ...(fixed && { fixed }),
+      ...(additive && { additive }),
+    };
+    return { parameter, covariate, form, centre, levels, coefficients: estimates, ...unusual };
   });
 }

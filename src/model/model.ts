@@ -73,6 +73,23 @@ export interface CovariateModel {
   factor: number[][];
 }
 
+/** An inverse Wishart prior on one block. */
+export interface WishartPrior {
+  block: number;
+  mode: Triangle;
+  df: number;
+}
+
+/** NONMEM's NWPRI. It adds a penalty to the objective. */
+export interface Prior {
+  /** Groups of θ, each jointly normal. */
+  theta: { members: number[]; mean: number[]; covariance: Triangle }[];
+  omega: WishartPrior[];
+  sigma: WishartPrior[];
+}
+
+export type Part = "pk" | "des" | "error";
+
 export interface Model {
   theta: Theta[];
   omega: RandomEffects;
@@ -86,10 +103,27 @@ export interface Model {
   pkReads: "record" | "time" | "first";
   /** Code that sets Y: a prediction with its error, or the likelihood if F_FLAG is 1, or −2 ln of that if it is 2. */
   error: Statement[];
+  errorRuns: "record" | "observation";
   method: EstimationMethod;
+  prior?: Prior;
   covariateModel?: CovariateModel;
   /** The parts of the request that the code came from, for messages. */
-  origin: { pk: string; error: string };
+  origin: Record<Part, string>;
+}
+
+export function codeOf({ pk, kinetics, error }: Model): Statement[] {
+  return [...pk, ...(kinetics?.kind === "differential" ? kinetics.equations : []), ...error];
+}
+
+export function withCode(model: Model, change: (code: Statement[], part: Part) => Statement[]): Model {
+  const { pk, kinetics, error } = model;
+  return {
+    ...model,
+    pk: change(pk, "pk"),
+    kinetics:
+      kinetics?.kind === "differential" ? { ...kinetics, equations: change(kinetics.equations, "des") } : kinetics,
+    error: change(error, "error"),
+  };
 }
 
 export function blockValues(values: Triangle, { members }: Block): Triangle {

@@ -146,7 +146,7 @@ export class Trace {
     const pk = within(model.origin.pk, () => new Scope(g, this.environment("pk")).run(model.pk));
     const equations = kinetics?.kind === "differential" ? kinetics.equations : [];
     const desAt = (time?: Node) =>
-      within(model.origin.pk, () => new Scope(g, this.environment("des", time), pk).run(equations));
+      within(model.origin.des, () => new Scope(g, this.environment("des", time), pk).run(equations));
     // The error code sees the equations' variables as they are at its record.
     const error = new Scope(g, this.environment("error"), desAt());
     if (kinetics) error.variables.set("F", this.scaledAmount(pk, centralOf(kinetics)));

@@ -82,14 +82,14 @@ describe("a control stream", () => {
   });
 
   it.each([
-    ["ADVAN2 TRANS2", "ADVAN13 TOL=6", "unsupported", 4],
+    ["ADVAN2 TRANS2", "ADVAN16", "unsupported", 4],
     ["METHOD=1", "METHOD=SAEM", "unsupported", 19],
-    ["INTERACTION", "LAPLACE", "unsupported", 19],
+    ["INTERACTION", "CENTERING", "unsupported", 19],
     ["$COVARIANCE", "$PRIOR NWPRI", "unsupported", 20],
     ["IGNORE=@", "IGNORE=@ RECORDS=5", "unsupported", 3],
     ["0.1 0.1 0.1", "0.1 SD 0.1 0.1", "unsupported", 17],
-    ["AGE", "L2", "unsupported", 2],
-    ["S2 = V", "S2 = V * NEWIND", "unsupported", 11],
+    ["AGE", "PCMT", "unsupported", 2],
+    ["S2 = V", "S2 = V * MIXNUM", "unsupported", 11],
     ["S2 = V", "S2 = VOLUME", "invalid-model", 11],
     ["(ETA(3)", "(ETA(4)", "invalid-model", 10],
     ["(0, 3)", "(4, 3)", "invalid-model", 15],
@@ -103,11 +103,6 @@ describe("a control stream", () => {
     expect(ofvAt(sized, data)).not.toBe(expected);
     const bySubject = { nonmem: sized.nonmem.replace("DV WT", "DV DROP") };
     expect(refusal(() => ofvAt(bySubject, data)).message).toMatch(/WT is not a column/);
-  });
-
-  it("does not guess a value that NONMEM would carry over from another record", () => {
-    const carried = changed("TVV = THETA(3)", "IF (AMT > 0) SIZE = WT\nTVV = THETA(3) * SIZE");
-    expect(refusal(() => ofvAt(carried, data))).toMatchObject({ row: 3, message: expect.stringContaining("SIZE") });
   });
 
   it("gives a result or a located error whatever is done to it", () => {

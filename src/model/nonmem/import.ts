@@ -83,8 +83,9 @@ export function importControlStream(stream: string): Imported {
     pk: pk?.statements ?? [],
     pkReads: pk?.reads ?? "record",
     error,
+    errorRuns: "record",
     method: settings.method,
-    origin: { pk: STREAM, error: STREAM },
+    origin: { pk: STREAM, des: STREAM, error: STREAM },
   };
   const warnings = all("SIMULATION").map(
     ({ line }) => `$SIMULATION in line ${line} is not run: the data are used as given.`,

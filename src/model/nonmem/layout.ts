@@ -1,5 +1,5 @@
 // $INPUT and $DATA.
-import { DATE_ORDERS } from "../../data/clock.ts";
+import { DATE_ORDERS, LAST20 } from "../../data/dates.ts";
 import type { Filter, Layout } from "../../data/nonmem-table.ts";
 import { abbreviates, type ControlRecord, invalid, optionsOf, unquoted, unsupported, wordsOf } from "./records.ts";
 
@@ -66,7 +66,13 @@ export function readLayout(inputs: readonly ControlRecord[], data: readonly Cont
     return { labels, names: dropped ? labels.filter((label) => DATE_ORDERS[label]) : labels };
   });
   if (!items.some(({ names }) => names.includes("ID"))) invalid("$INPUT must name an ID column", inputs[0]?.line);
-  const layout: Layout = { names: items.map(({ names }) => names), commentCharacter: "#", ignore: [], accept: [] };
+  const layout: Layout = {
+    names: items.map(({ names }) => names),
+    commentCharacter: "#",
+    ignore: [],
+    accept: [],
+    translation: { last20: LAST20, scales: {} },
+  };
   const labels = items.map((item) => item.labels);
   for (const record of data) readData(record, labels, layout);
   return layout;

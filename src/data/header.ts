@@ -1,0 +1,82 @@
+// The names above a file's columns, and the user's mapping of them.
+import type { InlineData, Reading } from "../../schemas/data.ts";
+import { InputError } from "../../schemas/input-error.ts";
+import { CellReader, isBlank, throwFault } from "./cells.ts";
+import { cellsOf, keysOf, type Sheet, TextSheet } from "./sheet.ts";
+
+/** Titles above a header, or above a control stream's first record, take no more lines than this. */
+export const TITLE_LINES = 200;
+
+const UNIT = /^(\w+)\s*[([]([^()[\]]*)[)\]]$/;
+
+const bare = (header: string) => header.trim().replace(/^[#@]\s*/, "");
+
+/** "WT (kg)" is the column WT. */
+export const nameOf = (header: string): string => bare(header).replace(UNIT, "$1").toUpperCase();
+export const unitOf = (header: string): string | undefined => UNIT.exec(bare(header))?.[2];
+
+/** Where each mapped name stands: under exactly that header, or else under that name. −1 if nowhere. */
+export function mappedPositions(header: readonly string[], columns: Reading["columns"] = {}): Map<string, number> {
+  const positionOf = (wanted: string) => {
+    const exact = header.findIndex((cell) => bare(cell).toUpperCase() === bare(wanted).toUpperCase());
+    return exact >= 0 ? exact : header.findIndex((cell) => nameOf(cell) === wanted.trim().toUpperCase());
+  };
+  return new Map(Object.entries(columns).map(([name, wanted]) => [name, positionOf(wanted)]));
+}
+
+export function checkMapping(header: readonly string[], columns: Reading["columns"] = {}): void {
+  for (const [name, position] of mappedPositions(header, columns)) {
+    if (position >= 0) continue;
+    const reason = `No column is headed ${JSON.stringify(columns[name])}`;
+    throw new InputError("invalid-data", reason, { pointer: `/data/columns/${name}` });
+  }
+}
+
+/** A mapped column answers to its new name too, which the column that had that name loses. */
+export function namesOf(header: readonly string[], columns: Reading["columns"]): string[][] {
+  const mapped = mappedPositions(header, columns);
+  const names = header.map(nameOf).map((name) => (name === "" || mapped.has(name) ? [] : [name]));
+  for (const [name, position] of mapped) names[position]?.push(name);
+  return names;
+}
+
+export function headerCells(sheet: Sheet, line: number): string[] {
+  const cells = cellsOf(sheet, line);
+  // A lone # before aligned names is not a column.
+  return !sheet.separator && bare(cells[0]) === "" ? cells.slice(1) : cells;
+}
+
+/** Titles and headers hold hardly a number. */
+export function looksLikeRecord(sheet: Sheet, line: number): boolean {
+  const reader = new CellReader(sheet.separator !== ",", throwFault);
+  const cells = cellsOf(sheet, line);
+  const numbers = cells.filter((cell) => !isBlank(cell) && reader.parse(cell) !== undefined).length;
+  const dates = cells.filter((cell) => /^\d+([-/.:]\d+)+$/.test(cell)).length;
+  return (
+    numbers >= 2 ||
+    (cells.length >= 2 &&
+      numbers + dates >= 1 &&
+      (dates > 0 || cells.every((cell) => reader.parse(cell) !== undefined)))
+  );
+}
+
+/** The line that names ID, and TIME or DV if any does; else the one above the first record. −1 if there is none. */
+export function headerLine(sheet: Sheet, columns: Reading["columns"]): number {
+  let namesId = -1;
+  let firstRecord = -1;
+  for (let line = 0; line < Math.min(sheet.size, TITLE_LINES); line++) {
+    const names = namesOf(headerCells(sheet, line), columns).flat();
+    if (names.includes("ID") && (names.includes("TIME") || names.includes("DV"))) return line;
+    if (names.includes("ID") && namesId < 0) namesId = line;
+    if (firstRecord < 0 && looksLikeRecord(sheet, line)) firstRecord = line;
+  }
+  return namesId >= 0 ? namesId : Math.max(firstRecord, 0) - 1;
+}
+
+/** The file's own names for its columns, from which a user can make a mapping. */
+export function headerOf(data: InlineData): string[] {
+  if ("rows" in data) return keysOf(data.rows);
+  const sheet = new TextSheet(data.text);
+  const line = headerLine(sheet, data.columns);
+  return line < 0 ? [] : headerCells(sheet, line);
+}

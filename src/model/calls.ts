@@ -1,0 +1,42 @@
+// ICALL, by which code tells an estimation from a simulation.
+import type { Expression, Statement } from "../language/syntax.ts";
+import type { Model } from "./model.ts";
+
+export const Call = { initialisation: [0, 1], estimation: 2, simulation: 4 } as const;
+
+const COMPARISONS: Record<string, ((a: number, b: number) => boolean) | undefined> = {
+  "==": (a, b) => a === b,
+  "/=": (a, b) => a !== b,
+  "<": (a, b) => a < b,
+  "<=": (a, b) => a <= b,
+  ">": (a, b) => a > b,
+  ">=": (a, b) => a >= b,
+};
+
+/** Undefined if the condition's truth hangs on more than ICALL. */
+export function holdsAt(condition: Expression, icall: number): boolean | undefined {
+  if (condition.kind === "unary" && condition.operator === "not") {
+    const inner = holdsAt(condition.operand, icall);
+    return inner === undefined ? undefined : !inner;
+  }
+  if (condition.kind !== "binary") return undefined;
+  const { operator, left, right } = condition;
+  if (operator === "and" || operator === "or") {
+    const [decisive, sides] = [operator === "or", [holdsAt(left, icall), holdsAt(right, icall)]];
+    return sides.includes(decisive) ? decisive : sides.includes(undefined) ? undefined : !decisive;
+  }
+  if (left.kind !== "name" || left.name !== "ICALL" || right.kind !== "number") return undefined;
+  return COMPARISONS[operator]?.(icall, right.value);
+}
+
+function decided(statements: readonly Statement[], icall: number): Statement[] {
+  return statements.flatMap((it) => {
+    if (it.kind === "assign") return [it];
+    const holds = holdsAt(it.condition, icall);
+    if (holds !== undefined) return decided(holds ? it.yes : it.no, icall);
+    return [{ ...it, yes: decided(it.yes, icall), no: decided(it.no, icall) }];
+  });
+}
+
+/** The model that draws or predicts values also where a fit takes them to be below the limit of quantification. */
+export const uncensored = (model: Model): Model => ({ ...model, error: decided(model.error, Call.simulation) });
