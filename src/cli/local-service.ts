@@ -24,8 +24,8 @@ export interface LocalOptions {
   /** A value in place of one of wrangler.toml's variables. */
   variable?(name: string): string | undefined;
   log?(line: string): void;
-  /** Ends a process whose JavaScript heap outgrows this many MB, as Cloudflare would. */
-  heapLimit?: number;
+  /** For example, to limit the heap as Cloudflare does. */
+  v8Flags?: string[];
   /** How long a fit process may go without answering. */
   patienceMs?: number;
 }
@@ -43,10 +43,9 @@ const GRACE_MS = 2000;
 const API_PATIENCE_MS = 600_000;
 
 export async function startLocalService(options: LocalOptions): Promise<LocalService> {
-  const { root, bundles, host = LOOPBACK[0], port, dataFolder, key = "", heapLimit, patienceMs = 120_000 } = options;
+  const { root, bundles, host = LOOPBACK[0], port, dataFolder, key = "", v8Flags = [], patienceMs = 120_000 } = options;
   if (!LOOPBACK.includes(host) && !key) throw new Error(`Set COVARIUM_KEY before listening on ${host}`);
   const wrangler = parse(readFileSync(join(root, "wrangler.toml"), "utf8")) as unknown as WranglerConfig;
-  const v8Flags = heapLimit ? [`--max-old-space-size=${heapLimit}`] : [];
   const stores = ["objects", "kv"];
   for (const name of stores) mkdirSync(join(dataFolder, name), { recursive: true, mode: 0o700 });
   const lock = await lockFolder(dataFolder);

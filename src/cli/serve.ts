@@ -29,7 +29,7 @@ function variable(name: string): string | undefined {
 
 /** covarium serve, and npm start. */
 export async function serve(): Promise<void> {
-  const { COVARIUM_DATA, COVARIUM_HOST, COVARIUM_KEY, COVARIUM_LOG } = process.env;
+  const { COVARIUM_DATA, COVARIUM_HOST, COVARIUM_KEY, COVARIUM_LOG, COVARIUM_V8_FLAGS } = process.env;
   const processes = processCount();
   const dataFolder = resolve(COVARIUM_DATA || ".covarium");
   const { url, stop } = await startBuilt({
@@ -39,6 +39,7 @@ export async function serve(): Promise<void> {
     processes,
     key: COVARIUM_KEY,
     variable,
+    v8Flags: COVARIUM_V8_FLAGS?.split(" "),
     log: COVARIUM_LOG === "-" ? console.log : logTo(COVARIUM_LOG || join(dataFolder, "service.log")),
   });
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);

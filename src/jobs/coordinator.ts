@@ -59,6 +59,11 @@ export class Coordinator {
     return Math.ceil((left * (Date.now() - pace.since)) / 1000 / (tasks.done - pace.done));
   }
 
+  /** Ends this `advance` once the calls under way are answered. */
+  yield(): void {
+    this.left.calls = 0;
+  }
+
   /** Nothing is written after this. */
   stop(): void {
     this.isStopped = true;

@@ -217,7 +217,10 @@ export class JobObject extends DurableObject<Env> {
   private open(record: JobRecord, spec: JobSpec): Coordinator {
     const { characters, status } = record;
     const source = { hash: status.inputHash, characters, read: () => this.store.get("spec") ?? "" };
-    const journal = new Journal(this.store, () => this.save(Object.assign(record, { restarts: 0 }), this.progress()));
+    const journal = new Journal(this.store, () => {
+      this.save(Object.assign(record, { restarts: 0 }), this.progress());
+      this.chargeSoon(record);
+    });
     this.seconds = { earlier: status.cpuSeconds ?? 0, charged: 0 };
     this.coordinator = new Coordinator(openJob(spec), journal, new Courier(executorOf(this.env), source));
     return this.coordinator;
@@ -241,7 +244,7 @@ export class JobObject extends DurableObject<Env> {
     if (record.study) this.coordinator?.journal.flush();
     else this.store.deleteUnder(TASK_KEYS);
     this.save(record, { ...this.progress(), state, problem, resumes: undefined, finished: new Date().toISOString() });
-    this.charge(record).catch((error) => logFault(error, { job: record.status.id }));
+    this.chargeSoon(record);
     this.coordinator = undefined;
     for (const wake of this.watchers) wake();
     const { id, kind, tasks, cpuSeconds } = record.status;
@@ -282,6 +285,13 @@ export class JobObject extends DurableObject<Env> {
     const due = this.coordinator ? this.coordinator.cpuSeconds - this.seconds.charged : 0;
     this.seconds.charged += due;
     return this.account(record).charge(due);
+  }
+
+  private chargeSoon(record: JobRecord): void {
+    this.charge(record).then(
+      (renewal) => renewal && this.coordinator?.yield(),
+      (error) => logFault(error, { job: record.status.id }),
+    );
   }
 
   private account({ owner }: JobRecord) {

@@ -6,25 +6,30 @@ import { expect } from "vitest";
 import { bundlesOf } from "../../src/cli/bundles.ts";
 import { startLocalService } from "../../src/cli/local-service.ts";
 
-const root = fileURLToPath(new URL("../..", import.meta.url));
+export const root = fileURLToPath(new URL("../..", import.meta.url));
 const bundles = await bundlesOf(root);
 
 /** The real service on workerd, on a free port and with state of its own. */
-export async function startService(options) {
+export async function startService({ vars = {}, ...options }) {
   const dataFolder = mkdtempSync(join(tmpdir(), "covarium-test-"));
-  const start = () => startLocalService({ root, bundles, port: 0, dataFolder, ...options });
+  const lines = [];
+  const hooks = { variable: (name) => vars[name]?.toString(), log: (line) => lines.push(line) };
+  const start = () => startLocalService({ root, bundles, port: 0, dataFolder, ...hooks, ...options });
   const client = {
+    dataFolder,
+    lines,
     service: await start(),
-    send: (path, body, headers = {}) =>
+    send: (path, body, headers = {}, method = body === undefined ? "GET" : "POST") =>
       fetch(client.service.url + path, {
-        method: body === undefined ? "GET" : "POST",
+        method,
         body: typeof body === "object" ? JSON.stringify(body) : body,
         headers: {
           "content-type": "application/json",
-          ...(options.key && { authorization: `Bearer ${options.key}` }),
+          ...(options.key && { authorization: `Bearer ${options.key.match(/(\w+)(,|$)/)[1]}` }),
           ...headers,
         },
       }),
+    delete: async (path, headers) => (await client.send(path, undefined, headers, "DELETE")).status,
     async call(path, body, headers) {
       const response = await client.send(path, body, headers);
       const answer = await response.json();
@@ -38,10 +43,7 @@ export async function startService(options) {
         await new Promise((resolve) => setTimeout(resolve, 10));
       }
     },
-    async result(id) {
-      await client.until(id, () => false);
-      return client.call(`/v1/jobs/${id}/result`);
-    },
+    result: (id) => client.call(`/v1/jobs/${id}/result`, undefined, { prefer: "wait=60" }),
     async job(request) {
       const { id } = await client.call("/v1/jobs", request);
       return { id, result: await client.result(id) };

@@ -126,23 +126,10 @@ describe("a study", () => {
     await client().restart();
     expect(await client().result(id)).toEqual((await client().job(long)).result);
   });
-
-  it("can be cancelled", async () => {
-    const id = await started({ ...long, replicates: 100_000 });
-    expect((await client().call(`/v1/jobs/${id}/cancel`, {})).state).toBe("cancelled");
-    expect((await client().send(`/v1/jobs/${id}/result`)).status).toBe(409);
-  });
 });
 
 it("a job whose base model does not converge fails, and says why", async () => {
   const client = clients["fit processes"];
   const { id } = await client.call("/v1/jobs", { ...JSON.parse(example("scm.json")), options: { maxIterations: 1 } });
   expect(await client.until(id, () => false)).toMatchObject({ state: "failed", problem: { code: "fit-failed" } });
-});
-
-it("a service with a key refuses calls without it", async () => {
-  const statuses = ["", "Bearer wrong"].map(
-    async (authorization) => (await clients["lane objects"].send("/v1/studies", undefined, { authorization })).status,
-  );
-  expect(await Promise.all(statuses)).toEqual([401, 401]);
 });

@@ -1,0 +1,56 @@
+// Many clients at once, each fitting, running jobs, following, listing and deleting them without a pause.
+//   node bench/service/load.mjs [CLIENTS] [SECONDS]
+import assert from "node:assert/strict";
+import { clientOf, example, isMain, percentile, randomOf, studyOf, withService } from "./harness.mjs";
+
+export async function load(url, { clients, seconds }) {
+  const { call, send, result } = clientOf(url);
+  const data = await call("/v1/datasets", { text: example("oral.csv") });
+  const [fit, scm] = ["fit.json", "scm.json"].map((name) => ({ ...JSON.parse(example(name)), data }));
+  const job = (request) => async () => {
+    const { id } = await call("/v1/jobs", request);
+    assert.match(await (await send("GET", `/v1/jobs/${id}/events`)).text(), /"state":"done"/);
+    const answer = await result(id);
+    assert.equal((await send("DELETE", `/v1/jobs/${id}`)).status, 204);
+    return answer;
+  };
+  const { kind, ...study } = studyOf(20, 10);
+  const actions = Object.entries({
+    fit: () => call("/v1/fit", fit),
+    replicate: () => call("/v1/replicate", { study, scenario: 0, index: 0 }),
+    list: async () => Array.isArray((await call("/v1/jobs")).jobs),
+    "fit job": job({ kind: "fit", ...fit }),
+    "scm job": job(scm),
+    "study job": job({ kind, ...study }),
+  }).map(([name, run]) => ({ name, run, times: [] }));
+  for (const action of actions) action.expected = await action.run();
+
+  const errors = [];
+  const end = Date.now() + 1000 * seconds;
+  async function client(_, seed) {
+    for (const random = randomOf(seed + 1); Date.now() < end; ) {
+      const { name, run, times, expected } = actions[Math.floor(random() * actions.length)];
+      const start = performance.now();
+      await run()
+        .then((answer) => assert.deepEqual(answer, expected))
+        .catch((error) => errors.push(`${name}: ${error.cause ?? error}`));
+      times.push(performance.now() - start);
+    }
+  }
+  await Promise.all(Array.from({ length: clients }, client));
+  const rows = actions.map(({ name, times }) => ({
+    name,
+    count: times.length,
+    medianMs: Math.round(percentile(times, 0.5)),
+    longestMs: Math.round(percentile(times, 1)),
+  }));
+  return { rows, errors };
+}
+
+if (isMain(import.meta)) {
+  const [clients = 50, seconds = 60] = process.argv.slice(2).map(Number);
+  const { rows, errors } = await withService({}, ({ url }) => load(url, { clients, seconds }));
+  console.table(rows);
+  console.log(`${errors.length} errors`, errors.slice(0, 10));
+  process.exitCode = +(errors.length > 0);
+}
