@@ -34,7 +34,8 @@ export async function crash({ kills, seed, replicates, subjects }) {
     };
     for (; tally.kills < kills; tally.kills++) {
       // A job that has ended is checked and started again, so that both kinds are under way at nearly every kill.
-      const isOver = async (id) => !/queued|running/.test((await eventually(() => service.call(`/v1/jobs/${id}`))).state);
+      const isOver = async (id) =>
+        !/queued|running/.test((await eventually(() => service.call(`/v1/jobs/${id}`))).state);
       for (const [k, request] of requests.entries()) {
         if (running[k] && !(await isOver(running[k]))) continue;
         if (running[k]) await compare(k);
@@ -65,5 +66,7 @@ export async function crash({ kills, seed, replicates, subjects }) {
 if (isMain(import.meta)) {
   const [kills = 20, seed = 1] = process.argv.slice(2).map(Number);
   const { study, scm, compared } = await crash({ kills, seed, replicates: 1000, subjects: 400 });
-  console.log(`${kills} kills, ${study} during a study and ${scm} during an scm. All ${compared} results are identical.`);
+  console.log(
+    `${kills} kills, ${study} during a study and ${scm} during an scm. All ${compared} results are identical.`,
+  );
 }

@@ -66,13 +66,15 @@ export async function launch(folder, settings = {}) {
     complaint += text;
   });
   const ended = once(launcher, "close");
-  const [line] = await Promise.race([once(createInterface(launcher.stdout), "line"), ended]);
+  const output = createInterface(launcher.stdout);
+  const ready = new Promise((resolve) => output.on("line", (text) => text.includes("is ready") && resolve(text)));
+  const line = await Promise.race([ready, ended]);
   if (typeof line !== "string") throw new Error(complaint);
   const url = line.match(/http:[^\s,]+/)[0];
   const children = (pattern = /./) =>
     processes().flatMap(([pid, parent, command]) => (parent === launcher.pid && pattern.test(command) ? [pid] : []));
   const stop = (signal = "SIGTERM") => launcher.kill(signal) && ended;
-  return { url, ...clientOf(url), children, stop };
+  return { url, ...clientOf(url), output, children, stop };
 }
 
 /** Runs `action` on a service of its own. */
@@ -105,11 +107,21 @@ export async function scmOf({ call }, subjects, samples = 8) {
   const lines = [];
   for (let first = 0; first < subjects; first += 500) {
     const part = { subjects: Math.min(500, subjects - first), seed: first + 1 };
-    const { rows } = await call("/v1/simulate", { ...simulation, population: { ...simulation.population, arms }, ...part });
+    const { rows } = await call("/v1/simulate", {
+      ...simulation,
+      population: { ...simulation.population, arms },
+      ...part,
+    });
     const columns = Object.keys(rows[0]);
     const cell = (row, name) => (name === "ID" ? row.ID + first : +(row[name] ?? Number.NaN).toPrecision(5));
     if (first === 0) lines.push(columns.join());
-    for (const row of rows) lines.push(columns.map((name) => cell(row, name)).join().replaceAll("NaN", "."));
+    for (const row of rows)
+      lines.push(
+        columns
+          .map((name) => cell(row, name))
+          .join()
+          .replaceAll("NaN", "."),
+      );
   }
   return { ...JSON.parse(example("scm.json")), data: { text: lines.join("\n") } };
 }

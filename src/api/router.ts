@@ -59,5 +59,6 @@ export const paging = z.object({
 
 export async function inline({ env }: Context<Api>, data: DataInput): Promise<InlineData> {
   if (!("id" in data)) return data;
-  return (await env.service.getDataset(data.id)) ?? refuse("/data/id", "No data set has this id");
+  const { id, ...reading } = data;
+  return { ...((await env.service.getDataset(id)) ?? refuse("/data/id", "No data set has this id")), ...reading };
 }
