@@ -17,6 +17,8 @@ export interface Compiled {
   atZero: "nothing" | "variance" | "model";
   /** The relative error of a prediction. */
   noise: number;
+  /** How many further jets each observation has, if residuals are correlated; see `Groups`. */
+  loadings: number;
   slots: Slot[];
   /** Which of the model's η have a variance. */
   activeEtas: number[];
@@ -45,7 +47,8 @@ export function compileForEstimation(trace: Trace): Compiled {
     refuse(
       'A likelihood in place of a prediction needs the Laplace method: add LAPLACE, or set options.method to "laplace"',
     );
-  const parts = split(trace, [mean, variance], free);
+  const loadings = trace.usage.hasGroups ? trace.loadings() : [];
+  const parts = split(trace, [mean, variance, ...loadings], free);
   if (parts.records.some(({ source }) => typeof source === "object" && "epsilon" in source))
     refuse("A value that holds an ε cannot be carried to a later record");
   const prior = priorOf(trace);
@@ -56,10 +59,11 @@ export function compileForEstimation(trace: Trace): Compiled {
   // A variance that is free of η makes FOCE the same as FOCE-I, which is cheaper.
   const etaInputs = trace.ofActiveEtas(trace.random.omega);
   const moving = [...etaInputs, ...trace.amounts, ...trace.carried.map(({ previous }) => previous)];
-  const interacts = dependents(reachable([variance]), moving).has(variance);
+  const interacts = [variance, ...loadings].some((node) => dependents(reachable([node]), moving).has(node));
   const freezes = interacts && (model.method === "foce" || model.method === "laplace-no-interaction");
   return {
     isLaplace,
+    loadings: loadings.length,
     atZero: etas === 0 ? "nothing" : model.method === "fo" ? "model" : freezes ? "variance" : "nothing",
     noise: inner.kinetics?.kind === "ode" ? inner.kinetics.tolerance : 0,
     slots,

@@ -7,8 +7,9 @@ import type { Routing } from "../prediction/routes.ts";
 import { Setup } from "../prediction/setup.ts";
 import { NO_VARIANCE } from "../prediction/trace.ts";
 import type { Compiled } from "./compiled.ts";
+import { Groups, type Whitened } from "./groups.ts";
 
-export class Conditional {
+export class Conditional implements Whitened {
   readonly q: number;
   readonly setup: Setup;
   /** The subject's η = mean + factor·z. Its model's constants act on η like `shift`. */
@@ -31,7 +32,10 @@ export class Conditional {
   gaussian = 0;
 
   /** The full jets at η = 0, where FO and FOCE take the variance. */
-  readonly atZero: Float64Array;
+  readonly atZero: Whitened;
+  /** With groups, DV and the jets are whitened, and `pairs` holds the jets of the covariances. */
+  readonly groups?: Groups;
+  readonly pairs: Float64Array;
   readonly dv: Float64Array;
   first = 0;
   private subject = 0;
@@ -49,7 +53,7 @@ export class Conditional {
   ) {
     const q = compiled.activeEtas.length;
     this.q = q;
-    this.dv = dataset.dv;
+    this.dv = compiled.loadings ? dataset.dv.slice() : dataset.dv;
     this.setup = new Setup(compiled.setup, dataset, constants);
     const binding = { dataset, routing, wanted: dataset.observed };
     this.inner = new Predictor(compiled.inner, binding);
@@ -59,7 +63,10 @@ export class Conditional {
     let most = 0;
     for (let subject = 0; subject < dataset.subjects; subject++) most = Math.max(most, dataset.observationsOf(subject));
     this.jets = new Float64Array(2 * most * this.fullWidth);
-    this.atZero = new Float64Array(compiled.atZero === "nothing" ? 0 : this.jets.length);
+    if (compiled.loadings) this.groups = new Groups(dataset, q, compiled.loadings, most * this.fullWidth);
+    this.pairs = new Float64Array((this.groups?.mostPairs ?? 0) * this.fullWidth);
+    const jets = new Float64Array(compiled.atZero === "nothing" ? 0 : this.jets.length);
+    this.atZero = { jets, pairs: this.pairs.slice(), width: this.fullWidth, directions: compiled.directions };
     this.mean = new Float64Array(q);
     this.factor = new Float64Array(q * q);
     this.shift = new Float64Array(q);
@@ -86,16 +93,13 @@ export class Conditional {
     this.subject = subject;
     this.first = this.dataset.observationStarts[subject];
     this.observations = this.dataset.observationsOf(subject);
-    if (compiled.atZero !== "nothing") this.full.predictInto(this.atZero, subject, values, this.eta.fill(0));
+    if (compiled.atZero !== "nothing") this.predictInto(this.atZero, this.full, this.eta.fill(0));
   }
 
   /** Sets the last measurement aside until `restore`, and returns its curvature. */
   save(): Float64Array {
-    this.saved ??= { parts: this.measured().map((part) => part.slice()), squares: 0 };
-    const { parts } = this.saved;
-    for (const [k, part] of this.measured().entries()) parts[k].set(part);
-    this.saved.squares = this.squares;
-    return parts[0];
+    this.saved = { parts: this.measured().map((part) => part.slice()), squares: this.squares };
+    return this.saved.parts[0];
   }
 
   restore(): void {
@@ -105,7 +109,13 @@ export class Conditional {
   }
 
   private measured(): Float64Array[] {
-    return [this.curvature, this.slope, this.eta, this.jets];
+    return [
+      this.curvature,
+      this.slope,
+      this.eta,
+      this.jets.subarray(0, 2 * this.observations * this.width),
+      ...(this.groups ? [this.pairs, this.dv.subarray(this.first, this.first + this.observations)] : []),
+    ];
   }
 
   /** If not, the observation's first jet is of −2 ln of its likelihood, and it has no second. */
@@ -126,7 +136,7 @@ export class Conditional {
     this.directions = allDirections ? compiled.directions : q;
     this.width = allDirections ? this.fullWidth : this.innerWidth;
     if (compiled.atZero === "model") this.linearise();
-    else (allDirections ? this.full : this.inner).predictInto(this.jets, this.subject, this.setup.values, eta);
+    else this.predictInto(this, allDirections ? this.full : this.inner, eta);
     if (compiled.atZero !== "nothing") this.freezeVariance();
     const value = this.accumulate() + penalty;
     return Number.isFinite(value) ? value : Infinity;
@@ -136,7 +146,7 @@ export class Conditional {
    * Writes Σ [gg′/R + ½ dd′/R²] with g = ∂f/∂η and d = ∂R/∂η: the expected value of ∂²ℓ/∂η∂η′. A larger `size` takes in
    * the directions that follow the η. A likelihood adds the square of its slope, which has the same expectation.
    */
-  informationInto(information: Float64Array, size = this.q): void {
+  informationInto(information: Float64Array, size = this.q, onD = 0.5): void {
     const { jets, width } = this;
     for (let a = 0; a < size; a++) {
       for (let b = 0; b <= a; b++) {
@@ -144,17 +154,33 @@ export class Conditional {
         for (let j = 0, f = 0; j < this.observations; j++, f += 2 * width) {
           const v = f + width;
           const w = jets[v] === NO_VARIANCE ? 0.25 : 1 / jets[v];
-          sum += w * (jets[f + 1 + a] * jets[f + 1 + b] + 0.5 * w * jets[v + 1 + a] * jets[v + 1 + b]);
+          sum += w * (jets[f + 1 + a] * jets[f + 1 + b] + onD * w * jets[v + 1 + a] * jets[v + 1 + b]);
         }
         information[a * size + b] = sum;
         information[b * size + a] = sum;
       }
     }
+    if (onD) this.groups?.addInformation(this, information, size);
+  }
+
+  residuals(): Float64Array {
+    return Float64Array.from({ length: this.observations }, (_, j) =>
+      this.isGaussian(j) ? this.dv[this.first + j] - this.jets[2 * j * this.width] : 0,
+    );
+  }
+
+  private predictInto(out: Whitened, predictor: Predictor, eta: Float64Array): void {
+    const { groups, subject } = this;
+    predictor.predictInto(groups ? groups.raw : out.jets, subject, this.setup.values, eta);
+    if (!groups) return;
+    if (out !== this || this.compiled.atZero === "nothing") groups.factorise(subject, out.width, this.dv);
+    groups.whiten(this.observations, out);
   }
 
   /** FO's model: f(0) + g′η. */
   private linearise(): void {
-    const { jets, atZero, width, directions } = this;
+    const { jets, width, directions } = this;
+    const atZero = this.atZero.jets;
     for (let j = 0; j < this.observations; j++) {
       const f = 2 * j * width;
       const zero = 2 * j * this.fullWidth;
@@ -167,9 +193,10 @@ export class Conditional {
     const { jets, width } = this;
     for (let j = 0; j < this.observations; j++) {
       const v = (2 * j + 1) * width;
-      jets[v] = this.atZero[(2 * j + 1) * this.fullWidth];
+      jets[v] = this.atZero.jets[(2 * j + 1) * this.fullWidth];
       for (let k = 1; k < width; k++) jets[v + k] = 0;
     }
+    if (this.groups) this.pairs.fill(0);
   }
 
   private addLikelihood(f: number): number {
@@ -219,6 +246,10 @@ export class Conditional {
             byF * jets[f + pair] + byR * jets[v + pair] + onF * jets[f + 1 + e] + onR * jets[v + 1 + e];
         }
       }
+    }
+    if (this.groups) {
+      this.groups.addDerivatives(this, this.residuals(), slope, curvature);
+      logs += this.groups.logDeterminant;
     }
     for (let a = 1; a < q; a++) for (let b = 0; b < a; b++) curvature[a * stride + b] = curvature[b * stride + a];
     this.squares = squares;

@@ -2,11 +2,13 @@
 import type { Estimates } from "../../schemas/common.ts";
 import type { CovarianceKind, FitStatus } from "../../schemas/fit.ts";
 import { slotName } from "../model/slots.ts";
+import { dot, inverse, times } from "../numerics/linear.ts";
 import { iterate, type Search, startSearch } from "../numerics/quasi-newton.ts";
 import { Purpose, Random } from "../numerics/random.ts";
-import { clamp, range } from "../numerics/statistics.ts";
+import { clamp, range, sum } from "../numerics/statistics.ts";
 import { covarianceOf, hessianRow, identifiedAxes } from "./covariance.ts";
 import { EXACT } from "./objective.ts";
+import { hasFewOutliers, type OtherModes, otherModes, type Rival } from "./other-modes.ts";
 import type { LikelihoodSurface } from "./surface.ts";
 
 export interface FitSettings {
@@ -47,6 +49,7 @@ interface Attempt {
   search: Search;
   /** Each subject's z at the search's point. */
   modes: Float64Array;
+  remote: number[];
 }
 
 export interface FitState {
@@ -55,6 +58,9 @@ export interface FitState {
   search?: Search;
   modes?: Float64Array;
   best?: Attempt;
+  hasTriedRival?: boolean;
+  /** The subjects with a better mode than the one that counts. */
+  remote?: number[];
   attempts: number;
   iterations: number;
   evaluations: number;
@@ -69,6 +75,23 @@ const ACCEPTED_DIFFERENCE = 0.5;
 const SAME_OPTIMUM = 1e-3;
 
 const merit = ({ status, search }: Attempt) => search.value + (status === "converged" ? 0 : ACCEPTED_DIFFERENCE);
+
+function doubtsOf({ dataset, objective }: LikelihoodSurface, remote: number[]): string[] {
+  const flat = range(dataset.subjects).filter((subject) => objective.current.lift[subject] > 0.1);
+  const ids = (subjects: number[]) =>
+    `ID ${subjects
+      .slice(0, 10)
+      .map((it) => dataset.id(it))
+      .join(", ")}${subjects.length > 10 ? ", …" : ""}`;
+  return [
+    ...(remote.length
+      ? [`A better η exists for ${ids(remote)} than a descent from 0 reaches. Set modeStarts (MCETA) to use it.`]
+      : []),
+    ...(flat.length
+      ? [`The mode of ${ids(flat)} is nearly flat, so Laplace's approximation makes the OFV too low.`]
+      : []),
+  ];
+}
 
 export class Fitter {
   private readonly state: FitState;
@@ -126,6 +149,7 @@ export class Fitter {
     const messages = names((k) => !objective.compiled.setup.isUsed[k]).map(
       (name) => `Nothing depends on ${name}, so it is not estimated.`,
     );
+    messages.push(...doubtsOf(surface, state.remote ?? []));
     if (typeof covariance === "string") messages.push(`There are no standard errors: ${covariance}.`);
     if (!isDone) messages.push("The work budget of one request ran out. A job of kind fit has no such limit.");
     else if (!state.search) messages.push("The objective function is not finite at the starting values.");
@@ -135,7 +159,7 @@ export class Fitter {
       messages.push(`The search had not converged after ${settings.maxIterations} iterations.`);
     return {
       status,
-      ofv: state.search?.value ?? null,
+      ofv: state.search ? state.search.value - sum(objective.current.lift) : null,
       estimates: settings.estimate ? coordinates.toEstimates(point) : this.start.estimates,
       etas: objective.current.anchors.extract("eta"),
       point,
@@ -190,6 +214,9 @@ export class Fitter {
     state.search = startSearch(point, value, gradient, hessian);
     state.phase = settings.estimate ? "search" : "modes";
     state.status = settings.estimate ? "exhausted" : "evaluated";
+    const modes =
+      settings.estimate && !this.start.etas && hasFewOutliers(surface.objective) && this.otherModes(state.search).modes;
+    if (modes) this.adopt(state.search, modes);
   }
 
   private descend(search: Search): void {
@@ -212,31 +239,64 @@ export class Fitter {
     Object.assign(search, { value, gradient });
   }
 
+  private otherModes({ point }: Search): OtherModes {
+    const { surface, settings } = this;
+    if (this.state.modeSearches++ >= MAX_MODE_SEARCHES) return { rivals: [], remote: [] };
+    return otherModes(surface.objective, surface.coordinates.toVector(point), settings.seed, settings.modeStarts);
+  }
+
+  /** Goes on from the same point with other modes. */
+  private adopt(search: Search, modes: Float64Array): void {
+    this.returnTo(search, modes);
+    this.polish(search);
+    Object.assign(search, { valueAtRestart: Infinity, failures: 0 });
+    if (this.settings.estimate) this.state.phase = "search";
+  }
+
   private checkModes(search: Search): void {
-    const { state, surface, settings } = this;
-    const vector = surface.coordinates.toVector(search.point);
-    const modes =
-      state.modeSearches++ < MAX_MODE_SEARCHES &&
-      surface.objective.betterModes(vector, settings.seed, settings.modeStarts);
-    if (modes) {
-      this.returnTo(search, modes);
-      this.polish(search);
-      if (settings.estimate) {
-        Object.assign(search, { valueAtRestart: Infinity, failures: 0 });
-        state.phase = "search";
-        return;
-      }
+    const { state, settings } = this;
+    const { modes, rivals, remote } = this.otherModes(search);
+    if (modes) this.adopt(search, modes);
+    if (modes && settings.estimate) return;
+    const rival = state.status === "converged" && !state.hasTriedRival && this.promising(search, rivals);
+    if (!rival) {
+      this.conclude(state.status, remote);
+      return;
     }
-    this.conclude(state.status);
+    this.keep(state.status, remote);
+    state.hasTriedRival = true;
+    const swapped = this.surface.objective.current.anchors.extract("z");
+    swapped.set(rival.z, rival.subject * rival.z.length);
+    this.adopt({ ...search, hessian: search.hessian.slice() }, swapped);
+  }
+
+  /** The rival whose pull on the parameters may win back more than it costs. Then another optimum lies close by. */
+  private promising({ point, hessian }: Search, rivals: readonly Rival[]): Rival | undefined {
+    const variance = rivals.length ? inverse(hessian, point.length) : undefined;
+    if (!variance) return undefined;
+    const slopes = this.surface.coordinates.slopes(point);
+    const hope = ({ score, excess }: Rival) => {
+      const pull = score.map((it, k) => it * slopes[k]);
+      // Twice the fall of the quadratic model, which is only rough.
+      return dot(pull, times(variance, pull)) - excess;
+    };
+    return rivals.filter((it) => hope(it) > 0).sort((a, b) => hope(b) - hope(a))[0];
+  }
+
+  /** Remembers where the search stands, if that is the best so far. */
+  private keep(status: FitStatus, remote: number[]): Attempt | undefined {
+    const { state } = this;
+    const { search } = state;
+    const own = search && { status, search, remote, modes: this.surface.objective.current.anchors.extract("z") };
+    if (own && !(state.best && merit(state.best) < merit(own) + SAME_OPTIMUM)) state.best = own;
+    return own;
   }
 
   /** Ends an attempt, and starts another or settles on the best. */
-  private conclude(status: FitStatus): void {
+  private conclude(status: FitStatus, remote: number[] = []): void {
     const { state, settings } = this;
-    const { objective } = this.surface;
     const { search } = state;
-    const own = search && { status, search, modes: objective.current.anchors.extract("z") };
-    if (own && !(state.best && merit(state.best) < merit(own) + SAME_OPTIMUM)) state.best = own;
+    const own = this.keep(status, remote);
     const { best } = state;
     state.status = best?.status ?? status;
     state.modeSearches = 0;
@@ -247,6 +307,7 @@ export class Fitter {
     }
     if (best && best !== own) this.returnTo(best.search, best.modes);
     state.best = undefined;
+    state.remote = best?.remote;
     const isGood = state.status === "converged" || state.status === "evaluated";
     state.phase = isGood && settings.covariance !== "none" ? "covariance" : "done";
     if (best && state.phase === "covariance" && settings.estimate) this.polish(best.search);

@@ -8,10 +8,8 @@
 // where λ = −(I + L′∇²ℓ L)⁻¹ ∂OFV/∂z, so one solve serves all parameters.
 import { invertInto, multiplyInto, solveInto } from "../numerics/linear.ts";
 import type { Conditional } from "./conditional.ts";
+import { Laplace } from "./laplace.ts";
 import { type ModeFinder, NEAR } from "./mode.ts";
-
-/** In conditional standard deviations. The error is half of this times a fourth derivative, in a small part of the gradient. */
-const PROBE = 1e-3;
 
 export class Marginal {
   /** ∂OFV by each weighted output of the setup: the estimated constants, the shifts, the means, L and the offset. */
@@ -20,6 +18,8 @@ export class Marginal {
   readonly variance: Float64Array;
   /** The squared change of ln|I + L′JL| over one conditional standard deviation: 0 for a linear model. */
   nonlinearity = 0.5;
+  /** What was added to the objective to keep a search from a singularity of Laplace's approximation. */
+  lift = 0.5;
   private readonly information: Float64Array;
   private readonly root: Float64Array;
   /** JL, (I + L′JL)⁻¹ and L times that. */
@@ -33,7 +33,8 @@ export class Marginal {
   /** One observation's weights on the derivatives of ∂f/∂η and ∂R/∂η. */
   private readonly onG: Float64Array;
   private readonly onD: Float64Array;
-  private readonly probe: Float64Array;
+
+  private readonly laplace?: Laplace;
 
   constructor(
     private readonly conditional: Conditional,
@@ -53,7 +54,7 @@ export class Marginal {
     this.lambdaEta = new Float64Array(q);
     this.onG = new Float64Array(q);
     this.onD = new Float64Array(q);
-    this.probe = new Float64Array(q);
+    if (conditional.compiled.isLaplace) this.laplace = new Laplace(conditional);
   }
 
   /** The objective, after the mode was measured along all directions. */
@@ -61,13 +62,14 @@ export class Marginal {
     const { conditional, mode, total, lambda, lambdaEta, weights } = this;
     const { q, factor, slope, curvature, jets, width } = conditional;
     const directions = slope.length;
-    const { isLaplace } = conditional.compiled;
-    let ofv = mode.value + conditional.offset + this.logDeterminant(isLaplace);
+    const { laplace } = this;
+    let ofv = this.value();
     for (let e = 0; e < directions; e++) total[e] = 0;
-    if (isLaplace) this.differentiateCurvature();
+    if (laplace) laplace.differentiate(total, mode.z, this.inverse);
     else
       for (let j = 0, f = 0; q > 0 && j < conditional.observations; j++, f += 2 * width)
         this.contract(jets, f, this.weigh(jets, f));
+    if (!laplace) conditional.groups?.addContraction(conditional, this.variance, total);
 
     // The last, small Newton step is not taken; its effect is added to first order.
     const reach = mode.decrement < NEAR ? 1 : 0;
@@ -106,49 +108,25 @@ export class Marginal {
     return ofv;
   }
 
+  /** The objective alone, for which the derivatives along η suffice. */
+  value(): number {
+    return this.mode.value + this.conditional.offset + this.logDeterminant(this.laplace);
+  }
+
   /** Makes `variance` that of the linearised model, which under Laplace's method it is not. */
   expect(): void {
-    if (this.conditional.compiled.isLaplace) this.logDeterminant(false);
+    if (this.laplace) this.logDeterminant();
   }
 
-  /**
-   * ∂ln|I + L′JL| = tr(C ∂J) for J = ∇²ℓ. With C = Σ uu′ that is the sum of the changes, along each u, of u′∂∇ℓ: so
-   * differences of second derivatives give it, at the cost that jets of the third order would have.
-   */
-  private differentiateCurvature(): void {
-    const { conditional, root, total, probe, onG: u } = this;
-    const { q, factor, curvature } = conditional;
-    const { z } = this.mode;
-    const directions = total.length;
-    const atMode = conditional.save();
-    for (let k = 0; k < q; k++) {
-      // Column k of the inverse of the root's transpose.
-      for (let a = q - 1; a >= 0; a--) {
-        let sum = a === k ? 1 : 0;
-        for (let b = a + 1; b < q; b++) sum -= root[b * q + a] * probe[b];
-        probe[a] = sum / root[a * q + a];
-      }
-      for (let a = 0; a < q; a++) {
-        u[a] = 0;
-        for (let b = 0; b <= a; b++) u[a] += factor[a * q + b] * probe[b];
-      }
-      for (let a = 0; a < q; a++) probe[a] = z[a] + PROBE * probe[a];
-      if (conditional.measure(probe, true) === Infinity) total.fill(Number.NaN);
-      for (let a = 0; a < q; a++)
-        for (let e = 0; e < directions; e++)
-          total[e] += (u[a] * (curvature[a * directions + e] - atMode[a * directions + e])) / PROBE;
-    }
-    conditional.restore();
-  }
-
-  private logDeterminant(isExact: boolean): number {
+  private logDeterminant(laplace?: Laplace): number {
     const { conditional, root, inverse, spread, variance } = this;
     const { q, factor } = conditional;
-    if (!isExact) conditional.informationInto(this.information);
-    const stride = isExact ? conditional.slope.length : q;
-    if (!this.mode.factorise(root, this.half, isExact ? conditional.curvature : this.information, 0, stride))
+    if (!laplace) conditional.informationInto(this.information);
+    const stride = laplace ? conditional.slope.length : q;
+    if (!this.mode.factorise(root, this.half, laplace ? conditional.curvature : this.information, 0, stride))
       return Number.NaN;
     invertInto(inverse, root, q, this.lambda);
+    this.lift = laplace?.bound(inverse) ?? 0;
     multiplyInto(spread, factor, inverse, q);
     let determinant = 1;
     for (let a = 0; a < q; a++) {
@@ -159,7 +137,7 @@ export class Marginal {
         variance[a * q + b] = sum;
       }
     }
-    return 2 * Math.log(determinant);
+    return 2 * Math.log(determinant) + this.lift;
   }
 
   /** One observation's part in ∂ln|I + L′JL| = tr(C ∂J): sets `onG` and `onD`, and returns the weight on R. */
@@ -199,24 +177,38 @@ export class Marginal {
 
   /** FOCE takes R at η = 0, and FO its slopes too. They move with the model's constants, but not with the mean or L. */
   private addZeroPoint(): void {
-    const { conditional, onG, lambdaEta } = this;
-    const { q, jets, width, dv, eta } = conditional;
+    const { conditional, onG } = this;
+    const { q, jets, width, dv, eta, atZero } = conditional;
     const isLinearised = conditional.compiled.atZero === "model";
     for (let j = 0, f = 0; j < conditional.observations; j++, f += 2 * width) {
       if (!conditional.isGaussian(j)) continue;
       const w = 1 / jets[f + width];
       const weighted = (dv[conditional.first + j] - jets[f]) * w;
-      let onR = this.weigh(jets, f) + w - weighted * weighted;
-      // The exact curvature also holds −(y − f)∇²f/R.
-      for (let a = 0, pair = f + 1 + this.total.length; conditional.compiled.isLaplace && a < q; a++) {
-        for (let e = a; e < this.total.length; e++, pair++)
-          if (e < q) onR += (e > a ? 2 : 1) * this.variance[a * q + e] * jets[pair] * weighted * w;
-      }
-      for (let a = 0; a < q; a++) {
-        onR += lambdaEta[a] * jets[f + 1 + a] * weighted * w;
-        onG[a] = isLinearised ? onG[a] - 2 * weighted * eta[a] : 0;
-      }
-      this.contract(conditional.atZero, f, onR);
+      const onR = this.weigh(jets, f) + w + (this.pullOf(j) * w - weighted) * weighted;
+      for (let a = 0; a < q; a++) onG[a] = isLinearised ? onG[a] - 2 * weighted * eta[a] : 0;
+      this.contract(atZero.jets, f, onR);
     }
+    conditional.groups?.addZeroPoint(
+      atZero,
+      conditional,
+      conditional.residuals(),
+      this.variance,
+      (j) => this.pullOf(j),
+      this.total,
+    );
+  }
+
+  /** How R⁻¹(y − f) of one observation acts on the objective: through the mode, and in the exact curvature through ∇²f. */
+  private pullOf(observation: number): number {
+    const { q, jets, width } = this.conditional;
+    const directions = this.total.length;
+    const f = 2 * observation * width;
+    let pull = 0;
+    for (let a = 0, pair = f + 1 + directions; a < q; pair += directions - a, a++) {
+      pull += this.lambdaEta[a] * jets[f + 1 + a];
+      for (let b = a; this.laplace && b < q; b++)
+        pull += (b > a ? 2 : 1) * this.variance[a * q + b] * jets[pair + b - a];
+    }
+    return pull;
   }
 }

@@ -6,6 +6,7 @@ import type { Conditional } from "./conditional.ts";
 const MAX_ITERATIONS = 200;
 /** In prior standard deviations. */
 const MAX_STEP = 2;
+const CREEP = { step: 0.5, decrement: 0.01 };
 /** The loosest tolerance. Below this decrement the objective is close enough to quadratic to be extrapolated. */
 export const NEAR = 1e-3;
 
@@ -100,11 +101,24 @@ export class ModeFinder {
     return this.decrement < 1 && this.stay(allDirections);
   }
 
+  /** Nears the mode that lies straight downhill of z, by short Gauss–Newton steps. Newton's own may leap a ridge. */
+  creep(): void {
+    const { conditional, z, information } = this;
+    this.value = conditional.measure(z, false);
+    for (let iteration = 0; iteration < MAX_ITERATIONS && this.value < Infinity; iteration++) {
+      conditional.informationInto(information, z.length, 0);
+      if (!this.factorise(this.root, this.half, information, 0, z.length)) return;
+      this.decrement = this.solveStep(conditional.slope);
+      if (!(this.decrement > CREEP.decrement) || this.search(1, false, CREEP.step) === 0) return;
+      z.set(this.trial);
+    }
+  }
+
   /** Backtracks along the step, and returns the length taken; 0 if none lowers the value. */
-  private search(reach: number, allDirections: boolean): number {
+  private search(reach: number, allDirections: boolean, longest = MAX_STEP): number {
     const { z, step, trial, decrement, value } = this;
     let length = reach;
-    for (let a = 0; a < z.length; a++) length = Math.min(length, MAX_STEP / Math.abs(step[a]));
+    for (let a = 0; a < z.length; a++) length = Math.min(length, longest / Math.abs(step[a]));
     const rounding = 1e-11 * (1 + Math.abs(value)) + NOISE * this.conditional.compiled.noise;
     do {
       for (let a = 0; a < z.length; a++) trial[a] = z[a] + length * step[a];

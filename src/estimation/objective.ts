@@ -1,21 +1,15 @@
 // The objective function of a model on a data set, with each subject's score.
 import type { Dataset } from "../data/dataset.ts";
 import type { Model } from "../model/model.ts";
-import { logChiSquareTail } from "../numerics/distributions.ts";
-import { Purpose, Random } from "../numerics/random.ts";
 import type { Compiler } from "../prediction/compiler.ts";
 import { Anchors } from "./anchors.ts";
 import { type Compiled, compileForEstimation } from "./compiled.ts";
 import { Conditional } from "./conditional.ts";
 import { Marginal } from "./marginal.ts";
-import { ModeFinder, NEAR } from "./mode.ts";
+import { ModeFinder } from "./mode.ts";
 
 /** The decrement at which a mode is as exact as rounding allows. */
 export const EXACT = 1e-15;
-/** Subjects past either limit get further starts in the search for modes. */
-const OUTLIER = { logTail: Math.log(0.02), nonlinearity: 0.25 };
-const STARTS_PER_ETA = 2;
-
 /** Sees each subject as it is measured at its mode, with the conditional variance of its η. */
 export type Visit = (subject: number, variance: Float64Array) => void;
 
@@ -25,8 +19,10 @@ export interface Evaluation {
   /** A row for each subject, a column for each free parameter. */
   scores: Float64Array;
   ofv: Float64Array;
-  /** The minimum of 2ℓ + z′z; its part that is χ² distributed; and how far from linear the model is there. */
-  minimum: Float64Array;
+  /** What the search's objective adds to each of those; see `Laplace.bound`. */
+  lift: Float64Array;
+
+  /** The part of 2ℓ + z′z that is χ² distributed, and how far from linear the model is at the mode. */
   misfit: Float64Array;
   nonlinearity: Float64Array;
 }
@@ -39,12 +35,12 @@ export class Objective {
   trial: Evaluation;
   evaluations = 0;
   readonly conditional: Conditional;
-  private readonly mode: ModeFinder;
-  private readonly marginal: Marginal;
+  readonly mode: ModeFinder;
+  readonly marginal: Marginal;
 
   constructor(
     model: Model,
-    private readonly dataset: Dataset,
+    readonly dataset: Dataset,
     compiler: Compiler,
   ) {
     const { product, routing } = compiler.compile("estimation", model, dataset, compileForEstimation);
@@ -58,7 +54,8 @@ export class Objective {
       anchors: new Anchors(this.conditional, this.mode, subjects),
       scores: new Float64Array(subjects * this.free),
       ofv: new Float64Array(subjects),
-      minimum: new Float64Array(subjects),
+      lift: new Float64Array(subjects),
+
       misfit: new Float64Array(subjects),
       nonlinearity: new Float64Array(subjects),
     });
@@ -123,38 +120,6 @@ export class Objective {
     return this.sweep(parameters, locate);
   }
 
-  /**
-   * Looks for lower modes than the current ones: from the prior mean and from seeded draws of the prior for subjects
-   * that fit badly or are far from linear, and from `starts` draws for everyone. Returns all z if any is better.
-   */
-  betterModes(parameters: Float64Array, seed: number, starts: number): Float64Array | undefined {
-    const { conditional, mode, dataset, current } = this;
-    const { q } = conditional;
-    if (q === 0 || this.compiled.atZero === "model") return undefined;
-    const random = new Random({ seed }, Purpose.modes);
-    const modes = current.anchors.extract("z");
-    let improved = false;
-    conditional.setup.setParameters(parameters);
-    for (let subject = 0; subject < dataset.subjects; subject++) {
-      const count = dataset.observationsOf(subject);
-      const misfit = current.misfit[subject];
-      const isOutlier = misfit > count + 4 && logChiSquareTail(misfit, count) < OUTLIER.logTail;
-      const isDoubtful = isOutlier || current.nonlinearity[subject] > OUTLIER.nonlinearity;
-      const draws = Math.max(starts, isDoubtful ? STARTS_PER_ETA * q : 0);
-      if (draws === 0 || count === 0) continue;
-      conditional.enter(subject);
-      random.at(subject);
-      for (let draw = 0, best = current.minimum[subject]; draw <= draws; draw++) {
-        for (let a = 0; a < q; a++) mode.z[a] = draw ? 1.5 * random.normal() : 0;
-        if (!mode.solve(NEAR, false, false) || mode.value > best - 10 * NEAR) continue;
-        best = mode.value;
-        modes.set(mode.z, subject * q);
-        improved = true;
-      }
-    }
-    return improved ? modes : undefined;
-  }
-
   private solveFromMean(tolerance: number): boolean {
     this.mode.z.fill(0);
     return this.mode.solve(tolerance, true, false);
@@ -174,8 +139,9 @@ export class Objective {
       trial.anchors.keep(subject);
       let misfit = conditional.squares;
       for (let a = 0; a < mode.z.length; a++) misfit += mode.z[a] * mode.z[a];
-      trial.ofv[subject] = ofv;
-      trial.minimum[subject] = mode.value;
+      trial.ofv[subject] = ofv - marginal.lift;
+      trial.lift[subject] = marginal.lift;
+
       trial.misfit[subject] = misfit;
       trial.nonlinearity[subject] = marginal.nonlinearity;
       visit?.(subject, marginal.variance);

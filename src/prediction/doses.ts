@@ -115,6 +115,12 @@ export class PendingList {
     for (let k = 0; k < size; k++) this.r[first + k] = saved[k];
   }
 
+  /** Ends the running infusions of these records, as switching their compartment off does. */
+  stop(holds: (record: number) => boolean): void {
+    for (let k = this.count - 1; k >= 0; k--)
+      if (this.entries[k].running && holds(this.entries[k].record)) this.remove(this.entries[k]);
+  }
+
   remove(dose: Pending): void {
     const { entries } = this;
     for (let k = entries.indexOf(dose) + 1; k < this.count; k++) entries[k - 1] = entries[k];

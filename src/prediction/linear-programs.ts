@@ -24,6 +24,8 @@ export const enum Argument {
 }
 
 export interface RoutePrograms {
+  /** From 0. */
+  compartment: number;
   isBolus: boolean;
   /** Sets the dose's lag from the current parameters. */
   delay: Program;
@@ -115,6 +117,7 @@ export function linearPrograms(
         z.map((value, m) => g.add(value, input(m, repetition(m)))),
       );
     return {
+      compartment: route.compartment - 1,
       isBolus: !infusion,
       delay: set([lag], [route.lag]),
       shape: infusion ? set([end, rate], [g.add(lag.value, infusion.duration), infusion.rate]) : nothing,

@@ -43,6 +43,7 @@ export class LinearSolver implements Solver {
   empty(compartment: number, time: number): void {
     this.leaveSegment(time);
     this.run(this.programs.empty[compartment - 1]);
+    this.pending.stop((record) => this.programs.routes[this.routeOf[record]].compartment === compartment - 1);
     this.enterSegment();
   }
 

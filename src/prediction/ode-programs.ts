@@ -27,7 +27,6 @@ export interface OdePrograms {
   shape: Shape;
   tolerance: number;
 
-  isLinear: boolean;
   /** Compartments on which nothing depends, such as an area under the curve. They have no steady state. */
   isSink: boolean[];
   /** Registers. */
@@ -139,7 +138,12 @@ export function odePrograms(
   const jacobian = slopes.flatMap((own) => amounts.map((_, d) => tangents.of(own, d)));
   const read = new Set(reachable([...split.outputs, ...split.carried.map(({ next }) => next)]));
   const used = new Set(reachable(slopes));
-  const shape = { ...layoutOf(state), isRead: amounts.map((node) => read.has(node)), isAutonomous: !used.has(time) };
+  const shape = {
+    ...layoutOf(state),
+    isRead: amounts.map((node) => read.has(node)),
+    isAutonomous: !used.has(time),
+    isLinear: dynamics.isLinear,
+  };
   const upTo = (order: number) =>
     slope.map((it) => ({ ...it, parts: it.parts.filter(({ path }) => path.length <= order) }));
   return {
@@ -148,7 +152,6 @@ export function odePrograms(
     shape,
     tolerance: derivatives ? TOLERANCE.derivatives : TOLERANCE.values,
 
-    isLinear: dynamics.isLinear,
     isSink: amounts.map((node) => !used.has(node)),
     time: assembler.register(time),
     phase: assembler.register(phase),

@@ -32,7 +32,7 @@ export class OdeSolver implements Solver {
   ) {
     this.system = new OdeSystem(programs, r);
     this.integrator = new Integrator(this.system, programs.tolerance, MAX_STEPS);
-    this.steadyState = new SteadyState(this.system, this.integrator, programs.isSink, programs.isLinear);
+    this.steadyState = new SteadyState(this.system, this.integrator, programs.isSink);
     this.pending = new PendingList(r, programs.dose);
     this.spare = new PendingList(r, programs.dose);
     this.held = new Float64Array(this.system.state.length);
@@ -63,7 +63,8 @@ export class OdeSolver implements Solver {
     this.advance(time);
     this.system.setCompartment(compartment - 1);
     this.system.setSwitch(compartment - 1, false);
-    this.integrator.refresh();
+    this.pending.stop((record) => this.routeAt(record).compartment === compartment - 1);
+    this.setInflows();
   }
 
   switchOn(compartment: number, time: number): void {
@@ -297,7 +298,7 @@ export class OdeSolver implements Solver {
     );
     const cycles = last - series.next;
     if (
-      !(cycles >= LONG_SERIES && series.maySkip && programs.isLinear && pending.count === 1) ||
+      !(cycles >= LONG_SERIES && series.maySkip && programs.shape.isLinear && pending.count === 1) ||
       programs.isSink.includes(true)
     )
       return false;
@@ -313,7 +314,10 @@ export class OdeSolver implements Solver {
     }
     before.set(state);
     for (let i = 0; i < state.length; i++) state[i] = held[i] - before[i];
-    this.integrate(clock + cycles * interval);
+    if (this.steadyState.forgets(cycles)) {
+      state.fill(0);
+      this.clock += cycles * interval;
+    } else this.integrate(clock + cycles * interval);
     for (let i = 0; i < state.length; i++) state[i] += before[i];
     series.next = last;
     this.integrator.restart();

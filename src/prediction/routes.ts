@@ -21,6 +21,8 @@ export interface Usage {
   initiallyOff: number[];
   /** Whether the output compartment is ever on. */
   hasOutput: boolean;
+  /** Whether the item L2 says which observations share their ε. */
+  hasGroups: boolean;
 }
 
 export interface Routing {
@@ -75,7 +77,15 @@ function refuseAt({ table }: Dataset, record: number, reason: string): never {
 
 export function routingOf(kinetics: Kinetics | undefined, dataset: Dataset): Routing {
   const { events, table } = dataset;
-  const usage: Usage = { routes: [], repeats: false, observed: [], switched: [], initiallyOff: [], hasOutput: false };
+  const usage: Usage = {
+    routes: [],
+    repeats: false,
+    observed: [],
+    switched: [],
+    initiallyOff: [],
+    hasOutput: false,
+    hasGroups: table.has("L2"),
+  };
   const [routeOf, emptiedBefore, emptiedAfter, switchedOn] = [0, 1, 2, 3].map(() => new Uint8Array(table.size));
   const routing = { usage, routeOf, observedIn: new Float64Array(table.size), emptiedBefore, emptiedAfter, switchedOn };
   if (!kinetics || !events) return routing;

@@ -1,5 +1,6 @@
 // The state that one dosing cycle leaves unchanged, by Newton's method on the cycle (Aprille & Trick 1972, Proc IEEE 60:108).
 // The matrix that corrects the values corrects each of their derivatives too.
+import { multiply } from "../numerics/linear.ts";
 import { LU } from "../numerics/lu.ts";
 import type { Integrator } from "../numerics/ode/integrator.ts";
 import type { OdeSystem } from "./ode-system.ts";
@@ -7,49 +8,64 @@ import type { OdeSystem } from "./ode-system.ts";
 const MAX_ITERATIONS = 30;
 /** Of a compartment's peak. */
 const PERTURBATION = 1e-3;
+/** Amounts that grow without end change ever less, relatively. This many times those of one cycle, they are given up. */
+const MAX_ACCUMULATION = 1e5;
 
 export class SteadyState {
   private readonly guess: Float64Array;
   private readonly reached: Float64Array;
   private readonly step: Float64Array;
+  /** ∂cycle/∂state */
+  private readonly decay: Float64Array;
   private readonly lu: LU;
 
   constructor(
     private readonly system: OdeSystem,
     private readonly integrator: Integrator,
     private readonly isSink: readonly boolean[],
-    private readonly isLinear: boolean,
   ) {
     this.guess = new Float64Array(system.state.length);
     this.reached = new Float64Array(system.shape.n);
     this.step = new Float64Array(system.shape.n);
+    this.decay = new Float64Array(system.shape.n ** 2);
     this.lu = new LU(system.shape.n);
   }
 
   /** Starts from the present state, and leaves the sinks as they are. False if there is no steady state. */
   solve(cycle: () => void): boolean {
     const { system, integrator, guess } = this;
-    const highest = integrator.order;
+    const orders = integrator.order;
     const tolerance = 10 * integrator.accuracy.tolerance;
     guess.set(system.state);
     let isFound = true;
-    for (let order = 0; isFound && order <= highest; order++) {
+    let limit = 0;
+    for (let order = 0; isFound && order <= orders; order++) {
       integrator.order = order;
       // The error after a step is about the step times its ratio to the one before.
       for (let iteration = 0, before = 0; ; iteration++) {
-        const isFresh = order === 0 && (iteration === 0 || !this.isLinear);
+        const isFresh = order === 0 && (iteration === 0 || !system.shape.isLinear);
         system.state.set(guess);
         cycle();
-        const change = isFresh && !this.differentiate(cycle) ? Number.NaN : this.correct(order);
+        const highest = integrator.accuracy.observe(system.state);
+        limit ||= MAX_ACCUMULATION * highest;
+        const change = highest > limit || (isFresh && !this.differentiate(cycle)) ? Number.NaN : this.correct(order);
         if (change < tolerance || (change * change < tolerance * before && change < 1e-2)) break;
         isFound = change < Infinity && iteration < MAX_ITERATIONS;
         if (!isFound) break;
         before = change;
       }
     }
-    integrator.order = highest;
+    integrator.order = orders;
     system.state.set(guess);
     return isFound;
+  }
+
+  /** After `solve`: whether a linear model forgets its present state within this many cycles. */
+  forgets(cycles: number): boolean {
+    const { n } = this.system.shape;
+    let power = this.decay;
+    for (let reached = 2; reached <= cycles; reached *= 2) power = multiply(power, power, n);
+    return power.every((value) => Math.abs(value) < 1e-14);
   }
 
   private isHeld(c: number): boolean {
@@ -67,8 +83,9 @@ export class SteadyState {
       for (let c = 0; c < n; c++) state[c] = guess[c] + (c === d ? change : 0);
       if (change) cycle();
       for (let c = 0; c < n; c++)
-        lu.matrix[c * n + d] = +(c === d) - (change && !this.isHeld(c) ? (state[c] - reached[c]) / change : 0);
+        this.decay[c * n + d] = change && !this.isHeld(c) ? (state[c] - reached[c]) / change : 0;
     }
+    for (let at = 0; at < n * n; at++) lu.matrix[at] = +(at % (n + 1) === 0) - this.decay[at];
     state.set(reached);
     return lu.factorise();
   }
@@ -87,7 +104,7 @@ export class SteadyState {
       for (let c = 0; c < shape.n; c++) {
         if (column[c] < 0 || this.isHeld(c)) continue;
         // Far from the solution a nonlinear cycle may point below 0, where the equations do not hold.
-        const overshoots = order === 0 && !this.isLinear && state[c] >= 0 && guess[c] >= 0 && guess[c] + step[c] < 0;
+        const overshoots = order === 0 && !shape.isLinear && state[c] >= 0 && guess[c] >= 0 && guess[c] + step[c] < 0;
         guess[column[c]] = overshoots ? Math.min(state[c], guess[c] / 4) : guess[column[c]] + step[c];
         moved = Math.max(moved, Math.abs(step[c]) / peaks[c]);
         size = Math.max(size, order ? Math.abs(guess[column[c]]) / peaks[c] : 1);

@@ -131,6 +131,20 @@ export class Trace {
     return [mean, g.sum(terms)];
   }
 
+  /** Y's slope along each independent standard normal that the ε are made of. */
+  loadings(): Node[] {
+    const g = this.graph;
+    const [, ...slopes] = this.linearised();
+    const along = (column: number) =>
+      g.dot(
+        slopes,
+        this.factors.sigma.map((row) => row[column]),
+      );
+    return range(slopes.length)
+      .map(along)
+      .filter((node) => node !== g.zero);
+  }
+
   /** The moments; but where Y is a likelihood, −2 ln of that and `NO_VARIANCE`. */
   contribution(): [Node, Node] {
     const { graph: g, flag } = this;
@@ -165,8 +179,7 @@ export class Trace {
     const amount = /^A\((\d+)\)$/.exec(name);
     if (amount) return { previous, next: this.amounts[Number(amount[1]) - 1], initial: 0 };
     const next = this.error.get(name) ?? previous;
-    if (!("errorRuns" in this.model) || this.model.errorRuns !== "observation")
-      return { previous, next, initial: Number.NaN };
+    if (this.model.errorRuns !== "observation") return { previous, next, initial: Number.NaN };
     const isOther = this.column({ name: "EVID", covariate: false, at: "record" });
     return { previous, next: g.select(isOther, this.pk.get(name) ?? previous, next), initial: Number.NaN };
   }

@@ -211,7 +211,7 @@ describe("a fit", () => {
     });
   });
 
-  it("finds a subject's better mode, also when it only evaluates", () => {
+  it("keeps to the mode below η = 0 as NONMEM does, but tells of a better one and takes it when asked", () => {
     // From 0 the slope leads to a shallow dip on the left; the observation lies on the right.
     const parameters = { X: { initial: 0, fixed: true, iiv: { variance: 1, distribution: "normal" } } };
     const model = {
@@ -220,12 +220,17 @@ describe("a fit", () => {
       prediction: "IPRED = EXP(-(X + 0.5)**2) + 5 * EXP(-4 * (X - 2)**2)",
       error: { additive: { sd: 0.3 } },
     };
-    const result = fit({
-      model,
-      data: { rows: [{ ID: 1, DV: 4.5 }] },
-      options: { estimate: false, tables: true, covariance: "none" },
-    });
-    expect(result.individuals[0].eta[0]).toBeGreaterThan(1.5);
+    const [near, far] = [0, 5].map((modeStarts) =>
+      fit({
+        model,
+        data: { rows: [{ ID: 1, DV: 4.5 }] },
+        options: { estimate: false, tables: true, covariance: "none", modeStarts },
+      }),
+    );
+    expect(near.individuals[0].eta[0]).toBeLessThan(0);
+    expect(near.warnings).toEqual([expect.stringMatching(/ID 1 .*modeStarts/)]);
+    expect(far.individuals[0].eta[0]).toBeGreaterThan(1.5);
+    expect([far.ofv < near.ofv, far.warnings]).toEqual([true, []]);
   });
 
   it("with effects never ends above the model without them", () => {

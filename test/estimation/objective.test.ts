@@ -1,12 +1,14 @@
 import { determinant, inverse, Matrix } from "ml-matrix";
-import { describe, expect, it } from "vitest";
+import { describe, it } from "vitest";
 import { ModelInput } from "../../schemas/model.ts";
-import { LikelihoodSurface } from "../../src/estimation/surface.ts";
+
 import { readAnalysis } from "../../src/model/analysis.ts";
 import { withCovariateModel } from "../../src/model/frem.ts";
-import { Compiler } from "../../src/prediction/compiler.ts";
+
 import { fremDesign } from "../../src/selection/frem/design.ts";
 import { bolusModel, bolusRows, effect, expectNear, fit, simulate } from "../support.ts";
+
+import { expectGradient } from "./gradient.ts";
 
 const METHODS = ["fo", "foce", "focei"];
 
@@ -82,20 +84,7 @@ describe.each(METHODS)("the %s objective", (method) => {
     );
   });
 
-  function expectExactGradient(model, dataset) {
-    const surface = new LikelihoodSurface({ ...model, method }, dataset, new Compiler());
-    const point = surface.coordinates.toPoint(model.initial).map((x, k) => x + 0.003 * Math.sin(k + 1));
-    const at = (own, gradient = new Float64Array(point.length)) =>
-      surface.measure(own, gradient, undefined, (vector) => surface.objective.start(vector, 1e-16));
-    const gradient = new Float64Array(point.length);
-    expect(at(point, gradient)).toBeLessThan(Infinity);
-    // A central difference of 1e-5 is good to about 1e-5 here.
-    expectNear(
-      gradient,
-      point.map((x, k) => (at(point.with(k, x + 1e-5)) - at(point.with(k, x - 1e-5))) / 2e-5),
-      1e-4,
-    );
-  }
+  const expectExactGradient = (model, dataset) => expectGradient({ ...model, method }, dataset);
 
   const varying = (initial, rest = {}) => ({ initial, iiv: { variance: 0.05, ...rest } });
   const covariates = [{ name: "WT", mean: 70, sd: 10 }];

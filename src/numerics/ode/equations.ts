@@ -10,6 +10,8 @@ export interface Shape {
   /** The values that are read, and so must stay accurate far below their peak. */
   isRead: boolean[];
   isAutonomous: boolean;
+  /** Whether the Jacobian is constant, and the slopes are 0 where the state and the inputs are. */
+  isLinear: boolean;
 }
 
 export interface Equations {
@@ -40,18 +42,26 @@ export class Accuracy {
     this.shares = Float64Array.from(isRead, (read) => (read ? FLOOR.read : FLOOR.unread));
   }
 
-  /** Call at the start of a step. A value that is rising is judged by where it is heading within `horizon`. */
-  prepare(state: Float64Array, slope: Float64Array, horizon: number): void {
-    const { peaks, floors, shares } = this;
+  /** Returns the highest peak. */
+  observe(state: Float64Array): number {
+    const { peaks } = this;
     let highest = 1e-200;
     for (let c = 0; c < peaks.length; c++) {
       peaks[c] = Math.max(peaks[c], Math.abs(state[c]));
       highest = Math.max(highest, peaks[c]);
     }
+    return highest;
+  }
+
+  /** Call at the start of a step. A value that is rising is judged by where it is heading within `horizon`. */
+  prepare(state: Float64Array, slope: Float64Array, horizon: number): void {
+    const { peaks, floors, shares } = this;
+    let highest = this.observe(state);
     for (let c = 0; c < peaks.length; c++) {
-      const growth = state[c] * slope[c] >= 0 ? Math.abs(slope[c]) * horizon : 0;
-      floors[c] = Math.abs(state[c]) + growth + shares[c] * peaks[c] + FLOOR.overall * highest;
+      floors[c] = Math.abs(state[c]) + (state[c] * slope[c] >= 0 ? Math.abs(slope[c]) * horizon : 0);
+      highest = Math.max(highest, floors[c]);
     }
+    for (let c = 0; c < peaks.length; c++) floors[c] += shares[c] * peaks[c] + FLOOR.overall * highest;
   }
 
   /** 1 is just tolerable. */

@@ -1,10 +1,13 @@
 // Chooses each step's length and its method: explicit while that can follow the fastest rate, implicit beyond.
+// A linear system that is not too stiff takes one exact step.
+
 import { Accuracy, type Equations } from "./equations.ts";
 import { ExplicitStep } from "./explicit.ts";
 import { RadauStep } from "./radau.ts";
+import { Uniformisation } from "./uniform.ts";
 
-/** A step's length times the fastest rate: at the start, where the implicit method takes over, and the explicit one's limit. */
-const SPAN = { first: 0.25, stiff: 2, stable: 3.3 };
+/** A step's length times the fastest rate: at the start, where the implicit method takes over, and the limits of the other two. */
+const SPAN = { first: 0.25, stiff: 2, stable: 3.3, uniform: 400 };
 /** An implicit step costs about as much as this many explicit ones. */
 const DEARER = 2.5;
 
@@ -18,6 +21,7 @@ export class Integrator {
   work = 0;
   private readonly explicit: ExplicitStep;
   private radau?: RadauStep;
+  private uniformisation?: Uniformisation;
   private readonly start: Float64Array;
   private readonly jacobian: Float64Array;
   private length = 0.5;
@@ -64,6 +68,10 @@ export class Integrator {
     for (let t = from; t < to; ) {
       const rate = this.fastestRate(t);
       const left = to - t;
+      if (shape.isLinear && left * rate < SPAN.uniform && this.isCompartmental()) {
+        this.leap(left, rate);
+        break;
+      }
       if (!this.isSmooth) this.length = SPAN.first / rate;
       this.isStiff = this.length * rate > SPAN.stiff && left * rate > DEARER * SPAN.stiff;
       this.isSmooth = true;
@@ -74,7 +82,7 @@ export class Integrator {
         explicit.k1[i] = slope[i];
         if (slope[i] !== 0) isAtRest = false;
       }
-      if (isAtRest) return;
+      if (isAtRest) break;
       this.accuracy.prepare(state, slope, Math.min(left, 1 / rate));
       const taken = this.step(t, left, rate);
       if (Number.isNaN(taken)) {
@@ -84,6 +92,24 @@ export class Integrator {
       t = taken === left ? to : t + taken;
       this.hasSlope = !this.isStiff;
     }
+    this.accuracy.observe(state);
+  }
+
+  /** No amount lowers another. */
+  private isCompartmental(): boolean {
+    const { jacobian } = this;
+    const { n } = this.equations.shape;
+    for (let at = 0; at < jacobian.length; at++) if (!(jacobian[at] >= 0) && at % (n + 1)) return false;
+    return true;
+  }
+
+  private leap(length: number, rate: number): void {
+    const { equations, accuracy, order } = this;
+    this.uniformisation ??= new Uniformisation(equations, 1e-3 * accuracy.tolerance);
+    accuracy.observe(equations.state);
+    this.work += this.uniformisation.take(length, rate, order) * (4 * equations.shape.sizes[order] + 30);
+    this.steps++;
+    this.restart();
   }
 
   /** In a compartmental model no eigenvalue is more than twice the largest diagonal element. */

@@ -1,0 +1,21 @@
+import { expect } from "vitest";
+import { LikelihoodSurface } from "../../src/estimation/surface.ts";
+import { Compiler } from "../../src/prediction/compiler.ts";
+import { expectNear } from "../support.ts";
+
+/**
+ * A central difference of 1e-5 is good to about 1e-5. Laplace's gradient holds a forward difference of 1e-3, and the
+ * objective of an ODE has an error of 1e-6 that a longer step must outweigh.
+ */
+export function expectGradient(model, dataset) {
+  const surface = new LikelihoodSurface(model, dataset, new Compiler());
+  const { noise, isLaplace } = surface.objective.compiled;
+  const step = noise ? 1e-3 : 1e-5;
+  const point = surface.coordinates.toPoint(model.initial).map((x, k) => x + 0.003 * Math.sin(k + 1));
+  const at = (own, gradient = new Float64Array(point.length)) =>
+    surface.measure(own, gradient, undefined, (vector) => surface.objective.start(vector, 1e-16));
+  const gradient = new Float64Array(point.length);
+  expect(at(point, gradient)).toBeLessThan(Infinity);
+  const differences = point.map((x, k) => (at(point.with(k, x + step)) - at(point.with(k, x - step))) / (2 * step));
+  expectNear(gradient, differences, noise || isLaplace ? 3e-3 : 1e-4);
+}
