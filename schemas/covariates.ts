@@ -15,7 +15,9 @@ export const CovariateSummaryRequest = z
     data: DataInput,
     model: ModelInput.optional().describe("For a control stream's column names and filters."),
     covariates: z
-      .array(z.strictObject({ name: Name, categorical: z.boolean().default(false) }))
+      .array(
+        z.strictObject({ name: Name, categorical: z.boolean().default(false).describe("A text column always is.") }),
+      )
       .min(1)
       .max(LIMITS.effects),
     ...SummaryLimits.shape,
@@ -39,7 +41,7 @@ const Covariate = z.object({
     })
     .optional()
     .describe("Of a continuous covariate, over the subjects' means."),
-  levels: z.array(z.object({ level: z.number(), subjects: z.int(), rare: z.boolean() })).optional(),
+  levels: z.array(z.object({ level: z.number(), label: z.string(), subjects: z.int(), rare: z.boolean() })).optional(),
 });
 
 export const CovariateSummary = z

@@ -88,6 +88,7 @@ export const FremResult = z
     variables: z.array(
       z.object({
         ...Variable,
+        labels: z.array(z.string()).optional().describe("For a text column: the label of level 0, 1, 2, …"),
         log: z.boolean(),
         mean: z.number(),
         sd: z.number(),

@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { Estimates, Seed } from "./common.ts";
+import { Seed } from "./common.ts";
 import { CovariateSummary } from "./covariates.ts";
-import { Effects, Relation } from "./effect.ts";
+import { Relation } from "./effect.ts";
 import { Findings } from "./findings.ts";
 import { EstimationOptions, FitResult, FitStatus, Inputs } from "./fit.ts";
 import { labelled, Method, MethodName, MethodSettings } from "./methods.ts";
-import { CandidateEffects } from "./search.ts";
+import { CandidateEffects, FinalModel } from "./search.ts";
 
 const Search = {
   ...Inputs,
@@ -38,12 +38,6 @@ const RankedModel = z
   })
   .meta({ id: "RankedModel" });
 export type RankedModel = z.infer<typeof RankedModel>;
-
-export const FinalModel = z
-  .object({ effects: Effects, initial: Estimates })
-  .describe("Send these as `effects` and `options.initial`, with the same model and data, to fit, simulate or export.")
-  .meta({ id: "FinalModel" });
-export type FinalModel = z.infer<typeof FinalModel>;
 
 const Value = z.object({ estimate: z.number(), se: z.number().nullable() }).nullable();
 const Interval = z.object({ lower: z.number(), upper: z.number() }).nullable();

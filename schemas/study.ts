@@ -1,61 +1,78 @@
 import * as z from "zod";
 import { Hash, Name, Seed } from "./common.ts";
-import { Form, SearchEffects } from "./effect.ts";
-import { EstimationOptions } from "./fit.ts";
-import { Uncertainty } from "./frem.ts";
+import { DataInput } from "./data.ts";
+import { Effects, Form, Level } from "./effect.ts";
+import { EstimationOptions, Initial } from "./fit.ts";
 import { LIMITS } from "./limits.ts";
+import { labelled, METHODS, MethodLabel, MethodName, type MethodSettings } from "./methods.ts";
 import { ModelInput } from "./model.ts";
-import { ScmRules } from "./scm.ts";
+import { CandidateEffects } from "./search.ts";
 import { Correlation, Population, Subjects } from "./simulation.ts";
 
-const MethodName = z.string().regex(/^[A-Za-z][\w-]{0,39}$/);
 const Without = {
   without: Name.optional().describe("Count the true effect as found only if the model lacks this covariate."),
 };
 
-const Method = z.discriminatedUnion("method", [
-  z.strictObject({ method: z.literal("scm"), ...ScmRules.shape, ...Without }),
-  z.strictObject({
-    method: z.literal("frem-posthoc"),
-    uncertainty: Uncertainty.prefault({}),
-
-    ...Without,
-  }),
-  z.strictObject({ method: z.literal("frem") }),
-]);
-export type StudyMethod = z.infer<typeof Method>;
+const Method = z
+  .discriminatedUnion("method", [
+    z.strictObject({ method: z.literal("frem") }),
+    ...METHODS.map((method) => method.extend(Without)),
+  ])
+  .meta({ id: "StudyMethod" }) as z.ZodType<StudyMethod, StudyMethodInput>;
+type WithFrem<Settings> = (Settings & { without?: string }) | { method: "frem" };
+type StudyMethodInput = WithFrem<z.input<typeof MethodSettings>>;
+export type StudyMethod = WithFrem<MethodSettings>;
 
 const axis = <T extends z.ZodType>(values: T) => z.array(values).min(1).max(LIMITS.scenarios);
 
 const Fields = z.strictObject({
-  model: ModelInput.describe("The true model without the true effect. Its initial values are the truth."),
+  model: ModelInput.describe("The true model without the true effects. Its initial values are the truth."),
+  initial: Initial.optional().describe("In place of those values: the estimates of a fit."),
   analysisModel: ModelInput.optional().describe("The base model of every method. Default: `model`."),
-  population: Population,
-  trueEffect: z.strictObject({
-    parameter: Name,
-    covariate: Name,
-    form: Form.exclude(["hockey-stick", "custom"]),
-    centre: z.number().optional().describe("Default: the population's median, or its first level."),
-  }),
+  population: Population.optional(),
+  data: DataInput.optional().describe("In place of `population`: its subjects are drawn, with their doses and times."),
+  trueEffect: z
+    .strictObject({
+      parameter: Name,
+      covariate: Name,
+      form: Form.exclude(["hockey-stick", "custom"]),
+      centre: Level.optional().describe(
+        "Default: the median, or the population's first level or the data's commonest.",
+      ),
+    })
+    .describe("The effect whose size varies. Default: the first of `trueEffects` with one coefficient."),
+  trueEffects: Effects.describe("With their coefficients in `initial`. `trueEffect` replaces one on its own relation."),
   correlate: Name.optional().describe("The covariate whose correlation with the true one varies: covariate II."),
   noise: z
     .array(Name)
     .max(100)
     .optional()
     .describe("Covariates whose selection is a type I error. Default: all uncorrelated candidates."),
-  candidates: SearchEffects,
-  methods: z
-    .record(MethodName, Method)
-    .refine((all) => Object.keys(all).length >= 1 && Object.keys(all).length <= 20, "Give 1 to 20 methods"),
+  candidates: CandidateEffects,
+  methods: labelled(Method),
   subjects: axis(Subjects.min(2)),
-  effects: axis(z.number()).describe("Coefficients of the true effect."),
+  effects: axis(z.number()).describe("Coefficients of `trueEffect`. Default: its own in `trueEffects`."),
   correlations: axis(Correlation),
   replicates: z.int().min(1).max(LIMITS.replicates),
+  freshSubjects: z
+    .int()
+    .min(0)
+    .max(10_000)
+    .describe("For each replicate's prediction error. Default 100, or 0 in a preset."),
 });
 
-const Settings = { options: EstimationOptions.omit({ initial: true }).prefault({}), seed: Seed };
+const Settings = {
+  targetPower: z.number().gt(0).lt(100).default(80).describe("For `sampleSizes`, in percent."),
+  options: EstimationOptions.omit({ initial: true }).prefault({}),
+  seed: Seed,
+};
 
-export const StudySpec = Fields.extend({ correlations: Fields.shape.correlations.default([0]), ...Settings }).meta({
+export const StudySpec = Fields.extend({
+  correlations: Fields.shape.correlations.default([0]),
+  trueEffects: Fields.shape.trueEffects.default([]),
+  freshSubjects: Fields.shape.freshSubjects.default(100),
+  ...Settings,
+}).meta({
   id: "StudySpec",
 });
 export type StudySpec = z.infer<typeof StudySpec>;
@@ -64,7 +81,20 @@ export const PresetName = z.enum(["amann-wicha", "amann-wicha-categorical"]);
 export type PresetName = z.infer<typeof PresetName>;
 
 export const StudyRequest = Fields.partial()
-  .extend({ preset: PresetName.optional().describe("Supplies every field that is not given."), ...Settings })
+  .extend({
+    preset: PresetName.optional().describe("Supplies every field that is not given."),
+    methods: z
+      .union([
+        z
+          .array(z.enum([...MethodName.options, "frem"]))
+          .min(1)
+          .max(MethodName.options.length + 1),
+        Fields.shape.methods,
+      ])
+      .optional()
+      .describe("Names alone take the methods' defaults."),
+    ...Settings,
+  })
   .meta({ id: "StudyRequest" });
 export type StudyRequest = z.infer<typeof StudyRequest>;
 
@@ -79,7 +109,11 @@ const MethodOutcome = z.discriminatedUnion("status", [
     entered: z.array(Name).describe("The same before any backward step."),
     found: z.boolean().describe("Whether the true effect was identified."),
     coefficient: z.number().nullable().describe("Its estimate, in the true effect's form."),
-    parameters: z.record(z.string(), z.number()).describe("The other estimates, at the true effect's centre."),
+    relations: z
+      .record(z.string(), z.number().nullable())
+      .describe("The final model's, as CL-WT: the estimate of each true one, and null for the others."),
+    parameters: z.record(z.string(), z.number()).describe("The other estimates, at the true effects' centres."),
+    predictionError: z.number().optional(),
   }),
   z.strictObject({ status: z.literal("failed"), ...Counts, reason: z.string().max(1000) }),
 ]);
@@ -90,7 +124,7 @@ export const ReplicateResult = z
     study: Hash.describe("Of the specification, so that results of different studies cannot be mixed."),
     scenario: Index,
     index: Index,
-    methods: z.record(MethodName, MethodOutcome),
+    methods: z.record(MethodLabel, MethodOutcome),
   })
   .meta({ id: "ReplicateResult" });
 export type ReplicateResult = z.infer<typeof ReplicateResult>;
@@ -120,7 +154,7 @@ const Figures = z.object({
   relations: z
     .record(z.string(), z.object({ power: Percent, ...Accuracy.shape }))
     .optional()
-    .describe("For each of `trueEffects`, as CL-WT."),
+    .describe("For each true effect, as CL-WT."),
   ...Accuracy.shape,
   predictive: Percent.describe("Share of the estimates between 0 and twice the truth."),
   parameters: z.record(z.string(), Accuracy),
@@ -163,7 +197,11 @@ export const SampleSize = z.object({
 export type SampleSize = z.infer<typeof SampleSize>;
 
 export const StudyResult = z
-  .object({ study: StudySpec, scenarios: z.array(ScenarioMetrics), sampleSizes: z.array(SampleSize).optional() })
+  .object({
+    study: StudySpec.describe("Without its data."),
+    scenarios: z.array(ScenarioMetrics),
+    sampleSizes: z.array(SampleSize).optional(),
+  })
   .meta({ id: "StudyResult" });
 export type StudyResult = z.infer<typeof StudyResult>;
 

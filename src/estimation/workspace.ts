@@ -3,23 +3,25 @@ import type { CovarianceKind, EstimationOptions, FitResult } from "../../schemas
 import type { Dataset } from "../data/dataset.ts";
 import type { Analysis } from "../model/analysis.ts";
 import { type ResolvedEffect, withEffects } from "../model/effects.ts";
-import { type FremDesign, withCovariateModel } from "../model/frem.ts";
+import { withCovariateModel } from "../model/frem.ts";
 import { type Model, withInitial } from "../model/model.ts";
 import type { Compiler } from "../prediction/compiler.ts";
 import { compileForEstimation } from "./compiled.ts";
 import { type Fit, type FitState, Fitter, type Start } from "./fit.ts";
-import { NEAR } from "./mode.ts";
 import { reportOf } from "./report.ts";
 import { checkStartingValues, withStartingValues } from "./starting-values.ts";
 import { LikelihoodSurface } from "./surface.ts";
+import { curvature } from "./work/curvature.ts";
+import { type EvaluationWork, evaluations } from "./work/evaluations.ts";
+import { jumps } from "./work/jumps.ts";
+import { linearise } from "./work/linearised.ts";
+import { path } from "./work/path.ts";
+import { regression } from "./work/regression.ts";
+import { centres, effectiveSize } from "./work/sensitivities.ts";
+import { type Slice, Task, type Variant } from "./work/task.ts";
+import { wald } from "./work/wald.ts";
 
-/** The workspace's model with something added. */
-export interface Variant {
-  effects: ResolvedEffect[];
-  frem?: FremDesign;
-  /** In place of the whole data set, these of its subjects. */
-  subjects?: number[];
-}
+export type { EvaluationWork, Slice, Variant };
 
 export interface FitWork extends Variant {
   kind: "fit";
@@ -28,28 +30,34 @@ export interface FitWork extends Variant {
   covariance: CovarianceKind;
   /** Asks for the result in the form that users get. */
   report?: { tables: boolean };
+  /** How the estimates were found, if this only evaluates at them for a report. */
+  found?: Pick<Fit, "status" | "iterations" | "evaluations" | "attempts">;
+  /** Leaves the subjects' η out of the outcome, for searches that hold thousands of fits. */
+  lean?: boolean;
 }
 
-/** The objective at each point of the variant's `Coordinates`, with the modes started from those of a fit. */
-export interface EvaluationWork extends Variant {
-  kind: "evaluations";
-  around: Pick<Fit, "point" | "etas">;
-  points: Float64Array[];
-}
-
-export type Work = FitWork | EvaluationWork;
 export type FitOutcome = Fit & { report?: FitResult };
-export type Outcome = FitOutcome | number[];
-export type WorkState = FitState | number[];
 
-/** What every task returns: its result, or the state from which to go on. */
-export type Slice<Result, State> = { result: Result } | { state: State };
+/** The kinds of work besides fits. */
+const RUNNERS = { evaluations, curvature, path, jumps, wald, regression, centres, "effective-size": effectiveSize };
+type Runner = (typeof RUNNERS)[keyof typeof RUNNERS];
+
+export type Work = FitWork | Parameters<Runner>[1];
+export type OutcomeOf<Kind extends Work["kind"]> = Kind extends keyof typeof RUNNERS
+  ? Extract<ReturnType<(typeof RUNNERS)[Kind]>, { result: unknown }>["result"]
+  : FitOutcome;
+export type Outcome = OutcomeOf<Work["kind"]>;
+export type WorkState = FitState | NonNullable<Parameters<Runner>[2]>;
+
+/** The records, in all, of the selections and expansions that are kept for later work. */
+const DERIVED_RECORDS = 200_000;
 
 export class Workspace {
   readonly model: Model;
   readonly dataset: Dataset;
   /** In instruction words, over all calls of `run`. */
   spent = 0;
+  private readonly derived = new Map<string, { model: Model; dataset: Dataset }>();
 
   constructor(
     readonly analysis: Analysis,
@@ -80,23 +88,23 @@ export class Workspace {
       .flatMap((slot, k) => (slot.kind === "theta" && !setup.isUsed[k] ? [slot.index] : []));
   }
 
-  modelOf({ effects, frem }: Variant): Model {
-    const model = withEffects(this.model, effects);
+  modelOf({ effects, frem, linearised }: Variant): Model {
+    const model = withEffects(linearised ? this.derive({ linearised }).model : this.model, effects);
     return frem ? withCovariateModel(model, frem) : model;
   }
 
   surfaceOf(variant: Variant): LikelihoodSurface {
-    const dataset = variant.subjects ? this.dataset.select(variant.subjects) : this.dataset;
+    const { dataset } = variant.subjects || variant.linearised ? this.derive(variant) : this;
     return new LikelihoodSurface(this.modelOf(variant), dataset, this.compiler);
   }
 
   run(work: Work, budget: number, state?: WorkState): Slice<Outcome, WorkState> {
-    const surface = this.surfaceOf(work);
+    const task = new Task(this.surfaceOf(work), this.compiler, budget);
     const slice =
       work.kind === "fit"
-        ? this.fit(surface, work, budget, state as FitState)
-        : evaluate(surface, work, budget, state as number[]);
-    this.spent += surface.objective.work;
+        ? this.fit(task.surface, work, budget, state as FitState)
+        : RUNNERS[work.kind](task, work as never, state as never);
+    this.spent += task.spent;
     return slice;
   }
 
@@ -104,6 +112,18 @@ export class Workspace {
   abandon(work: FitWork, state?: FitState): FitOutcome {
     const surface = this.surfaceOf(work);
     return this.outcomeOf(surface, work, this.fitterOf(surface, work, state));
+  }
+
+  private derive({ subjects, linearised }: Pick<Variant, "subjects" | "linearised">) {
+    const { model, dataset, derived } = this;
+    const key = JSON.stringify([subjects, linearised?.effects, linearised?.sites, linearised?.at.estimates]);
+    const known = derived.get(key);
+    if (known) return known;
+    const whole = linearised ? linearise(model, dataset, this.compiler, linearised) : { model, dataset };
+    const own = subjects ? { ...whole, dataset: whole.dataset.select(subjects) } : whole;
+    if (derived.size * dataset.table.size > DERIVED_RECORDS) derived.clear();
+    derived.set(key, own);
+    return own;
   }
 
   private fitterOf(surface: LikelihoodSurface, { start, estimate, covariance }: FitWork, state?: FitState): Fitter {
@@ -117,25 +137,13 @@ export class Workspace {
     return fitter.run(budget) ? { result: this.outcomeOf(surface, work, fitter) } : { state: fitter.checkpoint() };
   }
 
-  private outcomeOf(surface: LikelihoodSurface, { report, effects, covariance }: FitWork, fitter: Fitter): FitOutcome {
-    const fit = fitter.result();
-    if (!report) return fit;
+  private outcomeOf(surface: LikelihoodSurface, work: FitWork, fitter: Fitter): FitOutcome {
+    const { report, effects, covariance, found, lean } = work;
+    const own = fitter.result();
+    const fit = own.status === "evaluated" ? { ...own, ...found } : own;
+    if (!report) return lean ? { ...fit, etas: new Float64Array() } : fit;
     const { analysis } = this;
     const options = { ...report, covariance, effects: [...analysis.effects, ...effects], warnings: analysis.warnings };
     return { ...fit, report: reportOf(surface, fit, options, this.compiler) };
   }
-}
-
-function evaluate(
-  { objective, coordinates }: LikelihoodSurface,
-  { around, points }: EvaluationWork,
-  budget: number,
-  done: number[] = [],
-): Slice<Outcome, WorkState> {
-  objective.start(coordinates.toVector(around.point), NEAR, around.etas);
-  objective.accept();
-  const values = [...done];
-  do values.push(objective.evaluate(coordinates.toVector(points[values.length]), NEAR));
-  while (values.length < points.length && objective.work < budget);
-  return values.length === points.length ? { result: values } : { state: values };
 }

@@ -9,6 +9,8 @@ import type { StudyJob } from "./kinds/study.ts";
 /** A task of about this many records outweighs its dispatch, and still leaves tasks for every lane. */
 const RECORDS_PER_TASK = 6000;
 const MAX_REPLICATES = 50;
+/** Of a subject in a data set, which is not read for this. */
+const USUAL_RECORDS = 20;
 
 export class Chunking {
   readonly replicates: number;
@@ -19,7 +21,7 @@ export class Chunking {
 
   constructor(private readonly job: StudyJob) {
     const { study, chunkSize } = job;
-    const records = Math.max(...study.population.arms.map((arm) => arm.records.length));
+    const records = Math.max(...(study.population?.arms.map((arm) => arm.records.length) ?? [USUAL_RECORDS]));
     this.replicates = study.replicates;
     this.sizes = scenariosOf(study).map(
       ({ subjects }) => chunkSize ?? clamp(Math.round(RECORDS_PER_TASK / (subjects * records)), 1, MAX_REPLICATES),

@@ -1,7 +1,9 @@
 // The models that a search has fitted. Each is fitted once, and none is left above a model that it contains.
+import type { CovarianceKind, FitResult } from "../../schemas/fit.ts";
 import { InputError } from "../../schemas/input-error.ts";
 import type { Fit, Start } from "../estimation/fit.ts";
-import type { FitWork, Workspace } from "../estimation/workspace.ts";
+import type { FitOutcome, FitWork, Variant, Workspace } from "../estimation/workspace.ts";
+import { canVanish } from "../model/effect-design.ts";
 import { effectKey, fittedRelations, pairKey, type ResolvedEffect } from "../model/effects.ts";
 import { fitAll, type Procedure } from "./procedure.ts";
 
@@ -12,12 +14,16 @@ export interface Fitted {
   refitted: boolean;
 }
 
+export type Parent = Pick<Fitted, "effects" | "fit">;
+
 /** More than the optimiser leaves, less than could turn a test. */
 export const ABOVE = 1e-3;
 
 /** Only a converged fit has an OFV that may be compared. */
 export const ofvOf = ({ fit }: Pick<Fitted, "fit">): number =>
   fit.status === "converged" ? (fit.ofv ?? Infinity) : Infinity;
+
+export const hasConverged = ({ fit }: Pick<Fitted, "fit">): boolean => fit.status === "converged";
 
 export function requireConverged(fit: Fit, what: string): void {
   if (fit.status !== "converged")
@@ -36,8 +42,6 @@ function covers(outer: ResolvedEffect, inner: ResolvedEffect): boolean {
 }
 
 function contains(outer: Fitted, inner: Fitted): boolean {
-  const canVanish = (effect: ResolvedEffect) =>
-    !effect.fixed && !effect.code && effect.coefficients.every(({ lower, upper }) => lower <= 0 && 0 <= upper);
   return (
     inner.effects.every((effect) => outer.effects.some((other) => covers(other, effect))) &&
     outer.effects.every((effect) => canVanish(effect) || inner.effects.includes(effect))
@@ -45,11 +49,7 @@ function contains(outer: Fitted, inner: Fitted): boolean {
 }
 
 /** The parent's estimates. A new effect starts at its initial value or, if `exact`, where it does nothing. */
-export function startFrom(
-  { effects: old, fit }: Pick<Fitted, "effects" | "fit">,
-  effects: readonly ResolvedEffect[],
-  exact = false,
-): Start {
+export function startFrom({ effects: old, fit }: Parent, effects: readonly ResolvedEffect[], exact = false): Start {
   const relations = fittedRelations(old, fit.estimates.theta);
   const own = old.reduce((count, effect) => count - effect.coefficients.length, fit.estimates.theta.length);
   const added = effects.flatMap((effect) => {
@@ -70,48 +70,150 @@ export const workOf = (effects: ResolvedEffect[], start?: Start): FitWork => ({
   estimate: true,
   covariance: "none",
 });
-const keyOf = (effects: readonly ResolvedEffect[]) => effects.map(effectKey).join();
+const keyOf = (effects: readonly ResolvedEffect[]) =>
+  effects.map((it) => effectKey(it) + (it.fixed ? it.coefficients.map(({ initial }) => `=${initial}`) : "")).join();
+
+/** What the books of one data set share. */
+class Shelf {
+  readonly models = new Map<string, Fitted>();
+  readonly kept = new Map<string, unknown>();
+  /** A bit for each pair of a model, modulo 32, by which most models are seen at once not to contain another. */
+  private readonly entries: { model: Fitted; bits: number; tried: number }[] = [];
+  private readonly pairs = new Map<string, number>();
+  private checked = 0;
+
+  constructor(
+    readonly variant: Omit<Variant, "effects"> = {},
+    /** Where a model without a parent starts. */
+    readonly origin?: Parent,
+  ) {}
+
+  add(key: string, model: Fitted): void {
+    let bits = 0;
+    for (const pair of model.effects.map(pairKey)) {
+      if (!this.pairs.has(pair)) this.pairs.set(pair, this.pairs.size);
+      bits |= 1 << (this.pairs.get(pair) ?? 0);
+    }
+    this.models.set(key, model);
+    this.entries.push({ model, bits, tried: Infinity });
+  }
+
+  /** Fits again, from the lowest model that it contains, each model that has ended above one. */
+  *repair(): Procedure<void> {
+    const { entries } = this;
+    let changed = entries.slice(this.checked);
+    this.checked = entries.length;
+    while (changed.length) {
+      const isChanged = new Set(changed);
+      const due = entries.flatMap((outer) => {
+        let level = Math.min(ofvOf(outer.model), outer.tried) - ABOVE;
+        let inner: Fitted | undefined;
+        for (const { model, bits } of isChanged.has(outer) ? entries : changed)
+          if (!(bits & ~outer.bits) && ofvOf(model) < level && contains(outer.model, model))
+            [inner, level] = [model, ofvOf(model)];
+        if (inner) outer.tried = level;
+        return inner ? [{ outer, start: startFrom(inner, outer.model.effects, true) }] : [];
+      });
+      const fits = yield* fitAll(
+        due.map(({ outer, start }) => ({ ...workOf(outer.model.effects, start), ...this.variant })),
+      );
+      changed = due.flatMap(({ outer }, k) => {
+        if (!(ofvOf({ fit: fits[k] }) < ofvOf(outer.model))) return [];
+        Object.assign(outer.model, { fit: fits[k], refitted: true });
+        return [outer];
+      });
+    }
+  }
+}
+
+/** The fits that a method has asked for, those of them that did not converge, and those that had to be run. */
+export interface Tally {
+  fits: number;
+  failedFits: number;
+  run: number;
+}
 
 export class FitBook {
-  private readonly models = new Map<string, Fitted>();
-  /** The lowest contained model that each model has been started from. */
-  private readonly tried = new Map<Fitted, number>();
+  /** In the order in which they were first asked for. */
+  readonly asked = new Set<Fitted>();
 
-  constructor(readonly workspace: Workspace) {}
+  constructor(
+    readonly workspace: Workspace,
+    private readonly shelf = new Shelf(),
+    readonly tally: Tally = { fits: 0, failedFits: 0, run: 0 },
+  ) {}
 
-  /** Each list of effects must keep the order of the search space. */
-  *fit(candidates: readonly ResolvedEffect[][], parent?: Fitted): Procedure<Fitted[]> {
-    const fresh = candidates.filter((effects) => !this.models.has(keyOf(effects)));
-    const fits = yield* fitAll(fresh.map((effects) => workOf(effects, parent && startFrom(parent, effects))));
-    for (const [k, effects] of fresh.entries())
-      this.models.set(keyOf(effects), { effects, fit: fits[k], refitted: false });
-    if (fresh.length) yield* this.repair();
-    return candidates.flatMap((effects) => this.models.get(keyOf(effects)) ?? []);
+  /** A book for another method, which shares this one's fits. */
+  sibling(): FitBook {
+    return new FitBook(this.workspace, this.shelf);
+  }
+
+  /** A book for some subjects or for the linearised model, whose fits count as this one's. */
+  on(variant: Omit<Variant, "effects">, origin?: Parent): FitBook {
+    return new FitBook(this.workspace, new Shelf(variant, origin), this.tally);
+  }
+
+  /** Counts fits that were made outside the book. */
+  count(converged: readonly boolean[], areRun = true): void {
+    this.tally.fits += converged.length;
+    this.tally.failedFits += converged.filter((it) => !it).length;
+    if (areRun) this.tally.run += converged.length;
+  }
+
+  /** What `make` gives, made once for all methods. */
+  *once<T>(key: string, make: () => Procedure<T>): Procedure<T> {
+    const { kept } = this.shelf;
+    if (!kept.has(key)) kept.set(key, yield* make());
+    return kept.get(key) as T;
+  }
+
+  /**
+   * Each list of effects must keep the order of the search space. `parents` is one for all, or one for each. A `lean`
+   * fit holds its parent's η in place of its own.
+   */
+  *fit(candidates: readonly ResolvedEffect[][], parents?: Parent | Parent[], lean = false): Procedure<Fitted[]> {
+    const { shelf, asked } = this;
+    const keys = candidates.map(keyOf);
+    const fresh = [...new Map(keys.map((key, k) => [key, k]))].filter(([key]) => !shelf.models.has(key));
+    const works = fresh.map(([, k]): FitWork => {
+      const parent = (Array.isArray(parents) ? parents[k] : parents) ?? shelf.origin;
+      const start = parent && parent.fit.ofv !== null ? startFrom(parent, candidates[k]) : undefined;
+      return { ...workOf(candidates[k], start), ...shelf.variant, lean: start && (lean || !!shelf.variant.subjects) };
+    });
+    (yield* fitAll(works)).forEach((fit, k) => {
+      const { effects, lean, start } = works[k];
+      shelf.add(fresh[k][0], { effects, fit: { ...fit, etas: (lean && start?.etas) || fit.etas }, refitted: false });
+    });
+    this.tally.run += fresh.length;
+    yield* shelf.repair();
+    const models = keys.map((key) => shelf.models.get(key) as Fitted);
+    const unseen = [...new Set(models)].filter((model) => !asked.has(model));
+    for (const model of unseen) asked.add(model);
+    this.count(unseen.map(hasConverged), false);
+    return models;
   }
 
   /** Fits a first model by way of the one without effects, which it must not end above. */
   *fitFirst(effects: ResolvedEffect[]): Procedure<Fitted> {
     const [bare] = yield* this.fit([[]]);
-    const [first] = yield* this.fit([effects], bare.fit.ofv === null ? undefined : bare);
+    const [first] = yield* this.fit([effects], bare);
     return first;
   }
 
-  private *repair(): Procedure<void> {
-    for (;;) {
-      const ranked = [...this.models.values()].sort((a, b) => ofvOf(a) - ofvOf(b) || 0);
-      const due = ranked.flatMap((model) => {
-        const level = Math.min(ofvOf(model), this.tried.get(model) ?? Infinity) - ABOVE;
-        const inner = ranked.find((other) => ofvOf(other) < level && contains(model, other));
-        return inner ? [{ model, inner }] : [];
-      });
-      if (due.length === 0) return;
-      const fits = yield* fitAll(
-        due.map(({ model, inner }) => workOf(model.effects, startFrom(inner, model.effects, true))),
-      );
-      for (const { model, inner } of due) this.tried.set(model, ofvOf(inner));
-      due.forEach(({ model }, k) => {
-        if (ofvOf({ fit: fits[k] }) < ofvOf(model)) Object.assign(model, { fit: fits[k], refitted: true });
-      });
-    }
+  /** The model with a covariance step, and as users see it. It is estimated again only if it lies on a bound. */
+  *examine(model: Fitted, covariance: CovarianceKind): Procedure<FitOutcome & { report: FitResult }> {
+    const { status, ofv, iterations, evaluations, attempts, onBound } = model.fit;
+    const work = {
+      ...workOf(model.effects, startFrom(model, model.effects, true)),
+      covariance,
+      report: { tables: false },
+    };
+    return yield* this.once(`${keyOf(model.effects)} ${covariance} ${ofv}`, function* () {
+      const found = { status, iterations, evaluations, attempts };
+      let [fit] = yield* fitAll(hasConverged(model) && !onBound.length ? [{ ...work, estimate: false, found }] : []);
+      if (!(Math.abs((fit?.ofv ?? Infinity) - ofvOf(model)) < ABOVE)) [fit] = yield* fitAll([work]);
+      if (!fit.report) throw new InputError("fit-failed", `A model could not be reported. ${fit.messages.join(" ")}`);
+      return { ...fit, report: fit.report };
+    });
   }
 }

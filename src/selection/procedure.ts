@@ -3,12 +3,44 @@
 // A method is written as a generator that yields a wave of work and receives its outcomes. It is deterministic, so its
 // whole state is the list of outcomes so far, which is plain data: replaying them brings a fresh generator to the same
 // point. A job spreads each wave over lanes; `runLocally` does the same work in a loop.
-import type { FitOutcome, FitWork, Outcome, Slice, Work, WorkState, Workspace } from "../estimation/workspace.ts";
+import { InputError } from "../../schemas/input-error.ts";
+import type {
+  FitOutcome,
+  FitWork,
+  Outcome,
+  OutcomeOf,
+  Slice,
+  Work,
+  WorkState,
+  Workspace,
+} from "../estimation/workspace.ts";
 
 export type Procedure<Result> = Generator<Work[], Result, Outcome[]>;
 
-export function* fitAll(works: FitWork[]): Procedure<FitOutcome[]> {
-  return works.length ? ((yield works) as FitOutcome[]) : [];
+export function* ask<Kind extends Work["kind"]>(works: (Work & { kind: Kind })[]): Procedure<OutcomeOf<Kind>[]> {
+  return works.length ? ((yield works) as OutcomeOf<Kind>[]) : [];
+}
+
+export const fitAll: (works: FitWork[]) => Procedure<FitOutcome[]> = ask;
+
+/** Runs procedures side by side: each wave holds the next wave of every one that has not ended. */
+export function* together<Result>(procedures: Procedure<Result>[]): Procedure<Result[]> {
+  let steps = procedures.map((procedure) => procedure.next());
+  while (steps.some(({ done }) => !done)) {
+    const outcomes = [...(yield steps.flatMap((step) => (step.done ? [] : step.value)))];
+    steps = steps.map((step, k) => (step.done ? step : procedures[k].next(outcomes.splice(0, step.value.length))));
+  }
+  return steps.map(({ value }) => value as Result);
+}
+
+/** An input error becomes the result. One sample, or one method among several, may fail while the others go on. */
+export function* attempt<Result>(procedure: Procedure<Result>): Procedure<Result | InputError> {
+  try {
+    return yield* procedure;
+  } catch (error) {
+    if (error instanceof InputError) return error;
+    throw error;
+  }
 }
 
 export interface LocalState {

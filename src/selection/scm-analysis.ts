@@ -6,13 +6,14 @@ import { Workspace } from "../estimation/workspace.ts";
 import { readAnalysis } from "../model/analysis.ts";
 import { fittedRelations } from "../model/effects.ts";
 import type { Compiler } from "../prediction/compiler.ts";
-import { fitCandidate } from "./candidate.ts";
-import { FitBook, ofvOf, startFrom } from "./fit-book.ts";
+import { FitBook, type Fitted, ofvOf } from "./fit-book.ts";
+import { finalModelOf } from "./presentation.ts";
 import type { Procedure } from "./procedure.ts";
-import { psnEffects } from "./psn/effects.ts";
-import { psnMissingValue, psnRules, psnWarnings, readPsnConfig } from "./psn/options.ts";
-import { failedFits, scm } from "./scm.ts";
-import { checkInfluence, searchSpaceOf } from "./search-space.ts";
+import { psnEffects, withWeightedCentres } from "./psn/effects.ts";
+import { psnMissingValue, psnRules, readPsnConfig } from "./psn/options.ts";
+import { scm, Walk } from "./scm.ts";
+import { inStages, type Search } from "./search.ts";
+import { checkedSpaceOf, searchSpaceOf } from "./search-space.ts";
 
 type Request = ScmRequest & { data: InlineData };
 
@@ -21,49 +22,48 @@ const configOf = ({ psnConfig }: Request) => (psnConfig === undefined ? undefine
 export function scmWorkspace(request: Request, compiler: Compiler): Workspace {
   const config = configOf(request);
   const analysis = readAnalysis(request.model, request.data, config && psnMissingValue(config));
-  const warnings = [...analysis.warnings, ...(config ? psnWarnings(config) : [])];
-  return new Workspace({ ...analysis, warnings }, request.options, request.seed, compiler);
+  return new Workspace(analysis, request.options, request.seed, compiler);
 }
 
-export function* scmAnalysis(workspace: Workspace, request: Request): Procedure<ScmResult> {
+export function scmEffects({ dataset }: Workspace, request: Request) {
   const config = configOf(request);
   if (config && (request.effects || request.rules))
     refuse("/psnConfig", "Give psnConfig, or effects and rules, not both");
-  const effects = config
-    ? psnEffects(config, workspace.dataset)
-    : (request.effects ?? refuse("/effects", "Give effects or psnConfig"));
-  const rules = config ? psnRules(config) : { ...(request.rules ?? ScmRules.parse({})), testsRemoval: true };
-  const pointerOf = (k: number) => (config ? "/psnConfig" : `/effects/${k}`);
-  const space = searchSpaceOf(workspace, effects, pointerOf);
-  const probes = space
-    .map(({ forms }) => forms[0])
-    .filter((effect, k, all) => all.findIndex((it) => it.parameter === effect.parameter) === k);
-  checkInfluence(workspace, probes, (k) =>
-    pointerOf(effects.findIndex(({ parameter }) => parameter === probes[k].parameter)),
-  );
-  workspace.check();
+  return config ? psnEffects(config, dataset) : (request.effects ?? refuse("/effects", "Give effects or psnConfig"));
+}
 
-  const path = yield* scm(new FitBook(workspace), space, rules);
-  const { base, final } = path;
-  const start = startFrom(final, final.effects, true);
-  const { covariance } = workspace.analysis.settings;
-  const work = {
-    kind: "fit",
-    effects: final.effects,
-    start,
-    estimate: true,
-    covariance,
-    report: { tables: false },
-  } as const;
+export function* scmAnalysis(
+  workspace: Workspace,
+  request: Request,
+  publish?: Search["publish"],
+): Procedure<ScmResult> {
+  const config = configOf(request);
+  const effects = scmEffects(workspace, request);
+  const rules = config ? psnRules(config) : (request.rules ?? ScmRules.parse({}));
+  const pointerOf = (k: number) => (config ? "/psnConfig" : `/effects/${k}`);
+  const book = new FitBook(workspace);
+  let space = checkedSpaceOf(workspace, effects, pointerOf);
+  if (config) space = searchSpaceOf(workspace, yield* withWeightedCentres(config, book, effects), pointerOf);
+
+  const search = { book, space, position: { seed: request.seed }, warnings: new Set<string>(), publish };
+  const starts: Fitted[] = [];
+  const { final, searches } = yield* inStages(search, function* (stage) {
+    starts.push((yield* Walk.from(stage, rules)).current);
+    return yield* scm(stage, rules);
+  });
+  const steps = searches.flatMap((it) => it.steps ?? []);
+  const [base] = starts;
   const { estimates } = base.fit;
+  const { report } = yield* book.examine(final, workspace.analysis.settings.covariance);
   return {
     base: {
       ofv: ofvOf(base),
       estimates,
       relations: fittedRelations([...workspace.analysis.effects, ...base.effects], estimates.theta),
     },
-    steps: path.steps,
-    final: yield* fitCandidate({ workspace, work, viaBase: false }),
-    failedFits: failedFits(path),
+    steps,
+    final: report,
+    finalModel: finalModelOf(final.effects, report),
+    failedFits: steps.flatMap(({ candidates }) => candidates).filter(({ status }) => status !== "converged").length,
   };
 }

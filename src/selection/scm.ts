@@ -1,46 +1,26 @@
 // Stepwise covariate modelling (Jonsson & Karlsson 1998, Pharm Res 15:1463) with PsN's rules for states and ranking.
 import type { ScmCandidate, ScmRules, ScmStep } from "../../schemas/scm.ts";
-import { fittedRelations, type ResolvedEffect } from "../model/effects.ts";
+import { fittedRelations } from "../model/effects.ts";
 import { logChiSquareTail } from "../numerics/distributions.ts";
 import { finiteOrNull, range } from "../numerics/statistics.ts";
-import { type FitBook, type Fitted, ofvOf, requireConverged } from "./fit-book.ts";
+import { penaltyOf } from "./criterion.ts";
+import { type Fitted, ofvOf } from "./fit-book.ts";
 import type { Procedure } from "./procedure.ts";
-import { effectsOf, type SearchSpace } from "./search-space.ts";
+import { type Choice, fitBase, type Ranking, type Search } from "./search.ts";
+import { coefficientsOf, effectsOf, fullStates, openTerms, type States, statesOf } from "./search-space.ts";
 
 type Direction = ScmStep["direction"];
 
 export interface Rules extends ScmRules {
   /** PsN compares a form only with the one before it, so a late form can escape the backward test. */
-  testsRemoval: boolean;
+  escapes?: boolean;
   /** PsN's gof=ofv: the change of OFV needed for a number of coefficients, in place of p. The largest drop wins. */
   thresholds?: Record<Direction, Record<number, number | undefined>>;
 }
 
-export interface Path {
-  base: Fitted;
-  steps: ScmStep[];
-  afterForward: Fitted;
-  final: Fitted;
-}
-
 interface Move {
-  pair: number;
+  term: number;
   to: number;
-}
-
-function movesFrom(space: SearchSpace, states: readonly number[], direction: Direction, rules: Rules): Move[] {
-  return space.flatMap(({ forms, forced }, pair) => {
-    const state = states[pair];
-    const isOpen = (to: number) => {
-      if (direction === "forward") return rules.parallelStates ? to > state : to === state + 1;
-      return to < state && (rules.parallelStates || to === state - 1 || (to === 0 && rules.testsRemoval));
-    };
-    return forced
-      ? []
-      : range(forms.length + 1)
-          .filter(isOpen)
-          .map((to) => ({ pair, to }));
-  });
 }
 
 const UNFIT = { logP: null, qualifies: false, rank: 0 };
@@ -69,74 +49,116 @@ function judge(
   return { logP, qualifies: isSignificant === (direction === "forward"), rank: rules.thresholds ? -drop : sign * logP };
 }
 
-/** Compares a candidate, in which one pair's effect goes `from` one form `to` another, with the current model. */
-function compare(
-  current: Fitted,
-  model: Fitted,
-  from: ResolvedEffect | undefined,
-  to: ResolvedEffect | undefined,
-  direction: Direction,
-  rules: Rules,
-) {
-  const { parameter, covariate, form } = (direction === "forward" ? to : from) as ResolvedEffect;
-  const change = { parameter, covariate, form, from: from?.form ?? null, to: to?.form ?? null };
-  const df = (to?.coefficients.length ?? 0) - (from?.coefficients.length ?? 0);
-  const drop = finiteOrNull(ofvOf(current) - ofvOf(model));
-  const { logP, qualifies, rank } = drop === null ? UNFIT : judge(direction, drop, df, rules);
-  const { status, ofv, onBound, messages, estimates } = model.fit;
-  const relation = to && fittedRelations(model.effects, estimates.theta)[model.effects.indexOf(to)];
-  const test = { drop, df, p: logP === null ? null : Math.exp(logP), logP, qualifies };
-  const details = { coefficients: relation?.coefficients ?? [], onBound, refitted: model.refitted, messages };
-  const candidate: ScmCandidate = { ...change, status, ofv, ...test, ...details };
-  return { model, change, candidate, rank };
-}
+/** A search that changes one term at a time. */
+export class Walk {
+  readonly steps: ScmStep[] = [];
+  states: States;
+  /** Terms that forward steps pass over. */
+  aside = new Set<number>();
+  /** The term of each candidate of the last step. */
+  tried: number[] = [];
+  entered: Fitted;
 
-function* step(
-  book: FitBook,
-  space: SearchSpace,
-  states: number[],
-  current: Fitted,
-  direction: Direction,
-  rules: Rules,
-) {
-  const moves = movesFrom(space, states, direction, rules);
-  const candidates = moves.map(({ pair, to }) => effectsOf(space, states.with(pair, to)));
-  const models = yield* book.fit(candidates, current);
-  const judged = moves.map((move, k) => {
-    const { forms } = space[move.pair];
-    return { move, ...compare(current, models[k], forms[states[move.pair] - 1], forms[move.to - 1], direction, rules) };
-  });
-  const qualified = judged.filter(({ candidate }) => candidate.qualifies);
-  const [winner] = qualified.sort((a, b) => (a.rank === b.rank ? ofvOf(a.model) - ofvOf(b.model) : a.rank - b.rank));
-  const log: ScmStep = {
-    direction,
-    baseOfv: ofvOf(current),
-    candidates: judged.map(({ candidate }) => candidate),
-    chosen: winner?.change ?? null,
-  };
-  return { log, winner };
-}
-
-export function* scm(book: FitBook, space: SearchSpace, rules: Rules): Procedure<Path> {
-  // With nothing to remove, a backward search starts from the full model.
-  const isFull = rules.direction === "backward" && space.every(({ initial, forced }) => forced || !initial);
-  let states = space.map(({ initial, forms }) => (isFull ? forms.length : initial));
-  const base = yield* book.fitFirst(effectsOf(space, states));
-  requireConverged(base.fit, "The base model");
-  const path: Path = { base, steps: [], afterForward: base, final: base };
-  for (const direction of ["forward", "backward"] as const) {
-    if (rules.direction !== "both" && rules.direction !== direction) continue;
-    for (let count = 0; count < (rules.maxSteps ?? Infinity); count++) {
-      const { log, winner } = yield* step(book, space, states, path.final, direction, rules);
-      if (log.candidates.length) path.steps.push(log);
-      if (!winner) break;
-      states = states.with(winner.move.pair, winner.move.to);
-      path.final = winner.model;
-      if (direction === "forward") path.afterForward = winner.model;
-    }
+  private constructor(
+    private readonly search: Search,
+    private readonly rules: Rules,
+    private readonly ranking: Ranking,
+    public current: Fitted,
+  ) {
+    this.states = statesOf(search.space, current.effects);
+    this.entered = current;
   }
-  return path;
+
+  /** With nothing included to remove, a backward search starts from the full model. */
+  static *from(search: Search, given: Rules, start?: Fitted): Procedure<Walk> {
+    const { space } = search;
+    const { criterion, direction } = given;
+    const rules =
+      criterion?.kind === "lrt" ? { ...given, pForward: criterion.alpha, pBackward: criterion.alpha } : given;
+    const isFull = direction === "backward" && space.every(({ initial, forced }) => forced || !initial);
+    const first = start ?? (yield* fitBase(search, isFull ? fullStates(space) : space.map(({ initial }) => initial)));
+    const alpha = direction === "forward" ? rules.pForward : rules.pBackward;
+    return new Walk(search, rules, yield* penaltyOf(search, criterion ?? { kind: "lrt", alpha }), first);
+  }
+
+  get choice(): Choice {
+    const { current: final, ranking, steps, rules } = this;
+    return { final, ranking, findings: { steps }, entered: rules.direction === "backward" ? final : this.entered };
+  }
+
+  /** Whether the step changed the model. */
+  *step(direction: Direction): Procedure<boolean> {
+    const { book, space, publish } = this.search;
+    const { current, states } = this;
+    const taken = this.steps.filter((step) => step.direction === direction && step.chosen).length;
+    const moves = taken < (this.rules.maxSteps ?? Infinity) ? this.moves(direction) : [];
+    this.tried = moves.map(({ term }) => term);
+    if (moves.length === 0) return false;
+    const models = yield* book.fit(
+      moves.map(({ term, to }) => effectsOf(space, states.with(term, to))),
+      current,
+    );
+    const judged = moves.map((move, k) => this.compare(move, models[k], direction));
+    const [winner] = judged
+      .filter(({ candidate }) => candidate.qualifies)
+      .sort((a, b) => (a.rank === b.rank ? ofvOf(a.model) - ofvOf(b.model) : a.rank - b.rank));
+    const candidates = judged.map(({ candidate }) => candidate);
+    this.steps.push({ direction, baseOfv: ofvOf(current), candidates, chosen: winner?.change ?? null });
+    publish?.({ steps: this.steps });
+    if (!winner) return false;
+    this.states = states.with(winner.move.term, winner.move.to);
+    this.current = winner.model;
+    if (direction === "forward") this.entered = winner.model;
+    return true;
+  }
+
+  *run(direction: Direction): Procedure<void> {
+    while (yield* this.step(direction));
+  }
+
+  private moves(direction: Direction): Move[] {
+    const { space } = this.search;
+    const { parallelStates, escapes } = this.rules;
+    return openTerms(space).flatMap((term) => {
+      const state = this.states[term];
+      const isOpen = (to: number) => {
+        if (direction === "forward") return !this.aside.has(term) && (parallelStates ? to > state : to === state + 1);
+        return to < state && (parallelStates || to === state - 1 || (to === 0 && !escapes));
+      };
+      return range(space[term].states.length + 1)
+        .filter(isOpen)
+        .map((to) => ({ term, to }));
+    });
+  }
+
+  private compare(move: Move, model: Fitted, direction: Direction) {
+    const { current, rules, ranking } = this;
+    const { states, name, isGroup } = this.search.space[move.term];
+    const [from, to] = [this.states[move.term], move.to].map((state) => states[state - 1] ?? []);
+    const { parameter, covariate, form } = (direction === "forward" ? to : from)[0];
+    const forms = { from: from[0]?.form ?? null, to: to[0]?.form ?? null };
+    const change = { parameter, covariate, form, ...(isGroup && { group: name }), ...forms };
+    const df = coefficientsOf(to) - coefficientsOf(from);
+    const drop = finiteOrNull(ofvOf(current) - ofvOf(model));
+    let { logP, qualifies, rank } = drop === null ? UNFIT : judge(direction, drop, df, rules);
+    if (rules.criterion && rules.criterion.kind !== "lrt") {
+      rank = ranking.of(model);
+      qualifies = rank < ranking.of(current);
+    }
+    const { status, ofv, onBound, messages, estimates } = model.fit;
+    const coefficients = fittedRelations(model.effects, estimates.theta).flatMap((relation, k) =>
+      to.includes(model.effects[k]) ? relation.coefficients : [],
+    );
+    const test = { drop, df, p: logP === null ? null : Math.exp(logP), logP, qualifies };
+    const details = { coefficients, onBound, refitted: model.refitted, messages };
+    const candidate: ScmCandidate = { ...change, status, ofv, ...test, ...details };
+    return { move, model, change, candidate, rank };
+  }
 }
 
-export const failedFits = ({ steps }: Path): number =>
-  steps.flatMap(({ candidates }) => candidates).filter(({ status }) => status !== "converged").length;
+export function* scm(search: Search, rules: Rules): Procedure<Choice> {
+  const walk = yield* Walk.from(search, rules);
+  if (rules.direction !== "backward") yield* walk.run("forward");
+  if (rules.direction !== "forward") yield* walk.run("backward");
+  return walk.choice;
+}

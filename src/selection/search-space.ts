@@ -1,47 +1,92 @@
 // The effects that a selection method may choose from.
-import type { SearchEffect } from "../../schemas/effect.ts";
 import { refuse, within } from "../../schemas/input-error.ts";
+import type { CandidateEffect } from "../../schemas/search.ts";
 import type { Workspace } from "../estimation/workspace.ts";
 import { effectKey, pairKey, type ResolvedEffect, resolveEstimable, siteOf } from "../model/effects.ts";
 
-/** A parameter and a covariate, with the forms that their relation may take. */
-export interface Pair {
-  /** In order. State 0 is no relation; state k is `forms[k − 1]`. */
-  forms: ResolvedEffect[];
+/** What enters or leaves a model as one: a parameter and a covariate with the forms they may take, or a group. */
+export interface Term {
+  /** CL-WT, or the group's. */
+  name: string;
+  isGroup: boolean;
+  /** In order. State 0 is no effect; state k has the effects `states[k − 1]`. */
+  states: ResolvedEffect[][];
   initial: number;
   forced: boolean;
+  stage: number;
 }
 
-export type SearchSpace = Pair[];
+export type SearchSpace = Term[];
+/** A model, as the state of each term. */
+export type States = readonly number[];
 
-/** The effects of a model, from the state of each pair. */
-export const effectsOf = (space: SearchSpace, states: readonly number[]): ResolvedEffect[] =>
-  space.flatMap(({ forms }, k) => forms[states[k] - 1] ?? []);
+export const effectsOf = (space: SearchSpace, states: States): ResolvedEffect[] =>
+  space.flatMap((term, k) => term.states[states[k] - 1] ?? []);
+
+export function statesOf(space: SearchSpace, effects: readonly ResolvedEffect[]): number[] {
+  const keys = new Set(effects.map(effectKey));
+  return space.map(({ states }) => states.findIndex((own) => keys.has(effectKey(own[0]))) + 1);
+}
+
+/** The forced terms alone. */
+export const baseStates = (space: SearchSpace): number[] => space.map(({ forced, initial }) => (forced ? initial : 0));
+
+/** Every term in its last form. */
+export const fullStates = (space: SearchSpace): number[] => space.map(({ states }) => states.length);
+
+/** The indexes of the terms that may enter or leave. */
+export const openTerms = (space: SearchSpace): number[] => space.flatMap(({ forced }, k) => (forced ? [] : [k]));
+
+export const namesOf = (space: SearchSpace, states: States): string[] =>
+  space.flatMap(({ name, forced }, k) => (states[k] && !forced ? [name] : []));
+
+export const coefficientsOf = (effects: readonly ResolvedEffect[]): number =>
+  effects.reduce((count, { coefficients }) => count + coefficients.length, 0);
 
 export function searchSpaceOf(
-  { model, dataset, analysis }: Workspace,
-  effects: readonly SearchEffect[],
+  workspace: Workspace,
+  effects: readonly CandidateEffect[],
   pointerOf: (k: number) => string,
 ): SearchSpace {
-  const pairs = new Map<string, Pair>();
+  const { model, dataset, analysis } = workspace;
+  const terms = new Map<string, Term>();
+  const termOfPair = new Map<string, Term>();
   effects.forEach((effect, k) => {
-    const { forced = false, included = false } = effect;
+    const { forced = false, included = false, group, stage = 1 } = effect;
     const fail = (reason: string) => refuse(pointerOf(k), `${effect.covariate} on ${effect.parameter} ${reason}`);
-    const pair = pairs.get(pairKey(effect)) ?? { forms: [], initial: 0, forced };
+    const name = group ?? pairKey(effect);
+    const term = terms.get(name) ?? { name, isGroup: group !== undefined, states: [], initial: 0, forced, stage };
+    const earlier = termOfPair.get(pairKey(effect));
     if (analysis.effects.some((own) => pairKey(own) === pairKey(effect))) fail("is in the model already");
-
-    if (pair.forms.length && (forced || pair.forced)) fail("is forced, and can have no other form");
-    if (pair.initial && included) fail("is included in two forms");
+    if (earlier && (forced || earlier.forced)) fail("is forced, and can have no other form");
+    if (earlier && (group || earlier.isGroup)) fail("is in a group, and can have no other form");
+    if (earlier?.initial && included) fail("is included in two forms");
     if (effect.fixed && !forced) fail("is fixed, so it cannot be tested; mark it as forced");
-    within(pointerOf(k), () => {
+    if (term.stage !== stage) fail(`must be in stage ${term.stage}, like the rest of ${name}`);
+    if (group && term.states.length && (term.forced !== forced || !!term.initial !== (forced || included)))
+      fail(`must be forced or included only if the rest of ${name} is`);
+    const resolved = within(pointerOf(k), () => {
       siteOf(model, effect.parameter);
-      pair.forms.push(resolveEstimable(effect, dataset));
+      return resolveEstimable(effect, dataset);
     });
-    if (new Set(pair.forms.map(effectKey)).size < pair.forms.length) fail(`is listed twice as ${effect.form}`);
-    if (forced || included) pair.initial = pair.forms.length;
-    pairs.set(pairKey(effect), pair);
+    if (term.states.flat().some((it) => effectKey(it) === effectKey(resolved)))
+      fail(`is listed twice as ${effect.form}`);
+    if (group && term.states.length) term.states[0].push(resolved);
+    else term.states.push([resolved]);
+    if (forced || included) term.initial = term.states.length;
+    terms.set(name, term);
+    termOfPair.set(pairKey(effect), term);
   });
-  return [...pairs.values()];
+  return [...terms.values()];
+}
+
+/** As `searchSpaceOf`, with the checks that need the model compiled. */
+export function checkedSpaceOf(...[workspace, effects, pointerOf]: Parameters<typeof searchSpaceOf>): SearchSpace {
+  const space = searchSpaceOf(workspace, effects, pointerOf);
+  const probes = [...new Map(space.flatMap(({ states }) => states[0]).map((it) => [it.parameter, it])).values()];
+  checkInfluence(workspace, probes, (k) => pointerOf(effects.findIndex((it) => it.parameter === probes[k].parameter)));
+  workspace.check();
+  return space;
 }
 
 /** Refuses an effect on a variable that the predictions do not depend on, which would look like a negative finding. */

@@ -50,12 +50,7 @@ export function runChunk(
       });
       continue;
     }
-    const slice = runLocally(
-      new Replicate(study, workspace, study.positionOf(scenario, index)).run(),
-      workspace,
-      left,
-      local,
-    );
+    const slice = runLocally(new Replicate(study, workspace, scenario, index).run(), workspace, left, local);
     if ("state" in slice) return { state: { results, local: slice.state } };
     results.push({ study: hash, scenario, index, methods: slice.result });
     left -= workspace.spent;

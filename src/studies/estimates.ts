@@ -1,15 +1,15 @@
 // What a method estimated, on the scale of the truth.
 import type { Estimates } from "../../schemas/common.ts";
 import type { Model } from "../model/model.ts";
-import type { Study } from "./study.ts";
+import type { TrueEffect } from "./study.ts";
 
 /** The factor by which a fitted model scales a parameter when only one covariate is given a value. */
 export type Factor = (covariateValue: number) => number;
 
-/** The coefficient with which the true effect's form would match the fitted factor at the study's contrast. */
-export function coefficientOf({ spec, contrast: [centre, other] }: Study, factor: Factor): number {
+/** The coefficient with which the true effect's form would match the fitted factor at its contrast. NaN if none can. */
+export function coefficientOf({ effect, contrast: [centre, other] }: TrueEffect, factor: Factor): number {
   const ratio = factor(other) / factor(centre);
-  switch (spec.trueEffect.form) {
+  switch (effect.form) {
     case "exponential":
       return Math.log(ratio) / (other - centre);
     case "power":
@@ -17,7 +17,9 @@ export function coefficientOf({ spec, contrast: [centre, other] }: Study, factor
     case "linear":
       return (ratio - 1) / (other - centre);
     case "categorical":
-      return ratio - 1;
+      return effect.coefficients.length === 1 ? ratio - 1 : Number.NaN;
+    default:
+      return Number.NaN;
   }
 }
 

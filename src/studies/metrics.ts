@@ -1,10 +1,16 @@
 // A scenario's operating characteristics (Amann & Wicha 2023, equations 3 to 5), with their Monte Carlo standard
 // errors (Morris, White & Crowther 2019, Stat Med 38:2074). They are running sums, so no replicate need be kept.
-import type { Figures, MethodMetrics, MethodOutcome, ReplicateResult, ScenarioMetrics } from "../../schemas/study.ts";
-import { covariatesOf } from "../model/effects.ts";
+import {
+  type Figures,
+  type MethodMetrics,
+  type MethodOutcome,
+  RankedFigure,
+  type ReplicateResult,
+  type ScenarioMetrics,
+} from "../../schemas/study.ts";
+import { covariatesOf, pairKey } from "../model/effects.ts";
 import { Moments } from "../numerics/moments.ts";
 import { finiteOrNull, mean } from "../numerics/statistics.ts";
-import { parametersOf } from "./estimates.ts";
 import type { Study } from "./study.ts";
 
 /** A figure and its standard error, as fractions. */
@@ -42,6 +48,12 @@ class MethodTally {
   private readonly reasons = new Map<string, number>();
   private readonly power = new Moments();
   private readonly typeI = new Moments();
+  private readonly exact = new Moments();
+  private readonly falseInclusions = new Moments();
+  private readonly predictionError = new Moments();
+  /** The relations that are open to selection. */
+  private readonly tested: { real: string[]; idle: string[] };
+  private readonly relations: [key: string, Moments, Accuracy][];
   private readonly inclusion: [covariate: string, Moments][];
   private readonly coefficient: Accuracy;
   private readonly parameters: [name: string, Accuracy][];
@@ -51,13 +63,15 @@ class MethodTally {
     effect: number,
     private readonly selects: boolean,
   ) {
-    const { spec, truth, analysis } = study;
-    const shared = parametersOf(analysis.model, analysis.model.initial);
+    const { spec } = study;
+    const truths = study.truthsAt(effect).map((it) => it.effect);
+    const real = truths.filter(({ coefficients }) => coefficients.some(({ initial }) => initial !== 0)).map(pairKey);
+    const open = [...new Set(spec.candidates.filter(({ forced }) => !forced).map(pairKey))];
+    this.tested = { real: open.filter((key) => real.includes(key)), idle: open.filter((key) => !real.includes(key)) };
+    this.relations = truths.map((it) => [pairKey(it), new Moments(), new Accuracy(it.coefficients[0].initial)]);
     this.inclusion = covariatesOf(spec.candidates).map((name) => [name, new Moments()]);
     this.coefficient = new Accuracy(effect);
-    this.parameters = Object.entries(parametersOf(truth.model, truth.model.initial))
-      .filter(([name]) => name in shared)
-      .map(([name, value]) => [name, new Accuracy(value)]);
+    this.parameters = Object.entries(study.parameters).map(([name, value]) => [name, new Accuracy(value)]);
   }
 
   add(outcome: MethodOutcome): void {
@@ -74,6 +88,15 @@ class MethodTally {
     this.power.add(+outcome.found);
     this.typeI.add(mean(this.study.noise.map((name) => +outcome.entered.includes(name))));
     for (const [name, rate] of this.inclusion) rate.add(+outcome.selected.includes(name));
+    const has = (key: string) => key in outcome.relations;
+    const { real, idle } = this.tested;
+    this.exact.add(+(real.every(has) && !idle.some(has)));
+    this.falseInclusions.add(idle.filter(has).length / idle.length);
+    if (outcome.predictionError !== undefined) this.predictionError.add(outcome.predictionError);
+    for (const [key, rate, accuracy] of this.relations) {
+      rate.add(+has(key));
+      accuracy.add(outcome.relations[key]);
+    }
     if (!outcome.found) return;
     counts.found++;
     this.coefficient.add(outcome.coefficient);
@@ -98,14 +121,33 @@ class MethodTally {
       typeI: percent(average(this.typeI)),
       cov2: correlate ? (inclusion[correlate] ?? null) : null,
       inclusion,
+      exact: percent(average(this.exact)),
+      falseInclusions: percent(average(this.falseInclusions)),
+      predictionError: percent(average(this.predictionError)),
     };
+    const relations = this.relations.map(([key, rate, own]) => [
+      key,
+      { power: this.selects ? percent(average(rate)) : null, ...accuracy(own) },
+    ]);
     return {
       ...(this.selects && selection),
       ...accuracy(this.coefficient),
       predictive: percent(average(this.coefficient.within)),
+      relations: Object.fromEntries(relations),
       parameters: Object.fromEntries(this.parameters.map(([name, own]) => [name, accuracy(own)])),
     };
   }
+}
+
+/** Methods that tie keep their order. */
+function rankingOf(methods: ScenarioMetrics["methods"]): ScenarioMetrics["ranking"] {
+  const ranked = RankedFigure.options.map((figure) => {
+    const loss = (name: string) =>
+      (figure === "power" || figure === "exact" ? -1 : 1) * Math.abs(methods[name][figure] ?? 0);
+    const names = Object.keys(methods).filter((name) => typeof methods[name][figure] === "number");
+    return [figure, names.sort((a, b) => loss(a) - loss(b))] as const;
+  });
+  return Object.fromEntries(ranked.filter(([, names]) => names.length));
 }
 
 export class ScenarioTally {
@@ -130,7 +172,7 @@ export class ScenarioTally {
 
   metrics(): ScenarioMetrics {
     const methods = Object.fromEntries(this.methods.map(([name, tally]) => [name, tally.metrics()]));
-    return { ...this.study.scenarios[this.scenario], methods };
+    return { ...this.study.scenarios[this.scenario], methods, ranking: rankingOf(methods) };
   }
 }
 

@@ -7,7 +7,7 @@ type Preset = z.input<typeof StudySpec>;
 const clearance = { initial: 18, iiv: { variance: 0.1 } };
 const error = { proportional: { sd: 0.15 } };
 /** 100 mg over half an hour every 12 h; samples 1 h after the sixth dose and 11.5 h after the twelfth. */
-const arms: Preset["population"]["arms"] = [
+const arms: NonNullable<Preset["population"]>["arms"] = [
   { records: [{ TIME: 0, AMT: 100, RATE: 200, II: 12, ADDL: 11 }, { TIME: 61 }, { TIME: 143.5 }] },
 ];
 const others = [
@@ -19,6 +19,7 @@ const exponential = (covariate: string) => ({ parameter: "CL", covariate, form: 
 const common = {
   correlate: "COV2",
   noise: ["COV3"],
+  freshSubjects: 0,
   subjects: [20, 50, 100, 500],
   // The paper's scenario 1 compares scm with fremPosthoc, 2 scmForward with fremPosthoc, and 3 scm with frem.
   methods: {

@@ -1,57 +1,89 @@
 // A study's specification, checked and made ready to simulate any of its replicates.
-import type { SearchEffect } from "../../schemas/effect.ts";
-import { InputError, refuse, within } from "../../schemas/input-error.ts";
+import type { Effect } from "../../schemas/effect.ts";
+import { refuse, within } from "../../schemas/input-error.ts";
+import type { CandidateEffect } from "../../schemas/search.ts";
 import type { StudySpec } from "../../schemas/study.ts";
 import { Workspace } from "../estimation/workspace.ts";
-import { joinData, type ReadModel, readModel } from "../model/analysis.ts";
-import { covariatesOf, pairKey, type ResolvedEffect, siteOf, withEffects } from "../model/effects.ts";
+import { startingAt } from "../model/effect-design.ts";
+import { covariatesOf, pairKey, type ResolvedEffect, resolveEffect, siteOf, withEffects } from "../model/effects.ts";
+import { type Model, withInitial } from "../model/model.ts";
 import type { Position } from "../numerics/random.ts";
 import type { Compiler } from "../prediction/compiler.ts";
 import { checkInfluence } from "../selection/search-space.ts";
-import { datasetOf, requireValues, simulateObservations } from "../simulation/observations.ts";
-import { Cohort, type Covariate, quantileFunction } from "../simulation/population.ts";
+import { requireValues, simulateObservations } from "../simulation/observations.ts";
+import { parametersOf } from "./estimates.ts";
 import { type Scenario, scenariosOf } from "./specification.ts";
+import { type Sample, type Subjects, subjectsOf } from "./subjects.ts";
+
+export interface TrueEffect {
+  effect: ResolvedEffect;
+  /** Its centre and one other value of its covariate, at which estimates in any form are compared with it. */
+  contrast: [centre: number, other: number];
+}
+
+/** Enough subjects to meet every arm, and few enough to cost little. */
+const CHECKED_RECORDS = 2000;
 
 export class Study {
   readonly scenarios: Scenario[];
-  /** With the true effect's centre on its own relation, so that estimates and truth mean the same. */
-  readonly candidates: SearchEffect[];
+  /** With the true effects' centres on their own relations, so that estimates and truth mean the same. */
+  readonly candidates: CandidateEffect[];
   readonly noise: string[];
-  /** The true effect's centre, and one other value of its covariate. */
-  readonly contrast: [centre: number, other: number];
-  readonly truth: ReadModel;
-  readonly analysis: ReadModel;
-  private cohort?: { scenario: number; cohort: Cohort };
+  /** The true values of the parameters that the analysis model has too. */
+  readonly parameters: Record<string, number>;
+  private readonly subjects: Subjects;
+  /** The one whose size varies comes first. */
+  private readonly truths: TrueEffect[];
 
   constructor(
     readonly spec: StudySpec,
-    private readonly compiler: Compiler,
+    readonly compiler: Compiler,
   ) {
-    const { analysisModel, trueEffect, correlate, population } = spec;
+    const { trueEffect, correlate, population } = spec;
     this.scenarios = scenariosOf(spec);
-    this.truth = readModel(spec.model);
-    this.analysis = analysisModel ? relocated("/analysisModel", () => readModel(analysisModel)) : this.truth;
-    requireValues(this.truth.model);
-    within("/trueEffect/parameter", () => siteOf(this.truth.model, trueEffect.parameter));
-    this.contrast = this.contrastOf(this.covariate(trueEffect.covariate, "/trueEffect/covariate"));
-    if (correlate) this.covariate(correlate, "/correlate");
+    this.subjects = subjectsOf(spec);
+    const listed: [Effect, string][] = [
+      [trueEffect, "/trueEffect"],
+      ...spec.trueEffects.map((effect, k): [Effect, string] => [effect, `/trueEffects/${k}`]),
+    ];
+    const settled = listed
+      .filter(([effect], k) => k === 0 || pairKey(effect) !== pairKey(trueEffect))
+      .map(([effect, pointer]) => ({ ...within(pointer, () => this.subjects.settle(effect, pointer)), pointer }));
+    const { truth, observe } = this.subjects.draw(2, 0, { seed: spec.seed });
+    const model = this.atTruth(truth.model);
+    requireValues(model);
+    this.truths = settled.map(({ effect, contrast, pointer }, k) => {
+      within(`${pointer}/parameter`, () => siteOf(model, effect.parameter));
+      if (k > 0 && effect.initial === undefined) refuse(pointer, "Give a true effect's coefficients in `initial`");
+      if (settled.slice(0, k).some((other) => pairKey(other.effect) === pairKey(effect)))
+        refuse(pointer, `${effect.covariate} acts on ${effect.parameter} twice`);
+      return { effect: { ...within(pointer, () => resolveEffect(effect, truth.dataset)), fixed: true }, contrast };
+    });
+    if (this.truths[0].effect.coefficients.length > 1)
+      refuse("/trueEffect", "A categorical true effect needs two levels, one of them its centre");
+    const analysed = spec.analysisModel ? observe(new Float64Array(truth.dataset.table.size)).model : model;
+    const shared = parametersOf(analysed, analysed.initial);
+    this.parameters = Object.fromEntries(
+      Object.entries(parametersOf(model, model.initial)).filter(([name]) => name in shared),
+    );
+
     if (correlate === trueEffect.covariate) refuse("/correlate", "The correlate must differ from the true covariate");
     if (!correlate && spec.correlations.some(Boolean))
       refuse("/correlate", "Name the covariate that `correlations` are with");
-    const isTrue = (effect: SearchEffect) => pairKey(effect) === pairKey(trueEffect);
-    if (!spec.candidates.some(isTrue))
+    if (!spec.candidates.some((effect) => pairKey(effect) === pairKey(trueEffect)))
       refuse("/candidates", `No candidate has ${trueEffect.covariate} on ${trueEffect.parameter}`);
-    if (spec.candidates.some((effect) => isTrue(effect) && effect.form === "custom"))
-      refuse("/candidates", "The true relation cannot be estimated in a custom form");
-    this.candidates = spec.candidates.map((effect) =>
-      isTrue(effect) ? { centre: this.contrast[0], ...effect } : effect,
-    );
+    if (spec.candidates.every(({ forced }) => forced)) refuse("/candidates", "Every candidate is forced");
+    this.candidates = spec.candidates.map((candidate) => {
+      const own = settled.find(({ effect }) => pairKey(effect) === pairKey(candidate));
+      if (own && candidate.form === "custom")
+        refuse("/candidates", "A true relation cannot be estimated in a custom form");
+      return own ? { centre: own.effect.centre, ...candidate } : candidate;
+    });
     const tested = covariatesOf(spec.candidates.filter(({ forced }) => !forced));
     const related = [
-      trueEffect.covariate,
       correlate,
-      ...covariatesOf(this.truth.effects),
-      ...population.correlations.flatMap(({ between }) => between),
+      ...covariatesOf([...settled.map(({ effect }) => effect), ...truth.effects]),
+      ...(population?.correlations.flatMap(({ between }) => between) ?? []),
     ];
     this.noise = spec.noise ?? tested.filter((name) => !related.includes(name));
     this.noise.forEach((name, k) => {
@@ -61,23 +93,26 @@ export class Study {
 
   /** Throws what would be wrong with every replicate of some scenario. */
   check(): void {
-    const { subjects, correlations } = this.spec;
-    for (const correlation of correlations) this.cohortOf({ subjects: 2, effect: 0, correlation });
-    const { size } = this.cohortOf({ subjects: Math.max(...subjects), effect: 0, correlation: 0 });
-    // Enough subjects to meet every arm, and few enough to cost little.
-    const enough = Math.min(Math.max(...subjects), Math.ceil((2000 * Math.max(...subjects)) / size));
-    const workspace = this.workspaceOf(this.cohortOf({ subjects: enough, effect: 0, correlation: 0 }), 0, {
-      seed: this.spec.seed,
-    });
+    const { subjects, correlations, seed } = this.spec;
+    for (const correlation of correlations) this.subjects.draw(2, correlation, { seed });
+    const most = Math.max(...subjects);
+    const enough = Math.min(most, Math.ceil(CHECKED_RECORDS / this.subjects.records));
+    if (most > enough) this.subjects.draw(most, 0, { seed });
+    const workspace = this.workspaceOf(this.subjects.draw(enough, 0, { seed }), 0, { seed });
     workspace.check();
     this.candidates.forEach(({ parameter, covariate }, k) => {
       if (!workspace.dataset.table.has(covariate))
-        refuse(`/candidates/${k}/covariate`, `The population has no ${covariate}`);
+        refuse(`/candidates/${k}/covariate`, `The subjects have no ${covariate}`);
       within(`/candidates/${k}/parameter`, () => siteOf(workspace.model, parameter));
       const isFirst = this.candidates.findIndex((other) => other.parameter === parameter) === k;
       if (isFirst)
-        checkInfluence(workspace, [{ ...this.trueEffect(0), parameter, fixed: false }], () => `/candidates/${k}`);
+        checkInfluence(workspace, [{ ...this.truths[0].effect, parameter, fixed: false }], () => `/candidates/${k}`);
     });
+  }
+
+  /** The true effects, with this coefficient for the first. */
+  truthsAt(coefficient: number): TrueEffect[] {
+    return this.truths.with(0, { ...this.truths[0], effect: startingAt(this.truths[0].effect, [coefficient]) });
   }
 
   positionOf(scenario: number, replicate: number): Position {
@@ -86,74 +121,31 @@ export class Study {
 
   /** One replicate's data, under the analysis model. */
   simulate(scenario: number, replicate: number): Workspace {
-    if (this.cohort?.scenario !== scenario) this.cohort = { scenario, cohort: this.cohortOf(this.scenarios[scenario]) };
-    return this.workspaceOf(this.cohort.cohort, this.scenarios[scenario].effect, this.positionOf(scenario, replicate));
+    const { subjects, effect, correlation } = this.scenarios[scenario];
+    const position = this.positionOf(scenario, replicate);
+    return this.workspaceOf(this.subjects.draw(subjects, correlation, position), effect, position);
   }
 
-  private workspaceOf(cohort: Cohort, coefficient: number, position: Position): Workspace {
+  /** Subjects that no replicate has seen, with the true model. Their streams lie below those of all replicates. */
+  fresh(scenario: number, replicate: number): Sample & { model: Model } {
+    const { effect, correlation } = this.scenarios[scenario];
+    const sample = this.subjects.draw(this.spec.freshSubjects, correlation, this.positionOf(scenario, -1 - replicate));
+    return { ...sample, model: this.trueModel(sample, effect) };
+  }
+
+  private atTruth(model: Model): Model {
+    return this.spec.initial ? withInitial(model, this.spec.initial, "/initial") : model;
+  }
+
+  private trueModel({ truth }: Sample, coefficient: number): Model {
+    const effects = this.truthsAt(coefficient).map(({ effect }) => effect);
+    return withEffects(this.atTruth(truth.model), effects);
+  }
+
+  private workspaceOf(sample: Sample, coefficient: number, position: Position): Workspace {
     const { spec, compiler } = this;
-    const columns = cohort.draw(position);
-    const { model, dataset } = joinData(this.truth, datasetOf(columns, this.truth));
-    const { dv } = simulateObservations(
-      withEffects(model, [this.trueEffect(coefficient)]),
-      dataset,
-      position,
-      compiler,
-    );
-    const analysis = joinData(this.analysis, datasetOf(columns.set("DV", dv), this.analysis));
-    return new Workspace(analysis, spec.options, spec.seed, compiler);
-  }
-
-  private trueEffect(initial: number): ResolvedEffect {
-    const { trueEffect } = this.spec;
-    const [centre, other] = this.contrast;
-    const levels = trueEffect.form === "categorical" ? [other] : undefined;
-    return {
-      ...trueEffect,
-      centre,
-      levels,
-      coefficients: [{ initial, lower: -Infinity, upper: Infinity }],
-      fixed: true,
-      additive: false,
-    };
-  }
-
-  private cohortOf({ subjects, correlation }: Scenario): Cohort {
-    const { population, correlate, trueEffect } = this.spec;
-    const varied = correlate
-      ? [{ between: [trueEffect.covariate, correlate] as [string, string], value: correlation }]
-      : [];
-    return new Cohort({ ...population, correlations: [...population.correlations, ...varied] }, subjects);
-  }
-
-  private covariate(name: string, pointer: string): Covariate {
-    return (
-      this.spec.population.covariates.find((it) => it.name === name) ??
-      refuse(pointer, `The population has no covariate ${name}`)
-    );
-  }
-
-  private contrastOf(covariate: Covariate): [number, number] {
-    const { form, centre } = this.spec.trueEffect;
-    if ("mean" in covariate) {
-      if (form === "categorical") refuse("/trueEffect/form", `${covariate.name} is continuous`);
-      const [median, above] = [0, 1].map(quantileFunction(covariate));
-      return [centre ?? median, (centre ?? median) + above - median];
-    }
-    const reference = centre ?? covariate.levels[0];
-    const others = covariate.levels.filter((level) => level !== reference);
-    if (form === "categorical" && others.length !== 1)
-      refuse("/trueEffect", "A categorical true effect needs two levels, one of them its centre");
-    return [reference, others[0]];
-  }
-}
-
-/** Reading a model reports faults under /model. */
-function relocated<T>(pointer: string, action: () => T): T {
-  try {
-    return action();
-  } catch (error) {
-    if (error instanceof InputError) error.location.pointer = error.location.pointer?.replace(/^\/model/, pointer);
-    throw error;
+    const { dv } = simulateObservations(this.trueModel(sample, coefficient), sample.truth.dataset, position, compiler);
+    const initial = spec.analysisModel ? undefined : spec.initial;
+    return new Workspace(sample.observe(dv), { ...spec.options, initial }, spec.seed, compiler);
   }
 }

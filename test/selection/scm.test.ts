@@ -110,11 +110,13 @@ describe("scm's rules", () => {
     centre: 0,
     coefficients: Array(df).fill({ initial: 0, lower: -1, upper: 1 }),
   });
-  const pair = (...forms) => ({ forms, initial: 0, forced: false });
+  const pair = (...forms) => ({ states: forms.map((form) => [form]), initial: 0, forced: false });
+
+  const workspace = { model: { theta: [], omega: { blocks: [] }, sigma: { blocks: [] } } };
 
   /** Runs the search on made-up fits. `ofvOf` gets the model's effects as text, and the work; NaN is a failure. */
   function path(space, ofvOf, rules = {}) {
-    const procedure = scm(new FitBook({}), space, { ...ScmRules.parse({}), testsRemoval: true, ...rules });
+    const procedure = scm({ book: new FitBook(workspace), space }, { ...ScmRules.parse({}), ...rules });
     const outcomeOf = (work) => {
       const ofv = ofvOf(work.effects.map(({ covariate, form }) => `${covariate}:${form}`).join(" "), work);
       const theta = work.effects.flatMap(({ coefficients }) => coefficients.map(() => 0));
@@ -128,10 +130,8 @@ describe("scm's rules", () => {
     };
     let step = procedure.next();
     while (!step.done) step = procedure.next(step.value.map(outcomeOf));
-    return {
-      ...step.value,
-      chosen: step.value.steps.map(({ chosen }) => chosen && `${chosen.covariate}:${chosen.to}`),
-    };
+    const { steps } = step.value.findings;
+    return { steps, chosen: steps.map(({ chosen }) => chosen && `${chosen.covariate}:${chosen.to}`) };
   }
   const additive = (drops) => (text) => -text.split(" ").reduce((total, name) => total + (drops[name] ?? 0), 0);
   const [a, b] = ["A", "B"].map((name) => pair(formOf(name, "linear")));
@@ -169,7 +169,7 @@ describe("scm's rules", () => {
 
   it("let a late state escape the backward test only as PsN does", () => {
     const drops = additive({ "A:linear": 4, "A:exponential": 4.1 });
-    expect(path(ordered, drops, { testsRemoval: false }).chosen).toEqual(["A:linear", "A:exponential", null]);
+    expect(path(ordered, drops, { escapes: true }).chosen).toEqual(["A:linear", "A:exponential", null]);
     expect(path(ordered, drops).chosen).toEqual(["A:linear", "A:exponential", "A:null"]);
   });
 

@@ -29,6 +29,7 @@ describe("a study's metrics", () => {
       entered,
       found: coefficient !== null,
       coefficient,
+      relations: Object.fromEntries(selected.map((name) => [`CL-${name}`, name === "COV1" ? coefficient : null])),
       parameters: { CL },
     });
     const outcomes = [

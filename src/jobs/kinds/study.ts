@@ -3,6 +3,7 @@ import { range } from "../../numerics/statistics.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 import { type Chunk, type ChunkState, runChunk } from "../../studies/chunk.ts";
 import { ScenarioTally } from "../../studies/metrics.ts";
+import { sampleSizesOf } from "../../studies/sample-size.ts";
 import { specificationOf } from "../../studies/specification.ts";
 import { Study } from "../../studies/study.ts";
 import { Chunking } from "../chunking.ts";
@@ -40,7 +41,10 @@ function failedReplicates(job: StudyJob, { scenario, first, count }: Chunk, reas
 export function openStudy(job: StudyJob): OpenJob {
   const study = new Study(job.study, new Compiler());
   let tallies: ScenarioTally[] = [];
-  const soFar = () => ({ study: job.study, scenarios: tallies.map((tally) => tally.metrics()) });
+  const soFar = () => {
+    const scenarios = tallies.map((tally) => tally.metrics());
+    return { study: { ...job.study, data: undefined }, scenarios, sampleSizes: sampleSizesOf(job.study, scenarios) };
+  };
   return {
     partial: soFar,
     *plan() {

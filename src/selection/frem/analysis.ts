@@ -123,6 +123,7 @@ export function* fremAnalysis(workspace: Workspace, request: FremRequest): Proce
       const { log, sd, missing, reference } = variable;
       return {
         ...labelOf(variable),
+        labels: workspace.dataset.labels(variable.covariate),
         log,
         mean: variable.mean + sd * theta[covariateModel.means[k]],
         sd,

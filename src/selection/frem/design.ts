@@ -61,8 +61,9 @@ function describe(covariate: string, values: number[], coding: Coding): Describe
   return { ...own, reference: own.mean, extremes, reach: (extremes[1] - extremes[0]) / 2 };
 }
 
-function variablesOf({ name, categorical, log }: FremCovariate, dataset: Dataset) {
+function variablesOf({ name, log, ...stated }: FremCovariate, dataset: Dataset) {
   const raw = baselineValues(dataset, name);
+  const categorical = stated.categorical || dataset.labels(name) !== undefined;
   if (log && categorical) throw new InputError("invalid-request", "A categorical covariate cannot be logged");
   if (log && raw.some((value) => value <= 0))
     throw new InputError("invalid-request", `${name} is not always positive, so it has no logarithm`);

@@ -2,6 +2,7 @@
 import type { Interval, Uncertainty } from "../../../schemas/frem.ts";
 import { Coordinates } from "../../estimation/coordinates.ts";
 import type { Fit } from "../../estimation/fit.ts";
+import type { ResolvedEffect } from "../../model/effects.ts";
 import type { CovariateModel, Model } from "../../model/model.ts";
 import { slotsOf } from "../../model/slots.ts";
 import type { Position } from "../../numerics/random.ts";
@@ -30,16 +31,17 @@ export function* fitFrem(
   book: FitBook,
   design: DescribedDesign,
   covariance: Uncertainty["covariance"] | "none",
+  effects: ResolvedEffect[] = [],
 ): Procedure<FremFit> {
-  const base = yield* book.fitFirst([]);
+  const base = yield* book.fitFirst(effects);
   requireConverged(base.fit, "The base model");
-  const model = book.workspace.modelOf({ effects: [], frem: design });
+  const model = book.workspace.modelOf({ effects, frem: design });
   const { estimates, etas } = base.fit;
   const theta = [...estimates.theta, ...model.initial.theta.slice(estimates.theta.length)];
   const [fit] = yield* fitAll([
     {
       kind: "fit",
-      effects: [],
+      effects,
       frem: design,
       start: { estimates: { ...estimates, theta }, etas },
       estimate: true,
@@ -58,7 +60,7 @@ export function* fitFrem(
 }
 
 export function* sampleFrem(
-  { design, coordinates, covariateModel, fit }: FremFit,
+  { design, coordinates, covariateModel, base, fit }: FremFit,
   uncertainty: Uncertainty,
   position: Position,
 ): Procedure<FremSample> {
@@ -67,7 +69,7 @@ export function* sampleFrem(
   if (uncertainty.method === "sir") {
     const isInside = (draw: Float64Array) =>
       coordinates.axes.every(({ lower, upper }, k) => lower <= draw[k] && draw[k] <= upper);
-    return yield* sir({ effects: [], frem: design }, fit, covariance, { ...uncertainty, isInside }, position);
+    return yield* sir({ effects: base.effects, frem: design }, fit, covariance, { ...uncertainty, isInside }, position);
   }
   const axes = range(point.length).filter((k) => {
     const slot = coordinates.slotOf(k);

@@ -5,6 +5,8 @@ import { LIMITS } from "../../../schemas/limits.ts";
 import { statisticsOf } from "../../data/covariates.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import { resolveEstimable } from "../../model/effects.ts";
+import { type FitBook, requireConverged } from "../fit-book.ts";
+import { ask, type Procedure } from "../procedure.ts";
 import { type Entry, listOf, numberOf, type PsnFile, reject } from "./file.ts";
 
 const FORMS: Record<string, Form | undefined> = { 2: "linear", 3: "hockey-stick", 4: "exponential", 5: "power" };
@@ -37,6 +39,12 @@ function at<T>(entry: Entry, action: () => T): T {
   }
 }
 
+/** PsN rounds the centre to two decimals. That is kept, unless it carries the centre out of the data or to 0. */
+function psnCentre(centre: number, { MINIMUM, MAXIMUM }: Record<string, number>): number {
+  const rounded = Number(centre.toFixed(2));
+  return rounded !== 0 && MINIMUM <= rounded && rounded <= MAXIMUM ? rounded : centre;
+}
+
 /** None for a state that [code] turns off. */
 function effectOf(file: PsnFile, dataset: Dataset, listed: Listed, state: string): SearchEffect[] {
   const { entry, covariate } = listed;
@@ -58,16 +66,12 @@ function effectOf(file: PsnFile, dataset: Dataset, listed: Listed, state: string
     const numbers = own ? listOf(own).map((text) => statistics[text] ?? numberOf(own, text)) : [];
     return numbers.length > 1 ? numbers : numbers[0];
   };
-  // PsN rounds the centre to two decimals. That is kept, unless it carries the centre out of the data or to 0.
-  const rounded = Number(statistics.MEDIAN.toFixed(2));
-  const centre =
-    rounded !== 0 && statistics.MINIMUM <= rounded && rounded <= statistics.MAXIMUM ? rounded : statistics.MEDIAN;
   const effect: SearchEffect = {
     parameter,
     covariate,
     form,
     code: form === "custom" ? code?.value : undefined,
-    centre: form === "categorical" ? undefined : centre,
+    centre: form === "categorical" ? undefined : psnCentre(statistics.MEDIAN, statistics),
     initial: values("inits"),
     lower: values("lower_bounds"),
     upper: values("upper_bounds"),
@@ -104,4 +108,20 @@ export function psnEffects(file: PsnFile, dataset: Dataset): SearchEffect[] {
     );
   });
   return [...forced.map((effect) => ({ ...effect, forced: true })), ...open];
+}
+
+/** Gives the covariates that `time_varying` lists their weighted centres, which come from a fit without effects. */
+export function* withWeightedCentres(file: PsnFile, book: FitBook, effects: SearchEffect[]): Procedure<SearchEffect[]> {
+  const names = listOf(file.find("TIME_VARYING"));
+  const weighted = effects.filter(({ covariate, form }) => names.includes(covariate) && form !== "categorical");
+  if (weighted.length === 0) return effects;
+  const { fit } = yield* book.fitFirst([]);
+  requireConverged(fit, "The base model");
+  const relations = weighted.map(({ parameter, covariate, additive = false }) => ({ parameter, covariate, additive }));
+  const [centres] = yield* ask([{ kind: "centres", effects: [], at: fit, relations }]);
+  return effects.map((effect) => {
+    if (!weighted.includes(effect)) return effect;
+    const statistics = statisticsOf(book.workspace.dataset, effect.covariate);
+    return { ...effect, centre: psnCentre(centres[weighted.indexOf(effect)], statistics) };
+  });
 }

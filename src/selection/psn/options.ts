@@ -1,7 +1,7 @@
 // The options of a PsN scm configuration.
 import { MISSING_VALUE } from "../../data/dataset.ts";
 import type { Rules } from "../scm.ts";
-import { listOf, numberOf, PsnFile, reject } from "./file.ts";
+import { numberOf, PsnFile, reject } from "./file.ts";
 
 const words = (text: string) => new Set(text.split(/\s+/));
 const SECTIONS = words(`test_relations valid_states included_relations ofv_forward ofv_backward
@@ -30,13 +30,6 @@ export function psnMissingValue(file: PsnFile): number {
   return entry ? numberOf(entry) : MISSING_VALUE;
 }
 
-export function psnWarnings(file: PsnFile): string[] {
-  const names = listOf(file.find("TIME_VARYING"));
-  return names.length
-    ? [`${names.join(", ")}: the centre is the median over subjects, not PsN's weighted one for time_varying.`]
-    : [];
-}
-
 export function psnRules(file: PsnFile): Rules {
   const stated = file.find("SEARCH_DIRECTION");
   const direction = (["forward", "backward", "both"] as const).find((it) => it === stated?.value.toLowerCase());
@@ -59,7 +52,7 @@ export function psnRules(file: PsnFile): Rules {
     pBackward: level("P_BACKWARD") ?? (direction === "both" ? pForward : 0.05),
     parallelStates: file.find("PARALLEL_STATES")?.value === "1",
     maxSteps: steps && numberOf(steps),
-    testsRemoval: false,
+    escapes: true,
     thresholds: criterion?.value.toLowerCase() === "ofv" ? thresholds : undefined,
   };
 }
