@@ -24,6 +24,8 @@ export interface Conventions {
   optionalDv?: boolean;
   /** Columns in which a blank is 0, as it is in the event items. */
   flags?: string[];
+  /** The column that tells a JSON model's endpoints apart. */
+  endpointColumn?: string;
   missingValue: number;
 }
 

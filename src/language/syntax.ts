@@ -108,3 +108,12 @@ export function expressionsOf(statements: readonly Statement[]): Expression[] {
 export function assignmentsOf(statements: readonly Statement[]): Extract<Statement, { kind: "assign" }>[] {
   return statements.flatMap((it) => (it.kind === "assign" ? [it] : assignmentsOf([...it.yes, ...it.no])));
 }
+
+export const targetsOf = (statements: readonly Statement[]): Set<string> =>
+  new Set(assignmentsOf(statements).map(({ target }) => target));
+
+/** The variables and columns that code reads. */
+export function namesIn(statements: readonly Statement[]): Set<string> {
+  const terms = expressionsOf(statements).flatMap(termsOf);
+  return new Set(terms.flatMap((term) => (term.kind === "name" || term.kind === "covariate" ? [term.name] : [])));
+}

@@ -1,15 +1,15 @@
 // A request's model and data, read together: a control stream says how its data are read, and effects need centres.
 import type { InlineData } from "../../schemas/data.ts";
 import type { Effect } from "../../schemas/effect.ts";
-import { refuse, within } from "../../schemas/input-error.ts";
-import type { JsonModel, ModelInput } from "../../schemas/model.ts";
+import { InputError, refuse, within } from "../../schemas/input-error.ts";
+import type { EstimationMethod, JsonModel, ModelInput } from "../../schemas/model.ts";
 import { type Report, throwFault } from "../data/cells.ts";
 import { type Conventions, Dataset } from "../data/dataset.ts";
 import { namedTable } from "../data/named-table.ts";
 import { type Layout, nonmemTable } from "../data/nonmem-table.ts";
 import type { Source } from "../data/source.ts";
 import { MISSING_VALUE } from "../data/table.ts";
-import { assignmentsOf } from "../language/syntax.ts";
+import { targetsOf } from "../language/syntax.ts";
 import { uncensored } from "./calls.ts";
 import { pairKey, type ResolvedEffect, resolveEffect, siteOf, withEffects } from "./effects.ts";
 import { lowerJson } from "./json/lower.ts";
@@ -101,7 +101,7 @@ export function joinData(
 
 export function conventionsOf({ model, json }: ReadModel, missingValue = MISSING_VALUE): Conventions {
   if (json) return { ...jsonConventions(json), missingValue };
-  const optionalDv = assignmentsOf(model.error).some(({ target }) => target === "F_FLAG");
+  const optionalDv = targetsOf(model.error).has("F_FLAG");
   return { nonmem: true, dosing: model.kinetics !== undefined, optionalDv, missingValue };
 }
 
@@ -125,4 +125,11 @@ export function readAnalysis(input: ModelInput, data: InlineData, missingValue =
   const { dataset, warnings, ...source } = readData(data, conventions, stream?.layout);
   const read = stream ?? readModel(input, dataset);
   return { ...joinData({ ...read, warnings: [...read.warnings, ...warnings] }, dataset), source };
+}
+
+/** The method of a fit. One that we lack is never replaced unless the request says by which. */
+export function methodOf({ method, foreign }: Settings, asked?: EstimationMethod): EstimationMethod {
+  if (asked || !foreign) return asked ?? method;
+  const reason = `${foreign.name} is not supported. To refit the model by ${method === "focei" ? "FOCE with interaction" : "Laplace's method"}, set options.method to "${method}"`;
+  throw new InputError("unsupported", reason, { pointer: STREAM, line: foreign.line });
 }

@@ -29,12 +29,14 @@ export function holdsAt(condition: Expression, icall: number): boolean | undefin
   return COMPARISONS[operator]?.(icall, right.value);
 }
 
-function decided(statements: readonly Statement[], icall: number): Statement[] {
+/** Without the branches that none of these calls takes. */
+export function decided(statements: readonly Statement[], ...calls: number[]): Statement[] {
   return statements.flatMap((it) => {
     if (it.kind === "assign") return [it];
-    const holds = holdsAt(it.condition, icall);
-    if (holds !== undefined) return decided(holds ? it.yes : it.no, icall);
-    return [{ ...it, yes: decided(it.yes, icall), no: decided(it.no, icall) }];
+    const [holds, ...others] = calls.map((icall) => holdsAt(it.condition, icall));
+    if (holds !== undefined && others.every((other) => other === holds))
+      return decided(holds ? it.yes : it.no, ...calls);
+    return [{ ...it, yes: decided(it.yes, ...calls), no: decided(it.no, ...calls) }];
   });
 }
 

@@ -4,7 +4,7 @@ import { InputError } from "../../schemas/input-error.ts";
 import { statisticsOf } from "../data/covariates.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { parse } from "../language/parser.ts";
-import { assignmentsOf, expressionsOf, type Statement, termsOf } from "../language/syntax.ts";
+import { call, namesIn, rewritten, type Statement, targetsOf } from "../language/syntax.ts";
 import { hasLabels } from "./labels.ts";
 
 const THETA = /\bTHETA\s*\(\s*(\d+)\s*\)/g;
@@ -15,10 +15,18 @@ export const factorName = ({ parameter, covariate }: Pick<Effect, "parameter" | 
 
 /** With the code's own θ numbered after the `first` θ of the model. */
 export function customStatements(code: string, first: number): Statement[] {
-  return parse(
+  const statements = parse(
     code.replace(THETA, (_, index) => `THETA(${first + Number(index)})`),
     Number.NaN,
   );
+  // Under a control stream only a covariate can be missing: a plain column has 0 or −99 there.
+  const assigned = targetsOf(statements);
+  return rewritten(statements, (term) => {
+    const [tested] = term.kind === "call" && term.name === "MISSING" ? term.args : [];
+    return tested?.kind === "name" && !assigned.has(tested.name)
+      ? call("MISSING", { kind: "covariate", name: tested.name })
+      : term;
+  });
 }
 
 /** The code with its placeholders filled in, and its number of θ. */
@@ -36,12 +44,10 @@ export function resolveCode(effect: Effect, centre: number, dataset: Dataset): {
   const statements = customStatements(code, 0);
   if (hasLabels(statements))
     fail("Custom code cannot compare text; use the categorical form, or the model's equations");
-  const assignments = assignmentsOf(statements);
-  const assigned = new Set(assignments.map(({ target }) => target));
+  const assigned = targetsOf(statements);
   if (!assigned.has(factorName(effect))) fail(`The code must set PARCOV, or ${factorName(effect)}`);
-  for (const term of expressionsOf(statements).flatMap(termsOf)) {
-    if (term.kind === "name" && !assigned.has(term.name) && !dataset.table.has(term.name))
-      fail(`The data have no column ${term.name}`);
+  for (const name of namesIn(statements)) {
+    if (!assigned.has(name) && !dataset.table.has(name)) fail(`The data have no column ${name}`);
   }
   const indexes = new Set([...code.matchAll(THETA)].map(([, index]) => Number(index)));
   if (indexes.size === 0 || [...indexes].some((index) => index < 1 || index > indexes.size))

@@ -58,6 +58,11 @@ export interface Differential {
 
 export type Kinetics = Mammillary | Differential;
 
+export const compartmentCount = (kinetics: Kinetics): number =>
+  kinetics.kind === "differential"
+    ? kinetics.compartments.length
+    : (kinetics.absorption ? 2 : 1) + kinetics.peripherals.length;
+
 /** Covariates that are jointly normal with one block of η: the full random effects model, in regression form. */
 export interface CovariateModel {
   block: number;
@@ -143,10 +148,11 @@ export function assemble({ names, blocks }: RandomEffects, valuesOf: (block: num
   return values;
 }
 
-export function checkCounts(thetas: number, randomEffects: number): void {
-  if (thetas > LIMITS.thetas) throw new InputError("limit-exceeded", `The model has over ${LIMITS.thetas} thetas`);
+export function checkCounts(thetas: number, randomEffects: number, line?: number): void {
+  if (thetas > LIMITS.thetas)
+    throw new InputError("limit-exceeded", `The model has over ${LIMITS.thetas} thetas`, { line });
   if (randomEffects > LIMITS.randomEffects) {
-    throw new InputError("limit-exceeded", `The model has over ${LIMITS.randomEffects} etas or epsilons`);
+    throw new InputError("limit-exceeded", `The model has over ${LIMITS.randomEffects} etas or epsilons`, { line });
   }
 }
 

@@ -1,7 +1,7 @@
 // The names that a model's code reads and never sets. They must be columns of the data.
 import { InputError } from "../../schemas/input-error.ts";
 import type { Table } from "../data/table.ts";
-import { assignmentsOf, expressionsOf, type Statement, termsOf } from "../language/syntax.ts";
+import { expressionsOf, type Statement, targetsOf, termsOf } from "../language/syntax.ts";
 import { codeOf, type Model } from "./model.ts";
 
 /** Code as the user wrote it, and where. */
@@ -22,7 +22,7 @@ const BUILT_IN =
 
 /** Each at its first mention. */
 export function referencesOf(pieces: readonly Piece[], model: Model, amounts: readonly string[] = []): Reference[] {
-  const known = new Set([...amounts, ...assignmentsOf(codeOf(model)).map(({ target }) => target)]);
+  const known = new Set([...amounts, ...targetsOf(codeOf(model))]);
   const references: Reference[] = [];
   for (const { pointer, statements } of pieces) {
     for (const term of expressionsOf(statements).flatMap(termsOf)) {

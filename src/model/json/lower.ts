@@ -1,11 +1,12 @@
 // The JSON model, lowered to the code that a NONMEM user would have written.
 import type { Level } from "../../../schemas/effect.ts";
 import type { JsonModel } from "../../../schemas/model.ts";
+import { targetsOf } from "../../language/syntax.ts";
 import { checkCounts, type Model } from "../model.ts";
 import type { Piece } from "../references.ts";
 import { needsLaplace, Observations } from "./observations.ts";
 import { parametersOf } from "./parameters.ts";
-import { Sources, targetsOf } from "./source.ts";
+import { Sources } from "./source.ts";
 import { Structure } from "./structure.ts";
 
 /** The model without its `effects`, which need the data; and the user's code, with amounts by name as they stand. */

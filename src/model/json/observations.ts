@@ -1,9 +1,9 @@
 // The code that sets Y for each endpoint, and Σ.
 import type { Level } from "../../../schemas/effect.ts";
 import type { JsonModel, Likelihood, Observation } from "../../../schemas/model.ts";
-import { assign, name, type Statement, when } from "../../language/syntax.ts";
+import { assign, name, type Statement, targetsOf, when } from "../../language/syntax.ts";
 import { isLevel } from "../labels.ts";
-import { fail, generated, type Sources, targetsOf } from "./source.ts";
+import { fail, generated, type Sources } from "./source.ts";
 import type { Structure } from "./structure.ts";
 import { type Variance, type Variances, variancesOf } from "./variances.ts";
 
@@ -136,7 +136,9 @@ export class Observations {
     const total = own ? `HAZARD_${own}` : "HAZARD_SUM";
     const seen = `${total}_SEEN`;
     this.structure.addIntegral(total, hazard, "IPRED");
-    this.opening.push(...generated(`IF (NEWIND /= 2 || EVID >= 3) ${seen} = 0`));
+    this.opening.push(
+      ...generated("IF (NEWIND /= 2 || EVID >= 3) THEN", `${seen} = 0`, "ELSE", `${seen} = ${seen}`, "ENDIF"),
+    );
     return generated(
       "F_FLAG = 2",
       `Y = 2 * (${total} - ${seen})`,

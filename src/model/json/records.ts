@@ -20,6 +20,7 @@ export function jsonConventions(json: JsonModel): Omit<Conventions, "missingValu
     zeroOrder: json.absorption === "zero-order",
     optionalDv: flags.length > 0 || observations.some(({ likelihood }) => likelihood?.startsWith("custom")),
     flags,
+    endpointColumn: json.endpoints.length ? json.endpointColumn : undefined,
   };
 }
 

@@ -1,7 +1,7 @@
 // The pieces of code in a JSON model, each with its place in the request.
 import { InputError, within } from "../../../schemas/input-error.ts";
 import { parse, parseExpression } from "../../language/parser.ts";
-import { assign, assignmentsOf, type Expression, number, type Statement } from "../../language/syntax.ts";
+import { assign, type Expression, number, type Statement } from "../../language/syntax.ts";
 import type { Piece } from "../references.ts";
 
 export function fail(pointer: string, reason: string): never {
@@ -10,9 +10,6 @@ export function fail(pointer: string, reason: string): never {
 
 /** Generated code has no line to point to. */
 export const generated = (...lines: string[]): Statement[] => parse(lines.join("\n"), Number.NaN);
-
-export const targetsOf = (statements: readonly Statement[]): Set<string> =>
-  new Set(assignmentsOf(statements).map(({ target }) => target));
 
 export class Sources {
   readonly pieces: Piece[] = [];

@@ -1,11 +1,11 @@
 // The compartments of a JSON model: closed forms where they exist, and else differential equations.
 import type { JsonModel } from "../../../schemas/model.ts";
 import { parseExpression } from "../../language/parser.ts";
-import { assign, binary, name, rewritten, type Statement } from "../../language/syntax.ts";
+import { assign, binary, name, rewritten, type Statement, targetsOf } from "../../language/syntax.ts";
 import { range } from "../../numerics/statistics.ts";
 import { amount, equationsOf, type Flow } from "../flows.ts";
 import { checkCompartments, type Kinetics, type Mammillary } from "../model.ts";
-import { fail, generated, type Sources, targetsOf } from "./source.ts";
+import { fail, generated, type Sources } from "./source.ts";
 
 /** Parameters of the default dose compartment, and NONMEM's names for them. */
 const DOSING = { LAG: "ALAG1", BIO: "F1", DUR: "D1" };

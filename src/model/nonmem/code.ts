@@ -1,57 +1,127 @@
-// $ABBREVIATED, and the code of $PK, $ERROR and $PRED.
+// The code of $PK, $DES, $ERROR and $PRED.
+import { InputError } from "../../../schemas/input-error.ts";
+import { LIMITS } from "../../../schemas/limits.ts";
 import { parse } from "../../language/parser.ts";
-import { assignmentsOf, type Expression, type Statement, termsOf } from "../../language/syntax.ts";
-import type { Model } from "../model.ts";
-import { abbreviates, type ControlRecord, invalid, unsupported, wordsOf } from "./records.ts";
+import {
+  assign,
+  assignmentsOf,
+  type Expression,
+  namesIn,
+  number,
+  type Statement,
+  termsOf,
+} from "../../language/syntax.ts";
+import { Call, decided } from "../calls.ts";
+import type { Part } from "../model.ts";
+import type { Abbreviations } from "./abbreviations.ts";
+import { type ControlRecord, unsupported } from "./records.ts";
+import { withoutForeignCode } from "./simulation-code.ts";
 
-const HARMLESS = ["DERIV2", "COMRES", "COMSAV", "FASTDER", "NOFASTDER", "CHECKMU", "NOCHECKMU"];
-/** Variables that PREDPP gives a meaning that we do not. */
-const RESERVED = /^(MTIME\(\d+\)|MTDIFF|TSCALE|XSCALE|F0|FO|S0|YLO|YUP|I_SS)$/;
-const REFERENCE = /[A-Za-z]\w*(?:\(\w+\))?/g;
+const REFERENCE = /"[^"]*"|'[^']*'|\b[A-Z]\w*(?: ?\( ?\w+ ?\))?/g;
+/** Variables and arrays to which NONMEM, or else PREDPP, gives a meaning that we do not. */
+const RESERVED = /^(COM\(\d+\)|YLO|YUP|CTLO|CTUP|PRED_IGNORE_DATA)$/;
+const RESERVED_IN_PK = /^(MTIME\(\d+\)|MTDIFF|TSCALE|XSCALE|I_SS|A_U\(\d+\))$/;
 
-export function readReplacements(records: readonly ControlRecord[]): Map<string, string> {
-  const replacements = new Map<string, string>();
-  for (const record of records) {
-    const words = wordsOf(record, /=|[^\s=]+/g);
-    for (let k = 0; k < words.length; k++) {
-      const { text, line } = words[k];
-      if (abbreviates(text, "REPLACE")) {
-        const [from, equals, to] = words
-          .slice(k + 1, k + 4)
-          .map((word) => word.text.toUpperCase().replace(/['"]/g, ""));
-        if (equals !== "=" || !to) invalid("REPLACE needs the form NAME=TEXT", line);
-        if (from.match(REFERENCE)?.[0] !== from || /[,:]/.test(to) || to.length > 100)
-          unsupported(`REPLACE ${from}=${to}`, line);
-        replacements.set(from, to);
-        k += 3;
-      } else if (!HARMLESS.some((option) => abbreviates(text, option))) unsupported(`$ABBREVIATED ${text}`, line);
-      else if (words[k + 1]?.text === "=") k += 2;
-    }
-  }
-  return replacements;
+export interface Code {
+  statements: Statement[];
+  /** How often NONMEM calls it: 1 once for each subject, 0 at new times or at observations, −1 at every record. */
+  callFlag: number;
+  /** Whether it had statements, for simulations only, that could not be read. */
+  isCut: boolean;
 }
 
-/** The statements of a record, and how often NONMEM would call them. */
-export function readCode(
-  record: ControlRecord,
-  replacements: ReadonlyMap<string, string>,
-): { statements: Statement[]; reads: Model["pkReads"] } {
-  let reads: Model["pkReads"] = "record";
-  const replace = (word: string) => replacements.get(word.toUpperCase());
-  const lines = record.text.split("\n").map((text) => {
-    const code = text.split(";", 1)[0].trim().toUpperCase();
-    const flag = /^CALLFL\s*=\s*(-?\d)$/.exec(code)?.[1];
-    if (flag === "1" || /^\(\s*ONCE.*\)$/.test(code)) reads = "first";
-    else if (flag === "0" || /^\(\s*NEW.*\)$/.test(code)) reads = "time";
-    else if (!flag && !/^\(\s*(ONLY|OBS|EVERY|NON-EVENT)[A-Z -]*\)$/.test(code)) {
-      return code.replace(REFERENCE, (word) => replace(word) ?? word.replace(/\w+/g, (part) => replace(part) ?? part));
-    }
-    return "";
-  });
-  const statements = parse(lines.join("\n"), record.line);
-  const reserved = assignmentsOf(statements).find(({ target }) => RESERVED.test(target));
-  if (reserved) unsupported(reserved.target, reserved.line);
-  return { statements, reads };
+/** Without comments, and with a continued statement all in its first line. */
+function linesOf({ text }: ControlRecord): string[] {
+  const lines = text.split("\n").map((line) => line.split(";", 1)[0].trim().toUpperCase());
+  for (let k = lines.length - 2; k >= 0; k--) {
+    if (!lines[k].endsWith("&")) continue;
+    [lines[k], lines[k + 1]] = [`${lines[k].slice(0, -1)} ${lines[k + 1]}`, ""];
+  }
+  return lines;
+}
+
+function callFlagOf(line: string): number | undefined {
+  const flag = /^CALLFL\s*=\s*(-?\d)$/.exec(line)?.[1];
+  if (flag || !/^\([A-Z -]*\)$/.test(line)) return flag ? Number(flag) : undefined;
+  return /ONCE/.test(line) ? 1 : /NEW|OBS/.test(line) ? 0 : /EVERY|EVENT|ADDITIONAL/.test(line) ? -1 : undefined;
+}
+
+export function readCode(records: readonly ControlRecord[], { replacements, selections }: Abbreviations): Code {
+  const code: Code = { statements: [], callFlag: -1, isCut: false };
+  const selected = new Set<string>();
+  let growth = 0;
+  const replace = (word: string) => {
+    const text = replacements.get(word.replaceAll(" ", ""));
+    if (text && selections.has(text)) selected.add(text);
+    growth += text?.length ?? 0;
+    if (growth > LIMITS.codeCharacters)
+      throw new InputError("limit-exceeded", "REPLACE makes the code too long", { line: records[0].line });
+    return text;
+  };
+  for (const record of records) {
+    const lines = linesOf(record).map((line) => {
+      const flag = callFlagOf(line);
+      code.callFlag = flag ?? code.callFlag;
+      if (flag !== undefined) return "";
+      if (replacements.size === 0) return line;
+      return line.replace(REFERENCE, (word) =>
+        /^['"]/.test(word) ? word : (replace(word) ?? word.replace(/\w+/g, (part) => replace(part) ?? part)),
+      );
+    });
+    const readable = withoutForeignCode(lines);
+    code.isCut ||= readable.some((line, k) => line !== lines[k]);
+    code.statements = code.statements.concat(parse(readable.join("\n"), record.line));
+  }
+  const choices = [...selected].flatMap((variable) => selections.get(variable) ?? []);
+  return { ...code, statements: [...parse(choices.join("\n"), Number.NaN), ...code.statements] };
+}
+
+/**
+ * The code as a fit runs it. The error code keeps its branches for a simulation if they are plain assignments, so
+ * that they serve our simulations too.
+ */
+export function fittedCode(
+  code: Record<Part, Code>,
+  columns: readonly string[],
+  { declared }: Abbreviations,
+): Record<Part, Statement[]> & { skipsSimulation: boolean } {
+  const parts = [code.pk, code.des, code.error];
+  const [pk, des, error] = parts.map(({ statements }) => decided(statements, Call.estimation));
+  const live = [...pk, ...des, ...error];
+  const assignments = new Set(assignmentsOf(live));
+  const assigned = new Set([...assignments].map(({ target }) => target));
+  const read = namesIn(live);
+  for (const { target, line } of assignments) if (RESERVED.test(target)) unsupported(target, line);
+  for (const { target, line } of assignmentsOf(pk)) if (RESERVED_IN_PK.test(target)) unsupported(target, line);
+  for (const { text, line } of declared) if (assigned.has(text) || read.has(text)) unsupported(`DECLARE ${text}`, line);
+
+  const onlyAt = (icall: number, own = parts) =>
+    assignmentsOf(own.flatMap(({ statements }) => decided(statements, icall))).filter((it) => !assignments.has(it));
+  const isUnset = ({ target }: { target: string }) =>
+    read.has(target) && !assigned.has(target) && !columns.includes(target);
+  const [early] = Call.initialisation.flatMap((icall) => onlyAt(icall)).filter(isUnset);
+  if (early) unsupported(`A value that ${early.target} keeps from ICALL 0 or 1`, early.line);
+  const zeros = [
+    ...new Set(
+      onlyAt(Call.simulation)
+        .filter(isUnset)
+        .map(({ target }) => target),
+    ),
+  ].map((target) => assign(target, number(0)));
+  const isPlain =
+    !parts.some(({ isCut }) => isCut) &&
+    onlyAt(Call.simulation, [code.pk, code.des]).length === 0 &&
+    onlyAt(Call.simulation, [code.error]).every(({ target }) => target !== "DV" && !target.includes("("));
+  const withZeros = (own: Statement[], isFirst: boolean) => (isFirst ? [...zeros, ...own] : own);
+  return {
+    pk: withZeros(pk, pk.length > 0),
+    des,
+    error: withZeros(
+      isPlain ? decided(code.error.statements, Call.estimation, Call.simulation) : error,
+      pk.length === 0,
+    ),
+    skipsSimulation: !isPlain,
+  };
 }
 
 /** The variable that each element of `array` first enters. */

@@ -1,13 +1,18 @@
+import { InputError } from "../../../schemas/input-error.ts";
 import type { Layout } from "../../data/nonmem-table.ts";
-import { assign, assignmentsOf, number } from "../../language/syntax.ts";
+import { assign, number, targetsOf } from "../../language/syntax.ts";
 import { range } from "../../numerics/statistics.ts";
-import { assemble, checkCounts, type Model } from "../model.ts";
-import { firstTargets, readCode, readReplacements } from "./code.ts";
-import { flagOf, readSettings, type Settings } from "./estimation.ts";
+import { assemble, type Model, type RandomEffects } from "../model.ts";
+import { type Abbreviations, readAbbreviations } from "./abbreviations.ts";
+import { firstTargets, fittedCode, readCode } from "./code.ts";
+import { readCompartments } from "./compartments.ts";
+import { covarianceOf, readEstimation, type Settings, stepOptions } from "./estimation.ts";
 import { readLayout } from "./layout.ts";
-import { readThetas, readVariances } from "./parameters.ts";
-import { invalid, splitRecords } from "./records.ts";
-import { readKinetics } from "./subroutines.ts";
+import { type Parameters, readParameters } from "./parameters.ts";
+import { checkKnown, invalid, Problem, unsupported } from "./records.ts";
+import { outputCode, readKinetics } from "./subroutines.ts";
+import { readThetas } from "./thetas.ts";
+import { readVariances, sizeOf, type ValuedBlock } from "./variances.ts";
 
 export interface Imported {
   model: Model;
@@ -18,78 +23,146 @@ export interface Imported {
 
 export const STREAM = "/model/nonmem";
 
+const PK_READS: Record<number, Model["pkReads"] | undefined> = { 0: "time", 1: "first" };
+
 /** Each wanted name once; a name that is lacking or taken gives way to NONMEM's own. */
 function distinct(wanted: (string | undefined)[], array: string): string[] {
   return wanted.map((name, k) => (name && wanted.indexOf(name) === k ? name : `${array}${k + 1}`));
 }
 
-export function importControlStream(stream: string): Imported {
-  const { records, laterProblem } = splitRecords(stream);
-  const all = (name: string) => records.filter((record) => record.name === name);
-  const one = (name: string) => all(name)[0] ?? invalid(`The control stream has no $${name}`);
-  const replacements = readReplacements(all("ABBREVIATED"));
-  const codeOf = (name: string) => {
-    one(name);
-    const parts = all(name).map((record) => readCode(record, replacements));
-    return { statements: parts.flatMap((part) => part.statements), reads: parts[0].reads };
-  };
-  const isPred = all("PRED").length > 0;
-  if (isPred && all("PK").length) invalid("A model has either $PRED or $PK", one("PK").line);
-  const pk = isPred ? undefined : codeOf("PK");
-  const error = codeOf(isPred ? "PRED" : "ERROR").statements;
-  if (!assignmentsOf(error).some(({ target }) => target === "Y"))
-    invalid("The code never sets Y", one(isPred ? "PRED" : "ERROR").line);
-  const flag = flagOf(all("ESTIMATION"));
-  if (flag) error.unshift(assign("F_FLAG", number(flag)));
-  const code = [...(pk?.statements ?? []), ...error];
+function effectsOf(blocks: readonly ValuedBlock[], names: string[]): RandomEffects {
+  return { names, blocks: blocks.map(({ values: _values, labels: _labels, line: _line, ...block }) => block) };
+}
 
-  const thetas = all("THETA").flatMap(readThetas);
-  checkCounts(thetas.length, 0);
-  const thetaNames = distinct(
-    thetas.map(({ label }) => label?.toUpperCase()),
+const labelsOf = (blocks: readonly ValuedBlock[]) =>
+  blocks.flatMap(({ members, labels }) => members.map((_, k) => labels[k]));
+
+function abbreviationsOf(problem: Problem, { thetas, omega, sigma }: Parameters, layout: Layout): Abbreviations {
+  const model = problem.all("MODEL");
+  const compartments = model.length ? readCompartments(model).compartments.map(({ name }) => name) : [];
+  return readAbbreviations(problem.all("ABBREVIATED"), layout.names.flat(), {
+    THETA: thetas.map(({ label }) => label),
+    ETA: labelsOf(omega),
+    ...Object.fromEntries(["EPS", "ERR"].map((array) => [array, labelsOf(sigma)])),
+    ...Object.fromEntries(["A", "A_0", "DADT"].map((array) => [array, compartments])),
+  });
+}
+
+function thetaNames({ thetas }: Parameters, { replacements }: Abbreviations): string[] {
+  const labels = new Map([...replacements].map(([from, to]) => [to, /^THETA\((\w+)\)$/.exec(from)?.[1]]));
+  return distinct(
+    thetas.map(({ comment }, k) => labels.get(`THETA(${k + 1})`) ?? comment),
     "THETA",
   );
-  const etas = readVariances(all("OMEGA"));
-  const etaTargets = firstTargets(code, "ETA");
-  const omega = {
-    names: distinct(
-      range(etas.size).map((k) => etaTargets.get(k)),
+}
+
+function warningsOf(problem: Problem, skipsSimulation: boolean): string[] {
+  const first = (name: string, text: string) =>
+    problem
+      .all(name)
+      .slice(0, 1)
+      .map(({ line }) => `$${name} in line ${line} ${text}.`);
+  return [
+    ...first("SIMULATION", "is not run: the data are used as given"),
+    ...["ETAS", "PHIS"].flatMap((name) =>
+      first(name, "is not read: each subject's η is searched for from our own starts"),
+    ),
+    ...(skipsSimulation
+      ? ["Code that a fit does not reach, such as that for ICALL=4, is skipped, also in simulations."]
+      : []),
+    ...(problem.next ? [`Only the first problem is read; the one in line ${problem.next} is not.`] : []),
+  ];
+}
+
+export function importControlStream(stream: string): Imported {
+  const problem = new Problem(stream);
+  problem.records.forEach(checkKnown);
+  const isPred = problem.all("PRED").length > 0;
+  const misplaced = problem.records.find(({ name }) => ["PK", "DES", "ERROR"].includes(name));
+  if (isPred && misplaced) invalid(`A model with $PRED has no $${misplaced.name}`, misplaced.line);
+  if (!isPred) problem.one("PK");
+  const last = problem.one(isPred ? "PRED" : "ERROR");
+  const layout = readLayout(problem);
+  const columns = layout.names.flat();
+  const parameters = readParameters(problem);
+  const abbreviations = abbreviationsOf(problem, parameters, layout);
+  const [pkCode, desCode, errorCode] = ["PK", "DES", last.name].map((name) =>
+    readCode(problem.all(name), abbreviations),
+  );
+  const { pk, des, error, skipsSimulation } = fittedCode(
+    { pk: pkCode, des: desCode, error: errorCode },
+    columns,
+    abbreviations,
+  );
+  const assigned = targetsOf(error);
+  if (!assigned.has("Y")) invalid("The code never sets Y", last.line);
+  const kinetics = isPred ? undefined : readKinetics(problem, pk, des);
+  const { settings, flag, usesPrior, warnings } = readEstimation(problem, assigned.has("F_FLAG"));
+  if (settings.estimate && parameters.sigma.length === 0 && !flag && !assigned.has("F_FLAG")) {
+    unsupported(
+      "A single-subject analysis, without $SIGMA,",
+      last.line,
+      "write the residual error with EPS and $SIGMA",
+    );
+  }
+
+  const etaTargets = firstTargets([...pk, ...des, ...error], "ETA");
+  const omega = effectsOf(
+    parameters.omega,
+    distinct(
+      range(sizeOf(parameters.omega)).map((k) => etaTargets.get(k)),
       "ETA",
     ),
-    blocks: etas.blocks,
-  };
-  const epsilons = readVariances(all("SIGMA"));
-  const sigma = { names: range(epsilons.size).map((k) => `EPS${k + 1}`), blocks: epsilons.blocks };
-  const settings = readSettings(all("ESTIMATION"), all("COVARIANCE").at(-1));
-
+  );
+  const sigma = effectsOf(parameters.sigma, distinct(labelsOf(parameters.sigma), "EPS"));
+  const names = thetaNames(parameters, abbreviations);
   const model: Model = {
-    theta: thetas.map(({ theta }, k) => ({ name: thetaNames[k], ...theta })),
+    theta: parameters.thetas.map(({ theta }, k) => ({ name: names[k], ...theta })),
     omega,
     sigma,
     initial: {
-      theta: thetas.map(({ initial }) => initial),
-      omega: assemble(omega, (block) => etas.values[block]),
-      sigma: assemble(sigma, (block) => epsilons.values[block]),
+      theta: parameters.thetas.map(({ initial }) => initial),
+      omega: assemble(omega, (block) => parameters.omega[block].values),
+      sigma: assemble(sigma, (block) => parameters.sigma[block].values),
     },
     constants: [],
-    kinetics:
-      pk &&
-      readKinetics(
-        one("SUBROUTINES"),
-        all("MODEL"),
-        pk.statements,
-        all("DES").length ? codeOf("DES").statements : undefined,
-      ),
-    pk: pk?.statements ?? [],
-    pkReads: pk?.reads ?? "record",
-    error,
-    errorRuns: "record",
+    kinetics,
+    pk: kinetics ? [...pk, ...outputCode(kinetics, pk, error, columns)] : [],
+    pkReads: PK_READS[pkCode.callFlag] ?? "record",
+    error: flag ? [assign("F_FLAG", number(flag)), ...error] : error,
+    errorRuns: errorCode.callFlag === 0 ? "observation" : "record",
     method: settings.method,
+    ...(usesPrior && parameters.prior && { prior: parameters.prior }),
     origin: { pk: STREAM, des: STREAM, error: STREAM },
   };
-  const warnings = all("SIMULATION").map(
-    ({ line }) => `$SIMULATION in line ${line} is not run: the data are used as given.`,
-  );
-  if (laterProblem) warnings.push(`Only the first problem is read; the one in line ${laterProblem} is not.`);
-  return { model, layout: readLayout(all("INPUT"), all("DATA")), settings, warnings };
+  return { model, layout, settings, warnings: [...warningsOf(problem, skipsSimulation), ...warnings] };
+}
+
+/** For a stream that cannot be imported: what is wrong with each record by itself, and how its data are read. */
+export function surveyControlStream(stream: string): { errors: InputError[]; layout?: Layout; dosing: boolean } {
+  const problem = new Problem(stream);
+  const errors: InputError[] = [];
+  const attempt = <T>(action: () => T): T | undefined => {
+    try {
+      return action();
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      errors.push(error);
+      return undefined;
+    }
+  };
+  for (const record of problem.records) attempt(() => checkKnown(record));
+  for (const record of problem.all("THETA")) attempt(() => readThetas(record));
+  for (const name of ["OMEGA", "SIGMA"]) attempt(() => readVariances(problem.all(name), 3));
+  for (const record of problem.all("ESTIMATION")) attempt(() => stepOptions(record));
+  attempt(() => covarianceOf(problem.all("COVARIANCE").at(-1)));
+  const layout = attempt(() => readLayout(problem));
+  const abbreviations =
+    layout &&
+    attempt(() =>
+      abbreviationsOf(problem, attempt(() => readParameters(problem)) ?? { thetas: [], omega: [], sigma: [] }, layout),
+    );
+  if (abbreviations)
+    for (const name of ["PK", "DES", "ERROR", "PRED"]) attempt(() => readCode(problem.all(name), abbreviations));
+  return { errors, layout, dosing: problem.all("PRED").length === 0 };
 }

@@ -1,135 +1,126 @@
-// $THETA, $OMEGA and $SIGMA.
-import { isPositiveDefinite, type Triangle, triangle } from "../../numerics/linear.ts";
-import { range } from "../../numerics/statistics.ts";
-import { type Block, checkCounts, isZero, type Theta } from "../model.ts";
-import { abbreviates, type ControlRecord, invalid, unsupported, type Word, wordsOf } from "./records.ts";
+// A model's θ, Ω and Σ, and the values of $PRIOR NWPRI that stand among them or in records of their own.
+import { triangle } from "../../numerics/linear.ts";
+import { checkCounts, isZero, type Prior, type WishartPrior } from "../model.ts";
+import { invalid, optionsOf, type Problem, unsupported } from "./records.ts";
+import { readThetas, type ThetaEntry } from "./thetas.ts";
+import { readVariances, sizeOf, type ValuedBlock } from "./variances.ts";
 
-const WORD = /[-+]?(?:\d+\.?\d*|\.\d+)(?:[ED][-+]?\d+)?|[-+]?[A-Z]+|\S/gi;
-/** NONMEM's spelling of "no bound". */
-const UNBOUNDED = 1e6;
+const COUNTS = ["NTHETA", "NETA", "NEPS", "NTHP", "NETP", "NEPP", "NPEXP"];
+/** These act on simulations or on the listing. */
+const HARMLESS = /^(NWPRI|PLEV|ITYP|NSAM|ISS|CNT|ICMAX|DISPLAY|\(EST\w*\))$/;
+/** With this variance fixed for every η, NONMEM leaves the population out of the likelihood. */
+const UNCONSTRAINED = 1e6;
 
-const isFix = ({ text }: Word) => abbreviates(text, "FIXED");
-
-function numberOf({ text }: Word): number | undefined {
-  if (/^[-+]?INF(INITY)?$/i.test(text)) return text.startsWith("-") ? -Infinity : Infinity;
-  return /\d/.test(text) ? Number(text.replace(/D/i, "E")) : undefined;
+export interface Parameters {
+  thetas: ThetaEntry[];
+  omega: ValuedBlock[];
+  sigma: ValuedBlock[];
+  prior?: Prior;
 }
 
-export interface ThetaEntry {
-  theta: Omit<Theta, "name">;
-  initial: number;
-  /** The comment beside it, if that is a single name. */
-  label?: string;
-  line: number;
+function countsOf(problem: Problem): Record<string, number | undefined> {
+  const options = problem.all("PRIOR").flatMap((record) => optionsOf(record));
+  for (const { key, value, line } of options) {
+    if (!COUNTS.includes(key) && !HARMLESS.test(key)) unsupported(`$PRIOR ${key}`, line);
+    if (COUNTS.includes(key) && !/^\d+$/.test(value ?? "")) invalid(`${key} needs a number`, line);
+    if (key === "NPEXP" && Number(value) > 1) unsupported("NPEXP above 1", line);
+  }
+  if (!options.some(({ key }) => key === "NWPRI")) invalid("$PRIOR must name NWPRI", problem.one("PRIOR").line);
+  return Object.fromEntries(options.map(({ key, value }) => [key, Number(value)]));
 }
 
-function thetaEntry(values: (number | undefined)[], fixed: boolean, line: number): ThetaEntry {
-  const [lower = -Infinity, initial, upper = Infinity] = values.length === 1 ? [undefined, ...values] : values;
-  if (values.length > 3) invalid("A theta has at most a lower bound, an initial value and an upper bound", line);
-  if (initial === undefined || !Number.isFinite(initial)) unsupported("A theta without an initial value", line);
-  if (initial < lower || initial > upper) invalid(`The initial value ${initial} is outside its bounds`, line);
-  const theta = {
-    lower: lower === -UNBOUNDED ? -Infinity : lower,
-    upper: upper === UNBOUNDED ? Infinity : upper,
-    fixed: fixed || lower === upper,
+/** Removes the first blocks, which hold `size` random effects, and numbers them from 0. */
+function takeBlocks(blocks: ValuedBlock[], size: number, count: string, line: number): ValuedBlock[] {
+  const first = blocks[0]?.members[0] ?? 0;
+  const taken = blocks.splice(0, blocks.filter(({ members }) => members[0] < first + size).length);
+  if (sizeOf(taken) !== size) invalid(`${count}=${size} does not end where a block of variances does`, line);
+  return taken.map((block) => ({ ...block, members: block.members.map((member) => member - first) }));
+}
+
+/** Each block of the prior that is not SAME takes one of `df`. It may span several of the model's blocks. */
+function wishartOf(
+  own: readonly ValuedBlock[],
+  modes: readonly ValuedBlock[],
+  df: number[],
+  name: string,
+): WishartPrior[] {
+  return modes.flatMap(({ members, values, sameAs, line }) => {
+    if (sameAs !== undefined) return [];
+    const freedom = df.shift() ?? invalid(`This block lacks its degrees of freedom; give them in $${name}PD`, line);
+    const covered = own.filter((block) => block.members.some((member) => members.includes(member)));
+    if (sizeOf(covered) !== members.length || covered[0].members[0] !== members[0])
+      invalid(`This prior does not match the blocks of $${name}`, line);
+    if (!(freedom >= 0)) invalid("Degrees of freedom cannot be negative", line);
+    return covered
+      .filter((block) => block.sameAs === undefined && !isZero(block.values) && freedom > 0)
+      .map((block) => {
+        const offset = block.members[0] - members[0];
+        return {
+          block: own.indexOf(block),
+          mode: triangle(block.members.length, (i, j) => values[offset + i][offset + j]),
+          df: freedom,
+        };
+      });
+  });
+}
+
+/**
+ * In the old style, $THETA goes on with the prior's means and then its degrees of freedom, and $OMEGA with the
+ * covariance of θ and then the prior of Ω.
+ */
+function withPrior(problem: Problem, thetas: ThetaEntry[], omegas: ValuedBlock[], sigmas: ValuedBlock[]): Parameters {
+  const { line } = problem.one("PRIOR");
+  const counts = countsOf(problem);
+  const later = thetas.splice(counts.NTHETA ?? thetas.length).map(({ initial }) => initial);
+  if (thetas.length < (counts.NTHETA ?? 0))
+    invalid(`NTHETA=${counts.NTHETA}, but $THETA has ${thetas.length} values`, line);
+  const numbers = (name: string) =>
+    problem.all(name).length
+      ? problem
+          .all(name)
+          .flatMap(readThetas)
+          .map(({ initial }) => initial)
+      : undefined;
+  const blocks = (name: string, rest: ValuedBlock[], count: string, size = counts[count] ?? 0) =>
+    problem.all(name).length ? readVariances(problem.all(name)) : takeBlocks(rest, size, count, line);
+  const omega = takeBlocks(omegas, counts.NETA ?? sizeOf(omegas), "NETA", line);
+  const sigma = takeBlocks(sigmas, counts.NEPS || sizeOf(sigmas), "NEPS", line);
+  const mean = numbers("THETAP") ?? later.splice(0, counts.NTHP ?? 0);
+  const covariance = blocks("THETAPV", omegas, "NTHP", mean.length);
+  if (sizeOf(covariance) !== mean.length || mean.length > thetas.length) {
+    invalid(`The prior has ${mean.length} means and ${sizeOf(covariance)} variances for ${thetas.length} thetas`, line);
+  }
+  for (const block of covariance) if (isZero(block.values)) invalid("A prior's variance cannot be 0", block.line);
+  const [omegaDf = later, sigmaDf = later] = ["OMEGAPD", "SIGMAPD"].map(numbers);
+  const prior = {
+    theta: covariance.map(({ members, values }) => ({
+      members,
+      mean: members.map((k) => mean[k]),
+      covariance: values,
+    })),
+    omega: wishartOf(omega, blocks("OMEGAP", omegas, "NETP"), omegaDf, "OMEGA"),
+    sigma: wishartOf(sigma, blocks("SIGMAP", sigmas, "NEPP"), sigmaDf, "SIGMA"),
   };
-  return { theta, initial, line };
+  if ([later, omegaDf, sigmaDf, omegas, sigmas].some(({ length }) => length) || mean.some(Number.isNaN))
+    invalid("The counts of $PRIOR do not match the values that are given", line);
+  if (Object.values(prior).every(({ length }) => length === 0))
+    invalid("$PRIOR has no values; give $THETAP or $OMEGAP, or NTHP and NETP", line);
+  return { thetas, omega, sigma, prior };
 }
 
-export function readThetas(record: ControlRecord): ThetaEntry[] {
-  const entries: ThetaEntry[] = [];
-  let open: { values: (number | undefined)[]; fixed: boolean; afterComma: boolean } | undefined;
-  for (const word of wordsOf(record, WORD)) {
-    const { text, line } = word;
-    const value = numberOf(word);
-    const last = entries.at(-1);
-    if (text === "(" && !open) open = { values: [], fixed: false, afterComma: true };
-    else if (text === ")" && open) {
-      entries.push(thetaEntry(open.values, open.fixed, line));
-      open = undefined;
-    } else if (text === ",") {
-      if (open?.afterComma) open.values.push(undefined);
-    } else if (value !== undefined) {
-      if (open) open.values.push(value);
-      else entries.push(thetaEntry([value], false, line));
-    } else if (isFix(word) && open) open.fixed = true;
-    else if (isFix(word) && last) last.theta.fixed = true;
-    else unsupported(`"${text}" in $THETA`, line);
-    if (open && text !== "(") open.afterComma = text === ",";
-    checkCounts(entries.length, 0);
+export function readParameters(problem: Problem): Parameters {
+  const hasPrior = problem.all("PRIOR").length > 0;
+  const stray = problem.records.find(({ name }) => /^(THETA|OMEGA|SIGMA)P/.test(name));
+  if (stray && !hasPrior) invalid(`$${stray.name} needs $PRIOR NWPRI`, stray.line);
+  const thetas = problem.all("THETA").flatMap(readThetas);
+  const [omega, sigma] = ["OMEGA", "SIGMA"].map((name) => readVariances(problem.all(name), hasPrior ? 3 : 1));
+  const parameters = hasPrior ? withPrior(problem, thetas, omega, sigma) : { thetas, omega, sigma };
+  checkCounts(parameters.thetas.length, Math.max(sizeOf(parameters.omega), sizeOf(parameters.sigma)));
+  if (
+    parameters.omega.length &&
+    parameters.omega.every(({ fixed, values }) => fixed && values[0][0] === UNCONSTRAINED)
+  ) {
+    unsupported("An analysis with unconstrained etas", parameters.omega[0].line);
   }
-  if (open) invalid("A bracket in $THETA is not closed", record.line);
-  const lines = record.text.split("\n");
-  return entries.map((it) => {
-    const alone = entries.every((other) => other === it || other.line !== it.line);
-    return { ...it, label: alone ? /;[\s[]*([A-Za-z]\w*)[\s\]]*$/.exec(lines[it.line - record.line])?.[1] : undefined };
-  });
-}
-
-export interface Variances {
-  blocks: Block[];
-  values: Triangle[];
-  size: number;
-}
-
-function append(all: Variances, values: Triangle, block: Omit<Block, "members">, line: number): void {
-  checkCounts(0, all.size + values.length);
-  if (!isZero(values) && !isPositiveDefinite(values)) invalid("These variances are not positive definite", line);
-  all.blocks.push({ ...block, members: range(values.length).map((k) => all.size + k) });
-  all.values.push(values);
-  all.size += values.length;
-}
-
-function readBlock(all: Variances, record: ControlRecord, words: Word[], size: number | undefined): void {
-  const { line } = record;
-  if (words.some(({ text }) => /^SAME$/i.test(text))) {
-    const previous = all.blocks.length - 1;
-    if (previous < 0) invalid("SAME needs an earlier block", line);
-    if (words.length > 1) unsupported("SAME with further values", line);
-    const { members, ...block } = all.blocks[previous];
-    if ((size ?? members.length) !== members.length) invalid("SAME needs the size of the block before it", line);
-    append(all, all.values[previous], { ...block, sameAs: block.sameAs ?? previous }, line);
-    return;
-  }
-  const at = words.findIndex(({ text }) => /^VALUES$/i.test(text));
-  if (at >= 0) words.splice(at, 1);
-  let numbers = words.flatMap((word) => {
-    return isFix(word) || "(),".includes(word.text)
-      ? []
-      : (numberOf(word) ?? unsupported(`"${word.text}" in $${record.name}`, word.line));
-  });
-  if (!size || !Number.isInteger(size) || size < 0) invalid("BLOCK needs its size", line);
-  checkCounts(0, size);
-  if (at >= 0) numbers = triangle(size, (i, j) => numbers[+(i !== j)]).flat();
-  if (numbers.length !== (size * (size + 1)) / 2)
-    invalid(`BLOCK(${size}) needs ${(size * (size + 1)) / 2} values, not ${numbers.length}`, line);
-  const values = triangle(size, (i, j) => numbers[(i * (i + 1)) / 2 + j]);
-  const leadingZeros = values.map((row) => Math.max(row.findIndex(Boolean), 0));
-  append(all, values, { fixed: words.some(isFix), leadingZeros }, line);
-}
-
-function readDiagonal(all: Variances, record: ControlRecord, words: Word[]): void {
-  let fixesNext = false;
-  words.forEach((word, k) => {
-    const last = all.blocks.at(-1);
-    if ("(),".includes(word.text)) return;
-    if (!isFix(word)) {
-      const value = numberOf(word) ?? unsupported(`"${word.text}" in $${record.name}`, word.line);
-      append(all, [[value]], { fixed: fixesNext }, word.line);
-      fixesNext = false;
-    } else if (k === 0 || words[k - 1].text === "(") fixesNext = true;
-    else if (last) last.fixed = true;
-  });
-}
-
-export function readVariances(records: readonly ControlRecord[]): Variances {
-  const all: Variances = { blocks: [], values: [], size: 0 };
-  for (const record of records) {
-    const words = wordsOf(record, WORD);
-    const at = words.findIndex(({ text }) => abbreviates(text, "BLOCK") || abbreviates(text, "DIAGONAL"));
-    const [keyword, , size] = at < 0 ? [] : words.splice(at, words[at + 1]?.text === "(" ? 4 : 1);
-    if (keyword && abbreviates(keyword.text, "BLOCK")) readBlock(all, record, words, size && numberOf(size));
-    else readDiagonal(all, record, words);
-  }
-  return all;
+  return parameters;
 }

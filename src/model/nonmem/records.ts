@@ -16,10 +16,11 @@ export interface Word {
 
 const READ =
   "PROBLEM INPUT DATA SUBROUTINES MODEL ABBREVIATED PK DES ERROR PRED THETA OMEGA SIGMA ESTIMATION COVARIANCE";
-/** These only ask for output or memory, or for a simulation that the simulate call replaces. */
-const PASSED_OVER = "TABLE SCATTERPLOT SIZES SIMULATION WARNINGS TOL";
-const KNOWN = `${READ} ${PASSED_OVER}`.split(" ");
-const ALIASES: Record<string, string> = {
+const PRIORS = "PRIOR THETAP THETAPV OMEGAP OMEGAPD SIGMAP SIGMAPD";
+/** These ask for output, memory, accuracy or starting points, or for a simulation that the simulate call replaces. */
+const PASSED_OVER = "TABLE SCATTERPLOT SIZES SIMULATION WARNINGS TOL ETAS PHIS DEFAULT FORMAT";
+const KNOWN = `${READ} ${PRIORS} ${PASSED_OVER}`.split(" ");
+const ALIASES: Record<string, string | undefined> = {
   ESTM: "ESTIMATION",
   ESTIMATE: "ESTIMATION",
   COVR: "COVARIANCE",
@@ -27,9 +28,14 @@ const ALIASES: Record<string, string> = {
   SIML: "SIMULATION",
   SIMULATE: "SIMULATION",
   THTA: "THETA",
+  THETAS: "THETA",
+  OMEGAS: "OMEGA",
+  SIGMAS: "SIGMA",
   INPT: "INPUT",
   INFILE: "DATA",
+  TABLES: "TABLE",
   SCATTERS: "SCATTERPLOT",
+  SCATTERPLOTS: "SCATTERPLOT",
 };
 
 export function invalid(reason: string, line?: number): never {
@@ -37,7 +43,7 @@ export function invalid(reason: string, line?: number): never {
 }
 
 export function unsupported(what: string, line?: number, remedy = ""): never {
-  throw new InputError("unsupported", `${what} is not supported${remedy && `; ${remedy}`}`, { line });
+  throw new InputError("unsupported", `${what.slice(0, 200)} is not supported${remedy && `; ${remedy}`}`, { line });
 }
 
 /** NONMEM takes any start of a keyword from three letters on. */
@@ -47,29 +53,50 @@ export function abbreviates(word: string, keyword: string, least = 3): boolean {
 
 export const unquoted = (text: string): string => text.replace(/^(['"])(.*)\1$/, "$2");
 
-export function splitRecords(stream: string): { records: ControlRecord[]; laterProblem?: number } {
-  const records: ControlRecord[] = [];
-  const lines = stream.replace(/^\uFEFF/, "").split(/\r\n?|\n/);
-  for (const [index, text] of lines.entries()) {
-    const line = index + 1;
-    const start = /^\s*\$([A-Za-z]*)(.*)$/s.exec(text);
-    const current = records.at(-1);
-    if (!start) {
-      if (current) current.text += `\n${text}`;
-      continue;
+/** The records of the first problem. */
+export class Problem {
+  readonly records: ControlRecord[] = [];
+  /** The line of the second $PROBLEM. */
+  readonly next?: number;
+
+  constructor(stream: string) {
+    let isOpen = false;
+    for (const [index, text] of stream.split(/\r\n?|\n/).entries()) {
+      const start = /^\s*\$([A-Za-z]*)(.*)$/s.exec(text);
+      const current = this.records.at(-1);
+      if (!start) {
+        if (current) current.text += `\n${text}`;
+        continue;
+      }
+      const word = start[1].toUpperCase();
+      const name = ALIASES[word] ?? KNOWN.find((known) => abbreviates(word, known)) ?? word;
+      if (name === "PROBLEM" && isOpen) {
+        this.next = index + 1;
+        break;
+      }
+      isOpen ||= name === "PROBLEM";
+      this.records.push({ name, text: start[2], line: index + 1 });
     }
-    const word = start[1].toUpperCase();
-    const name = ALIASES[word] ?? KNOWN.find((known) => abbreviates(word, known)) ?? unsupported(`$${word}`, line);
-    if (name === "PROBLEM" && records.some((record) => record.name === name)) return { records, laterProblem: line };
-    records.push({ name, text: start[2], line });
   }
-  return { records };
+
+  all(name: string): ControlRecord[] {
+    return this.records.filter((record) => record.name === name);
+  }
+
+  one(name: string): ControlRecord {
+    return this.all(name)[0] ?? invalid(`The control stream has no $${name}`);
+  }
+}
+
+export function checkKnown({ name, line }: ControlRecord): void {
+  const remedy = "that file holds the parameters, so give them in $THETA, $OMEGA and $SIGMA";
+  if (!KNOWN.includes(name)) unsupported(`$${name}`, line, name.startsWith("MSF") ? remedy : "");
 }
 
 /** The matches of a global `pattern` outside comments. */
 export function wordsOf(record: ControlRecord, pattern: RegExp): Word[] {
   return record.text.split("\n").flatMap((text, index) => {
-    const words = text.split(";", 1)[0].match(pattern) ?? [];
+    const words = text.split(";", 1)[0].trimEnd().replace(/&$/, "").match(pattern) ?? [];
     return words.map((word) => ({ text: word, line: record.line + index }));
   });
 }
@@ -80,14 +107,15 @@ export interface Option {
   line: number;
 }
 
-/** KEY and KEY=VALUE, in upper case. */
-export function optionsOf(record: ControlRecord): Option[] {
-  const words = wordsOf(record, /=|[^\s,=]+/g);
+/** KEY and KEY=VALUE, in upper case. The equals sign may be left out before a number, or where `takesValue` says. */
+export function optionsOf(record: ControlRecord, takesValue = (_key: string) => false): Option[] {
+  const words = wordsOf(record, /=|(?:\([^()]*\)|[^\s,=])+/g);
   const options: Option[] = [];
   for (let k = 0; k < words.length; k++) {
     const option: Option = { key: words[k].text.toUpperCase(), line: words[k].line };
-    if (words[k + 1]?.text === "=") {
-      k += 2;
+    const hasSign = words[k + 1]?.text === "=";
+    if (hasSign || takesValue(option.key) || /^-?[\d.]+$/.test(words[k + 1]?.text)) {
+      k += hasSign ? 2 : 1;
       option.value = words[k]?.text.toUpperCase() ?? invalid(`${option.key} lacks its value`, option.line);
     }
     options.push(option);

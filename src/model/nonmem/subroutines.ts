@@ -1,9 +1,20 @@
 // PREDPP's models, as rate constants or differential equations.
-import { assignmentsOf, binary, type Expression, name, number, type Statement } from "../../language/syntax.ts";
+import {
+  assign,
+  assignmentsOf,
+  binary,
+  type Expression,
+  expressionsOf,
+  name,
+  number,
+  type Statement,
+  targetsOf,
+  termsOf,
+} from "../../language/syntax.ts";
 import { amount, equationsOf, type Flow, firstOrder } from "../flows.ts";
-import type { Kinetics, Mammillary } from "../model.ts";
+import { compartmentCount, type Kinetics, type Mammillary } from "../model.ts";
 import { readCompartments } from "./compartments.ts";
-import { type ControlRecord, invalid, unsupported, wordsOf } from "./records.ts";
+import { type ControlRecord, invalid, type Problem, unsupported, wordsOf } from "./records.ts";
 
 const MAMMILLARY: Record<number, { depot: boolean; peripherals: number; trans: number[] } | undefined> = {
   1: { depot: false, peripherals: 0, trans: [1, 2] },
@@ -91,12 +102,9 @@ function linearFlows(pk: readonly Statement[], count: number): Flow[] {
   });
 }
 
-export function readKinetics(
-  record: ControlRecord,
-  model: readonly ControlRecord[],
-  pk: readonly Statement[],
-  des: Statement[] | undefined,
-): Kinetics {
+export function readKinetics(problem: Problem, pk: readonly Statement[], equations: Statement[]): Kinetics {
+  const [record, model] = [problem.one("SUBROUTINES"), problem.all("MODEL")];
+  const des = problem.all("DES").length ? equations : undefined;
   const { line } = record;
   const { advan, trans } = routinesOf(record);
   const shape = MAMMILLARY[advan];
@@ -106,7 +114,7 @@ export function readKinetics(
   if (isGeneral && model.length === 0) invalid(`ADVAN${advan} needs $MODEL`, line);
   if (GENERAL_NONLINEAR.includes(advan) !== (des !== undefined))
     invalid(`ADVAN${advan} ${des ? "takes no" : "needs"} $DES`, line);
-  const assigned = new Set(assignmentsOf(pk).map(({ target }) => target));
+  const assigned = targetsOf(pk);
   const need: Need = (...names) =>
     name(names.find((it) => assigned.has(it)) ?? invalid(`ADVAN${advan} TRANS${trans} needs ${names[0]} in $PK`, line));
   if (shape) {
@@ -125,4 +133,25 @@ export function readKinetics(
       ? linearFlows(pk, count)
       : [{ from: 1, to: 0, flux: over(times(need("VM"), amount(1)), plus(need("KM"), amount(1))) }];
   return { kind: "differential", ...structure, equations: des ?? equationsOf(flows(), count), observesCmt: true };
+}
+
+/** S0 is the scale of the output compartment. Its fraction matters only if something observes that compartment. */
+export function outputCode(
+  kinetics: Kinetics,
+  pk: readonly Statement[],
+  error: readonly Statement[],
+  columns: readonly string[],
+): Statement[] {
+  const output = compartmentCount(kinetics) + 1;
+  const isOutput = (term: Expression) =>
+    term.kind === "call" && term.name === "A" && term.args[0].kind === "number" && term.args[0].value === output;
+  const fraction = assignmentsOf(pk).find(({ target }) => ["F0", "FO", `F${output}`].includes(target));
+  if (fraction && (columns.includes("CMT") || expressionsOf(error).flatMap(termsOf).some(isOutput))) {
+    unsupported(
+      `The output fraction ${fraction.target}`,
+      fraction.line,
+      "multiply the output compartment's amount by it in $ERROR, under another name",
+    );
+  }
+  return targetsOf(pk).has("S0") ? [assign(`S${output}`, name("S0"))] : [];
 }
