@@ -1,12 +1,13 @@
 // What a fit implies for dosing: exposures under other regimens, forest plots, and one new patient.
 import * as z from "zod";
 import { Name, Probability, Seed, Triangle } from "./common.ts";
+import { Level } from "./effect.ts";
 import { Column, FitResult, Inputs, PastFit, Records } from "./fit.ts";
 import { FremCovariate } from "./frem.ts";
 import { Examined } from "./uncertainty.ts";
 
 const Label = z.string().min(1).max(200);
-const Values = z.record(Name, z.number());
+const Values = z.record(Name, Level);
 
 export const Regimen = z
   .strictObject({
@@ -17,7 +18,7 @@ export const Regimen = z
     doses: z.int().min(1).max(1000).optional().describe("Default: steady state."),
     duration: z.number().min(0).optional().describe("Of an infusion; 0 for a bolus. Default: as in the data."),
     compartment: z.int().min(1).optional().describe("Default: as in the data."),
-    endpoint: z.number().optional().describe("The DVID or CMT whose prediction is measured. Default: the lowest."),
+    endpoint: Level.optional().describe("The DVID or CMT whose prediction is measured. Default: the lowest."),
   })
   .meta({ id: "Regimen" });
 export type Regimen = z.infer<typeof Regimen>;
@@ -36,13 +37,8 @@ export const ForestRequest = z
         z.strictObject({
           name: Name,
           categorical: z.boolean().optional().describe("Default: if its effect is, or it has two values."),
-          reference: z.number().optional().describe("Default: the effect's centre, the median or the commonest level."),
-          values: z
-            .array(z.number())
-            .min(1)
-            .max(20)
-            .optional()
-            .describe("Default: 5th and 95th percentiles, or levels."),
+          reference: Level.optional().describe("Default: the effect's centre, the median or the commonest level."),
+          values: z.array(Level).min(1).max(20).optional().describe("Default: 5th and 95th percentiles, or levels."),
         }),
       )
       .max(100)
@@ -80,7 +76,7 @@ export const ForestResult = z
     band: z.tuple([z.number(), z.number()]),
     uncertainty: z.string(),
     draws: z.int().describe("On which the intervals rest."),
-    reference: z.record(z.string(), z.number()).describe("The reference subject's covariates."),
+    reference: z.record(z.string(), Level).describe("The reference subject's covariates."),
     regimen: Regimen.nullable(),
     quantities: z.array(
       z.object({
@@ -93,7 +89,7 @@ export const ForestResult = z
       z.object({
         group: z.string().describe("The covariate, or `Subgroups`."),
         label: z.string().describe("Such as `52.1 (5th percentile)`, or a subgroup's name."),
-        covariates: z.record(z.string(), z.number()),
+        covariates: z.record(z.string(), Level),
         ratios: z.array(Ratio).describe("One for each of `quantities`."),
       }),
     ),
@@ -113,7 +109,7 @@ export const ExposureRequest = z
         z.strictObject({
           name: Label,
           where: z
-            .record(Name, z.union([z.number(), Range]))
+            .record(Name, z.union([Level, Range]))
             .default({})
             .describe("Chooses among the data's subjects."),
           set: Values.default({}).describe("Replaces their covariates."),

@@ -91,8 +91,10 @@ export const Records = z
     tad: Column.describe("Time after the latest dose, additional ones included. Null before the first."),
     type: z
       .array(z.enum(["observation", "likelihood", "dose", "other"]))
-      .describe("`likelihood` is an observation with F_FLAG ≠ 0, such as one below the limit under M3."),
-    endpoint: Column.describe("Of an observation: DVID, else CMT, else null."),
+      .describe(
+        "`likelihood` is an observation with F_FLAG ≠ 0, such as one below the limit under M3. It has no predictions or residuals.",
+      ),
+    endpoint: Column.describe("Of an observation: DVID, else YTYPE, else CMT, else null."),
     dv: Column.describe("Null where there is no observation."),
     pred: Column,
     ipred: Column,
@@ -117,7 +119,7 @@ export const FitResult = z
     onBound: z.array(z.string()),
     covariance: z.object({ kind: CovarianceKind, names: z.array(z.string()), matrix: Triangle }).nullable(),
     shrinkage: z
-      .object({ eta: Column, ebv: Column, epsilon: z.number() })
+      .object({ eta: Column, ebv: Column, epsilon: z.number().nullable() })
       .nullable()
       .describe("On the SD scale, in percent; null for an η without variance."),
     individuals: z

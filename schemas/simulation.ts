@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Name, Seed } from "./common.ts";
 import { DataInput } from "./data.ts";
 import { Effects } from "./effect.ts";
-import { Initial, Inputs } from "./fit.ts";
+import { Initial, Inputs, PastFit } from "./fit.ts";
 import { LIMITS } from "./limits.ts";
 import { ModelInput } from "./model.ts";
 
@@ -56,6 +56,7 @@ export const Population = z
 export type Population = z.infer<typeof Population>;
 
 const Values = {
+  fit: PastFit.optional(),
   effects: Effects.default([]).describe("With their coefficients in `initial`."),
   options: z.strictObject({ initial: Initial.optional() }).default({}),
 };

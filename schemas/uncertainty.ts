@@ -81,8 +81,15 @@ const Count = z.int().min(20).max(20_000);
 export const SirRequest = z
   .strictObject({
     ...Examined,
-    samples: z.array(Count).min(1).max(10).default([1000, 1000, 1000, 2000, 2000]).describe("Of each iteration."),
-    resamples: Count.default(1000).describe("How many vectors the result lists."),
+    samples: z
+      .array(Count)
+      .min(2)
+      .max(10)
+      .optional()
+      .describe(
+        "Of each iteration. Default: 1000, 1000, 1000, 2000, 2000, and up to five more of 2000 until it converges.",
+      ),
+    resamples: Count.default(2000).describe("How many vectors the result lists."),
     inflation: z.number().min(0.01).max(100).default(1).describe("Multiplies the first proposal's variances."),
     level: Level,
   })

@@ -1,10 +1,11 @@
 // Each subject's estimates at a fit's population parameters, with shrinkage and residuals.
-import { EigenvalueDecomposition, Matrix } from "ml-matrix";
 import type { FitResult } from "../../schemas/fit.ts";
+import type { Model } from "../model/model.ts";
 import { toVector } from "../model/slots.ts";
 import { normalCdf } from "../numerics/distributions.ts";
-import { entry } from "../numerics/linear.ts";
+import { dot, entry, triangle } from "../numerics/linear.ts";
 import { finiteOrNull, mean, range, standardDeviation } from "../numerics/statistics.ts";
+import { inverseRoot, MAX_DECORRELATED } from "../numerics/whitening.ts";
 import type { Compiler } from "../prediction/compiler.ts";
 import { Evaluator, Output } from "../prediction/evaluator.ts";
 import type { Conditional } from "./conditional.ts";
@@ -19,36 +20,40 @@ export type Individuals = Pick<FitResult, "shrinkage" | "individuals" | "records
 export const NO_INDIVIDUALS: Individuals = { shrinkage: null, etaBar: [] };
 
 const TOLERANCE = 1e-9;
-/** The decomposition behind CWRES costs the cube of a subject's observations. */
-const MAX_DECORRELATED = 300;
 
-/** V^(−½)(y − f + Gη) with V = GΩG′ + R and the symmetric root (Hooker, Staatz & Karlsson 2007, Pharm Res 24:2187). */
-function conditionalResiduals({ q, jets, width, observations, dv, first, eta, factor }: Conditional): number[] {
-  const all = range(observations);
-  if (observations > MAX_DECORRELATED) return all.map(() => Number.NaN);
-  const along = (j: number, weight: (a: number) => number) =>
-    range(q).reduce((sum, a) => sum + jets[2 * j * width + 1 + a] * weight(a), 0);
-  const root = new Matrix(all.map((j) => [0, ...range(q).map((b) => along(j, (a) => factor[a * q + b]))]));
-  const variance = root.mmul(root.transpose()).add(Matrix.diag(all.map((j) => jets[(2 * j + 1) * width])));
-  const { eigenvectorMatrix: vectors, realEigenvalues } = new EigenvalueDecomposition(variance, {
-    assumeSymmetric: true,
-  });
-  const residuals = Matrix.rowVector(all.map((j) => dv[first + j] - jets[2 * j * width] + along(j, (a) => eta[a])));
-  return residuals.mmul(vectors).divRowVector(realEigenvalues.map(Math.sqrt)).mmul(vectors.transpose()).to1DArray();
+/** FO has no modes of its own; like NONMEM's POSTHOC step, this model finds them afterwards. */
+export const withModes = (model: Model): Model => (model.method === "fo" ? { ...model, method: "foce" } : model);
+
+/**
+ * V^(−½)(y − f + Gη) with V = GΩG′ + R and the symmetric root (Hooker, Staatz & Karlsson 2007, Pharm Res 24:2187).
+ * An observation that is given by its likelihood has none.
+ */
+function conditionalResidualsInto(cwres: Float64Array, conditional: Conditional): void {
+  const { q, jets, width, observations, dv, first, eta, factor } = conditional;
+  const own = range(observations).filter((j) => conditional.isGaussian(j));
+  if (own.length === 0 || own.length > MAX_DECORRELATED) return;
+  const slopes = own.map((j) => jets.subarray(2 * j * width + 1, 2 * j * width + 1 + q));
+  const columns = range(q).map((b) => range(q).map((a) => factor[a * q + b]));
+  const roots = slopes.map((slope) => columns.map((column) => dot(slope, column)));
+  const variance = triangle(
+    own.length,
+    (i, j) => dot(roots[i], roots[j]) + (i === j ? jets[(2 * own[i] + 1) * width] : 0),
+  );
+  const residuals = own.map((j, k) => dv[first + j] - jets[2 * j * width] + dot(slopes[k], eta));
+  for (const [k, row] of inverseRoot(variance).entries()) cwres[first + own[k]] = dot(row, residuals);
 }
 
 export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: boolean, compiler: Compiler): Individuals {
   const { model, dataset } = surface;
   const ofv = surface.objective.current.ofv;
-  // FO has no modes of its own; like NONMEM's POSTHOC step, this finds them afterwards.
-  const objective =
-    model.method === "fo" ? new Objective({ ...model, method: "foce" }, dataset, compiler) : surface.objective;
+  const objective = model.method === "fo" ? new Objective(withModes(model), dataset, compiler) : surface.objective;
   const { conditional, compiled } = objective;
   const count = model.omega.names.length;
   const etas = new Float64Array(dataset.subjects * count);
   const variances = new Float64Array(etas.length);
-  const cwres = new Float64Array(dataset.observations);
+  const cwres = new Float64Array(dataset.observations).fill(Number.NaN);
   let squares = 0;
+  let gaussian = 0;
   const value = objective.start(
     toVector(model, compiled.slots, fit.estimates),
     TOLERANCE,
@@ -59,7 +64,8 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
         variances[subject * count + k] = variance[a * conditional.q + a];
       });
       squares += conditional.squares;
-      if (tables) cwres.set(conditionalResiduals(conditional), conditional.first);
+      gaussian += conditional.gaussian;
+      if (tables) conditionalResidualsInto(cwres, conditional);
     },
   );
   if (value === Infinity) return NO_INDIVIDUALS;
@@ -73,7 +79,7 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
   const shrinkage = {
     eta: perEta(etas, (own, omega) => standardDeviation(own) / Math.sqrt(omega)),
     ebv: perEta(variances, (own, omega) => Math.sqrt(Math.max(1 - mean(own) / omega, 0))),
-    epsilon: 100 * (1 - Math.sqrt(squares / dataset.observations)),
+    epsilon: finiteOrNull(100 * (1 - Math.sqrt(squares / gaussian))),
   };
   const etaBar = compiled.activeEtas.map((k) => {
     const own = informed.map((subject) => etas[subject * count + k]);
@@ -87,6 +93,10 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
   const values = evaluator.evaluate(fit.estimates, etas);
   const at = (record: number, output: number) => values[record * evaluator.width + output];
   const records = range(dataset.table.size);
+  const described = describeRecords(dataset);
+  const isLikelihood = (record: number) => at(record, Output.Flag) !== 0;
+  const predictions = (all: Float64Array) =>
+    evaluator.column(all, Output.Mean).map((mean, record) => (isLikelihood(record) ? null : finiteOrNull(mean)));
   const perObservation = (residual: (record: number, observation: number) => number) => {
     let observation = 0;
     return records.map((record) => (dataset.observed[record] ? finiteOrNull(residual(record, observation++)) : 0));
@@ -106,11 +116,16 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
       ),
     })),
     records: {
-      ...describeRecords(dataset),
-      pred: evaluator.column(evaluator.evaluate(fit.estimates), Output.Mean).map(finiteOrNull),
-      ipred: evaluator.column(values, Output.Mean).map(finiteOrNull),
-      iwres: perObservation(
-        (record, j) => (dataset.dv[j] - at(record, Output.Mean)) / Math.sqrt(at(record, Output.Variance)),
+      ...described,
+      type: described.type.map((type, record) =>
+        type === "observation" && isLikelihood(record) ? "likelihood" : type,
+      ),
+      pred: predictions(evaluator.evaluate(fit.estimates)),
+      ipred: predictions(values),
+      iwres: perObservation((record, j) =>
+        isLikelihood(record)
+          ? Number.NaN
+          : (dataset.dv[j] - at(record, Output.Mean)) / Math.sqrt(at(record, Output.Variance)),
       ),
       cwres: perObservation((_, j) => cwres[j]),
     },

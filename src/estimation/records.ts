@@ -9,12 +9,20 @@ export const columnOf = (dataset: Dataset, name: string): Float64Array =>
   dataset.values({ name, covariate: false, at: "record" });
 
 /** The column that tells kinds of observation apart. */
-export const endpointColumn = ({ table }: Dataset): string | undefined => ["DVID", "CMT"].find((it) => table.has(it));
+export const endpointColumn = ({ table, conventions }: Dataset): string | undefined =>
+  (conventions as { endpointColumn?: string }).endpointColumn ?? ["DVID", "YTYPE", "CMT"].find((it) => table.has(it));
+
+/** For each record. Labels stand as their codes. */
+export function endpointValues(dataset: Dataset): Float64Array | undefined {
+  const name = endpointColumn(dataset);
+  if (name === "CMT" && dataset.events) return dataset.events.compartment;
+  return name ? dataset.values({ name, covariate: dataset.labels(name) !== undefined, at: "record" }) : undefined;
+}
 
 export function describeRecords(dataset: Dataset): Omit<Records, "pred" | "ipred" | "iwres" | "cwres"> {
   const { table, events, observed, starts } = dataset;
   const records = range(table.size);
-  const optional = (name?: string) => (name && table.has(name) ? columnOf(dataset, name) : undefined);
+  const optional = (name: string) => (table.has(name) ? columnOf(dataset, name) : undefined);
   const ofObservations = (values?: Float64Array) =>
     records.map((k) => (values && observed[k] ? finiteOrNull(values[k]) : null));
   const time = events?.time ?? optional("TIME");
@@ -24,7 +32,7 @@ export function describeRecords(dataset: Dataset): Omit<Records, "pred" | "ipred
     time: records.map((k) => (time ? finiteOrNull(time[k]) : null)),
     tad: Array.from(timesAfterDose(dataset), finiteOrNull),
     type: records.map((k) => (observed[k] ? "observation" : events && isDose(events.evid[k]) ? "dose" : "other")),
-    endpoint: ofObservations(optional(endpointColumn(dataset))),
+    endpoint: ofObservations(endpointValues(dataset)),
     dv: ofObservations(optional("DV")),
   };
 }

@@ -14,7 +14,7 @@ export interface SirIteration {
   lowestDelta: number;
 }
 
-const POINTS_PER_TASK = 250;
+const POINTS_PER_TASK = 125;
 
 /** From the normal distribution of the covariance step, along `axes`. Draws come in mirrored pairs, which halves their cost. */
 export function normalDraws(
@@ -36,6 +36,20 @@ export function normalDraws(
     for (let a = 0; a < axes.length; a++) draw[axes[a]] += k % 2 ? -offset[a] : offset[a];
     return draw;
   });
+}
+
+/** Where the distribution of ΔOFV is compared with χ². */
+export const DELTA_PROBABILITIES = range(39).map((k) => (k + 1) / 40);
+
+/** The OFV at each point less the fit's; ∞ where it cannot be evaluated. */
+export function* deltasAt(variant: Variant, fit: Fit, points: Float64Array[]): Procedure<number[]> {
+  if (points.length === 0) return [];
+  const around = { point: fit.point, etas: fit.etas };
+  const values = yield range(Math.ceil(points.length / POINTS_PER_TASK)).map((task): EvaluationWork => {
+    const own = points.slice(task * POINTS_PER_TASK, (task + 1) * POINTS_PER_TASK);
+    return { kind: "evaluations", ...variant, around, points: own };
+  });
+  return (values as number[][]).flat().map((value) => value - (fit.ofv ?? 0));
 }
 
 function propose(centre: Float64Array, covariance: Triangle, count: number, random: Random) {

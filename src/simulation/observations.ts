@@ -1,12 +1,14 @@
-import { refuse, within } from "../../schemas/input-error.ts";
+import { InputError, refuse, within } from "../../schemas/input-error.ts";
 import { Dataset } from "../data/dataset.ts";
 import { numericTable } from "../data/table.ts";
 import { conventionsOf, type ReadModel } from "../model/analysis.ts";
+import { uncensored } from "../model/calls.ts";
 import { lackingInitial, type Model } from "../model/model.ts";
-import { semidefiniteFactor } from "../numerics/linear.ts";
+import { semidefiniteFactor, type Triangle } from "../numerics/linear.ts";
 import { type Position, Purpose, Random } from "../numerics/random.ts";
 import type { Compiler } from "../prediction/compiler.ts";
 import { Evaluator, Output } from "../prediction/evaluator.ts";
+import { simulable } from "./censoring.ts";
 import type { Columns } from "./population.ts";
 
 export interface Simulated {
@@ -33,6 +35,60 @@ export function requireValues(model: Model): void {
 }
 
 /** Draws η and ε at the model's initial values. A subject's draws depend on no other subject. */
+export class Simulator {
+  readonly evaluator: Evaluator;
+  private readonly omega: Triangle;
+  private readonly sigma: Triangle;
+  /** Observations that follow each other with one value of L2 share their ε. */
+  private readonly groups?: Float64Array;
+
+  /** Model and data must be `simulable`. */
+  constructor(
+    private readonly model: Model,
+    private readonly dataset: Dataset,
+    compiler: Compiler,
+    wanted?: Uint8Array,
+  ) {
+    this.evaluator = new Evaluator(model, dataset, compiler, [], wanted);
+    if (this.evaluator.carriesDv) {
+      const reason = "The model hands DV on to later records, so it cannot be simulated";
+      throw new InputError("unsupported", reason, { pointer: "/model" });
+    }
+    [this.omega, this.sigma] = [model.initial.omega, model.initial.sigma].map(semidefiniteFactor);
+    if (dataset.table.has("L2")) this.groups = dataset.values({ name: "L2", covariate: false, at: "record" });
+  }
+
+  /** `dv` holds the observations only, and `values` the evaluator's outputs. */
+  draw(position: Position): { dv: Float64Array; values: Float64Array; etas: Float64Array } {
+    const { model, dataset, evaluator, omega, sigma, groups } = this;
+    const { starts, observed } = dataset;
+    const [effects, residuals] = [Purpose.effects, Purpose.residuals].map((purpose) => new Random(position, purpose));
+    const etas = new Float64Array(dataset.subjects * omega.length);
+    const eta = new Float64Array(omega.length);
+    const epsilon = new Float64Array(sigma.length);
+    for (let subject = 0; subject < dataset.subjects; subject++) {
+      etas.set(effects.at(subject).correlatedInto(eta, omega), subject * omega.length);
+      residuals.at(subject);
+      for (let record = starts[subject], isShared = false; record < starts[subject + 1]; record++) {
+        isShared &&= groups !== undefined && groups[record] === groups[record - 1];
+        if (!observed[record]) continue;
+        if (!isShared) residuals.correlatedInto(epsilon, sigma);
+        for (let k = 0; k < epsilon.length; k++) evaluator.epsilons[k][record] = epsilon[k];
+        isShared = true;
+      }
+    }
+    const values = evaluator.evaluate(model.initial, etas);
+    const dv = new Float64Array(dataset.observations);
+    for (let record = 0, count = 0; count < dv.length; record++) {
+      if (!observed[record]) continue;
+      dv[count] = values[record * evaluator.width + Output.Y];
+      if (!Number.isFinite(dv[count++])) throw evaluator.explain(record);
+    }
+    return { dv, values, etas };
+  }
+}
+
+/** One data set. Under M3, values below the limit are left as they are drawn. */
 export function simulateObservations(
   model: Model,
   dataset: Dataset,
@@ -40,25 +96,13 @@ export function simulateObservations(
   compiler: Compiler,
 ): Simulated {
   requireValues(model);
-  const evaluator = new Evaluator(model, dataset, compiler);
-  const [omega, sigma] = [model.initial.omega, model.initial.sigma].map(semidefiniteFactor);
-  const [effects, residuals] = [Purpose.effects, Purpose.residuals].map((purpose) => new Random(position, purpose));
-  const etas = new Float64Array(dataset.subjects * omega.length);
-  const eta = new Float64Array(omega.length);
-  const epsilon = new Float64Array(sigma.length);
-  for (let subject = 0; subject < dataset.subjects; subject++) {
-    etas.set(effects.at(subject).correlatedInto(eta, omega), subject * omega.length);
-    residuals.at(subject);
-    for (let record = dataset.starts[subject]; record < dataset.starts[subject + 1]; record++) {
-      if (!dataset.observed[record]) continue;
-      residuals.correlatedInto(epsilon, sigma);
-      for (let k = 0; k < epsilon.length; k++) evaluator.epsilons[k][record] = epsilon[k];
-    }
-  }
-  const values = evaluator.evaluate(model.initial, etas);
-  const dv = new Float64Array(evaluator.column(values, Output.Y)).map((y, record) => {
-    if (dataset.observed[record] && !Number.isFinite(y)) throw evaluator.explain(record);
-    return dataset.observed[record] ? y : Number.NaN;
-  });
-  return { dv, ipred: evaluator.column(values, Output.Mean), etas };
+  const ready = simulable(uncensored(model), dataset, compiler);
+  const simulator = new Simulator(ready.model, ready.dataset, compiler);
+  const { dv, values, etas } = simulator.draw(position);
+  let count = 0;
+  return {
+    dv: new Float64Array(dataset.observed).map((isObserved) => (isObserved ? dv[count++] : Number.NaN)),
+    ipred: simulator.evaluator.column(values, Output.Mean),
+    etas,
+  };
 }

@@ -2,9 +2,11 @@
 import type { InlineData } from "../../schemas/data.ts";
 import { refuse } from "../../schemas/input-error.ts";
 import type { PredictRequest, PredictResult, SimulateRequest, SimulateResult } from "../../schemas/simulation.ts";
-import { type Analysis, joinData, readAnalysis, readModel, resolveAll } from "../model/analysis.ts";
+import { type Analysis, joinData, readModel, resolveAll } from "../model/analysis.ts";
+import { uncensored } from "../model/calls.ts";
 import { withEffects } from "../model/effects.ts";
 import { type Model, withInitial } from "../model/model.ts";
+import { checkPastFit, readFitted, withoutEffects, withPastFit } from "../model/past-fit.ts";
 import { finiteOrNull, range } from "../numerics/statistics.ts";
 import { Compiler } from "../prediction/compiler.ts";
 import { Evaluator, Output } from "../prediction/evaluator.ts";
@@ -22,9 +24,9 @@ function modelOf(
 }
 
 export function predict(request: PredictRequest & { data: InlineData }): PredictResult {
-  const analysis = readAnalysis(request.model, request.data);
+  const analysis = readFitted(request);
   const { dataset } = analysis;
-  const given = modelOf(analysis, request);
+  const given = uncensored(modelOf(analysis, request));
   // At η = ε = 0 the variances do not matter.
   const [omega, sigma] = [given.initial.omega, given.initial.sigma].map((rows) =>
     rows.map((row) => row.map((value) => value || 0)),
@@ -40,14 +42,16 @@ export function predict(request: PredictRequest & { data: InlineData }): Predict
 }
 
 function designOf(request: SimulateRequest & { data?: InlineData }): { analysis: Analysis; columns?: Columns } {
-  const { data, population, subjects } = request;
+  const { data, population, subjects, fit } = request;
   if (data && (population || subjects)) refuse("/data", "Give data, or population and subjects, not both");
-  if (data) return { analysis: readAnalysis(request.model, data) };
+  if (data) return { analysis: readFitted({ ...request, data }) };
   if (!population || !subjects)
     refuse(population ? "/subjects" : "/population", "Give data, or population and subjects");
-  const read = readModel(request.model);
+  checkPastFit(request);
+  const read = readModel(fit ? withoutEffects(request.model) : request.model);
   const columns = new Cohort(population, subjects).draw(request);
-  return { analysis: joinData(read, datasetOf(columns, read)), columns };
+  const analysis = joinData(read, datasetOf(columns, read));
+  return { analysis: fit ? withPastFit(analysis, request.model, fit) : analysis, columns };
 }
 
 export function simulate(request: SimulateRequest & { data?: InlineData }): SimulateResult {

@@ -1,0 +1,97 @@
+// How the jobs of this layer spread their work. A job defines its kinds of task when it is opened, in the same order
+// for the coordinator and for every lane; its plan then asks for waves of them.
+import { InputError } from "../../schemas/input-error.ts";
+import type { Outcome, Slice, Work, WorkState, Workspace } from "../estimation/workspace.ts";
+import { range } from "../numerics/statistics.ts";
+import type { Procedure } from "../selection/procedure.ts";
+
+export type Steps<Result> = Generator<
+  { count: number; task(index: number): unknown },
+  Result,
+  (index: number) => unknown
+>;
+
+type Runner<Task, Result, State> = (task: Task, budget: number, state?: State) => Slice<Result, State>;
+
+export interface Job<Result> {
+  plan(): Steps<Result>;
+  run: Runner<unknown, unknown, unknown>;
+  fits?: number;
+}
+
+export class Tasks {
+  private readonly runners: Job<unknown>["run"][] = [];
+
+  readonly run: Job<unknown>["run"] = (task, budget, state) => {
+    const [kind, own] = task as [number, unknown];
+    return this.runners[kind](own, budget, state);
+  };
+
+  /** Returns the step that runs a wave of such tasks. */
+  define<Task, Result, State>(runner: Runner<Task, Result, State>): (tasks: Task[]) => Steps<Result[]> {
+    const kind = this.runners.push(runner as Job<unknown>["run"]) - 1;
+    return function* (tasks) {
+      if (tasks.length === 0) return [];
+      const read = yield { count: tasks.length, task: (index) => [kind, tasks[index]] };
+      return tasks.map((_, index) => read(index) as Result);
+    };
+  }
+
+  /** Returns the step that follows a procedure, with its work done in this workspace. */
+  follower(workspace: Workspace): <Result>(procedure: Procedure<Result>) => Steps<Result> {
+    const runAll = this.define<Work, Outcome, WorkState>((work, budget, state) => workspace.run(work, budget, state));
+    return function* (procedure) {
+      let step = procedure.next();
+      while (!step.done) step = procedure.next(yield* runAll(step.value));
+      return step.value;
+    };
+  }
+}
+
+/** A whole job in one call. Each wave may spend `budget`, which its tasks share evenly. */
+export function runWithin<Result>({ plan, run }: Job<Result>, budget: number): Result {
+  const steps = plan();
+  let step = steps.next();
+  while (!step.done) {
+    const { count, task } = step.value;
+    const results = range(count).map((index) => {
+      const slice = run(task(index), budget / count);
+      if ("result" in slice) return slice.result;
+      throw new InputError("limit-exceeded", "This needs more work than one request may do. Run it as a job");
+    });
+    step = steps.next((index) => results[index]);
+  }
+  return step.value;
+}
+
+export interface Batch {
+  first: number;
+  count: number;
+}
+
+export const batches = (total: number, size: number): Batch[] =>
+  range(Math.ceil(total / size)).map((k) => ({ first: k * size, count: Math.min(size, total - k * size) }));
+
+export interface Turns<Result, State = never> {
+  done: Result[];
+  /** Of the one that was interrupted. */
+  state?: State;
+}
+
+/** Runs a batch's items one after the other. `spent` tells the work done so far, counted from any origin. */
+export function inTurn<Result, State = never>(
+  { first, count }: Batch,
+  { budget, spent, from }: { budget: number; spent: () => number; from?: Turns<Result, State> },
+  runner: Runner<number, Result, State>,
+): Slice<Result[], Turns<Result, State>> {
+  const done = [...(from?.done ?? [])];
+  const limit = spent() + budget;
+  let state = from?.state;
+  do {
+    const slice = runner(first + done.length, limit - spent(), state);
+    if ("state" in slice) return { state: { done, state: slice.state } };
+    done.push(slice.result);
+    state = undefined;
+  } while (done.length < count && spent() < limit);
+  return done.length === count ? { result: done } : { state: { done } };
+}
