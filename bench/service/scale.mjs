@@ -8,7 +8,7 @@ const [measure = "time", pattern = ""] = process.argv.slice(2);
 const TRACING = {
   COVARIUM_LOG: "-",
   COVARIUM_V8_FLAGS:
-    "--max-old-space-size=128 --max-semi-space-size=8 --gc-global --no-concurrent-array-buffer-sweeping --trace-gc --trace-gc-verbose",
+    "--max-old-space-size=128 --max-semi-space-size=32 --gc-global --no-concurrent-array-buffer-sweeping --trace-gc --trace-gc-verbose",
 };
 
 function analyses(subjects) {
