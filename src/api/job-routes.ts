@@ -5,7 +5,6 @@ import * as z from "zod";
 import { SubsetResult } from "../../schemas/frem.ts";
 import { isOver, JobForecast, JobList, JobPartial, JobRequest, JobResult, JobStatus } from "../../schemas/job.ts";
 import { problem } from "../../schemas/problem.ts";
-import { studyJob } from "../jobs/kinds/study.ts";
 import type { JobSpec } from "../jobs/spec.ts";
 import { subsetOf } from "../selection/frem/subsets.ts";
 import { sendEvents } from "./job-events.ts";
@@ -21,6 +20,7 @@ import {
   problems,
   Refusal,
   router,
+  studyOf,
 } from "./router.ts";
 
 export { params };
@@ -45,7 +45,7 @@ const noJob = (): never => notFound("job with this id");
 async function specOf(c: Context<Api>, request: JobRequest): Promise<JobSpec> {
   if (request.kind !== "study") return { ...request, data: await inline(c, request.data) };
   const { kind: _, chunkSize, ...study } = request;
-  return studyJob(study, chunkSize);
+  return studyOf(c, study, chunkSize);
 }
 
 async function requireDone(c: Context<Api>, id: string): Promise<void> {

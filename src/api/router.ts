@@ -5,6 +5,8 @@ import * as z from "zod";
 import type { DataInput, InlineData } from "../../schemas/data.ts";
 import { refuse } from "../../schemas/input-error.ts";
 import { Problem, problem, problemOfIssues } from "../../schemas/problem.ts";
+import type { StudyRequest } from "../../schemas/study.ts";
+import { type StudyJob, studyJob } from "../jobs/kinds/study.ts";
 import type { Service } from "../jobs/service.ts";
 
 export interface Api {
@@ -61,4 +63,8 @@ export async function inline({ env }: Context<Api>, data: DataInput): Promise<In
   if (!("id" in data)) return data;
   const { id, ...reading } = data;
   return { ...((await env.service.getDataset(id)) ?? refuse("/data/id", "No data set has this id")), ...reading };
+}
+
+export async function studyOf(c: Context<Api>, study: StudyRequest, chunkSize?: number): Promise<StudyJob> {
+  return studyJob({ ...study, ...(study.data && { data: await inline(c, study.data) }) }, chunkSize);
 }

@@ -10,11 +10,10 @@ import {
   StudyEntry,
   StudySpec,
 } from "../../schemas/study.ts";
-import { studyJob } from "../jobs/kinds/study.ts";
 import { replicate } from "../jobs/stateless.ts";
 import { PRESETS } from "../studies/presets.ts";
 import { replicatesCsv } from "./replicates-csv.ts";
-import { body, deleted, json, notFound, paging, params, problems, Refusal, router } from "./router.ts";
+import { body, deleted, json, notFound, paging, params, problems, Refusal, router, studyOf } from "./router.ts";
 
 export const studyRoutes = router();
 
@@ -52,7 +51,7 @@ studyRoutes.openapi(
   async (c) => {
     const { study, scenario, index } = c.req.valid("json");
     return c.json(
-      await studyJob(study)
+      await studyOf(c, study)
         .then((job) => replicate(job, scenario, index))
         .catch(relocate),
       200,
@@ -71,7 +70,7 @@ studyRoutes.openapi(
   async (c) => {
     const { study, results } = c.req.valid("json");
     const { service } = c.env;
-    const created = await service.createJob(await studyJob(study).catch(relocate), { results });
+    const created = await service.createJob(await studyOf(c, study).catch(relocate), { results });
     if ("code" in created) throw new Refusal({ ...created, pointer: underStudy(created.pointer) });
     if (created.problem) throw new Refusal(created.problem);
     return c.json({ id: created.id, scenarios: (await service.studyMetrics(created.id)) ?? [] }, 201);
