@@ -7,7 +7,7 @@ import { parse } from "smol-toml";
 import type { Bundles } from "./bundles.ts";
 import { lockFolder } from "./folder-lock.ts";
 import { Reaper } from "./reaper.ts";
-import { apiConfig, laneConfig, type WranglerConfig } from "./workerd-config.ts";
+import { apiConfig, type Backend, laneConfig, type WranglerConfig } from "./workerd-config.ts";
 import { type WorkerdOptions, WorkerdProcess } from "./workerd-process.ts";
 
 export interface LocalOptions {
@@ -28,6 +28,7 @@ export interface LocalOptions {
   v8Flags?: string[];
   /** How long a fit process may go without answering. */
   patienceMs?: number;
+  backend?: Backend;
 }
 
 export interface LocalService {
@@ -44,6 +45,7 @@ const API_PATIENCE_MS = 600_000;
 
 export async function startLocalService(options: LocalOptions): Promise<LocalService> {
   const { root, bundles, host = LOOPBACK[0], port, dataFolder, key = "", v8Flags = [], patienceMs = 120_000 } = options;
+  const { backend = "compiler" } = options;
   if (!LOOPBACK.includes(host) && !key) throw new Error(`Set COVARIUM_KEY before listening on ${host}`);
   const wrangler = parse(readFileSync(join(root, "wrangler.toml"), "utf8")) as unknown as WranglerConfig;
   const stores = ["objects", "kv"];
@@ -77,7 +79,7 @@ export async function startLocalService(options: LocalOptions): Promise<LocalSer
     write("worker.js", bundles.worker);
     // Other users of the machine can reach loopback, so each call to a fit process must show this.
     const TOKEN = randomUUID();
-    const lane = { args: [write("lane.capnp", laneConfig(wrangler, v8Flags))], env: { TOKEN }, patienceMs };
+    const lane = { args: [write("lane.capnp", laneConfig(wrangler, v8Flags, backend))], env: { TOKEN }, patienceMs };
     const fits = await Promise.all(
       Array.from({ length: options.processes }, () => start({ ...lane, host: LOOPBACK[0], port: 0 })),
     );
@@ -85,7 +87,7 @@ export async function startLocalService(options: LocalOptions): Promise<LocalSer
     const env = { ...Object.fromEntries(vars), API_KEYS: key, FIT_PROCESSES: `${fits.length}`, TOKEN };
     const ports = fits.map((fit) => fit.port);
     const args = [
-      write("api.capnp", apiConfig(wrangler, Object.keys(env), ports, v8Flags)),
+      write("api.capnp", apiConfig(wrangler, Object.keys(env), ports, v8Flags, backend)),
       ...stores.map((name) => `--directory-path=${name}=${join(dataFolder, name)}`),
     ];
     const { url } = await start({ args, env, host, port, patienceMs: API_PATIENCE_MS });

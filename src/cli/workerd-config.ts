@@ -8,6 +8,14 @@ export interface WranglerConfig {
   kv_namespaces: { binding: string }[];
 }
 
+/** How models become machine code: at once, by way of the Worker Loader as when deployed, or not at all. */
+export const BACKENDS = {
+  compiler: ['(name = "COMPILER", unsafeEval = void)'],
+  loader: ['(name = "LOADER", workerLoader = ())'],
+  interpreter: [],
+};
+export type Backend = keyof typeof BACKENDS;
+
 const text = (value: string) => JSON.stringify(value);
 const list = <Item>(items: Item[], each: (item: Item, k: number) => string) => `[${items.map(each).join(", ")}]`;
 
@@ -30,17 +38,24 @@ const config :Workerd.Config = (
 );`;
 }
 
-export const laneConfig = (wrangler: WranglerConfig, v8Flags: string[]): string =>
-  configOf(wrangler, "lane.js", `bindings = [${variables(["TOKEN"])}]`, [], v8Flags);
+export const laneConfig = (wrangler: WranglerConfig, v8Flags: string[], backend: Backend): string =>
+  configOf(wrangler, "lane.js", `bindings = [${[...variables(["TOKEN"]), ...BACKENDS[backend]]}]`, [], v8Flags);
 
 /**
  * The folders `objects` and `kv` are given on the command line. A KV binding speaks GET, PUT and DELETE, which a
  * folder's service answers.
  */
-export function apiConfig(wrangler: WranglerConfig, names: string[], fitPorts: number[], v8Flags: string[]): string {
+export function apiConfig(
+  wrangler: WranglerConfig,
+  names: string[],
+  fitPorts: number[],
+  v8Flags: string[],
+  backend: Backend,
+): string {
   const objects = wrangler.durable_objects.bindings;
   const bindings = [
     ...variables(names),
+    ...BACKENDS[backend],
     ...objects.map(({ name, class_name }) => `(name = ${text(name)}, durableObjectNamespace = ${text(class_name)})`),
     ...wrangler.kv_namespaces.map(({ binding }) => `(name = ${text(binding)}, kvNamespace = "kv")`),
     ...fitPorts.map((_, k) => `(name = "FIT_${k}", service = "fit-${k}")`),

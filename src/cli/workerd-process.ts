@@ -60,7 +60,7 @@ export class WorkerdProcess {
     const { args, env, host, reaper, log } = this.options;
     const socket = `--socket-addr=http=${addressOf(host, this.port)}`;
     // Detached, so that Ctrl-C reaches only the launcher, which may still have a job to cancel.
-    const child = spawn(WORKERD, ["serve", ...args, socket, "--control-fd=3"], {
+    const child = spawn(WORKERD, ["serve", "--experimental", ...args, socket, "--control-fd=3"], {
       stdio: ["ignore", "pipe", "pipe", "pipe"],
       env,
       detached: true,

@@ -58,6 +58,7 @@ function stepsOf(total: Node, { products: [added, subtracted], others }: Terms):
 
 /** Lays out one register file, and assembles the programs that share it. */
 export class Assembler {
+  readonly programs: Program[] = [];
   private readonly registers = new Map<Node, number>();
   private readonly deferred = new Set<Node>();
 
@@ -137,6 +138,9 @@ export class Assembler {
       writes[k].target = this.register(target);
       writes[k].after.push(...(readers.get(target) ?? []).filter((reader) => reader !== writes[k]));
     });
-    return schedule(instructions);
+    const results = this.addresses([...outputs, ...updates.map(([target]) => target)]);
+    const program = { code: schedule(instructions), results, native: undefined };
+    this.programs.push(program);
+    return program;
   }
 }

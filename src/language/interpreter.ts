@@ -1,9 +1,20 @@
-// workerd refuses to compile code during a request, so equations are interpreted.
+// workerd refuses to compile code during a request, so equations are interpreted unless `native.ts` finds a way.
 import { apply, Op } from "./operations.ts";
 import type { Program } from "./schedule.ts";
 
-export function execute(c: Program, r: Float64Array): void {
+/** Lets a platform tell when machine code would pay. */
+export const interpreted = { words: 0 };
+
+/** Returns the work done, in instruction words. */
+export function execute({ code, native }: Program, registers: Float64Array): number {
+  if (native) native();
+  else interpret(code, registers);
+  return code.length;
+}
+
+function interpret(c: Int32Array, r: Float64Array): void {
   const length = c.length;
+  interpreted.words += length;
   for (let i = 0; i < length; ) {
     const op = c[i];
     const end = c[i + 1];

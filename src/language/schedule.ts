@@ -10,10 +10,31 @@ export interface Instruction {
   after: Instruction[];
 }
 
-/** A run is its operation, the position of the next run, and each instruction's target and operands. */
-export type Program = Int32Array;
+export interface Program {
+  /** A run is its operation, the position of the next run, and each instruction's target and operands. */
+  code: Int32Array;
+  /** The registers that it writes for others to read. */
+  results: Int32Array;
+  /** The same as machine code, bound to its register file. */
+  native: (() => void) | undefined;
+}
 
-export function schedule(instructions: readonly Instruction[]): Program {
+const OPERANDS: Partial<Record<Op, number>> = {
+  ...Object.fromEntries([Op.Negate, Op.Exp, Op.Expm1, Op.Log, Op.Sqrt, Op.Copy].map((op) => [op, 1])),
+  ...{ [Op.Select]: 3, [Op.AddProduct]: 3, [Op.SubtractProduct]: 3 },
+  ...{ [Op.TwoProducts]: 4, [Op.DifferenceOfProducts]: 4, [Op.AddTwoProducts]: 5, [Op.SubtractTwoProducts]: 5 },
+};
+
+export function* instructionsOf({ code }: Program): Generator<Omit<Instruction, "after">> {
+  for (let at = 0; at < code.length; ) {
+    const op: Op = code[at];
+    const end = code[at + 1];
+    const size = 1 + (OPERANDS[op] ?? 2);
+    for (at += 2; at < end; at += size) yield { op, target: code[at], operands: [...code.subarray(at + 1, at + size)] };
+  }
+}
+
+export function schedule(instructions: readonly Instruction[]): Int32Array {
   const states = new Map(instructions.map((it) => [it, { waiting: it.after.length, next: [] as Instruction[] }]));
   const ready: Instruction[][] = Array.from({ length: Op.Input }, () => []);
   for (const instruction of instructions) {

@@ -2,6 +2,6 @@
 import { runCall } from "./lane-handler.ts";
 
 export default {
-  fetch: (request, { TOKEN }) =>
-    request.headers.get("authorization") === TOKEN ? runCall(request) : new Response(null, { status: 403 }),
-} satisfies ExportedHandler<{ TOKEN: string }>;
+  fetch: (request, { TOKEN, LOADER }) =>
+    request.headers.get("authorization") === TOKEN ? runCall(request, LOADER) : new Response(null, { status: 403 }),
+} satisfies ExportedHandler<{ TOKEN: string; LOADER?: WorkerLoader }>;

@@ -5,9 +5,9 @@ import type { Env } from "./env.ts";
 import { lanesOfBranch } from "./executors.ts";
 import { runCall } from "./lane-handler.ts";
 
-export class LaneObject extends DurableObject {
+export class LaneObject extends DurableObject<Env> {
   override fetch(request: Request): Promise<Response> {
-    return runCall(request);
+    return runCall(request, this.env.LOADER);
   }
 }
 

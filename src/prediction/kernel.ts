@@ -1,5 +1,6 @@
 // The individual part of a model, compiled with the derivatives that one use of it needs.
 import { Assembler } from "../language/assembler.ts";
+import { link } from "../language/native.ts";
 import type { Program } from "../language/schedule.ts";
 import { type CarryProgram, carriedVariables, carryProgram } from "./carry.ts";
 import { Builder } from "./doses.ts";
@@ -16,6 +17,7 @@ export interface Load {
 }
 
 export interface Kernel {
+  /** All who run the kernel share these, and keep nothing in them from one subject to the next. */
   registers: Float64Array;
   /** The first of the consecutive registers of the subject's constants, and of its η. */
   given: number;
@@ -70,7 +72,7 @@ export function compileKernel(split: Split, usage: Usage, directions: number): K
   const observe = assembler.program(EVENT, results);
   const outputs = assembler.addresses(results);
   const segment = assembler.program(0, assembler.takeDeferred());
-  const registers = assembler.registerFile();
+  const registers = link(assembler.programs, assembler.registerFile());
   return {
     registers,
     given,

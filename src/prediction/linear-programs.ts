@@ -84,7 +84,7 @@ export function linearPrograms(
   const z = state.map(({ value }) => value);
 
   const set = builder.set.bind(builder);
-  const nothing = new Int32Array();
+  const nothing = set([], []);
   const exponent = (m: number, time: Node) => g.multiply(g.negate(modes.rates[m]), time);
   const decayed = (m: number, time: Node) => g.apply(Op.Exp, exponent(m, time));
   const lost = (m: number, time: Node) => g.apply(Op.Expm1, exponent(m, time));

@@ -81,8 +81,7 @@ export class LinearSolver implements Solver {
   }
 
   private run(program: Program): void {
-    this.work += program.length;
-    execute(program, this.r);
+    this.work += execute(program, this.r);
   }
 
   private clear(time: number): void {

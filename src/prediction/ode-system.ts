@@ -21,8 +21,7 @@ export class OdeSystem implements Equations {
   }
 
   run(program: Program): void {
-    this.work += program.length;
-    execute(program, this.r);
+    this.work += execute(program, this.r);
   }
 
   evaluate(time: number, order: number): void {

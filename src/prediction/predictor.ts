@@ -48,7 +48,7 @@ export class Predictor {
     private readonly binding: Binding,
   ) {
     const { dataset, routing, epsilons = [] } = binding;
-    this.r = kernel.registers.slice();
+    this.r = kernel.registers;
     const { kinetics } = kernel;
     if (kinetics && dataset.events) {
       const rest = [this.r, dataset.events, routing.routeOf] as const;
@@ -102,9 +102,8 @@ export class Predictor {
       load(r, this.recordLoads, record);
       if (carry) this.run(carry.program);
       if (!wanted[record]) continue;
-      execute(observe, r);
+      this.ownWork += execute(observe, r) + 4 * outputs.length;
       for (let k = 0; k < outputs.length; k++) out[written++] = r[outputs[k]];
-      this.ownWork += observe.length + 4 * outputs.length;
     }
   }
 
@@ -125,8 +124,7 @@ export class Predictor {
   }
 
   private run(program: Program): void {
-    execute(program, this.r);
-    this.ownWork += program.length;
+    this.ownWork += execute(program, this.r);
   }
 
   private enter(record: number): void {

@@ -72,9 +72,8 @@ export class Setup {
     const { outputs, subject: program } = this.programs;
     const record = this.dataset.starts[subject];
     for (let k = 0; k < columns.length; k++) r[columns[k].register] = columns[k].values[record];
-    execute(program, r);
+    this.work += execute(program, r);
     for (let k = 0; k < outputs.length; k++) values[k] = r[outputs[k]];
-    this.work += program.length;
   }
 
   /** The score of the subject last entered. */
@@ -82,8 +81,7 @@ export class Setup {
     const { r } = this;
     const { scores, score, weights: first } = this.programs;
     for (let k = 0; k < weights.length; k++) r[first + k] = weights[k];
-    execute(score, r);
-    this.work += score.length;
+    this.work += execute(score, r);
     for (let k = 0; k < scores.length; k++) out[offset + k] = r[scores[k]];
   }
 }
