@@ -17,6 +17,7 @@ const Style = {
   colour: z.int().optional().describe("Position in the palette. Default: the text's colour."),
 };
 const XY = { x: Values, y: Values };
+const Edges = z.array(z.number()).describe("Those of the first cell.");
 const Along = z.enum(["x", "y"]).describe("The axis that holds the values. `at` is on the other.");
 const mark = <Name extends string, Shape extends z.ZodRawShape>(name: Name, shape: Shape) =>
   z.object({ mark: z.literal(name), ...Style, ...shape });
@@ -28,7 +29,9 @@ const Layer = z.discriminatedUnion("mark", [
   mark("intervals", { along: Along, at: Values, value: Values, lower: Values, upper: Values }),
   mark("bars", { along: Along, at: Values, value: Values, width: z.number() }),
   mark("boxes", { x: Values, lower: Values, q1: Values, median: Values, q3: Values, upper: Values }),
-  mark("density", { ...XY, count: Values, width: z.number(), height: z.number() }).describe("Counts on a grid."),
+  mark("density", { ...XY, count: Values, cell: z.object({ x: Edges, y: Edges }) }).describe(
+    "Counts at the centres of a grid.",
+  ),
   mark("tiles", { ...XY, value: Values }).describe("Values from −1 to 1, on two axes of categories."),
   mark("labels", { ...XY, text: z.array(z.string()) }),
   mark("rule", { axis: z.enum(["x", "y", "identity"]), at: z.array(z.number()), dashed: z.boolean().optional() }),
@@ -43,7 +46,7 @@ const Panel = z.object({
   x: Axis,
   y: Axis,
   layers: z.array(Layer),
-  margin: z.array(z.string()).optional().describe("A text to the right of each category of y."),
+  margin: z.array(z.string()).optional().describe("A text to the right of each category of y, where there is room."),
 });
 export type Panel = z.infer<typeof Panel>;
 

@@ -1,5 +1,6 @@
 // What is shown of a job of any kind, as plain data. The HTML report, the archive and the dashboard all render this.
 import * as z from "zod";
+import { Inputs } from "./fit.ts";
 import { JobStatus } from "./job.ts";
 import { Figure } from "./plot.ts";
 
@@ -51,3 +52,21 @@ export const Report = z
   })
   .meta({ id: "Report" });
 export type Report = z.infer<typeof Report>;
+
+export const DataReportRequest = z.strictObject(Inputs).meta({ id: "DataReportRequest" });
+export const DataReport = Report.omit({ title: true, job: true }).meta({ id: "DataReport" });
+export type DataReport = z.infer<typeof DataReport>;
+
+const UNIT = /[\w.]{1,40}:[^,]{1,40}/.source;
+
+export const Units = z
+  .string()
+  .max(2000)
+  .regex(new RegExp(`^(${UNIT}(,${UNIT})*)?$`), "Expected names with units, such as TIME:h,DV:mg/L,CL:L/h")
+  .default("")
+  .transform(
+    (text): Record<string, string | undefined> =>
+      Object.fromEntries([...text.matchAll(/([^,:]+):([^,]+)/g)].map(([, name, unit]) => [name.toUpperCase(), unit])),
+  )
+  .describe("Of columns and parameters, such as TIME:h,DV:mg/L,CL:L/h. Default: those of headers such as `WT (kg)`.");
+export type Units = z.infer<typeof Units>;

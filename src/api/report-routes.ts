@@ -1,20 +1,88 @@
 import { createRoute } from "@hono/zod-openapi";
-import { Report } from "../../schemas/report.ts";
-import { params } from "./job-routes.ts";
-import { json, notFound, problems, router } from "./router.ts";
+import type { Context } from "hono";
+import * as z from "zod";
+import { isOver } from "../../schemas/job.ts";
+import { DataReport, DataReportRequest, Report, Units } from "../../schemas/report.ts";
+import { archiveOf } from "../reports/archive.ts";
+import { htmlOf, POLICY } from "../reports/document.tsx";
+import { Inputs } from "../reports/inputs.ts";
+import { type Dossier, finishedDossier, shortened, unfinishedDossier } from "../reports/report.ts";
+import { type Api, body, inline, json, notFound, params, problems, router } from "./router.ts";
 
 export const reportRoutes = router();
+
+const request = { params, query: z.object({ units: Units }) };
+
+async function dossierOf({ env: { service } }: Context<Api>, id: string, units: Units): Promise<Dossier> {
+  const job = (await service.jobStatus(id)) ?? notFound("job with this id");
+  // A running job is asked often, and its data may be large.
+  const spec = isOver(job) ? ((await service.jobSpec(id)) ?? notFound("job with this id")) : undefined;
+  if (job.state !== "done" || !spec)
+    return unfinishedDossier(job, JSON.parse((await service.jobPartial(id)) ?? "{}"), spec);
+  return finishedDossier(job, spec, (await service.jobResult(id)) ?? notFound("job with this id"), units);
+}
+
+const file = (type: string, description: string) => ({
+  description,
+  content: { [type]: { schema: z.string().meta(type === "text/html" ? {} : { format: "binary" }) } },
+});
+
+const named = (disposition: string, { report: { job } }: Dossier, extension: string) => ({
+  "content-disposition": `${disposition}; filename="covarium-${job.kind}-${job.id.slice(0, 8)}.${extension}"`,
+});
+
+reportRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/jobs/{id}/report",
+    summary: "Get a job's report, as one printable file",
+    request,
+    responses: { 200: file("text/html", "The report, or as much as is known of a job that is not done"), ...problems },
+  }),
+  async (c) => {
+    const dossier = await dossierOf(c, c.req.param("id"), c.req.valid("query").units);
+    const headers = { "content-security-policy": POLICY, ...named("inline", dossier, "html") };
+    return c.html(htmlOf(shortened(dossier.report)), 200, headers) as never;
+  },
+);
 
 reportRoutes.openapi(
   createRoute({
     method: "get",
     path: "/v1/jobs/{id}/report.json",
-    summary: "Get a job's tables and the series of its figures",
-    request: { params },
-    responses: { 200: json(Report, "The report, or as much as is known of a job that has not ended"), ...problems },
+    summary: "Get the report's tables and the series of its figures",
+    request,
+    responses: { 200: json(Report, "The report, as data"), ...problems },
+  }),
+  async (c) => c.json(shortened((await dossierOf(c, c.req.param("id"), c.req.valid("query").units)).report), 200),
+);
+
+reportRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/jobs/{id}/report.zip",
+    summary: "Get the report with the request, result, CSV tables, SVG figures and NONMEM export",
+    request,
+    responses: { 200: file("application/zip", "The archive"), ...problems },
   }),
   async (c) => {
-    const job = (await c.env.service.jobStatus(c.req.param("id"))) ?? notFound("job with this id");
-    return c.json({ title: job.kind, job, headline: [], warnings: [], sections: [] }, 200);
+    const dossier = await dossierOf(c, c.req.param("id"), c.req.valid("query").units);
+    const headers = { "content-type": "application/zip", ...named("attachment", dossier, "zip") };
+    return c.body(archiveOf(dossier), 200, headers) as never;
+  },
+);
+
+reportRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/report",
+    summary: "Get a report's sections on the data and covariates, before any job",
+    request: { ...body(DataReportRequest), query: request.query },
+    responses: { 200: json(DataReport, "Tables and figures"), ...problems },
+  }),
+  async (c) => {
+    const { model, data } = c.req.valid("json");
+    const inputs = new Inputs({ model, data: await inline(c, data) }, undefined, [], c.req.valid("query").units);
+    return c.json({ headline: [], warnings: inputs.analysis.warnings, sections: inputs.sections() }, 200);
   },
 );

@@ -80,7 +80,9 @@ export function Plot({ figure }: { figure: Figure }): JSX.Element {
               width={WIDTH / columns}
               size={columns > 1 ? undefined : "cv-wide"}
             />
-            {columns === 1 && <PanelSvg figure={figure} panel={panel} width={NARROW} size="cv-narrow" />}
+            {columns === 1 && (
+              <PanelSvg figure={figure} panel={{ ...panel, margin: undefined }} width={NARROW} size="cv-narrow" />
+            )}
           </div>
         ))}
       </div>

@@ -152,8 +152,8 @@ const SHADES = 6;
 const density: Draw<"density"> = (layer, { x, y }) => {
   const most = layer.count.reduce<number>((highest, count) => Math.max(highest, count ?? 0), 2);
   const shadeOf = (k: number) => Math.round(((SHADES - 1) * Math.log(layer.count[k] ?? 1)) / Math.log(most));
-  const width = tenths(x.at(layer.width) - x.at(0));
-  const height = tenths(y.at(0) - y.at(layer.height));
+  const width = tenths(x.at(layer.cell.x[1]) - x.at(layer.cell.x[0]));
+  const height = tenths(y.at(layer.cell.y[0]) - y.at(layer.cell.y[1]));
   const cell = `m${-width / 2},${-height / 2}h${width}v${height}h${-width}z`;
   const { symbols } = penOf({ x, y });
   const only = (shade: number) => layer.x.map((value, k) => (shadeOf(k) === shade ? value : null));

@@ -1,6 +1,6 @@
 // A report's sections as HTML, for the report's file and the dashboard alike. They need the rules of styles.ts.
 import type { JSX } from "preact";
-import type { Block, Facts, Report, Table } from "../../schemas/report.ts";
+import type { Block, DataReport, Facts, Table } from "../../schemas/report.ts";
 import { Plot } from "./figure.tsx";
 import { formatRows, numericColumns } from "./format.ts";
 
@@ -81,7 +81,7 @@ export function BlockView({ block }: { block: Block }): JSX.Element {
   );
 }
 
-export function ReportView({ report }: { report: Pick<Report, "headline" | "warnings" | "sections"> }): JSX.Element {
+export function ReportView({ report }: { report: DataReport }): JSX.Element {
   const { headline, warnings, sections } = report;
   return (
     <div class="cv-report">

@@ -1,0 +1,122 @@
+// What the data hold: counts, exclusions, the observations over time, and the covariates.
+import type { CovariateSummary } from "../../schemas/covariates.ts";
+import type { Figure } from "../../schemas/plot.ts";
+import type { Section, Units } from "../../schemas/report.ts";
+import type { DataSummary } from "../../schemas/validation.ts";
+import type { Dataset } from "../data/dataset.ts";
+import { describeRecords } from "../estimation/records.ts";
+import { entry } from "../numerics/linear.ts";
+import { formatCount, formatNumber } from "../plots/format.ts";
+import { summariseCovariates } from "../selection/summary.ts";
+import { factBlock, figure, note, plural, present, section, sentences, table, withUnit } from "./blocks.ts";
+import { endpointsOf } from "./goodness-of-fit.ts";
+import { correlationTiles, scatter, suitsLog } from "./series.ts";
+
+const COVARIATES = 60;
+const CORRELATED = 24;
+const ROWS_LISTED = 40;
+
+function observationFigures(dataset: Dataset, units: Units): Figure[] {
+  const records = describeRecords(dataset);
+  return endpointsOf(records, units).map(({ id, title, unit, of }) => {
+    const [time, tad, dv] = [records.time, records.tad, records.dv].map(of);
+    const y = { label: withUnit("DV", unit), log: suitsLog(dv) };
+    const panels = present([
+      scatter(time, dv, { x: { label: withUnit("Time", units.TIME) }, y }),
+      tad.some((value, k) => value !== null && value !== time[k]) &&
+        scatter(tad, dv, { x: { label: withUnit("Time after dose", units.TIME) }, y }),
+    ]);
+    return figure({ id: `observations${id}`, title: `Observations${title}` }, 2, panels);
+  });
+}
+
+export function dataSection(summary: DataSummary, dataset: Dataset, units: Units): Section {
+  const rowsText = ({ rows, count }: DataSummary["exclusions"][number]) =>
+    sentences(
+      rows.slice(0, ROWS_LISTED).join(", "),
+      count > ROWS_LISTED && `and ${formatCount(count - ROWS_LISTED)} more`,
+    );
+  return section("data", "Data", [
+    factBlock({
+      Subjects: summary.subjects,
+      "Of those, without observations": summary.subjectsWithoutObservations || null,
+      "Dose records": summary.doses,
+      Observations: summary.observations,
+      "Rows left out": summary.excludedRows,
+    }),
+    table({ id: "exclusions", title: "Rows left out" }, summary.exclusions, [
+      ["Reason", (it) => it.reason],
+      ["Count", (it) => it.count],
+      ["Rows", rowsText],
+    ]),
+    ...observationFigures(dataset, units),
+  ]);
+}
+
+export type Covariate = { name: string; categorical: boolean };
+
+/** Those that the request names, which it may call categorical, and then the data's others. */
+export function covariateSummaryOf(dataset: Dataset, { covariates }: DataSummary, named: readonly Covariate[]) {
+  const own = (name: string) => named.filter((it) => it.name === name);
+  const all = covariates
+    .map(({ name, kind }) => ({
+      name,
+      categorical: own(name).length ? own(name).some((it) => it.categorical) : kind === "categorical",
+    }))
+    .sort((a, b) => +!own(a.name).length - +!own(b.name).length);
+  return { ...summariseCovariates(dataset, all.slice(0, COVARIATES)), unlisted: Math.max(0, all.length - COVARIATES) };
+}
+
+export function covariateSection(summary: CovariateSummary & { unlisted: number }, units: Units): Section {
+  const { covariates, variables, correlations, eigenvalues, conditionNumber, subjects, unlisted } = summary;
+  const continuous = covariates.flatMap(({ statistics, ...own }) => (statistics ? [{ ...own, ...statistics }] : []));
+  const levels = covariates.flatMap(({ levels = [], ...own }) => levels.map((it) => ({ ...own, ...it })));
+  const shown = variables.slice(0, CORRELATED);
+  const caption = sentences(
+    "Over subjects. A categorical covariate has an indicator for each level but its commonest.",
+    `The eigenvalues are ${eigenvalues.map((value) => formatNumber(value, 2)).join(", ")},`,
+    conditionNumber === null
+      ? "so one variable follows from the others."
+      : `and the condition number is ${formatNumber(conditionNumber)}.`,
+    variables.length > CORRELATED && `The first ${CORRELATED} of ${variables.length} variables are shown.`,
+  );
+  return section("covariates", "Covariates", [
+    summary.warnings.length && note(summary.warnings.join(" ")),
+    unlisted && note(`The data have ${plural(unlisted, "further column")}.`),
+    table(
+      {
+        id: "continuous-covariates",
+        title: "Continuous covariates",
+        caption: "Each subject counts once, by its mean.",
+      },
+      continuous,
+      [
+        ["Covariate", ({ name }) => withUnit(name, units[name])],
+        ["Median", (it) => it.median],
+        ["Mean", (it) => it.mean],
+        ["SD", (it) => it.sd],
+        ["Lowest", (it) => it.minimum],
+        ["5%", (it) => it.p5],
+        ["95%", (it) => it.p95],
+        ["Highest", (it) => it.maximum],
+        ["Missing in", (it) => it.missing],
+        ["Changes in", (it) => it.varying],
+      ],
+    ),
+    table({ id: "categorical-covariates", title: "Categorical covariates" }, levels, [
+      ["Covariate", (it) => it.name],
+      ["Level", (it) => it.label],
+      ["Subjects", (it) => it.subjects],
+      ["Share (%)", (it) => (100 * it.subjects) / subjects, 1],
+      ["Missing in", (it) => it.missing],
+      ["Changes in", (it) => it.varying],
+      ["Note", (it) => (it.rare ? "rare" : "")],
+    ]),
+    shown.length > 1 &&
+      figure(
+        { id: "covariate-correlations", title: "Correlations of the covariates", caption },
+        shown.length > 7 ? 1 : 2,
+        [correlationTiles(shown, (row, column) => entry(correlations, row, column))],
+      ),
+  ]);
+}

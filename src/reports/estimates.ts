@@ -1,0 +1,141 @@
+// A fit's estimates, its covariate effects and its doubts.
+import { type FittedRelation, labelOf, type Relation } from "../../schemas/effect.ts";
+import type { FitResult } from "../../schemas/fit.ts";
+import type { Facts, Section, Table, Units } from "../../schemas/report.ts";
+import { normalQuantile } from "../numerics/distributions.ts";
+import { formatNumber, formatShort } from "../plots/format.ts";
+import { factBlock, facts, present, section, sentences, table, withUnit } from "./blocks.ts";
+
+export const Z95 = normalQuantile(0.975);
+
+const METHODS: Record<FitResult["method"], string> = {
+  fo: "FO",
+  foce: "FOCE",
+  focei: "FOCE with interaction",
+  laplace: "Laplace with interaction",
+  "laplace-no-interaction": "Laplace",
+};
+
+const STATUS_WARNINGS: Partial<Record<FitResult["status"], string>> = {
+  exhausted: "The fit stopped before it converged. Its estimates are not an optimum.",
+  failed: "The fit failed. Its estimates must not be relied on.",
+};
+
+export const statusWarnings = (status: FitResult["status"]): string[] => present([STATUS_WARNINGS[status]]);
+
+export const fitWarnings = ({ status, warnings, diagnostics }: FitResult): string[] => [
+  ...statusWarnings(status),
+  ...warnings,
+  ...diagnostics.flags.map(({ message }) => message),
+];
+
+export const formatOfv = (ofv: number | null): string => formatNumber(ofv, 3);
+
+export const fitHeadline = ({ status, ofv, subjects, observations }: FitResult): Facts =>
+  facts({ Status: status, OFV: formatOfv(ofv), Subjects: subjects, Observations: observations });
+
+export const pairName = ({ parameter, covariate }: Omit<Relation, "form">): string => `${parameter}-${covariate}`;
+
+export type Kind = "theta" | "omega" | "sigma";
+interface Named {
+  name: string;
+  row?: number;
+  column?: number;
+}
+
+export function parameterLabel(kind: string, { name, row, column }: Named, units: Units): string {
+  if (kind !== "omega" && kind !== "sigma") return withUnit(name, units[name]);
+  return `${kind === "omega" ? "ω" : "σ"}${row === column ? "²" : ""} ${name}`;
+}
+
+/** θ, Ω and Σ as one list. */
+export const parametersOf = <T extends Named>(result: Record<Kind, T[]>, units: Units) =>
+  (["theta", "omega", "sigma"] as const).flatMap((kind) =>
+    result[kind].map((it) => ({ ...it, kind, label: parameterLabel(kind, it, units) })),
+  );
+
+export function estimateTable(fit: FitResult, units: Units): Table {
+  type Parameter = FitResult["theta"][number] & Named;
+  const rows = parametersOf<Parameter>(fit, units).map((it) => {
+    const { kind, row = 0, column = 0, estimate, se } = it;
+    const isVariance = kind !== "theta" && row === column;
+    const variance = (k: number) => (kind === "theta" ? Number.NaN : fit.estimates[kind][k - 1][k - 1]);
+    // A variance's interval is symmetric in its logarithm, and so stays positive.
+    const limit = (z: number) => se && (isVariance ? estimate * Math.exp((z * se) / estimate) : estimate + z * se);
+    return {
+      ...it,
+      limits: [limit(-Z95), limit(Z95)],
+      sd: isVariance ? Math.sqrt(estimate) : null,
+      cv: isVariance && kind === "omega" && estimate < 4 ? 100 * Math.sqrt(Math.expm1(estimate)) : null,
+      correlation: row === column ? null : estimate / Math.sqrt(variance(row) * variance(column)),
+      shrinkage: isVariance && kind === "omega" ? fit.shrinkage?.eta[row - 1] : null,
+      isOnBound: [it.name, `${kind.toUpperCase()}(${row},${column})`].some((name) => fit.onBound.includes(name)) && !se,
+    };
+  });
+  const caption = sentences(
+    fit.covariance
+      ? `Standard errors are from the ${{ r: "R matrix", s: "S matrix" }[fit.covariance.kind as string] ?? "sandwich estimator"}; the interval of a variance is symmetric in its logarithm.`
+      : "There are no standard errors, since no covariance step was run or it failed.",
+    fit.omega.length && "CV is √(exp(ω²) − 1), which holds for a log-normal parameter.",
+  );
+  return table({ id: "estimates", title: "Parameter estimates", caption, main: true }, rows, [
+    ["Parameter", (it) => it.label],
+    ["Estimate", (it) => it.estimate],
+    ["SE", (it) => it.se],
+    ["RSE (%)", ({ se, estimate }) => se && (100 * se) / Math.abs(estimate), 1],
+    ["2.5%", (it) => it.limits[0]],
+    ["97.5%", (it) => it.limits[1]],
+    ["SD", (it) => it.sd],
+    ["CV (%)", (it) => it.cv, 1],
+    ["Correlation", (it) => it.correlation, 2],
+    ["Shrinkage (%)", (it) => it.shrinkage, 1],
+    ["Note", (it) => (it.fixed ? "fixed" : it.isOnBound ? "on a bound" : "")],
+  ]);
+}
+
+function factorText({ covariate, form, centre, levels = [], labels, coefficients }: FittedRelation): string {
+  const [first, second] = coefficients.map((value) => formatNumber(value));
+  const distance = `(${covariate} ${centre < 0 ? "+" : "−"} ${formatShort(Math.abs(centre))})`;
+  const linear = (slope: string) => `1 + ${slope}·${distance}`.replace("+ −", "− ");
+  const level = (value: number) => labelOf({ labels }, value);
+  switch (form) {
+    case "linear":
+      return linear(first);
+    case "hockey-stick":
+      return `${linear(first)} up to ${formatShort(centre)}; above, ${linear(second)}`;
+    case "exponential":
+      return `exp(${first}·${distance})`;
+    case "power":
+      return `(${covariate} / ${formatShort(centre)})^${first}`;
+    case "categorical":
+      return [
+        `1 for ${level(centre)}`,
+        ...levels.map((it, k) => `${formatNumber(1 + coefficients[k])} for ${level(it)}`),
+      ].join("; ");
+    case "custom":
+      return `the request's code, with ${coefficients.map((value) => formatNumber(value)).join(", ")}`;
+  }
+}
+
+export const relationTable = ({ relations }: FitResult): Table =>
+  table({ id: "effects", title: "Covariate effects", main: true }, relations, [
+    ["Parameter", (it) => it.parameter],
+    ["Covariate", (it) => it.covariate],
+    ["Form", (it) => (it.additive ? `${it.form}, added less 1` : it.form)],
+    ["Factor on the typical value", factorText],
+  ]);
+
+export const estimateSection = (fit: FitResult, units: Units, title = "Estimates"): Section =>
+  section("estimates", title, [
+    factBlock({
+      Method: METHODS[fit.method],
+      Status:
+        fit.status === "evaluated" ? "evaluated at the given values" : `${fit.status}, ${fit.iterations} iterations`,
+      "Objective function (OFV)": formatOfv(fit.ofv),
+      "Condition number": fit.diagnostics.conditionNumber,
+      "ε shrinkage":
+        fit.shrinkage && Number.isFinite(fit.shrinkage.epsilon) && `${formatNumber(fit.shrinkage.epsilon, 1)}%`,
+    }),
+    estimateTable(fit, units),
+    relationTable(fit),
+  ]);

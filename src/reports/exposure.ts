@@ -1,0 +1,172 @@
+// The reports of forest plots and simulated exposures.
+import { group } from "d3-array";
+import { EXPOSURES, type ExposureResult, type ForestResult, type Regimen } from "../../schemas/exposure.ts";
+import type { Layer, Panel } from "../../schemas/plot.ts";
+import type { Units } from "../../schemas/report.ts";
+import { formatNumber, formatShort } from "../plots/format.ts";
+import {
+  type Content,
+  columnsFor,
+  type Field,
+  factBlock,
+  facts,
+  figure,
+  listed,
+  percent,
+  plural,
+  section,
+  sentences,
+  table,
+  withUnit,
+} from "./blocks.ts";
+import { fitWarnings } from "./estimates.ts";
+import { type Estimate, forest, rounded, rule, sharing } from "./series.ts";
+
+const NAMES = { auc: "AUC", cmax: "Cmax", trough: "Trough" };
+
+export const BAND: readonly [number, number] = [0.8, 1.25];
+
+export function ratioPanel(title: string, estimates: readonly Estimate[], [from, to] = BAND): Panel {
+  const x = { label: "Ratio to the reference", log: true, include: [from / 1.1, to * 1.1] };
+  const band: Layer = { mark: "strip", name: `${formatShort(from)} to ${formatShort(to)}`, from, to };
+  return { title, ...forest(estimates, x, [band, rule("x", 1)], 2) };
+}
+
+function unitOf(name: string, units: Units): string | undefined {
+  if (name === NAMES.auc) return units.AUC ?? (units.DV && units.TIME && `${units.TIME}·${units.DV}`);
+  return name === NAMES.cmax || name === NAMES.trough ? units.DV : units[name];
+}
+
+const withOwnUnit = (value: string, unit?: string) => sentences(value, unit);
+
+const regimenText = ({ amount, per, interval, doses, duration }: Regimen, units: Units) =>
+  sentences(
+    withOwnUnit(formatShort(amount), units.AMT),
+    per && `per unit of ${per}`,
+    duration && `over ${withOwnUnit(formatShort(duration), units.TIME)}`,
+    `every ${withOwnUnit(formatShort(interval), units.TIME)},`,
+    doses ? `after ${plural(doses, "dose")}` : "at steady state",
+  );
+
+export function forestContent(result: ForestResult, units: Units): Content {
+  const { fit, level, band, quantities, rows, regimen } = result;
+  const labelOf = ({ group, label }: (typeof rows)[number]) => (group === "Subgroups" ? label : `${group} ${label}`);
+  const ratios = quantities.flatMap(({ name }, k) => rows.map((row) => ({ name, row, ...row.ratios[k] })));
+  const reference = listed(
+    Object.entries(result.reference).map(([name, value]) => withOwnUnit(`${name} ${typeof value === "string" ? value : formatShort(value)}`, units[name])),
+  );
+  const plot = (kind: "parameter" | "exposure") => {
+    const panels = quantities.flatMap(({ name, reference, ...own }, k) => {
+      const estimates = rows.map((row) => ({ label: labelOf(row), value: row.ratios[k].ratio, ...row.ratios[k] }));
+      const title = `${name}, ${withOwnUnit(formatNumber(reference), unitOf(name, units))} at the reference`;
+      return own.kind === kind && rows.length ? [ratioPanel(title, estimates, band)] : [];
+    });
+    const caption = sentences(
+      `Ratios with ${percent(level)} intervals. The reference subject has ${reference}.`,
+      kind === "exposure" && regimen && `The regimen is ${regimenText(regimen, units)}.`,
+    );
+    return figure(
+      { id: `forest-${kind}s`, title: `Effects of covariates on ${kind}s`, caption },
+      1,
+      sharing("x", panels),
+    );
+  };
+  const count = (relevance: string) => ratios.filter((it) => it.relevance === relevance).length;
+  return {
+    title: "Clinical relevance of covariates",
+    headline: facts({
+      Band: `${formatShort(band[0])} to ${formatShort(band[1])}`,
+      "Intervals outside it": count("outside"),
+      "Across its edge": count("inconclusive"),
+      "Within it": count("within"),
+    }),
+    warnings: [...result.warnings, ...fitWarnings(fit)],
+    sections: [
+      section("forest", "Forest plots", [
+        factBlock({
+          "Reference subject": reference,
+          Uncertainty: `${result.uncertainty}, ${plural(result.draws, "vector")}`,
+        }),
+        plot("parameter"),
+        plot("exposure"),
+        table(
+          { id: "ratios", title: "Ratios to the reference subject", main: true },
+          ratios,
+          [
+            ["Quantity", (it) => it.name],
+            ["Subject", (it) => labelOf(it.row)],
+            ["Ratio", (it) => it.ratio, 3],
+            [percent((1 - level) / 2), (it) => it.lower, 3],
+            [percent((1 + level) / 2), (it) => it.upper, 3],
+            ["Against the band", (it) => it.relevance],
+          ],
+          (it) => it.relevance === "outside",
+        ),
+      ]),
+    ],
+  };
+}
+
+export function exposureContent({ level, groups, warnings }: ExposureResult, units: Units): Content {
+  const label = (key: keyof typeof NAMES) => withUnit(NAMES[key], unitOf(NAMES[key], units));
+  const regimens = [...group(groups, (it) => it.regimen)];
+  const profiles = regimens.map(([title, own]): Panel => {
+    const series = own.map(({ subgroup, profile }, colour) => {
+      const [x, y, lower, upper] = [profile.time, profile.median, profile.lower, profile.upper].map((it) =>
+        it.map(rounded),
+      );
+      const band: Layer = { mark: "band", colour, x, lower, upper };
+      const line: Layer = { mark: "line", name: subgroup, colour, dashed: colour % 2 === 1, x, y };
+      return { band, line };
+    });
+    return {
+      title,
+      x: { label: withUnit("Time after dose", units.TIME) },
+      y: { label: withUnit("Prediction", units.DV), include: [0] },
+      layers: [...series.map((it) => it.band), ...series.map((it) => it.line)],
+    };
+  });
+  const spreads = EXPOSURES.map((key) =>
+    forest(
+      groups.map((it) => ({ label: `${it.subgroup}, ${it.regimen}`, value: it[key].median, ...it[key] })),
+      { label: label(key), include: [0] },
+      [],
+    ),
+  );
+  const rows = EXPOSURES.flatMap((key) => groups.map((it) => ({ ...it, ...it[key], key })));
+  const individuals = groups.flatMap(({ individuals = [], ...own }) => individuals.map((it) => ({ ...own, ...it })));
+  const caption = `Medians, and the range that holds ${percent(level)} of the subjects.`;
+  return {
+    title: "Exposure by regimen and subgroup",
+    headline: facts({ Regimens: regimens.length, Subgroups: groups.length / regimens.length }),
+    warnings,
+    sections: [
+      section("exposure", "Exposure", [
+        figure(
+          { id: "exposure-profiles", title: "Profiles over the dosing interval", caption },
+          columnsFor(profiles.length),
+          sharing("y", profiles),
+        ),
+        figure({ id: "exposures", title: "Exposures", caption }, 1, spreads),
+        table({ id: "exposures", title: "Exposures", main: true }, rows, [
+          ["Quantity", (it) => label(it.key)],
+          ["Regimen", (it) => it.regimen],
+          ["Subgroup", (it) => it.subgroup],
+          ["Subjects", (it) => it.subjects],
+          ["Mean", (it) => it.mean],
+          ["Median", (it) => it.median],
+          [percent((1 - level) / 2), (it) => it.lower],
+          [percent((1 + level) / 2), (it) => it.upper],
+        ]),
+      ]),
+    ],
+    attachments: () => [
+      table({ id: "individual-exposures", title: "Individual exposures" }, individuals, [
+        ["Regimen", (it) => it.regimen],
+        ["Subgroup", (it) => it.subgroup],
+        ["ID", (it) => it.id],
+        ...EXPOSURES.map((key): Field<(typeof individuals)[number]> => [label(key), (it) => it[key]]),
+      ]),
+    ],
+  };
+}

@@ -1,0 +1,277 @@
+// What each selection method shows of its own search.
+import { range } from "d3-array";
+import type { Findings } from "../../schemas/findings.ts";
+import type { Layer, Panel } from "../../schemas/plot.ts";
+import type { Block } from "../../schemas/report.ts";
+import { formatNumber } from "../plots/format.ts";
+import { columnsFor, factBlock, figure, listed, plural, present, sentences, table } from "./blocks.ts";
+import { pairName, Z95 } from "./estimates.ts";
+import { dashedRule, forest, IDENTITY, rounded, rule, scatter } from "./series.ts";
+import { stepSummary } from "./steps.ts";
+
+type Show<Key extends keyof Findings> = (finding: NonNullable<Findings[Key]>, id: string) => Block[];
+
+const NAMED_PATHS = 7;
+
+const path: Show<"path"> = ({ names, scales, points, chosen }, id) => {
+  const x = points.map(({ lambda }) => rounded(lambda));
+  const standardised = (k: number, point: number) => points[point].coefficients[k] * scales[k];
+  const entry = (k: number) => points.findLast((it) => it.coefficients[k] === 0 && it.converged)?.lambda ?? Infinity;
+  const order = range(names.length).sort(
+    (a, b) => Math.abs(standardised(b, chosen)) - Math.abs(standardised(a, chosen)) || entry(b) - entry(a) || 0,
+  );
+  const lines = order.map((k, place): Layer => {
+    const isNamed = place < NAMED_PATHS - 1 || names.length === NAMED_PATHS;
+    const y = points.map(({ converged }, point) => (converged ? rounded(standardised(k, point)) : null));
+    return {
+      mark: "line",
+      name: isNamed ? names[k] : "Others",
+      colour: Math.min(place, NAMED_PATHS - 1),
+      x,
+      y,
+      dashed: place % 2 === 1 && isNamed,
+    };
+  });
+  const penalty = { label: "Penalty λ", log: true };
+  const choice = dashedRule("x", points[chosen].lambda);
+  const [y, lower, upper] = [0, -1, 1].map((side) =>
+    points.map(({ heldOut, se }) => rounded(heldOut && heldOut + side * (se ?? 0))),
+  );
+  const caption = sentences(
+    "The dashed vertical line is the penalty that cross-validation chose; the band is one standard error of the difference from the best.",
+    points.some(({ lambda }) => lambda === 0) &&
+      "The unpenalised fit has no place on the logarithmic axis, and is in the table.",
+  );
+  return [
+    figure({ id: `${id}penalty-path`, title: "Path of the penalised coefficients", caption }, 2, [
+      { x: penalty, y: { label: "Coefficient per SD of the covariate" }, layers: [rule("y", 0), choice, ...lines] },
+      {
+        x: penalty,
+        y: { label: "OFV of the held-out subjects" },
+        layers: [choice, { mark: "band", x, lower, upper }, { mark: "line", markers: true, x, y }],
+      },
+    ]),
+    table(
+      { id: `${id}penalties`, title: "Penalties" },
+      points,
+      [
+        ["λ", (it) => it.lambda],
+        ["OFV", (it) => it.ofv, 3],
+        ["Held-out OFV", (it) => it.heldOut, 3],
+        ["SE", (it) => it.se, 2],
+        ["Coefficients that are not 0", (it) => listed(names.filter((_, k) => it.coefficients[k] !== 0))],
+        ["Note", (it) => (it.converged ? "" : "did not converge")],
+      ],
+      (_, k) => k === chosen,
+    ),
+  ];
+};
+
+const gam: Show<"gam"> = ({ shrinkage, steps, curves }, id) => [
+  table({ id: `${id}gam-steps`, title: "Steps of the additive models" }, steps, [
+    ["Term", (it) => it.term],
+    ["Shape", (it) => it.shape],
+    ["Score", (it) => it.score, 2],
+  ]),
+  figure(
+    {
+      id: `${id}gam`,
+      title: "Terms of the additive models",
+      caption: `They rest on individual estimates, which shrink by ${listed(shrinkage.map((it) => `${formatNumber(it.percent, 0)}% (${it.parameter})`))}.`,
+    },
+    columnsFor(curves.length),
+    curves.map(({ parameter, covariate, shape, x, eta }): Panel => {
+      const series = { colour: 0, x: x.map(rounded), y: eta.map(rounded) };
+      return {
+        title: `${parameter}-${covariate}, ${shape}`,
+        x: { label: covariate, ticks: shape === "categorical" ? x : undefined },
+        y: { label: `Contribution to η of ${parameter}` },
+        layers: [rule("y", 0), { mark: shape === "categorical" ? "points" : "line", ...series }],
+      };
+    }),
+  ),
+];
+
+const iterations: Show<"iterations"> = (all, id) => [
+  table({ id: `${id}iterations`, title: "Iterations" }, all, [
+    ["Iteration", (_, k) => k + 1],
+    ["Criterion", (it) => it.criterion, 3],
+    ["Terms", (it) => listed(it.terms)],
+  ]),
+];
+
+const wam: Show<"wam"> = ({ ranking, agreement }, id) => [
+  table({ id: `${id}wam`, title: "Models ranked by Wald's approximation" }, ranking, [
+    ["Rank", (_, k) => k + 1],
+    ["Approximate criterion", (it) => it.approximate, 2],
+    ["After refitting", (it) => it.actual, 2],
+    ["Terms", (it) => listed(it.terms)],
+  ]),
+  figure(
+    {
+      id: `${id}wam`,
+      title: "Agreement of the approximation with the fits",
+      caption: `Spearman's correlation is ${formatNumber(agreement, 2)}.`,
+    },
+    2,
+    [
+      scatter(
+        ranking.map((it) => it.approximate),
+        ranking.map((it) => it.actual),
+        { x: { label: "Approximate criterion" }, y: { label: "Criterion after refitting" }, under: [IDENTITY] },
+      ),
+    ],
+  ),
+];
+
+const generations: Show<"generations"> = (all, id) => {
+  const x = range(1, all.length + 1);
+  return [
+    figure({ id: `${id}generations`, title: "Criterion by generation" }, 2, [
+      {
+        x: { label: "Generation", ticks: x },
+        y: { label: "Criterion" },
+        layers: [
+          { mark: "line", name: "Median", colour: 1, markers: true, x, y: all.map((it) => rounded(it.median)) },
+          { mark: "line", name: "Best", colour: 0, markers: true, x, y: all.map((it) => rounded(it.best)) },
+        ],
+      },
+    ]),
+  ];
+};
+
+const modelShares = (
+  models: { terms: string[]; probability: number }[],
+  id: string,
+  title: string,
+  caption: string,
+) => [
+  table({ id, title, caption }, models, [
+    ["Share (%)", (it) => 100 * it.probability, 1],
+    ["Terms", (it) => listed(it.terms)],
+  ]),
+];
+
+const posterior: Show<"posterior"> = ({ by, models, acceptance }, id) =>
+  modelShares(
+    models,
+    `${id}posterior`,
+    "The most probable models",
+    sentences(
+      `By ${by}.`,
+      acceptance !== undefined && `${formatNumber(100 * acceptance, 0)}% of the moves were taken.`,
+    ),
+  );
+
+const bootstrap: Show<"bootstrap"> = ({ samples, failed, size, models }, id) =>
+  modelShares(
+    models,
+    `${id}sampled-models`,
+    "The commonest final models",
+    `Of ${plural(samples, "sample")} of ${plural(size, "subject")}, ${failed} failed.`,
+  );
+
+const inclusion: Show<"inclusion"> = (terms, id) => {
+  const ranked = terms.toSorted((a, b) => b.probability - a.probability);
+  const estimates = ranked.map(({ term, probability, se }) => ({
+    label: term,
+    value: 100 * probability,
+    lower: se === null ? null : 100 * Math.max(0, probability - Z95 * se),
+    upper: se === null ? null : 100 * Math.min(1, probability + Z95 * se),
+  }));
+  const caption = terms.some(({ se }) => se) ? "Lines are 95% intervals of the Monte Carlo error." : undefined;
+  return [
+    figure({ id: `${id}inclusion`, title: "Inclusion of each term", caption }, 1, [
+      forest(estimates, { label: "Inclusion (%)", include: [0, 100] }, [dashedRule("x", 50)], 0),
+    ]),
+    table({ id: `${id}inclusion`, title: "Inclusion of each term", main: true }, ranked, [
+      ["Term", (it) => it.term],
+      ["Inclusion (%)", (it) => 100 * it.probability, 1],
+      ["Monte Carlo SE", ({ se }) => se && 100 * se, 1],
+    ]),
+  ];
+};
+
+const sizes: Show<"sizes"> = (all, id) => {
+  const x = all.map(({ size }) => size);
+  return [
+    figure(
+      {
+        id: `${id}sizes`,
+        title: "Cross-validation of the model's size",
+        caption: "The dashed line is the size chosen.",
+      },
+      2,
+      [
+        {
+          x: { label: "Terms", ticks: x },
+          y: { label: "OFV of the held-out subjects" },
+          layers: [
+            dashedRule("x", ...all.filter((it) => it.chosen).map((it) => it.size)),
+            { mark: "line", colour: 0, markers: true, x, y: all.map((it) => rounded(it.heldOut)) },
+          ],
+        },
+      ],
+    ),
+  ];
+};
+
+const relevance: Show<"relevance"> = (terms, id) => [
+  table(
+    {
+      id: `${id}relevance`,
+      title: "Significance and relevance in the full model",
+      caption: "Ratios are to the reference, from the covariate's 5th to its 95th percentile or over its levels.",
+      main: true,
+    },
+    terms,
+    [
+      ["Term", (it) => it.term],
+      ["Wald's p", (it) => it.p],
+      ["Lowest ratio", (it) => it.lowest, 2],
+      ["Highest ratio", (it) => it.highest, 2],
+      ["Verdict", (it) => it.verdict.replace("-", " ")],
+    ],
+    (it) => it.verdict.startsWith("kept"),
+  ),
+];
+
+const frem: Show<"frem"> = (coefficients, id) => [
+  table(
+    { id: `${id}frem`, title: "Coefficients of the full random effects model" },
+    coefficients,
+    [
+      ["Term", (it) => pairName(it) + (it.level === null ? "" : `=${it.level}`)],
+      ["Coefficient", (it) => it.coefficient],
+      ["5%", (it) => it.lower],
+      ["95%", (it) => it.upper],
+      ["Significant", (it) => (it.significant ? "yes" : "no")],
+    ],
+    (it) => it.significant,
+  ),
+];
+
+const SHOWN: { [Key in keyof Required<Findings>]: Show<Key> } = {
+  linearisedSteps: (steps, id) => stepSummary(steps, `${id}linearised-`, "linearised search"),
+  sizes,
+  steps: (steps, id) => stepSummary(steps, id),
+  setAside: (terms) => [factBlock({ "Set aside": listed(terms) })],
+  path,
+  gam,
+  iterations,
+  wam,
+  generations,
+  inclusion,
+  posterior,
+  bootstrap,
+  relevance,
+  frem,
+};
+
+export const findingBlocks = (findings: Findings, id: string): Block[] =>
+  present(
+    Object.entries(SHOWN).flatMap(([key, show]) => {
+      const finding = findings[key as keyof Findings];
+      return finding && show(finding as never, id);
+    }),
+  );

@@ -1,0 +1,177 @@
+// From a job of any kind to its report.
+import type { ExposureResult, ForestResult } from "../../schemas/exposure.ts";
+import type { FitResult, PastFit } from "../../schemas/fit.ts";
+import type { FremResult } from "../../schemas/frem.ts";
+import type { JobPartial, JobStatus } from "../../schemas/job.ts";
+import type { Figure } from "../../schemas/plot.ts";
+import type { Block, Report, Section, Table, Units } from "../../schemas/report.ts";
+import type { ScmResult } from "../../schemas/scm.ts";
+import type { CompareResult, SelectResult } from "../../schemas/select.ts";
+import type { StudyResult } from "../../schemas/study.ts";
+import type { BootstrapResult, ProfileResult, SirResult } from "../../schemas/uncertainty.ts";
+import type { VpcResult } from "../../schemas/vpc.ts";
+import type { AnalysisJob, JobSpec } from "../jobs/spec.ts";
+import { formatCount } from "../plots/format.ts";
+import { type Content, present, sentences } from "./blocks.ts";
+import type { Covariate } from "./data.ts";
+import { estimateSection, fitHeadline, fitWarnings } from "./estimates.ts";
+import { exposureContent, forestContent } from "./exposure.ts";
+import { fremContent } from "./frem.ts";
+import { Inputs } from "./inputs.ts";
+import { readableJson, requestOf, rerunSection } from "./rerun.ts";
+import { compareContent, scmContent, selectContent, stepsSoFar } from "./selection.ts";
+import { studyContent } from "./study.ts";
+import { bootstrapContent, profileContent, sirContent } from "./uncertainty.ts";
+import { vpcContent } from "./vpc.ts";
+
+/** A report, and what its archive adds. */
+export interface Dossier {
+  report: Report;
+  attachments(): (Table | Figure)[];
+  files(): Iterable<[name: string, text: string]>;
+}
+
+interface Results {
+  fit: FitResult;
+  scm: ScmResult;
+  select: SelectResult;
+  compare: CompareResult;
+  frem: FremResult;
+  bootstrap: BootstrapResult;
+  sir: SirResult;
+  profile: ProfileResult;
+  vpc: VpcResult;
+  forest: ForestResult;
+  exposure: ExposureResult;
+}
+
+interface Kind<Result> {
+  content(result: Result, inputs: Inputs): Content;
+  /** The model that the job arrives at or examines, and how the report refers to it. */
+  fit?(result: Result): FitResult | undefined;
+  name?: string;
+  diagnosed?: boolean;
+}
+
+const withUnits =
+  <Result>(content: (result: Result, units: Units) => Content) =>
+  (result: Result, { units }: Inputs) =>
+    content(result, units);
+
+const examined = { fit: ({ fit }: { fit: FitResult }) => fit };
+const searched = { fit: ({ final }: { final: FitResult }) => final, name: "Final model", diagnosed: true };
+
+const KINDS: { [Name in AnalysisJob["kind"]]: Kind<Results[Name]> } = {
+  fit: {
+    content: (fit) => ({ title: "Model fit", headline: fitHeadline(fit), warnings: fitWarnings(fit), sections: [] }),
+    fit: (fit) => fit,
+    diagnosed: true,
+  },
+  scm: { content: scmContent, ...searched },
+  select: { content: withUnits(selectContent), ...searched },
+  compare: {
+    content: withUnits(compareContent),
+    fit: ({ methods, choices }) => methods[choices[0]?.chosenBy[0]]?.final,
+    name: "Commonest final model",
+  },
+  frem: { content: (result, { units, analysis }) => fremContent(result, units, analysis.model) },
+  bootstrap: { content: withUnits(bootstrapContent), ...examined },
+  sir: { content: withUnits(sirContent), ...examined },
+  profile: { content: withUnits(profileContent), ...examined },
+  vpc: { content: withUnits(vpcContent), ...examined, diagnosed: true },
+  forest: { content: withUnits(forestContent), ...examined },
+  exposure: { content: withUnits(exposureContent) },
+};
+
+function covariatesNamed(spec: AnalysisJob): Covariate[] {
+  if (spec.kind === "frem") return spec.covariates;
+  return (spec.effects ?? []).map(({ covariate, form }) => ({ name: covariate, categorical: form === "categorical" }));
+}
+
+type Whole = Content & { files?: Dossier["files"] };
+
+function analysisContent(spec: AnalysisJob, result: unknown, units: Units): Whole {
+  const kind = KINDS[spec.kind] as Kind<unknown>;
+  const fit = kind.fit?.(result);
+  const values: PastFit | undefined = fit ?? ("fit" in spec ? spec.fit : undefined);
+  const inputs = new Inputs(spec, values, covariatesNamed(spec), units);
+  const own = kind.content(result, inputs);
+  const npde = spec.kind === "vpc" ? (result as VpcResult).npde?.values : undefined;
+  const diagnostics = fit && fit.ofv !== null && kind.diagnosed ? inputs.diagnostics(fit, npde) : undefined;
+  return {
+    ...own,
+    sections: present([
+      ...own.sections,
+      fit && estimateSection(fit, inputs.units, kind.name),
+      ...(diagnostics?.sections ?? []),
+      ...inputs.sections(),
+    ]),
+    attachments: () => [own, diagnostics].flatMap((it) => it?.attachments?.() ?? []),
+  };
+}
+
+function dossierOf(job: JobStatus, content: Whole, spec?: JobSpec, result?: string): Dossier {
+  const { title, headline, warnings, attachments = () => [] } = content;
+  // The long list of candidates would stand between a search and its final model.
+  const isAppendix = ({ id }: Section) => +(id === "candidates");
+  const sections = present([
+    ...content.sections.toSorted((a, b) => isAppendix(a) - isAppendix(b)),
+    spec && rerunSection(job, spec),
+  ]);
+  return {
+    report: {
+      title,
+      job,
+      headline,
+      warnings: [...new Set(warnings)],
+      sections: sections.filter(({ blocks }) => blocks.length),
+    },
+    attachments,
+    *files() {
+      if (spec) yield ["request.json", `${readableJson(requestOf(spec))}\n`];
+      if (result) yield ["result.json", result];
+      yield* content.files?.() ?? [];
+    },
+  };
+}
+
+export function finishedDossier(job: JobStatus, spec: JobSpec, result: string, units: Units): Dossier {
+  const parsed = JSON.parse(result);
+  return dossierOf(
+    job,
+    spec.kind === "study" ? studyContent(parsed) : analysisContent(spec, parsed, units),
+    spec,
+    result,
+  );
+}
+
+/** Of a job that is running, failed or was cancelled. */
+export function unfinishedDossier(job: JobStatus, partial: JobPartial, spec?: JobSpec): Dossier {
+  const own: Content =
+    partial.study && partial.scenarios
+      ? studyContent(partial as StudyResult)
+      : { title: `Unfinished ${job.kind} job`, headline: [], warnings: [], sections: stepsSoFar(partial.steps ?? []) };
+  const state = sentences(
+    job.state === "failed" ? "The job failed." : `The job is ${job.state}.`,
+    job.problem && `${job.problem.detail.replace(/\.$/, "")}.`,
+    own.sections.some(({ blocks }) => blocks.length) && "This is what it has found so far, and not its result.",
+  );
+  return dossierOf(job, { ...own, warnings: [state, ...own.warnings] }, spec);
+}
+
+const ROWS = 400;
+
+function shortenedBlock(block: Block): Block {
+  if (block.type !== "table" || block.rows.length <= ROWS) return block;
+  const caption = sentences(
+    block.caption,
+    `The first ${ROWS} of ${formatCount(block.rows.length)} rows; the archive has all.`,
+  );
+  return { ...block, caption, rows: block.rows.slice(0, ROWS), marked: block.marked?.filter((row) => row < ROWS) };
+}
+
+/** For a page, as against the archive's tables. */
+export const shortened = (report: Report): Report => ({
+  ...report,
+  sections: report.sections.map((own) => ({ ...own, blocks: own.blocks.map(shortenedBlock) })),
+});

@@ -1,0 +1,228 @@
+// The reports of scm, select and compare.
+import { range } from "d3-array";
+import type { FitResult } from "../../schemas/fit.ts";
+import type { Block, Section, Table, Units } from "../../schemas/report.ts";
+import type { ScmResult, ScmStep } from "../../schemas/scm.ts";
+import type { CompareResult, RankedModel, SearchContext, Selection, SelectResult } from "../../schemas/select.ts";
+import { formatNumber } from "../plots/format.ts";
+import {
+  type Content,
+  type Field,
+  factBlock,
+  facts,
+  figure,
+  listed,
+  note,
+  plural,
+  present,
+  section,
+  table,
+} from "./blocks.ts";
+import { fitWarnings, formatOfv, pairName, parameterLabel } from "./estimates.ts";
+import { findingBlocks } from "./findings.ts";
+import { candidateTables, stepSummary } from "./steps.ts";
+
+const AFTER_SELECTION = note(
+  "The final model's standard errors take no account of the search, and so are too small. Effects that only just passed tend to be overestimated.",
+);
+
+const effectsOf = ({ relations }: FitResult) => listed(relations.map(pairName));
+
+const searchHeadline = (baseOfv: number | null, final: FitResult) =>
+  facts({
+    "Final effects": effectsOf(final),
+    "Base OFV": formatOfv(baseOfv),
+    "Final OFV": formatOfv(final.ofv),
+    Status: final.status,
+  });
+
+const failureWarnings = (failed: number) =>
+  present([failed && `${plural(failed, "fit")} of the search did not converge.`]);
+
+function explainedTable(base: FitResult["estimates"], final: FitResult): Table {
+  const variances = final.omega
+    .filter(({ row, column, fixed }) => row === column && !fixed)
+    .map((it) => ({ ...it, base: base.omega[it.row - 1][it.row - 1] }));
+  return table({ id: "explained", title: "Variability explained by the covariates" }, variances, [
+    ["η", (it) => it.name],
+    ["ω², base", (it) => it.base],
+    ["ω², final", (it) => it.estimate],
+    ["Explained (%)", (it) => 100 * (1 - it.estimate / it.base), 1],
+  ]);
+}
+
+/** Of a search that is still running. */
+export const stepsSoFar = (steps: readonly ScmStep[]): Section[] => [
+  section("search", "Search", stepSummary(steps)),
+  section("candidates", "Candidates", candidateTables(steps)),
+];
+
+export function scmContent({ base, steps, final, failedFits }: ScmResult): Content {
+  return {
+    title: "Stepwise covariate search",
+    headline: searchHeadline(base.ofv, final),
+    warnings: [...failureWarnings(failedFits), ...fitWarnings(final)],
+    sections: [
+      section("search", "Search", [...stepSummary(steps), explainedTable(base.estimates, final), AFTER_SELECTION]),
+      section("candidates", "Candidates", candidateTables(steps)),
+    ],
+  };
+}
+
+function comparisonTable({ table: rows, final }: Selection, units: Units): Table {
+  const model = (name: "base" | "full" | "final"): Field<(typeof rows)[number]>[] => [
+    [name[0].toUpperCase() + name.slice(1), (it) => it[name]?.estimate],
+    [`SE, ${name}`, (it) => it[name]?.se],
+  ];
+  const range = (it: { lower: number; upper: number } | null) =>
+    it && `${formatNumber(it.lower)}, ${formatNumber(it.upper)}`;
+  const labelOf = ({ kind, name }: (typeof rows)[number]) =>
+    parameterLabel(kind, [...final.omega, ...final.sigma].find((it) => it.name === name) ?? { name }, units);
+  return table(
+    {
+      id: "base-full-final",
+      title: "Base, full and final estimates",
+      caption:
+        "Both 95% intervals lie around the final estimate. That from the full model's standard error allows for the effects that were dropped.",
+    },
+    rows,
+    [
+      ["Parameter", labelOf],
+      ...model("base"),
+      ...model("full"),
+      ...model("final"),
+      ["Interval, own SE", (it) => range(it.interval)],
+      ["Interval, full SE", (it) => range(it.fullInterval)],
+    ],
+  );
+}
+
+function modelTable(id: string, title: string, models: readonly RankedModel[], { effects }: SearchContext): Table {
+  const name = (k: number) => {
+    const hasForms = effects.filter((it) => pairName(it) === pairName(effects[k])).length > 1;
+    return hasForms ? `${pairName(effects[k])} (${effects[k].form})` : pairName(effects[k]);
+  };
+  const names = range(effects.length).map(name);
+  return table({ id, title, caption: "Δ is the criterion less that of the chosen model; lower is better." }, models, [
+    ["OFV", (it) => it.ofv, 3],
+    ["Coefficients", (it) => it.coefficients],
+    ["Criterion", (it) => it.criterion, 3],
+    ["Δ", (it) => it.delta, 2],
+    ["Status", (it) => it.status + (it.refitted ? ", refitted" : "")],
+    ["Effects", (it) => listed(it.effects.map((k) => names[k]))],
+  ]);
+}
+
+const fullModelFacts = ({ full }: SearchContext) => ({
+  "Full model": full && `${full.fit.status}, OFV ${formatOfv(full.fit.ofv)}`,
+  "Its condition number": full?.conditionNumber,
+  "That of its covariate block": full?.covariateConditionNumber,
+});
+
+const stageId = ({ searches }: Selection, stage: number, id: string) =>
+  searches.length > 1 ? `${id}stage-${stage}-` : id;
+
+const searchBlocks = (selection: Selection, id = ""): Block[] =>
+  selection.searches.flatMap((search) => [
+    ...(selection.searches.length > 1 ? [note(`Stage ${search.stage}:`)] : []),
+    ...findingBlocks(search, stageId(selection, search.stage, id)),
+  ]);
+
+const stepTables = (selection: Selection, id = ""): Table[] =>
+  selection.searches.flatMap(({ stage, steps = [], linearisedSteps = [] }) => {
+    const own = stageId(selection, stage, id);
+    const name = selection.searches.length > 1 ? `search of stage ${stage}` : "search";
+    return [
+      ...candidateTables(linearisedSteps, `${own}linearised-`, `linearised ${name}`),
+      ...candidateTables(steps, own, name),
+    ];
+  });
+
+export function selectContent(result: SelectResult, units: Units): Content {
+  const { method, base, final, models } = result;
+  const steps = stepTables(result);
+  const all = modelTable("models", "Every model that was fitted", models, result);
+  return {
+    title: `Covariate selection by ${method}`,
+    headline: searchHeadline(base.ofv, final),
+    warnings: [...result.warnings, ...failureWarnings(result.failedFits), ...fitWarnings(final)],
+    sections: [
+      section("search", "Search", [
+        factBlock({ Criterion: result.criterion, Fits: result.fits, ...fullModelFacts(result) }),
+        ...searchBlocks(result),
+        modelTable("rivals", "Near-best rivals", result.rivals, result),
+        comparisonTable(result, units),
+        explainedTable(base.estimates, final),
+        AFTER_SELECTION,
+      ]),
+      section("candidates", "Candidates", steps.length ? steps : [all]),
+    ],
+    attachments: () => (steps.length ? [all] : []),
+  };
+}
+
+export function compareContent(result: CompareResult, units: Units): Content {
+  const { agreement, choices, failures, fits } = result;
+  const methods = Object.entries(result.methods);
+  const names = methods.map(([name]) => name);
+  const chosen = agreement.flatMap(({ chosenBy }, y) => chosenBy.map((name) => ({ x: names.indexOf(name), y })));
+  const grid = figure({ id: "agreement", title: "Terms chosen by each method" }, 1, [
+    {
+      x: { label: "", categories: names },
+      y: { label: "", categories: agreement.map(({ term }) => term) },
+      layers: [
+        {
+          mark: "intervals",
+          colour: 0,
+          along: "x",
+          at: chosen.map(({ y }) => y),
+          value: chosen.map(({ x }) => x),
+          lower: [],
+          upper: [],
+        },
+      ],
+      margin: agreement.map(({ chosenBy }) => `${chosenBy.length} of ${names.length}`),
+    },
+  ]);
+  return {
+    title: "Comparison of selection methods",
+    headline: facts({
+      "Commonest choice": choices[0] && listed(choices[0].terms),
+      "Made by": choices[0] && `${choices[0].chosenBy.length} of ${plural(names.length, "method")}`,
+      "Distinct choices": choices.length,
+    }),
+    warnings: [
+      ...result.warnings,
+      ...Object.entries(failures).map(([name, reason]) => `${name} has no answer: ${reason}`),
+      ...methods.flatMap(([name, { warnings, failedFits }]) =>
+        [...warnings, ...failureWarnings(failedFits)].map((text) => `${name}: ${text}`),
+      ),
+    ],
+    sections: [
+      section("agreement", "Agreement", [
+        factBlock({ "Fits asked for": fits.asked, "Fits run": fits.run, ...fullModelFacts(result) }),
+        grid,
+        table({ id: "methods", title: "Each method's final model", main: true }, methods, [
+          ["Method", ([name]) => name],
+          ["OFV", ([, it]) => it.final.ofv, 3],
+          ["Status", ([, it]) => it.final.status],
+          ["Fits", ([, it]) => it.fits],
+          ["Effects", ([, it]) => effectsOf(it.final)],
+        ]),
+        AFTER_SELECTION,
+      ]),
+      ...methods.map(([name, selection], k) =>
+        section(`method-${k + 1}`, `Search by ${name}`, searchBlocks(selection, `${k + 1}-${name}-`)),
+      ),
+    ],
+    attachments: () =>
+      methods.flatMap(([name, selection], k) => {
+        const id = `${k + 1}-${name}-`;
+        return [
+          { ...comparisonTable(selection, units), id: `${id}base-full-final` },
+          modelTable(`${id}models`, "Every model that was fitted", selection.models, result),
+          ...stepTables(selection, id),
+        ];
+      }),
+  };
+}

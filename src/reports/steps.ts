@@ -1,0 +1,112 @@
+// The steps of a stepwise search: its path, and every candidate that it tried.
+import type { Figure } from "../../schemas/plot.ts";
+import type { Block, Table } from "../../schemas/report.ts";
+import type { ScmCandidate, ScmStep } from "../../schemas/scm.ts";
+import { formatNumber } from "../plots/format.ts";
+import { type Field, figure, present, sentences, table } from "./blocks.ts";
+import { pairName } from "./estimates.ts";
+import { rounded } from "./series.ts";
+
+type Change = NonNullable<ScmStep["chosen"]>;
+
+function changeText({ from, to, group, ...pair }: Change): string {
+  if (group) return `${to ? "+" : "−"} ${group}`;
+  return from && to ? `${pairName(pair)} ${from} → ${to}` : `${to ? "+" : "−"} ${pairName(pair)} ${to ?? from}`;
+}
+
+const winnerOf = ({ candidates, chosen }: ScmStep) =>
+  chosen ? candidates.find((it) => changeText(it) === changeText(chosen)) : undefined;
+
+/** Where p underflows, its logarithm still has the digits. */
+const pOf = ({ p }: ScmCandidate) => (p === 0 ? "< 10⁻³⁰⁰" : p);
+
+const testFields = <T>(of: (item: T) => ScmCandidate | undefined): Field<T>[] => {
+  const field = (label: string, cell: Field<ScmCandidate>[1], decimals?: number): Field<T> => [
+    label,
+    (item, k) => {
+      const candidate = of(item);
+      return candidate && cell(candidate, k);
+    },
+    decimals,
+  ];
+  return [
+    field("OFV", (it) => it.ofv, 3),
+    field("ΔOFV", (it) => it.drop && -it.drop, 3),
+    field("df", (it) => Math.abs(it.df)),
+    field("p", pOf),
+  ];
+};
+
+function pathFigure(steps: readonly ScmStep[], id: string, title: string): Figure {
+  const reached = steps.map((step) => winnerOf(step)?.ofv ?? step.baseOfv);
+  const others = steps.flatMap((step, k) =>
+    step.candidates.filter((it) => it !== winnerOf(step) && it.drop !== null).map(({ ofv }) => ({ ofv, row: k + 1 })),
+  );
+  const path = [steps[0].baseOfv, ...reached].map(rounded);
+  const label = (step: ScmStep) =>
+    step.chosen ? changeText(step.chosen) : `nothing to ${step.direction === "forward" ? "add" : "remove"}`;
+  return figure(
+    { id: `${id}path`, title, caption: "The OFV after each step, among those of the candidates that were not chosen." },
+    1,
+    [
+      {
+        x: { label: "OFV" },
+        y: { label: "", categories: ["Start", ...steps.map(label)] },
+        layers: [
+          {
+            mark: "points",
+            name: "Other candidates",
+            x: others.map((it) => rounded(it.ofv)),
+            y: others.map((it) => it.row),
+          },
+          { mark: "line", name: "Current model", colour: 0, markers: true, x: path, y: path.map((_, row) => row) },
+        ],
+        margin: [steps[0].baseOfv, ...reached].map((ofv) => formatNumber(ofv, 2)),
+      },
+    ],
+  );
+}
+
+/** `id` sets apart the searches of one report. */
+export function stepSummary(steps: readonly ScmStep[], id = "", name = "search"): Block[] {
+  if (steps.length === 0) return [];
+  return [
+    table({ id: `${id}steps`, title: `Steps of the ${name}`, main: true }, steps, [
+      ["Step", (_, k) => k + 1],
+      ["Direction", (it) => it.direction],
+      ["Change", (it) => (it.chosen ? changeText(it.chosen) : "none")],
+      ...testFields(winnerOf),
+      ["Candidates", (it) => it.candidates.length],
+      ["Failed", (it) => it.candidates.filter(({ drop }) => drop === null).length],
+    ]),
+    pathFigure(steps, id, `Path of the ${name}`),
+  ];
+}
+
+export const candidateTables = (steps: readonly ScmStep[], id = "", name = "search"): Table[] =>
+  steps.map((step, k) =>
+    table(
+      {
+        id: `${id}step-${k + 1}`,
+        title: `Step ${k + 1} of the ${name}, ${step.direction}`,
+        caption: sentences(`From an OFV of ${formatNumber(step.baseOfv, 3)}.`, !step.chosen && "Nothing was chosen."),
+      },
+      step.candidates.toSorted((a, b) => (b.drop ?? -Infinity) - (a.drop ?? -Infinity) || 0),
+      [
+        ["Change", changeText],
+        ...testFields((it: ScmCandidate) => it),
+        ["Qualifies", (it) => (it.qualifies ? "yes" : "no")],
+        ["Status", (it) => it.status],
+        [
+          "Notes",
+          ({ onBound, refitted, messages }) =>
+            present([
+              onBound.length && `On a bound: ${onBound.join(", ")}.`,
+              refitted && "Refitted.",
+              ...messages,
+            ]).join(" "),
+        ],
+      ],
+      (it) => it === winnerOf(step),
+    ),
+  );

@@ -1,0 +1,108 @@
+// The report of a simulation study, finished or not.
+import { rollup, sum } from "d3-array";
+import type { StudyResult } from "../../schemas/study.ts";
+import { formatCount } from "../plots/format.ts";
+import { type Content, type Field, facts, listed, plural, present, section, table } from "./blocks.ts";
+import { METRICS, type Metric, StudyFigures } from "./study-figures.ts";
+
+type Scenario = Pick<StudyResult["scenarios"][number], "effect" | "correlation">;
+
+export function studyContent({ study, scenarios, sampleSizes = [] }: StudyResult): Content {
+  const rows = scenarios.flatMap(({ methods, ranking, ...scenario }) =>
+    Object.entries(methods).map(([method, metrics]) => ({ ...scenario, method, ...metrics })),
+  );
+  type Row = (typeof rows)[number];
+  const setting: Field<Scenario>[] = [
+    ["Effect", (it) => it.effect],
+    ["Correlation", (it) => it.correlation],
+  ];
+  const scenario: Field<Scenario & { subjects: number }>[] = [["Subjects", (it) => it.subjects], ...setting];
+  const key: Field<Row>[] = [...scenario, ["Method", (it) => it.method]];
+  const metrics = Object.keys(METRICS) as Metric[];
+  const accuracies = (
+    of: (row: Row) => NonNullable<Row["relations"]> | Row["parameters"],
+    head: Parameters<typeof table>[0],
+  ) =>
+    table(
+      head,
+      rows.flatMap((row) => Object.entries(of(row)).map(([name, own]) => ({ ...row, power: null, ...own, name }))),
+      [
+        ...key,
+        ["Name", (it) => it.name],
+        ...(["power", "rbias", "rrmse"] as const).map((it): Field<Row> => [METRICS[it], (row) => row[it], 1]),
+      ],
+    );
+  const failures = rollup(
+    rows.flatMap(({ method, failures }) => failures.map((it) => ({ ...it, method }))),
+    (own) => sum(own, ({ count }) => count),
+    ({ method, reason }) => `${method}: ${reason}`,
+  );
+  const [failed, failedFits, fits] = (["failedReplicates", "failedFits", "fits"] as const).map((name) =>
+    sum(rows, (it) => it[name]),
+  );
+  const rankings = scenarios.flatMap(({ ranking = {}, ...own }) =>
+    Object.entries(ranking).map(([metric, methods]) => ({ ...own, metric: metric as Metric, order: methods })),
+  );
+  return {
+    title: "Simulation study",
+    headline: facts({
+      Scenarios: study.subjects.length * study.effects.length * study.correlations.length,
+      "Replicates of each": study.replicates,
+      Methods: Object.keys(study.methods).length,
+      Fits: fits,
+    }),
+    warnings: present([
+      failed &&
+        `A method had no answer for a replicate ${plural(failed, "time")}. Rates are over the replicates with an answer.`,
+      ...[...failures].slice(0, 10).map(([reason, count]) => `${reason} (${plural(count, "replicate")})`),
+      failedFits && `${formatCount(failedFits)} of ${plural(fits, "fit")} did not converge.`,
+    ]),
+    sections: [
+      section("characteristics", "Operating characteristics", [
+        ...new StudyFigures(study, scenarios).all(),
+        table(
+          { id: "sample-sizes", title: "Subjects needed for the target power", main: true },
+          sampleSizes.filter(({ subjects }) => subjects !== null),
+          [
+            ...setting,
+            ["Method", (it) => it.method],
+            ["Subjects", (it) => it.subjects],
+            ["Note", (it) => (it.extrapolated ? "extrapolated" : "")],
+          ],
+        ),
+      ]),
+      section("scenarios", "Scenarios", [
+        table(
+          {
+            id: "metrics",
+            title: "Figures of each scenario and method",
+            caption: "The archive adds their Monte Carlo standard errors.",
+            main: true,
+          },
+          rows,
+          [
+            ...key,
+            ["Replicates", (it) => it.replicates],
+            ...metrics.map((metric): Field<Row> => [METRICS[metric], (it) => it[metric], 1]),
+          ],
+        ),
+        accuracies((it) => it.relations ?? {}, { id: "relations", title: "Figures of each true effect" }),
+      ]),
+    ],
+    attachments: () => [
+      table({ id: "monte-carlo-errors", title: "Monte Carlo standard errors" }, rows, [
+        ...key,
+        ["Replicates", (it) => it.replicates],
+        ["Found", (it) => it.found],
+        ["Failed", (it) => it.failedReplicates],
+        ...metrics.map((metric): Field<Row> => [METRICS[metric], (it) => it.mcse[metric]]),
+      ]),
+      accuracies((it) => it.parameters, { id: "parameters", title: "Accuracy of the other parameters" }),
+      table({ id: "ranking", title: "Methods, the best first" }, rankings, [
+        ...scenario,
+        ["Figure", (it) => METRICS[it.metric]],
+        ["Methods", (it) => listed(it.order)],
+      ]),
+    ],
+  };
+}
