@@ -1,8 +1,7 @@
 import * as z from "zod";
-import { Estimates } from "./common.ts";
 import { DataInput } from "./data.ts";
-import { Effects, FittedRelation } from "./effect.ts";
-import { LIMITS } from "./limits.ts";
+import { Effects } from "./effect.ts";
+import { Initial, PastFit } from "./fit.ts";
 import { EstimationMethod, ModelInput } from "./model.ts";
 
 export const ExportRequest = z
@@ -10,17 +9,12 @@ export const ExportRequest = z
     model: ModelInput,
     data: DataInput,
     effects: Effects.default([]),
-    fit: z
-      .object({
-        estimates: Estimates,
-        relations: z.array(FittedRelation).max(2 * LIMITS.effects),
-        method: EstimationMethod.optional(),
-      })
+    fit: PastFit.extend({ method: EstimationMethod.optional() })
       .optional()
-      .describe("A fit's result or a search's `final`, as it came. It takes the place of `effects` and `options`."),
-    options: z
-      .strictObject({ method: EstimationMethod.optional(), initial: Estimates.partial().strict().optional() })
-      .prefault({}),
+      .describe(
+        "A fit's result or a search's `final`, as it came. It takes the place of `effects` and `options.initial`.",
+      ),
+    options: z.strictObject({ method: EstimationMethod.optional(), initial: Initial.optional() }).prefault({}),
   })
   .meta({ id: "ExportRequest" });
 export type ExportRequest = z.infer<typeof ExportRequest>;

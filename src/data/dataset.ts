@@ -26,6 +26,7 @@ export interface Conventions {
   flags?: string[];
   /** The column that tells a JSON model's endpoints apart. */
   endpointColumn?: string;
+  endpoints?: { name: string; value: number | string }[];
   missingValue: number;
 }
 

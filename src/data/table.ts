@@ -67,7 +67,7 @@ export class SheetColumns {
       has: (name) => positions.has(name),
       numbers: (name) => cached(numbers, name, () => (declared[name] && categories(name)?.codes) ?? this.numbers(name)),
       categories,
-      label: (name, record) => sheet.cell(lines[record], this.positionOf(name)),
+      label: (name, record) => sheet.cell(lines[record], positions.get(name)?.[0] ?? LIMITS.columns),
       row: (record) => sheet.row(lines[record]),
       release: (name) => void [numbers.delete(name), coded.delete(name)],
     };

@@ -68,21 +68,24 @@ export function termsOf(expression: Expression): Expression[] {
   return terms;
 }
 
-/** Applies `change` to every term, its operands first. */
-export function mapTerms(term: Expression, change: (term: Expression) => Expression): Expression {
-  const [a, b, c] = term.kind === "call" ? [] : operandsOf(term).map((operand) => mapTerms(operand, change));
+export function mapOperands(term: Expression, change: (operand: Expression) => Expression): Expression {
   switch (term.kind) {
     case "call":
-      return change({ ...term, args: term.args.map((argument) => mapTerms(argument, change)) });
+      return { ...term, args: term.args.map(change) };
     case "unary":
-      return change({ ...term, operand: a });
+      return { ...term, operand: change(term.operand) };
     case "binary":
-      return change({ ...term, left: a, right: b });
+      return binary(change(term.left), term.operator, change(term.right));
     case "choice":
-      return change(choice(a, b, c));
+      return choice(change(term.condition), change(term.yes), change(term.no));
     default:
-      return change(term);
+      return term;
   }
+}
+
+/** Applies `change` to every term, its operands first. */
+export function mapTerms(term: Expression, change: (term: Expression) => Expression): Expression {
+  return change(mapOperands(term, (operand) => mapTerms(operand, change)));
 }
 
 export function rewritten(
@@ -116,4 +119,29 @@ export const targetsOf = (statements: readonly Statement[]): Set<string> =>
 export function namesIn(statements: readonly Statement[]): Set<string> {
   const terms = expressionsOf(statements).flatMap(termsOf);
   return new Set(terms.flatMap((term) => (term.kind === "name" || term.kind === "covariate" ? [term.name] : [])));
+}
+
+/** Those of them that it may read before it has set them. */
+export function inputsOf(
+  statements: readonly Statement[],
+  set = new Set<string>(),
+  inputs = new Set<string>(),
+): Set<string> {
+  for (const it of statements) {
+    for (const term of termsOf(it.kind === "assign" ? it.value : it.condition)) {
+      if (term.kind === "name" && !set.has(term.name)) inputs.add(term.name);
+    }
+    if (it.kind === "assign") {
+      set.add(it.target);
+      continue;
+    }
+    // What a branch sets is taken back after it, unless the other sets it too.
+    const [yes, no] = [it.yes, it.no].map((branch) => {
+      const own = [...targetsOf(branch)].filter((target) => !set.has(target));
+      inputsOf(branch, set, inputs);
+      return new Set(own.filter((target) => set.delete(target)));
+    });
+    for (const target of yes) if (no.has(target)) set.add(target);
+  }
+  return inputs;
 }

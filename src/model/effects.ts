@@ -22,6 +22,7 @@ import {
   name,
   number,
   type Statement,
+  termsOf,
 } from "../language/syntax.ts";
 import { clamp } from "../numerics/statistics.ts";
 import { customStatements, factorName, resolveCode } from "./custom-effect.ts";
@@ -202,6 +203,22 @@ export function siteOf(model: Model, parameter: string): { part: "pk" | "error";
     }
   }
   return fail(`The model has no parameter ${parameter}`);
+}
+
+/** The variables that depend on θ and on nothing of the prediction, without the typical values behind them. */
+export function effectSites(model: Model): string[] {
+  const [estimated, predicted] = [new Set<string>(), new Set(["F"])];
+  for (const { target, value } of assignmentsOf([...model.pk, ...model.error])) {
+    const reads = (names: Set<string>, arrays: string[]) =>
+      termsOf(value).some((term) =>
+        term.kind === "name" ? names.has(term.name) : term.kind === "call" && arrays.includes(term.name),
+      );
+    if (reads(estimated, ["THETA"])) estimated.add(target);
+    if (reads(predicted, ["A", "EPS", "ERR"]) || target === "IPRED" || target === "Y") predicted.add(target);
+  }
+  const isInternal = (own: string) =>
+    /^(MU_\d+|S[\dC]|.*\(.*)$/.test(own) || (own.startsWith("TV") && estimated.has(own.slice(2)));
+  return [...estimated].filter((own) => !predicted.has(own) && !isInternal(own));
 }
 
 function withEffect(model: Model, effect: ResolvedEffect): Model {

@@ -4,7 +4,7 @@ import type { JsonModel } from "../../../schemas/model.ts";
 import { quoted, throwFault } from "../../data/cells.ts";
 import { levelsOf } from "../../data/covariates.ts";
 import type { Conventions, Dataset } from "../../data/dataset.ts";
-import { labelIndex } from "../../data/table.ts";
+import { endpointIndexes } from "../../data/endpoints.ts";
 import { type Endpoint, endpointsOf } from "./observations.ts";
 import { hasOccasions } from "./parameters.ts";
 import { fail } from "./source.ts";
@@ -20,6 +20,7 @@ export function jsonConventions(json: JsonModel): Omit<Conventions, "missingValu
     zeroOrder: json.absorption === "zero-order",
     optionalDv: flags.length > 0 || observations.some(({ likelihood }) => likelihood?.startsWith("custom")),
     flags,
+    endpoints: json.endpoints.map(({ name, value }) => ({ name, value })),
     endpointColumn: json.endpoints.length ? json.endpointColumn : undefined,
   };
 }
@@ -34,16 +35,6 @@ export function occasionsOf(json: JsonModel, dataset?: Dataset): Level[] {
   return levelsOf(dataset, column)
     .sort((a, b) => a - b)
     .map((level) => labels?.[level] ?? level);
-}
-
-function endpointFinder(json: JsonModel, { table }: Dataset): (record: number) => Endpoint | undefined {
-  const endpoints = endpointsOf(json);
-  const column = json.endpointColumn;
-  if (json.endpoints.length === 0) return () => endpoints[0];
-  if (!table.has(column)) throwFault(`The endpoints need the column ${column}`, { pointer: "/model/endpointColumn" });
-  const { codes = table.numbers(column), labels = [] } = table.categories(column) ?? {};
-  const values = json.endpoints.map(({ value }) => (typeof value === "number" ? value : labelIndex(labels, value)));
-  return (record) => endpoints[values.indexOf(codes[record])];
 }
 
 function dvFault({ likelihood }: Endpoint, dv: number): string | undefined {
@@ -63,12 +54,12 @@ export function checkRecords(json: JsonModel, dataset: Dataset): void {
   if (json.errorBlocks.length && !table.has("L2"))
     throwFault("Correlated errors need the column L2", { pointer: "/model/errorBlocks" });
   if (json.endpoints.length === 0 && !json.likelihood) return;
-  const endpointOf = endpointFinder(json, dataset);
+  const [endpoints, indexes] = [endpointsOf(json), endpointIndexes(dataset)];
   const dv = table.has("DV") ? dataset.values({ name: "DV", covariate: false, at: "record" }) : undefined;
   const firsts = new Set(starts);
   for (let record = 0; record < table.size; record++) {
     if (!observed[record]) continue;
-    const endpoint = endpointOf(record);
+    const endpoint = endpoints[indexes[record]];
     const fault = endpoint && dv && !Number.isNaN(dv[record]) && dvFault(endpoint, dv[record]);
     if (!endpoint)
       report(

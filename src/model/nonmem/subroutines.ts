@@ -16,7 +16,7 @@ import { compartmentCount, type Kinetics, type Mammillary } from "../model.ts";
 import { readCompartments } from "./compartments.ts";
 import { type ControlRecord, invalid, type Problem, unsupported, wordsOf } from "./records.ts";
 
-const MAMMILLARY: Record<number, { depot: boolean; peripherals: number; trans: number[] } | undefined> = {
+export const MAMMILLARY: Record<number, { depot: boolean; peripherals: number; trans: number[] }> = {
   1: { depot: false, peripherals: 0, trans: [1, 2] },
   2: { depot: true, peripherals: 0, trans: [1, 2] },
   3: { depot: false, peripherals: 1, trans: [1, 3, 4, 5, 6] },
@@ -72,7 +72,7 @@ function ratesOfExponents(trans: number, central: number, peripherals: number, n
   };
 }
 
-function ratesOf(trans: number, central: number, peripherals: number, need: Need): Rates {
+export function ratesOf(trans: number, central: number, peripherals: number, need: Need): Rates {
   if (trans >= 5) return ratesOfExponents(trans, central, peripherals, need);
   const volume = () => (trans === 4 ? need(`V${central}`) : need("V"));
   const peripheral = (n: number) => {
