@@ -32,7 +32,9 @@ function requestOf({ method, path, parameters, branch }, mutator, { jobs, datase
   for (const { name, in: place, required, schema } of parameters) {
     const isWild = random() < (branch ? 0.03 : 0.2);
     if (!required && !isWild) continue;
-    const id = path.includes("datasets") ? dataset : mutator.pick(jobs);
+    const kind = { studies: "study", coefficients: "frem" }[path.match(/studies|coefficients/)];
+    const job = mutator.pick(jobs.filter((it) => it.kind === (kind ?? it.kind)));
+    const id = path.includes("datasets") ? dataset : (job?.id ?? "none");
     const valid = { id, covariates: "WT" }[name] ?? mutator.valueOf(schema, name, 0);
     const value = String(isWild ? mutator.mutate(valid, schema, name) : valid).toWellFormed();
     if (place === "path") request.path = path.replace(`{${name}}`, encodeURIComponent(value));
@@ -41,7 +43,7 @@ function requestOf({ method, path, parameters, branch }, mutator, { jobs, datase
   }
   if (query.size) request.path += `?${query}`;
   if (!branch) return request;
-  let body = mutator.request(branch);
+  let body = mutator.request(path, branch);
   do body = mutator.mutate(body, branch);
   while (random() < 0.35);
   request.body = JSON.stringify(body);
@@ -63,7 +65,7 @@ export async function mutate(url, { count, seed, pattern = "" }) {
   const { estimates, relations } = await call("/v1/fit", { model: KNOWN.model[0], data: KNOWN.data[0] });
   KNOWN.fit = [{ estimates, relations }];
   KNOWN.results = [[await call("/v1/replicate", { study: STUDY, scenario: 0, index: 0 })]];
-  const jobs = [(await call("/v1/jobs", { kind: "study", ...STUDY }, JOB_WAIT)).id];
+  const jobs = [await call("/v1/jobs", { kind: "study", ...STUDY }, JOB_WAIT)];
   const tally = Object.fromEntries(targets.map(({ name }) => [name, { sent: 0, accepted: 0 }]));
   const [faults, slow] = [[], []];
 
@@ -90,9 +92,9 @@ export async function mutate(url, { count, seed, pattern = "" }) {
     if (answer === undefined) continue;
     tally[target.name].accepted++;
     if (target.path !== "/v1/jobs" || !target.branch) continue;
-    const { id, state } = JSON.parse(answer);
+    const { id, kind, state } = JSON.parse(answer);
     if (/queued|running/.test(state)) await send("DELETE", `/v1/jobs/${id}`);
-    else jobs.push(id);
+    else jobs.push({ id, kind });
     // The routes that read a job are to meet the results of mutated requests, which are kept with their faults.
     for (const part of state === "done" ? ["result", "report.json"] : [])
       await attempt(`${part} of ${target.name}`, { method: "GET", path: `/v1/jobs/${id}/${part}`, of: request });

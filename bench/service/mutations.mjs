@@ -35,13 +35,15 @@ export const KNOWN = {
   index: [0],
 };
 
-/** Optional fields that a kind of job needs, or that keep it small. */
-const BY_KIND = {
+/** Optional fields that a route or a kind of job needs, or that keep it small. */
+const NEEDS = {
+  "/v1/simulate": { population, subjects: 6 },
+  "/v1/individual": { model: plain, data: { rows: rows.slice(0, 6) } },
   study: STUDY,
   scm: { effects: effects.slice(0, 3) },
   forest: { effects: effects.slice(0, 1), draws: 20 },
   bootstrap: { samples: 20 },
-  sir: { samples: [100], resamples: 30 },
+  sir: { samples: [100, 100], resamples: 50 },
   vpc: { samples: 20 },
   profile: { parameters: ["THETA(2)"] },
   exposure: { subjects: 20 },
@@ -84,8 +86,8 @@ export class Mutator {
   }
 
   /** A request that is probably valid. */
-  request(branch) {
-    return structuredClone({ ...this.valueOf(branch, "", 0), ...BY_KIND[branch.properties?.kind?.enum?.[0]] });
+  request(path, branch) {
+    return structuredClone({ ...this.valueOf(branch, "", 0), ...NEEDS[branch.properties?.kind?.enum?.[0] ?? path] });
   }
 
   /** `wildness` is the chance of each optional field, and of setting a known value aside. */

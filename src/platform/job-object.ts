@@ -7,30 +7,16 @@ import { type Problem, problem, problemOfInput } from "../../schemas/problem.ts"
 import { jsonOf } from "../jobs/answer.ts";
 import { Chunking } from "../jobs/chunking.ts";
 import { decode, encode } from "../jobs/codec.ts";
-import { Coordinator, type Ending } from "../jobs/coordinator.ts";
-import { Courier } from "../jobs/courier.ts";
-import { Journal, resultKey, TASK_KEYS } from "../jobs/journal.ts";
+import type { Ending } from "../jobs/coordinator.ts";
+import { resultKey, TASK_KEYS } from "../jobs/journal.ts";
 import { log, logFault } from "../jobs/log.ts";
-import { Pool, pause } from "../jobs/pool.ts";
-import { type JobSpec, openJob } from "../jobs/spec.ts";
-import type { JobEntry } from "./account-object.ts";
-import { type Env, expiryOf } from "./env.ts";
-import { executorOf } from "./executors.ts";
+import { pause } from "../jobs/pool.ts";
+import type { JobSpec } from "../jobs/spec.ts";
+import type { Env } from "./env.ts";
+import { JobRun } from "./job-run.ts";
 import { type Parcel, pack, unpack } from "./parcel.ts";
 import { SqlStore } from "./sql-store.ts";
-import { deleteStudy, putStudy } from "./study-store.ts";
-
-interface JobRecord extends JobEntry {
-  format: 1;
-  owner: string;
-  /** Of the specification. */
-  characters: number;
-  /** How often the job was taken up again since it last got anywhere. */
-  restarts: number;
-  /** Whether the owner's index and KV know how the job ended. */
-  isSettled?: boolean;
-  isDeleted?: boolean;
-}
+import { StoredJob } from "./stored-job.ts";
 
 export type NewJob = Pick<JobStatus, "id" | "label" | "inputHash"> & { owner: string };
 
@@ -44,64 +30,54 @@ const MAX_RESTARTS = 30;
 
 export class JobObject extends DurableObject<Env> {
   private readonly store = new SqlStore(this.ctx.storage);
-  private record: JobRecord | undefined = JSON.parse(this.store.get("record") ?? "null") ?? undefined;
-  private coordinator?: Coordinator;
-  /** The lanes' time before this coordinator, and how much of the coordinator's the owner has been charged. */
-  private seconds = { earlier: 0, charged: 0 };
+  private job?: StoredJob;
+  private run?: JobRun;
   private readonly watchers = new Set<() => void>();
-  /** Writes to the index and KV must not overtake each other. */
-  private readonly errands = new Pool([0]);
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
-    if (this.record && this.record.format !== 1) throw new Error("The job was stored by a later version");
+    const record = this.store.get("record");
+    if (record) this.job = new StoredJob(JSON.parse(record), this.store, env);
     // The platform gives up on an alarm that has failed six times.
-    if (this.record && !this.record.isSettled) ctx.storage.setAlarm(Date.now());
+    if (this.job && !this.job.record.isSettled) ctx.storage.setAlarm(Date.now());
   }
 
   /** With `posted` results, a study that is finished at once. Repeating the call changes nothing. */
   async create({ owner, ...given }: NewJob, parcel: Parcel, posted?: Parcel): Promise<JobStatus | Problem> {
     const [text, results] = await Promise.all([unpack(parcel), unpack(posted)]);
-    if (this.record) {
-      const isSame = this.record.status.inputHash === given.inputHash;
-      return (isSame && this.status()) || problem("key-reused", "Send a new Idempotency-Key with a new request");
+    if (this.job && !this.job.isErased) {
+      const status = this.status();
+      if (status?.inputHash === given.inputHash) return status;
+      return problem("key-reused", "Send a new Idempotency-Key with a new request");
     }
     const spec: JobSpec = JSON.parse(text);
     const created = new Date().toISOString();
     const tasks = { done: 0, planned: 0 };
     const status: JobStatus = { ...given, kind: spec.kind, state: "queued", version, created, tasks };
-    const record: JobRecord = { format: 1, owner, characters: text.length, restarts: 0, status };
+    const job = new StoredJob({ format: 1, owner, characters: text.length, restarts: 0, status }, this.store, this.env);
     try {
-      const { journal } = this.open(record, spec);
+      const run = new JobRun(job, spec);
       if (spec.kind === "study") {
         const chunking = new Chunking(spec);
-        record.study = { scenarios: chunking.total / chunking.replicates, replicates: chunking.replicates };
+        job.record.study = { scenarios: chunking.total / chunking.replicates, replicates: chunking.replicates };
         for (const [task, chunk] of (results ? chunking.collect(JSON.parse(results)) : []).entries())
-          journal.put(resultKey(0, task), encode(chunk));
+          run.coordinator.journal.put(resultKey(0, task), encode(chunk));
       }
+      [this.job, this.run] = [job, run];
     } catch (error) {
-      this.coordinator = undefined;
       if (error instanceof InputError) return problemOfInput(error);
       throw error;
     }
-    this.record = record;
     this.store.put("spec", text);
-    this.save(record);
-    if (results) await this.run(record);
+    job.save({});
+    if (results) await this.advance(job);
     await this.ctx.storage.setAlarm(Date.now());
-    const refusal = await this.note(record);
+    const refusal = await job.note();
     if (refusal) await this.delete();
-    return refusal ?? record.status;
+    return refusal ?? job.status;
   }
 
-  status(): JobStatus | undefined {
-    const { record, coordinator } = this;
-    if (!record || record.isDeleted) return undefined;
-    if (!coordinator || record.status.state !== "running") return record.status;
-    return { ...record.status, ...this.progress(), secondsLeft: coordinator.secondsLeft };
-  }
-
-  /** The status once the job has ended, or after `seconds`. */
+  /** Once the job has ended, or after `seconds`. */
   async wait(seconds: number): Promise<JobStatus | undefined> {
     const status = this.status();
     if (!status || isOver(status) || seconds === 0) return status;
@@ -118,188 +94,121 @@ export class JobObject extends DurableObject<Env> {
   }
 
   async cancel(): Promise<JobStatus | undefined> {
-    const { record } = this;
-    if (record && !isOver(record.status)) {
-      this.finish(record, "cancelled");
+    const { job } = this;
+    if (job && !isOver(job.status)) {
+      this.finish(job, "cancelled");
       await this.ctx.storage.setAlarm(Date.now());
-      await this.note(record);
+      await job.note();
     }
     return this.status();
   }
 
   /** The contents go at once. If KV or the index cannot be reached, the alarm sees to them. */
   async delete(): Promise<boolean> {
-    const { record } = this;
-    if (!record || record.isDeleted) return false;
-    if (!isOver(record.status)) this.finish(record, "cancelled");
-    this.save(Object.assign(record, { isDeleted: true, isSettled: false }));
-    for (const prefix of ["spec", "result", "partial", TASK_KEYS]) this.store.deleteUnder(prefix);
+    const { job } = this;
+    if (!job || job.record.isDeleted) return false;
+    if (!isOver(job.status)) this.finish(job, "cancelled");
+    job.markDeleted();
     await this.ctx.storage.setAlarm(Date.now() + RETRY_MS);
-    await this.settle(record)
-      .catch(() => pause(KV_PAUSE_MS).then(() => this.settle(record)))
-      .catch((error) => logFault(error, { job: record.status.id }));
+    await job
+      .settle()
+      .catch(() => pause(KV_PAUSE_MS).then(() => job.settle()))
+      .catch((error) => logFault(error, { job: job.status.id }));
     return true;
   }
 
   read(part: "spec" | "result" | "partial"): Parcel | undefined {
     if (!this.status()) return undefined;
     if (part !== "partial") return this.store.parcel(part);
-    const live = this.coordinator?.job.partial?.();
-    return live ? pack(jsonOf(live)) : (this.store.parcel(part) ?? "{}");
+    const live = this.run?.partial;
+    return live ? pack(live) : (this.store.parcel(part) ?? "{}");
   }
 
   /** A `ReplicatePage`, as JSON. */
   replicates(offset: number, limit: number): Parcel | undefined {
     if (this.status()?.kind !== "study") return undefined;
     const chunking = new Chunking(JSON.parse(this.store.get("spec") ?? ""));
-    const source = this.coordinator?.journal ?? this.store;
+    const source = this.run?.coordinator.journal ?? this.store;
     const results = chunking.page(offset, limit, (task) => decode(source.get(resultKey(0, task)) ?? "[]"));
     return pack(JSON.stringify({ total: chunking.total, results }));
   }
 
   override async alarm(): Promise<void> {
-    const { record } = this;
-    if (!record) return;
+    const { job } = this;
+    if (!job) return;
     let next: number;
     try {
-      next = isOver(record.status) ? 0 : await this.proceed(record);
-      if (isOver(record.status)) next = await this.settle(record);
+      next = isOver(job.status) ? 0 : await this.proceed(job);
+      if (isOver(job.status)) next = await job.settle();
     } catch (error) {
-      logFault(error, { job: record.status.id });
+      logFault(error, { job: job.status.id });
       next = Date.now() + RETRY_MS;
     }
-    if (this.record === record && next < Infinity) await this.ctx.storage.setAlarm(next);
+    if (!job.isErased && next < Infinity) await this.ctx.storage.setAlarm(next);
+  }
+
+  private status(): JobStatus | undefined {
+    const { job, run } = this;
+    if (!job || job.record.isDeleted) return undefined;
+    if (!run || job.status.state !== "running") return job.status;
+    return { ...job.status, ...run.progress, secondsLeft: run.coordinator.secondsLeft };
   }
 
   /** One stretch of work. Returns when to go on. */
-  private async proceed(record: JobRecord): Promise<number> {
+  private async proceed(job: StoredJob): Promise<number> {
     // A crash may have come between the job's creation and its entry in the index.
-    if (!this.coordinator) await this.note(record);
-    const renewal = this.coordinator && record.status.state === "queued" ? undefined : await this.charge(record);
-    if (isOver(record.status)) return 0;
+    if (!this.run) await job.note();
+    const wasJustAdmitted = this.run && job.status.state === "queued";
+    const renewal = wasJustAdmitted ? undefined : await job.account.charge(0);
+    if (isOver(job.status)) return 0;
     if (renewal) {
-      this.save(record, { ...this.progress(), state: "queued", resumes: new Date(renewal).toISOString() });
-      this.keepPartial();
-      this.coordinator = undefined;
+      this.close();
+      job.save({ state: "queued", resumes: new Date(renewal).toISOString() });
       return renewal;
     }
-    if (!this.coordinator) {
-      record.restarts++;
-      this.save(record);
+    if (!this.run) {
+      job.save({}, { restarts: job.record.restarts + 1 });
       await this.ctx.storage.sync();
     }
-    await this.run(record);
-    return Date.now() + (this.coordinator?.up.length ? 0 : RETRY_MS);
+    if (!isOver(job.status)) await this.advance(job);
+    return Date.now() + (this.run?.coordinator.up.length ? 0 : RETRY_MS);
   }
 
-  private async run(record: JobRecord): Promise<void> {
-    if (isOver(record.status)) return;
+  private async advance(job: StoredJob): Promise<void> {
     let ending: Ending | undefined;
     try {
-      if (record.restarts > MAX_RESTARTS) throw new Error("The job keeps ending its coordinator");
+      if (job.record.restarts > MAX_RESTARTS) throw new Error("The job keeps ending its coordinator");
       // Another engine's checkpoints mean nothing to this one.
-      if (record.status.version !== version) this.store.deleteUnder(TASK_KEYS);
-      record.status = { ...record.status, state: "running", resumes: undefined, version };
-      const coordinator = this.coordinator ?? this.open(record, JSON.parse(this.store.get("spec") ?? ""));
-      ending = await coordinator.advance(ALLOWANCE);
+      if (job.status.version !== version) this.store.deleteUnder(TASK_KEYS);
+      job.record.status = { ...job.status, state: "running", resumes: undefined, version };
+      this.run ??= new JobRun(job, JSON.parse(this.store.get("spec") ?? ""));
+      ending = await this.run.coordinator.advance(ALLOWANCE);
     } catch (error) {
-      logFault(error, { job: record.status.id });
+      logFault(error, { job: job.status.id });
       ending = { problem: problem("internal", `The coordinator failed. ${error}`) };
     }
     // The job may have been cancelled while it advanced.
-    if (isOver(record.status)) return;
-    if (!ending) return this.coordinator?.journal.flush();
-    if ("problem" in ending) return this.finish(record, "failed", ending.problem);
+    if (isOver(job.status)) return;
+    if (!ending) return this.run?.coordinator.journal.flush();
+    if ("problem" in ending) return this.finish(job, "failed", ending.problem);
     this.store.put("result", jsonOf(ending.result));
-    this.finish(record, "done");
+    this.finish(job, "done");
   }
 
-  private open(record: JobRecord, spec: JobSpec): Coordinator {
-    const { characters, status } = record;
-    const source = { hash: status.inputHash, characters, read: () => this.store.get("spec") ?? "" };
-    const journal = new Journal(this.store, () => {
-      this.save(Object.assign(record, { restarts: 0 }), this.progress());
-      this.chargeSoon(record);
-    });
-    this.seconds = { earlier: status.cpuSeconds ?? 0, charged: 0 };
-    this.coordinator = new Coordinator(openJob(spec), journal, new Courier(executorOf(this.env), source));
-    return this.coordinator;
-  }
-
-  private progress(): Partial<JobStatus> {
-    if (!this.coordinator) return {};
-    const { tasks, cpuSeconds } = this.coordinator;
-    return { tasks: { ...tasks }, cpuSeconds: Math.round(1000 * (this.seconds.earlier + cpuSeconds)) / 1000 };
-  }
-
-  private keepPartial(): void {
-    const partial = this.coordinator?.job.partial?.();
-    if (partial) this.store.put("partial", jsonOf(partial));
-  }
-
-  private finish(record: JobRecord, state: JobStatus["state"], problem?: Problem): void {
-    this.coordinator?.stop();
-    this.keepPartial();
+  private finish(job: StoredJob, state: JobStatus["state"], problem?: Problem): void {
     // Only a study's tasks, its replicates, are read again.
-    if (record.study) this.coordinator?.journal.flush();
+    if (job.record.study) this.run?.coordinator.journal.flush();
     else this.store.deleteUnder(TASK_KEYS);
-    this.save(record, { ...this.progress(), state, problem, resumes: undefined, finished: new Date().toISOString() });
-    this.chargeSoon(record);
-    this.coordinator = undefined;
+    this.close();
+    job.save({ state, problem, resumes: undefined, finished: new Date().toISOString() });
     for (const wake of this.watchers) wake();
-    const { id, kind, tasks, cpuSeconds } = record.status;
-    log("job", { job: id, owner: record.owner, kind, state, code: problem?.code, ...tasks, cpuSeconds });
+    const { id, kind, tasks, cpuSeconds } = job.status;
+    log("job", { job: id, owner: job.record.owner, kind, state, code: problem?.code, ...tasks, cpuSeconds });
   }
 
-  /** Brings the index and KV in line with a job that is over. Returns when the job expires. */
-  private settle(record: JobRecord): Promise<number> {
-    return this.errands.use(async () => {
-      if (this.record !== record) return Infinity;
-      const { status, study } = record;
-      const expiry = expiryOf(this.env, status.finished ?? status.created);
-      const isPublished = study && status.state === "done";
-      if (record.isDeleted || expiry <= Date.now()) {
-        await this.account(record).forget(status.id);
-        if (isPublished) await deleteStudy(this.env.STUDIES, status);
-        this.record = undefined;
-        await this.store.erase();
-        return Infinity;
-      }
-      if (record.isSettled) return expiry;
-      const scenarios = isPublished && JSON.parse(this.store.get("result") ?? "").scenarios;
-      await this.account(record).noteJob({ status, study });
-      if (scenarios) await putStudy(this.env.STUDIES, status, scenarios);
-      this.save(Object.assign(record, { isSettled: !record.isDeleted }));
-      return expiry;
-    });
-  }
-
-  private note(record: JobRecord): Promise<Problem | undefined> {
-    return this.errands.use(async () =>
-      record.isDeleted ? undefined : this.account(record).noteJob({ status: record.status, study: record.study }),
-    );
-  }
-
-  /** If the owner's quota is used up, returns the time at which it is renewed. */
-  private async charge(record: JobRecord): Promise<number | undefined> {
-    const due = this.coordinator ? this.coordinator.cpuSeconds - this.seconds.charged : 0;
-    this.seconds.charged += due;
-    return this.account(record).charge(due);
-  }
-
-  private chargeSoon(record: JobRecord): void {
-    this.charge(record).then(
-      (renewal) => renewal && this.coordinator?.yield(),
-      (error) => logFault(error, { job: record.status.id }),
-    );
-  }
-
-  private account({ owner }: JobRecord) {
-    return this.env.ACCOUNTS.getByName(owner);
-  }
-
-  private save(record: JobRecord, change: Partial<JobStatus> = {}): void {
-    record.status = { ...record.status, ...change };
-    this.store.put("record", JSON.stringify(record));
+  private close(): void {
+    const { run } = this;
+    this.run = undefined;
+    run?.close();
   }
 }

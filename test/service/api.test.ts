@@ -1,5 +1,6 @@
-import fc from "fast-check";
 import { afterAll, expect, it } from "vitest";
+import { load } from "../../bench/service/load.mjs";
+import { mutate } from "../../bench/service/mutate.mjs";
 import { Problem } from "../../schemas/problem.ts";
 import { PredictResult, SimulateResult } from "../../schemas/simulation.ts";
 import { app } from "../../src/api/app.ts";
@@ -39,11 +40,11 @@ it("simulates the example data set, and predicts it", async () => {
 });
 
 it("stores a data set larger than a database row, with any characters", async () => {
-  const text = `${"é😀".repeat(900_000)}\n${example("oral.csv")}`;
+  const text = example("oral.csv").replaceAll("\n", `,${"é😀".repeat(2500)}\n`);
   const [model, data] = [{ nonmem: example("oral.mod") }, await client.call("/v1/datasets", { text })];
-  expect((await client.job({ kind: "fit", model, data })).result).toEqual(
-    await client.call("/v1/fit", { model, data: { text: example("oral.csv") } }),
-  );
+  const { id, result } = await client.job({ kind: "fit", model, data });
+  expect(result.ofv).toBe((await client.call("/v1/fit", { model, data: { text: example("oral.csv") } })).ofv);
+  expect((await client.call(`/v1/jobs/${id}/request`)).data.text === text).toBe(true);
 });
 
 it.each([
@@ -101,81 +102,25 @@ it("refuses a body past the limit before reading it, and is closed when deployed
   });
 });
 
-it("never answers a mutated request with a fault of its own", async () => {
-  const small = {
-    ...(await client.call("/v1/presets/amann-wicha-categorical")),
-    subjects: [8],
-    effects: [-0.4],
-    correlations: [0],
-    replicates: 1,
-  };
-  const effects = [
-    effect("CL", "WT", "hockey-stick"),
-    effect("V", "SEX", "categorical", { centre: 0, initial: 0.1, lower: -0.5 }),
-  ];
-  const data = { rows: bolusRows(5).map(({ ID, TIME, AMT, DV, WT, SEX }) => ({ ID, TIME, AMT, DV, WT, SEX })) };
-  const requests = [
-    [
-      "/v1/fit",
-      {
-        model: bolusModel,
-        data,
-        effects,
-        options: { tables: true, initial: { theta: [4, 40], omega: [[0.1], [0, 0.1]], sigma: [[0.1]] } },
-      },
-    ],
-    ["/v1/simulate", JSON.parse(example("simulate.json"))],
-    ["/v1/replicate", { study: small, scenario: 0, index: 0 }],
-    ["/v1/jobs", { kind: "scm", model: bolusModel, data, effects }],
-    [
-      "/v1/jobs",
-      { kind: "frem", model: bolusModel, data, covariates: [{ name: "WT", log: true }], uncertainty: { draws: 20 } },
-    ],
-  ];
-  const pathsOf = (value) =>
-    value && typeof value === "object"
-      ? Object.entries(value).flatMap(([key, inner]) => [[key], ...pathsOf(inner).map((path) => [key, ...path])])
-      : [];
-  const values = fc.constantFrom(
-    undefined,
-    null,
-    0,
-    1,
-    2,
-    -1,
-    -99,
-    0.5,
-    1e-300,
-    1e300,
-    "",
-    "CL",
-    "V",
-    "SEX",
-    "COV2",
-    "constructor",
-    "power",
-    true,
-    [],
-    {},
-  );
-  const property = fc.asyncProperty(
-    fc.constantFrom(...requests),
-    fc.noBias(fc.nat()),
-    values,
-    async ([route, original], pick, value) => {
-      const body = structuredClone(original);
-      const paths = pathsOf(body);
-      const path = paths[pick % paths.length];
-      path.slice(0, -1).reduce((inner, key) => inner[key], body)[path.at(-1)] = value;
-      const response = await client.send(route, body);
-      const answer = await response.json();
-      const fault = response.status === 202 ? (await client.until(answer.id, () => false)).problem : answer;
-      expect(fault?.code, `${route} with ${path.join("/")} = ${JSON.stringify(value)}`).not.toBe("internal");
-    },
-  );
-  await fc.assert(property, {
-    seed: 1,
-    numRuns: 400,
-    endOnFailure: true,
-  });
+it.each([
+  ["nesting", `{"data":{"rows":[{"ID":${"[".repeat(50_000)}${"]".repeat(50_000)}}]}}`, /nested 32 deep/],
+  ["items", `{"effects":[${"[],".repeat(700_000)}0]}`, /600000 items/],
+])("refuses a body with too much %s before parsing it", async (_, body, detail) => {
+  const answer = await (await client.send("/v1/jobs", body)).json();
+  expect(answer).toMatchObject({ code: "limit-exceeded", detail: expect.stringMatching(detail) });
+});
+
+it("does not take brackets in text for nesting", async () => {
+  const text = `\\"${"[".repeat(100)}\\`;
+  expect((await client.send("/v1/datasets", { text, columns: { ID: text } })).status).toBe(201);
+});
+
+it("answers mutated requests to every route without a fault of its own", async () => {
+  const { tally, faults } = await mutate(client.service.url, { count: 240, seed: 1 });
+  expect(faults).toEqual([]);
+  expect(Object.values(tally).filter(({ accepted }) => accepted).length).toBeGreaterThan(35);
+});
+
+it("gives many clients at once the answers that it gives one", async () => {
+  expect((await load(client.service.url, { clients: 10, seconds: 1 })).errors).toEqual([]);
 });

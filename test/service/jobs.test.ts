@@ -111,21 +111,6 @@ describe("a study", () => {
     expect(await refused({ study, results: [...results, results[0]] })).toBe("/results/60");
     expect(await refused({ study: { ...study, seed: 8 }, results })).toBe("/results/0/study");
   });
-
-  const long = { kind: "study", ...study, replicates: 200, chunkSize: 5 };
-  const started = async (request) => {
-    const { id } = await client().call("/v1/jobs", request);
-    await client().until(id, ({ tasks }) => tasks.done > 2);
-    return id;
-  };
-
-  it("outlives a killed fit process and a restart of the service", async () => {
-    const id = await started(long);
-    process.kill(client().service.processes[1].pid, "SIGKILL");
-    await client().until(id, ({ tasks }) => tasks.done > 12);
-    await client().restart();
-    expect(await client().result(id)).toEqual((await client().job(long)).result);
-  });
 });
 
 it("a job whose base model does not converge fails, and says why", async () => {

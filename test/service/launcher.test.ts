@@ -1,0 +1,38 @@
+import { execSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { crash } from "../../bench/service/crash.mjs";
+import { launch, processes, root, studyOf, withService } from "../../bench/service/harness.mjs";
+
+execSync("npm run --silent build", { cwd: root });
+const SETTINGS = { COVARIUM_PROCESSES: "1" };
+
+it("jobs end with the same results after SIGKILL of the launcher, the API and a fit process", async () => {
+  const { study, scm } = await crash({ kills: 4, seed: 3, replicates: 200, subjects: 100 });
+  expect(study + scm).toBeGreaterThan(0);
+});
+
+it("SIGTERM ends every process, even during a job", async () => {
+  await withService(SETTINGS, async (service, folder) => {
+    const { id } = await service.call("/v1/jobs", studyOf(20, 100_000));
+    const children = service.children();
+    expect(await service.stop()).toEqual([0, null]);
+    expect(processes().filter(([pid]) => children.includes(pid))).toEqual([]);
+    const [line] = readFileSync(join(folder, "service.log"), "utf8").split("\n");
+    expect(JSON.parse(line)).toMatchObject({ event: "request", route: "/v1/jobs", status: 202 });
+    const again = await launch(folder, SETTINGS);
+    const status = await again.call(`/v1/jobs/${id}`).finally(again.stop);
+    expect(status.state).toMatch(/queued|running/);
+  });
+});
+
+it("refuses to share a folder or a port, and to leave loopback without a key", async () => {
+  await withService(SETTINGS, async ({ url }, folder) => {
+    const other = join(folder, "other");
+    await expect(launch(folder, SETTINGS)).rejects.toThrow(/Another Covarium service/);
+    await expect(launch(other, { ...SETTINGS, PORT: new URL(url).port })).rejects.toThrow(/Port \d+ is in use/);
+    // Another loopback address stands in for a public one.
+    await expect(launch(other, { COVARIUM_HOST: "127.0.0.2", COVARIUM_KEY: "" })).rejects.toThrow(/COVARIUM_KEY/);
+  });
+});
