@@ -5,7 +5,7 @@ import type { Table } from "../../data/table.ts";
 import { assign, binary, call, type Expression, element, name, number } from "../../language/syntax.ts";
 import { type ResolvedEffect, siteOf, withEffects } from "../../model/effects.ts";
 import type { Model } from "../../model/model.ts";
-import { range } from "../../numerics/statistics.ts";
+import type { Triangle } from "../../numerics/linear.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { type Around, activeEtasOf, type Response, type Site, sensitivities } from "./sensitivities.ts";
 
@@ -25,6 +25,9 @@ function isSame(a: Response, b: Response): boolean {
 }
 
 const add = (terms: Expression[]) => terms.reduce((total, term) => binary(total, "+", term));
+
+/** Of the linear model, whose own parameters are an intercept for each site, Ω, and a factor on the residual variance. */
+export const linearEstimates = (sites: Site[], omega: Triangle) => ({ theta: sites.map(() => 0), omega, sigma: [[1]] });
 
 export function linearise(base: Model, dataset: Dataset, compiler: Compiler, { effects, at, sites }: Linearisation) {
   const model = withEffects(base, effects);
@@ -87,7 +90,7 @@ export function linearise(base: Model, dataset: Dataset, compiler: Compiler, { e
     theta: targets.map((target) => ({ name: target, lower: -Infinity, upper: Infinity, fixed: false })),
     omega: model.omega,
     sigma: { names: ["scale"], blocks: [{ members: [0], fixed: false }] },
-    initial: { theta: range(sites.length).fill(0), omega: model.initial.omega, sigma: [[1]] },
+    initial: linearEstimates(sites, model.initial.omega),
     constants: [],
     pk: targets.map((target) => assign(target, number(1))),
     pkReads: model.pkReads === "first" ? "first" : "record",

@@ -4,6 +4,7 @@ import { InputError } from "../../../schemas/input-error.ts";
 import type { MethodName } from "../../../schemas/methods.ts";
 import type { Shape } from "../../estimation/work/regression.ts";
 import { activeEtasOf } from "../../estimation/work/sensitivities.ts";
+import { pairKey } from "../../model/effects.ts";
 import { finiteOrNull, range } from "../../numerics/statistics.ts";
 import { type Penalty, penaltyOf } from "../criterion.ts";
 import { type Fitted, hasConverged, startFrom } from "../fit-book.ts";
@@ -83,8 +84,8 @@ export const gam: Method<"gam"> = function* (search, { criterion, splines }) {
   const { states, ...found } = yield* regress(search, "gam", base, ranking, splines);
   for (const { parameter, percent } of found.shrinkage.filter((it) => it.percent > SHRUNKEN))
     warnings.add(`The η of ${parameter} shrinks by ${percent.toFixed(0)}%, so gam may miss or invent effects on it.`);
-  for (const { parameter, covariate } of found.curves.filter(({ shape }) => shape.startsWith("spline")))
-    warnings.add(`A spline describes ${covariate} on ${parameter} better than the form that the final model has.`);
+  const bent = found.curves.filter(({ shape }) => shape.startsWith("spline")).map(pairKey);
+  if (bent.length) warnings.add(`A spline describes ${bent.join(", ")} better than the form that the final model has.`);
   return {
     final: yield* fitRequired(search, states, base, "The model that gam chose"),
     ranking,

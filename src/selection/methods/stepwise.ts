@@ -1,6 +1,7 @@
 // The searches that differ from scm only in the order of their steps.
 import { InputError } from "../../../schemas/input-error.ts";
 import { ScmRules } from "../../../schemas/scm.ts";
+import { linearEstimates } from "../../estimation/work/linearised.ts";
 import { assignmentsOf } from "../../language/syntax.ts";
 import { type ResolvedEffect, siteOf } from "../../model/effects.ts";
 import { scm, Walk } from "../scm.ts";
@@ -74,7 +75,8 @@ export const linearisedScm: Method<"linearised-scm"> = function* (search, given)
   const sites = sitesOf({ ...search, space: open }).map(({ parameter, additive }) => ({ parameter, additive }));
   const base = yield* fitBase(search);
   const { estimates, etas } = base.fit;
-  const linear = book.on({ linearised: { effects: base.effects, at: { estimates, etas }, sites } });
+  const origin = { effects: [], fit: { ...base.fit, estimates: linearEstimates(sites, estimates.omega) } };
+  const linear = book.on({ linearised: { effects: base.effects, at: { estimates, etas }, sites } }, origin);
   const { final, findings, entered } = yield* scm({ ...search, book: linear, space: open }, rules);
   const states = statesOf(space, [...base.effects, ...final.effects]);
   const walk = yield* Walk.from(
