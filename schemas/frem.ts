@@ -2,6 +2,7 @@ import * as z from "zod";
 import { Estimates, Name, Seed, Triangle } from "./common.ts";
 import { EstimationOptions, FitStatus, Inputs } from "./fit.ts";
 import { LIMITS } from "./limits.ts";
+import { SirIteration } from "./uncertainty.ts";
 
 export const FremCovariate = z.strictObject({
   name: Name,
@@ -12,22 +13,12 @@ export type FremCovariate = z.infer<typeof FremCovariate>;
 
 const Count = z.int().min(20).max(20_000);
 
-export const Uncertainty = z
-  .strictObject({
-    method: z.enum(["draws", "sir"]).default("draws"),
-    covariance: z.enum(["sandwich", "r", "s"]).default("sandwich").describe("For the draws, or SIR's first proposal."),
-    draws: Count.default(1000),
-    samples: z.array(Count).min(1).max(10).default([1000, 1000, 1000, 2000, 2000]).describe("Of each SIR iteration."),
-    resamples: z.array(Count).min(1).max(10).default([200, 400, 500, 1000, 1000]),
-  })
-  .refine(
-    ({ samples, resamples }) =>
-      samples.length === resamples.length && samples.every((count, k) => count > resamples[k]),
-    {
-      path: ["resamples"],
-      message: "Give one number of resamples for each iteration, below its number of samples",
-    },
-  );
+export const Uncertainty = z.strictObject({
+  method: z.enum(["draws", "sir"]).default("draws"),
+  covariance: z.enum(["sandwich", "r", "s"]).default("sandwich").describe("For the draws, or SIR's first proposal."),
+  draws: Count.default(1000).describe("Or SIR's resamples."),
+  samples: z.array(Count).min(2).max(10).optional().describe("Of each SIR iteration. Default: as the sir job."),
+});
 export type Uncertainty = z.infer<typeof Uncertainty>;
 
 export const FremRequest = z
@@ -110,9 +101,8 @@ export const FremResult = z
       .array(z.object({ parameter: z.string(), ...Variable, size: z.number(), largest: z.boolean() }))
       .nullable()
       .describe("The relations whose interval excludes no effect."),
-    sir: z
-      .array(z.object({ samples: z.int(), failed: z.int(), effectiveSize: z.number(), lowestDelta: z.number() }))
-      .optional(),
+    sir: z.array(SirIteration).optional(),
+    effectiveSize: z.number().optional().describe("Of all SIR's samples."),
     onBound: z.array(z.string()),
     warnings: z.array(z.string()),
   })

@@ -1,7 +1,7 @@
 // One model and data set, and the work that a method may ask for on them. Requests and results are plain data.
 import type { CovarianceKind, EstimationOptions, FitResult } from "../../schemas/fit.ts";
 import type { Dataset } from "../data/dataset.ts";
-import type { Analysis } from "../model/analysis.ts";
+import { type Analysis, methodOf } from "../model/analysis.ts";
 import { type ResolvedEffect, withEffects } from "../model/effects.ts";
 import { withCovariateModel } from "../model/frem.ts";
 import { type Model, withInitial } from "../model/model.ts";
@@ -17,6 +17,7 @@ import { jumps } from "./work/jumps.ts";
 import { linearise } from "./work/linearised.ts";
 import { path } from "./work/path.ts";
 import { regression } from "./work/regression.ts";
+import { searched } from "./work/searched.ts";
 import { centres, effectiveSize } from "./work/sensitivities.ts";
 import { type Slice, Task, type Variant } from "./work/task.ts";
 import { wald } from "./work/wald.ts";
@@ -39,7 +40,17 @@ export interface FitWork extends Variant {
 export type FitOutcome = Fit & { report?: FitResult };
 
 /** The kinds of work besides fits. */
-const RUNNERS = { evaluations, curvature, path, jumps, wald, regression, centres, "effective-size": effectiveSize };
+const RUNNERS = {
+  evaluations,
+  searched,
+  curvature,
+  path,
+  jumps,
+  wald,
+  regression,
+  centres,
+  "effective-size": effectiveSize,
+};
 type Runner = (typeof RUNNERS)[keyof typeof RUNNERS];
 
 export type Work = FitWork | Parameters<Runner>[1];
@@ -67,7 +78,11 @@ export class Workspace {
   ) {
     const model = withInitial(analysis.model, options.initial ?? {}, "/options/initial");
     this.dataset = analysis.dataset;
-    this.model = withStartingValues({ ...model, method: options.method ?? model.method }, this.dataset, compiler);
+    this.model = withStartingValues(
+      { ...model, method: methodOf(analysis.settings, options.method) },
+      this.dataset,
+      compiler,
+    );
   }
 
   /** Throws what a fit would find wrong with the model or the data, at far less cost. */

@@ -1,19 +1,21 @@
 // A study's specification, checked and made ready to simulate any of its replicates.
 import type { Effect } from "../../schemas/effect.ts";
-import { refuse, within } from "../../schemas/input-error.ts";
+import { InputError, refuse, within } from "../../schemas/input-error.ts";
 import type { CandidateEffect } from "../../schemas/search.ts";
 import type { StudySpec } from "../../schemas/study.ts";
+import { hasLikelihood } from "../estimation/work/sensitivities.ts";
 import { Workspace } from "../estimation/workspace.ts";
 import { startingAt } from "../model/effect-design.ts";
 import { covariatesOf, pairKey, type ResolvedEffect, resolveEffect, siteOf, withEffects } from "../model/effects.ts";
 import { type Model, withInitial } from "../model/model.ts";
 import type { Position } from "../numerics/random.ts";
 import type { Compiler } from "../prediction/compiler.ts";
+import { Evaluator, Output } from "../prediction/evaluator.ts";
 import { checkInfluence } from "../selection/search-space.ts";
 import { requireValues, simulateObservations } from "../simulation/observations.ts";
 import { parametersOf } from "./estimates.ts";
 import { type Scenario, scenariosOf } from "./specification.ts";
-import { type Sample, type Subjects, subjectsOf } from "./subjects.ts";
+import { type Sample, type Subjects, subjectsOf, withDv } from "./subjects.ts";
 
 export interface TrueEffect {
   effect: ResolvedEffect;
@@ -23,6 +25,17 @@ export interface TrueEffect {
 
 /** Enough subjects to meet every arm, and few enough to cost little. */
 const CHECKED_RECORDS = 2000;
+
+/** A column that marks the original data's censored records would go on marking them, whatever was simulated there. */
+function requireOwnCensoring({ model, dataset }: Workspace, compiler: Compiler): void {
+  if (!hasLikelihood(model)) return;
+  const evaluator = new Evaluator(model, withDv(dataset, new Float64Array(dataset.table.size).fill(1e30)), compiler);
+  const flags = evaluator.column(evaluator.evaluate(model.initial), Output.Flag);
+  if (flags.some((flag, record) => flag && dataset.observed[record])) {
+    const reason = "In a study, only a comparison of DV with the limit may decide which records are below it";
+    throw new InputError("unsupported", reason, { pointer: "/model" });
+  }
+}
 
 export class Study {
   readonly scenarios: Scenario[];
@@ -146,6 +159,8 @@ export class Study {
     const { spec, compiler } = this;
     const { dv } = simulateObservations(this.trueModel(sample, coefficient), sample.truth.dataset, position, compiler);
     const initial = spec.analysisModel ? undefined : spec.initial;
-    return new Workspace(sample.observe(dv), { ...spec.options, initial }, spec.seed, compiler);
+    const workspace = new Workspace(sample.observe(dv), { ...spec.options, initial }, spec.seed, compiler);
+    requireOwnCensoring(workspace, compiler);
+    return workspace;
   }
 }

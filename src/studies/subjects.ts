@@ -85,6 +85,12 @@ function described({ model, analysisModel, trueEffect, correlate }: StudySpec, p
   };
 }
 
+export function withDv({ table, conventions, starts }: Dataset, dv: Float64Array): Dataset {
+  const has = (name: string) => name === "DV" || table.has(name);
+  const numbers = (name: string) => (name === "DV" ? dv : table.numbers(name));
+  return new Dataset({ ...table, has, numbers }, conventions, starts);
+}
+
 /** Each subject keeps its doses, times and covariates, and so the covariates keep their joint distribution. */
 function resampled({ model, analysisModel, correlations }: StudySpec, data: InlineData): Subjects {
   if (correlations.some(Boolean)) refuse("/correlations", "Covariates that come from data keep their own correlations");
@@ -105,12 +111,7 @@ function resampled({ model, analysisModel, correlations }: StudySpec, data: Inli
         });
       const random = new Random(position, Stream.subjects);
       const chosen = range(count).map((k) => informed[Math.floor(informed.length * random.at(k).uniform())]);
-      const observe = (dv: Float64Array) => {
-        const { table, conventions, starts } = analysis.dataset.select(chosen);
-        const has = (name: string) => name === "DV" || table.has(name);
-        const numbers = (name: string) => (name === "DV" ? dv : table.numbers(name));
-        return { ...analysis, dataset: new Dataset({ ...table, has, numbers }, conventions, starts) };
-      };
+      const observe = (dv: Float64Array) => ({ ...analysis, dataset: withDv(analysis.dataset.select(chosen), dv) });
       return { truth: { ...truth, dataset: dataset.select(chosen) }, observe };
     },
     settle(effect) {

@@ -145,7 +145,7 @@ describe("frem", () => {
         parameters: ["V"],
         uncertainty: { covariance: "r", ...uncertainty },
       });
-    const sampled = run({ method: "sir", samples: [300, 500], resamples: [100, 200] });
+    const sampled = run({ method: "sir", samples: [300, 500] });
     const [ours, theirs] = [sampled, run({})].map((it) => Object.values(it.coefficients[0].univariateInterval));
     expectNear(ours, theirs, 0.08);
     expect(sampled.sir.every(({ effectiveSize, lowestDelta }) => effectiveSize > 30 && lowestDelta > 0)).toBe(true);

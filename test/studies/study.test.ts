@@ -112,7 +112,7 @@ describe("a replicate", () => {
   it("is the same alone, in a chunk, and in slices", () => {
     const methods = {
       scm: { method: "scm" },
-      sir: { method: "frem-posthoc", uncertainty: { method: "sir", samples: [60], resamples: [30] } },
+      sir: { method: "frem-posthoc", uncertainty: { method: "sir", samples: [40, 40], draws: 30 } },
     };
     const { result } = runChunk(studyOf({ methods }), "", chunk(0, 3), Infinity);
     expect(runChunk(studyOf({ methods }), "", chunk(2, 1), Infinity).result).toEqual([result[2]]);

@@ -1,6 +1,6 @@
 // How each record's prediction and residual spread change with the η and with the parameters that effects act on.
 import type { Dataset } from "../../data/dataset.ts";
-import { assign, binary, call, element, name } from "../../language/syntax.ts";
+import { assign, assignmentsOf, binary, call, element, name } from "../../language/syntax.ts";
 import { subjectMeans } from "../../model/effect-design.ts";
 import { type ResolvedEffect, siteOf } from "../../model/effects.ts";
 import type { Model } from "../../model/model.ts";
@@ -28,6 +28,9 @@ export const activeEtasOf = (model: Model): number[] =>
     .filter((block) => isActive(model, "omega", block))
     .flatMap(({ members }) => members)
     .sort((a, b) => a - b);
+
+export const hasLikelihood = ({ error }: Model): boolean =>
+  assignmentsOf(error).some(({ target }) => target === "F_FLAG");
 
 /** Appends a θ that moves the site as an effect would. */
 function withProbe(model: Model, { parameter, additive }: Site): Model {

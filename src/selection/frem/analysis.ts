@@ -8,6 +8,7 @@ import { gram, type Triangle } from "../../numerics/linear.ts";
 import { mean, range, sum } from "../../numerics/statistics.ts";
 import { FitBook, ofvOf } from "../fit-book.ts";
 import type { Procedure } from "../procedure.ts";
+import { sirWarnings } from "../sir/sir.ts";
 import { type DescribedVariable, fremDesign } from "./design.ts";
 import {
   type FremFit,
@@ -21,7 +22,10 @@ import {
 import { regression } from "./subsets.ts";
 
 /** The Ω block of the parameters and then the covariates, in natural units. */
-export function jointOmega({ model, covariateModel, coordinates, design }: FremFit, point: Float64Array): Triangle {
+export function jointOmega(
+  { model, covariateModel, coordinates, design }: Omit<FremFit, "base" | "fit" | "subjects">,
+  point: Float64Array,
+): Triangle {
   const { coefficients, factor, block } = covariateModel;
   const vector = coordinates.toVector(point);
   const own = blockFactor(model, coordinates.slots, vector, "omega", block);
@@ -64,17 +68,14 @@ function unexplainedOf(frem: FremFit, parameters: string[], points?: Float64Arra
 
 const labelOf = ({ covariate, level }: DescribedVariable) => ({ covariate, level: level ?? null });
 
-function warningsOf({ model, analysis }: Workspace, frem: FremFit, { points, iterations }: FremSample): string[] {
+function warningsOf({ model, analysis }: Workspace, frem: FremFit, { sir }: FremSample): string[] {
   const terms = assignmentsOf([...model.pk, ...model.error]).flatMap(({ value }) => termsOf(value));
   const used = new Set(terms.flatMap((term) => ("name" in term ? [term.name] : [])));
   const twice = covariatesOf(frem.design.variables).filter((name) => used.has(name));
   const warnings = twice.map(
     (name) => `${name} is in the model already, so its coefficients show only what that leaves unexplained.`,
   );
-  if (!points && iterations) warnings.push("Too few of SIR's samples could be evaluated, so there are no intervals.");
-  if (iterations?.some(({ lowestDelta }) => lowestDelta < -0.1))
-    warnings.push("A SIR sample fits better than the estimates do.");
-  return [...analysis.warnings, ...warnings, ...frem.fit.messages];
+  return [...analysis.warnings, ...warnings, ...(sir ? sirWarnings(sir) : []), ...frem.fit.messages];
 }
 
 export function* fremAnalysis(workspace: Workspace, request: FremRequest): Procedure<FremResult> {
@@ -142,7 +143,8 @@ export function* fremAnalysis(workspace: Workspace, request: FremRequest): Proce
           largest,
         }))
       : null,
-    sir: sample.iterations,
+    sir: sample.sir?.iterations,
+    effectiveSize: sample.sir?.effectiveSize,
     onBound: fit.onBound,
     warnings: warningsOf(workspace, frem, sample),
   };

@@ -9,7 +9,8 @@ import type { Position } from "../../numerics/random.ts";
 import { quantile, range, sorted } from "../../numerics/statistics.ts";
 import { type FitBook, type Fitted, requireConverged } from "../fit-book.ts";
 import { fitAll, type Procedure } from "../procedure.ts";
-import { normalDraws, type SirIteration, sir } from "../sampling.ts";
+import { normalDraws } from "../sampling.ts";
+import { DEFAULT_ITERATIONS, type SirSample, sir } from "../sir/sir.ts";
 import type { DescribedDesign } from "./design.ts";
 
 export interface FremFit {
@@ -19,12 +20,13 @@ export interface FremFit {
   coordinates: Coordinates;
   base: Fitted;
   fit: Fit;
+  subjects: number;
 }
 
 export interface FremSample {
   /** In the fit's coordinates. Lacking if the uncertainty could not be had. */
   points?: Float64Array[];
-  iterations?: SirIteration[];
+  sir?: SirSample;
 }
 
 export function* fitFrem(
@@ -56,21 +58,23 @@ export function* fitFrem(
     coordinates: new Coordinates(model, slotsOf(model)),
     base,
     fit,
+    subjects: book.workspace.dataset.subjects,
   };
 }
 
 export function* sampleFrem(
-  { design, coordinates, covariateModel, base, fit }: FremFit,
+  { design, coordinates, covariateModel, base, fit, subjects }: FremFit,
   uncertainty: Uncertainty,
   position: Position,
 ): Procedure<FremSample> {
   const { point, covariance } = fit;
-  if (!covariance) return {};
   if (uncertainty.method === "sir") {
-    const isInside = (draw: Float64Array) =>
-      coordinates.axes.every(({ lower, upper }, k) => lower <= draw[k] && draw[k] <= upper);
-    return yield* sir({ effects: base.effects, frem: design }, fit, covariance, { ...uncertainty, isInside }, position);
+    const { samples, draws: resamples } = uncertainty;
+    const target = { variant: { effects: base.effects, frem: design }, coordinates, fit, subjects };
+    const sample = yield* sir(target, { ...(samples ? { samples } : DEFAULT_ITERATIONS), resamples }, position);
+    return { points: sample.points, sir: sample };
   }
+  if (!covariance) return {};
   const axes = range(point.length).filter((k) => {
     const slot = coordinates.slotOf(k);
     return slot.kind === "theta"

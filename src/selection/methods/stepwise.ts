@@ -2,7 +2,7 @@
 import { InputError } from "../../../schemas/input-error.ts";
 import { ScmRules } from "../../../schemas/scm.ts";
 import { linearEstimates } from "../../estimation/work/linearised.ts";
-import { assignmentsOf } from "../../language/syntax.ts";
+import { hasLikelihood } from "../../estimation/work/sensitivities.ts";
 import { type ResolvedEffect, siteOf } from "../../model/effects.ts";
 import { scm, Walk } from "../scm.ts";
 import { fitBase, fitRequired, type Method, type Search } from "../search.ts";
@@ -55,7 +55,7 @@ function sitesOf({ book, space }: Search): ResolvedEffect[] {
   const { model } = book.workspace;
   const unsupported = (reason: string, pointer: string) =>
     new InputError("unsupported", `linearised-scm ${reason}. Use scm`, { pointer });
-  if (assignmentsOf([...model.pk, ...model.error]).some(({ target }) => target === "F_FLAG"))
+  if (hasLikelihood(model))
     throw unsupported("expands predictions with a normal error, and this model gives a likelihood", "/model");
   const sites = new Map<string, ResolvedEffect>();
   for (const effect of space.flatMap(({ states }) => states.flat())) {
