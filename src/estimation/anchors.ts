@@ -8,7 +8,7 @@ const TRUSTED = 3;
 
 export class Anchors {
   /** Per subject: z, η, η with its shift, the estimated constants, the slope along η, and the curvature. */
-  private readonly data: Float64Array;
+  readonly data: Float64Array;
   private readonly stride: number;
   private readonly slope: Float64Array;
   private readonly change: Float64Array;

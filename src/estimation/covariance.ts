@@ -3,23 +3,19 @@ import type { Estimates } from "../../schemas/common.ts";
 import type { CovarianceKind } from "../../schemas/fit.ts";
 import type { Slot } from "../model/slots.ts";
 import { inverse, matrix, multiply, submatrix, triangle } from "../numerics/linear.ts";
+import type { Search } from "../numerics/quasi-newton.ts";
 import { range } from "../numerics/statistics.ts";
 import type { Coordinates } from "./coordinates.ts";
 import type { LikelihoodSurface } from "./surface.ts";
 
-/** In standard errors. The gradient is exact, so so short a forward difference is accurate to about as much. */
+/**
+ * In standard errors. The gradient is exact, so so short a forward difference is accurate to about as much. That of an
+ * ODE has the error of its solution, which a longer step must outweigh.
+ */
 const STEP = 1e-4;
-/** A step this short leaves the predicted modes within this decrement, so one measurement per subject suffices. */
-const TOLERANCE = 1e-13;
+const NOISY_STEP = 3e-3;
 /** No parameter's variance may be inflated by the others more than the differences can resolve. */
 const MAX_INFLATION = 1e6;
-
-export interface Around {
-  point: Float64Array;
-  gradient: Float64Array;
-  /** Any rough Hessian, for the scale of the steps. */
-  hessian: Float64Array;
-}
 
 /** Parameters on a bound, and those that nothing depends on, are held at their estimates. */
 export function identifiedAxes({ objective, coordinates }: LikelihoodSurface, point: Float64Array): number[] {
@@ -35,17 +31,29 @@ export function identifiedAxes({ objective, coordinates }: LikelihoodSurface, po
   });
 }
 
-export function hessianRow(
-  surface: LikelihoodSurface,
-  { point, gradient, hessian }: Around,
-  axis: number,
-): Float64Array {
-  const length = STEP * Math.min(1 / Math.sqrt(hessian[axis * point.length + axis]), 1);
-  const step = point[axis] + length < surface.upper[axis] ? length : -length;
-  const moved = point.with(axis, point[axis] + step);
-  const slopes = new Float64Array(point.length);
-  const value = surface.measure(moved, slopes, undefined, (vector) => surface.objective.evaluate(vector, TOLERANCE));
-  return slopes.map((slope, k) => (value < Infinity ? (slope - gradient[k]) / step : Number.NaN));
+/** The point moved a little along each identified axis. The search's rough Hessian gives the scale. */
+export function movesOf(surface: LikelihoodSurface, { point, hessian }: Search): Float64Array[] {
+  const share = surface.objective.compiled.noise ? NOISY_STEP : STEP;
+  return identifiedAxes(surface, point).map((axis) => {
+    const length = share * Math.min(1 / Math.sqrt(hessian[axis * point.length + axis]), 1);
+    return point.with(axis, point[axis] + (point[axis] + length < surface.upper[axis] ? length : -length));
+  });
+}
+
+/** The Hessian's row for each identified axis, from the summed changes of the subjects' scores. */
+function hessianRows(surface: LikelihoodSurface, search: Search, changes: Float64Array): Float64Array[] {
+  const { coordinates } = surface;
+  const { point, gradient } = search;
+  const axes = identifiedAxes(surface, point);
+  const slopes = coordinates.slopes(point);
+  const before = surface.penaltyAt(point)?.gradient;
+  return movesOf(surface, search).map((moved, row) => {
+    const after = surface.penaltyAt(moved)?.gradient;
+    return coordinates.slopes(moved).map((slope, k) => {
+      const change = changes[row * point.length + k] + (before && after ? after[k] - before[k] : 0);
+      return (change * slope + gradient[k] * (slope / slopes[k] - 1)) / (moved[axes[row]] - point[axes[row]]);
+    });
+  });
 }
 
 function regularInverse(a: Float64Array, size: number): Float64Array | undefined {
@@ -58,10 +66,12 @@ function regularInverse(a: Float64Array, size: number): Float64Array | undefined
 /** The covariance of the point, with zeros for axes that have none; or why there is none. */
 export function covarianceOf(
   surface: LikelihoodSurface,
-  point: Float64Array,
-  rows: readonly Float64Array[],
+  search: Search,
+  changes: Float64Array | undefined,
   kind: CovarianceKind,
 ): Float64Array | string {
+  const { point } = search;
+  const rows = changes ? hessianRows(surface, search, changes) : [];
   const axes = identifiedAxes(surface, point);
   const size = axes.length;
   const s = submatrix(surface.scoreProducts(point), point.length, axes).map((product) => product / 4);

@@ -6,9 +6,10 @@ import { dot, inverse, times } from "../numerics/linear.ts";
 import { iterate, type Search, startSearch } from "../numerics/quasi-newton.ts";
 import { Purpose, Random } from "../numerics/random.ts";
 import { clamp, range, sum } from "../numerics/statistics.ts";
-import { covarianceOf, hessianRow, identifiedAxes } from "./covariance.ts";
+import { covarianceOf, movesOf } from "./covariance.ts";
 import { EXACT } from "./objective.ts";
-import { hasFewOutliers, type OtherModes, otherModes, type Rival } from "./other-modes.ts";
+import { hasFewOutliers, joinModes, modesWith, type OtherModes, type Rival } from "./other-modes.ts";
+import { addSums, runSteps, type Steps } from "./passes.ts";
 import type { LikelihoodSurface } from "./surface.ts";
 
 export interface FitSettings {
@@ -65,7 +66,9 @@ export interface FitState {
   iterations: number;
   evaluations: number;
   modeSearches: number;
-  hessianRows: Float64Array[];
+  /** The covariance step: the changes of the scores, summed over so many blocks of subjects. */
+  changes?: Float64Array;
+  blocksDone: number;
 }
 
 const START_TOLERANCE = 1e-6;
@@ -109,9 +112,9 @@ export class Fitter {
       iterations: 0,
       evaluations: 0,
       modeSearches: 0,
-      hessianRows: [],
+      blocksDone: 0,
     };
-    if (state?.search && state.modes) this.returnTo(state.search, state.modes);
+    if (state?.search && state.modes) runSteps(surface, this.returnTo(state.search, state.modes));
     surface.objective.evaluations = this.state.evaluations;
   }
 
@@ -119,13 +122,14 @@ export class Fitter {
   run(budget: number): boolean {
     const { state } = this;
     const limit = this.surface.objective.work + budget;
-    do {
-      if (state.phase === "start" || !state.search) this.begin();
-      else if (state.phase === "search") this.descend(state.search);
-      else if (state.phase === "modes") this.checkModes(state.search);
-      else if (state.phase === "covariance") this.differentiate(state.search);
-    } while (state.phase !== "done" && this.surface.objective.work < limit);
+    do runSteps(this.surface, this.step(1));
+    while (state.phase !== "done" && this.surface.objective.work < limit);
     return state.phase === "done";
+  }
+
+  /** The whole fit, for a caller that runs its passes. */
+  *steps(): Steps<void> {
+    while (this.state.phase !== "done") yield* this.step(Infinity);
   }
 
   checkpoint(): FitState {
@@ -145,7 +149,8 @@ export class Fitter {
     const isDone = state.phase === "done";
     const status = isDone ? state.status : "exhausted";
     const wanted = settings.covariance !== "none" && (status === "converged" || status === "evaluated");
-    const covariance = wanted ? covarianceOf(surface, point, state.hessianRows, settings.covariance) : undefined;
+    const covariance =
+      wanted && state.search ? covarianceOf(surface, state.search, state.changes, settings.covariance) : undefined;
     const messages = names((k) => !objective.compiled.setup.isUsed[k]).map(
       (name) => `Nothing depends on ${name}, so it is not estimated.`,
     );
@@ -172,10 +177,18 @@ export class Fitter {
     };
   }
 
-  private returnTo(search: Search, modes: Float64Array): void {
-    const { objective, coordinates } = this.surface;
-    objective.restore(coordinates.toVector(search.point), modes);
-    objective.accept();
+  private *step(blocks: number): Steps<void> {
+    const { phase, search } = this.state;
+    if (phase === "done") return;
+    if (phase === "start" || !search) yield* this.begin();
+    else if (phase === "search") yield* this.descend(search);
+    else if (phase === "modes") yield* this.checkModes(search);
+    else yield* this.differentiate(search, blocks);
+  }
+
+  private *returnTo(search: Search, modes: Float64Array): Steps<void> {
+    yield* this.surface.sweep(search.point, { kind: "restore", values: modes }, search.gradient.slice());
+    this.surface.accept();
     this.state.search = search;
   }
 
@@ -195,19 +208,17 @@ export class Fitter {
     });
   }
 
-  private begin(): void {
+  private *begin(): Steps<void> {
     const { state, surface, settings } = this;
     state.attempts++;
     const point = this.startingPoint();
     const gradient = new Float64Array(point.length);
     const hessian = new Float64Array(point.length ** 2);
     const tolerance = settings.estimate ? START_TOLERANCE : EXACT;
-    const value = surface.measure(point, gradient, hessian, (vector, visit) =>
-      surface.objective.start(vector, tolerance, this.start.etas, visit),
-    );
+    const value = yield* surface.sweep(point, { kind: "start", tolerance, values: this.start.etas }, gradient, hessian);
     state.search = undefined;
     if (value === Infinity) {
-      this.conclude("failed");
+      yield* this.conclude("failed");
       return;
     }
     surface.accept();
@@ -215,12 +226,15 @@ export class Fitter {
     state.phase = settings.estimate ? "search" : "modes";
     state.status = settings.estimate ? "exhausted" : "evaluated";
     const modes =
-      settings.estimate && !this.start.etas && hasFewOutliers(surface.objective) && this.otherModes(state.search).modes;
-    if (modes) this.adopt(state.search, modes);
+      settings.estimate &&
+      !this.start.etas &&
+      hasFewOutliers(surface.objective) &&
+      (yield* this.otherModes(state.search)).modes;
+    if (modes) yield* this.adopt(state.search, modes);
   }
 
-  private descend(search: Search): void {
-    const progress = iterate(search, this.surface);
+  private *descend(search: Search): Steps<void> {
+    const progress = yield* iterate(search, this.surface);
     this.state.iterations++;
     if (progress === "running" && search.iterations < this.settings.maxIterations) return;
     this.state.status = progress === "converged" ? progress : progress === "stalled" ? "failed" : "exhausted";
@@ -228,46 +242,54 @@ export class Fitter {
   }
 
   /** Evaluates again where the search stands, with the modes as exact as they can be. */
-  private polish(search: Search): void {
+  private *polish(search: Search): Steps<void> {
     const { surface } = this;
     const gradient = new Float64Array(search.point.length);
-    const value = surface.measure(search.point, gradient, undefined, (vector) =>
-      surface.objective.evaluate(vector, EXACT),
-    );
+    const value = yield* surface.sweep(search.point, { kind: "current", tolerance: EXACT }, gradient);
     if (value === Infinity) return;
     surface.accept();
     Object.assign(search, { value, gradient });
   }
 
-  private otherModes({ point }: Search): OtherModes {
-    const { surface, settings } = this;
-    if (this.state.modeSearches++ >= MAX_MODE_SEARCHES) return { rivals: [], remote: [] };
-    return otherModes(surface.objective, surface.coordinates.toVector(point), settings.seed, settings.modeStarts);
+  private *otherModes({ point }: Search): Steps<OtherModes> {
+    const { objective, coordinates, blocks } = this.surface;
+    const { seed, modeStarts: starts } = this.settings;
+    if (this.state.modeSearches++ >= MAX_MODE_SEARCHES) return joinModes(objective, []);
+    const parts = yield {
+      kind: "modes",
+      parameters: coordinates.toVector(point),
+      seed,
+      starts,
+      blocks: [0, blocks.count],
+    };
+    return joinModes(
+      objective,
+      parts.flatMap(({ found }) => found ?? []),
+    );
   }
 
   /** Goes on from the same point with other modes. */
-  private adopt(search: Search, modes: Float64Array): void {
-    this.returnTo(search, modes);
-    this.polish(search);
+  private *adopt(search: Search, modes: Float64Array): Steps<void> {
+    yield* this.returnTo(search, modes);
+    yield* this.polish(search);
     Object.assign(search, { valueAtRestart: Infinity, failures: 0 });
     if (this.settings.estimate) this.state.phase = "search";
   }
 
-  private checkModes(search: Search): void {
+  private *checkModes(search: Search): Steps<void> {
     const { state, settings } = this;
-    const { modes, rivals, remote } = this.otherModes(search);
-    if (modes) this.adopt(search, modes);
+    const { modes, rivals, remote } = yield* this.otherModes(search);
+    if (modes) yield* this.adopt(search, modes);
     if (modes && settings.estimate) return;
     const rival = state.status === "converged" && !state.hasTriedRival && this.promising(search, rivals);
     if (!rival) {
-      this.conclude(state.status, remote);
+      yield* this.conclude(state.status, remote);
       return;
     }
     this.keep(state.status, remote);
     state.hasTriedRival = true;
-    const swapped = this.surface.objective.current.anchors.extract("z");
-    swapped.set(rival.z, rival.subject * rival.z.length);
-    this.adopt({ ...search, hessian: search.hessian.slice() }, swapped);
+    const swapped = modesWith(this.surface.objective, [rival]);
+    yield* this.adopt({ ...search, hessian: search.hessian.slice() }, swapped);
   }
 
   /** The rival whose pull on the parameters may win back more than it costs. Then another optimum lies close by. */
@@ -293,7 +315,7 @@ export class Fitter {
   }
 
   /** Ends an attempt, and starts another or settles on the best. */
-  private conclude(status: FitStatus, remote: number[] = []): void {
+  private *conclude(status: FitStatus, remote: number[] = []): Steps<void> {
     const { state, settings } = this;
     const { search } = state;
     const own = this.keep(status, remote);
@@ -305,12 +327,11 @@ export class Fitter {
       state.phase = "start";
       return;
     }
-    if (best && best !== own) this.returnTo(best.search, best.modes);
+    if (best && best !== own) yield* this.returnTo(best.search, best.modes);
     state.best = undefined;
     state.remote = best?.remote;
     const isGood = state.status === "converged" || state.status === "evaluated";
-    state.phase = isGood && settings.covariance !== "none" ? "covariance" : "done";
-    if (best && state.phase === "covariance" && settings.estimate) this.polish(best.search);
+    state.phase = isGood && (settings.covariance === "sandwich" || settings.covariance === "r") ? "covariance" : "done";
   }
 
   /** From a cold start, a variance or a rate of 0 is often only a local optimum; from any start it may be a saddle. */
@@ -319,11 +340,21 @@ export class Fitter {
     return this.start.etas ? coordinates.isSaddle(point, gradient) : coordinates.reopened(point) !== undefined;
   }
 
-  private differentiate(search: Search): void {
-    const { state, surface } = this;
-    const axes = this.settings.covariance === "s" ? [] : identifiedAxes(surface, search.point);
-    if (state.hessianRows.length < axes.length)
-      state.hessianRows.push(hessianRow(surface, search, axes[state.hessianRows.length]));
-    if (state.hessianRows.length === axes.length) state.phase = "done";
+  private *differentiate(search: Search, most: number): Steps<void> {
+    const { state } = this;
+    const { coordinates, blocks } = this.surface;
+    const moved = movesOf(this.surface, search).map((point) => coordinates.toVector(point));
+    const end = Math.min(state.blocksDone + most, blocks.count);
+    const parts = yield {
+      kind: "hessian",
+      parameters: coordinates.toVector(search.point),
+      moved,
+      blocks: [state.blocksDone, end],
+    };
+    state.changes ??= new Float64Array(moved.length * search.point.length);
+    addSums(state.changes, parts);
+    if (!parts.every(({ isSound }) => isSound)) state.changes.fill(Number.NaN);
+    state.blocksDone = end;
+    if (end === blocks.count) state.phase = "done";
   }
 }

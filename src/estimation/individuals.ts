@@ -4,7 +4,7 @@ import type { Model } from "../model/model.ts";
 import { toVector } from "../model/slots.ts";
 import { normalCdf } from "../numerics/distributions.ts";
 import { dot, entry, triangle } from "../numerics/linear.ts";
-import { finiteOrNull, mean, range, standardDeviation } from "../numerics/statistics.ts";
+import { finiteOrNull, mean, range, standardDeviation, sum } from "../numerics/statistics.ts";
 import { inverseRoot, MAX_DECORRELATED } from "../numerics/whitening.ts";
 import type { Compiler } from "../prediction/compiler.ts";
 import { Evaluator, Output } from "../prediction/evaluator.ts";
@@ -51,24 +51,20 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
   const count = model.omega.names.length;
   const etas = new Float64Array(dataset.subjects * count);
   const variances = new Float64Array(etas.length);
-  const cwres = new Float64Array(dataset.observations).fill(Number.NaN);
-  let squares = 0;
-  let gaussian = 0;
-  const value = objective.start(
-    toVector(model, compiled.slots, fit.estimates),
-    TOLERANCE,
-    fit.etas,
-    (subject, variance) => {
-      compiled.activeEtas.forEach((k, a) => {
-        etas[subject * count + k] = conditional.eta[a];
-        variances[subject * count + k] = variance[a * conditional.q + a];
-      });
-      squares += conditional.squares;
-      gaussian += conditional.gaussian;
-      if (tables) conditionalResidualsInto(cwres, conditional);
-    },
-  );
-  if (value === Infinity) return NO_INDIVIDUALS;
+  const cwres = new Float64Array(tables ? dataset.observations : 0).fill(Number.NaN);
+  const isMeasuredAgain = tables || objective !== surface.objective;
+  const visit = tables ? () => conditionalResidualsInto(cwres, conditional) : undefined;
+  if (
+    isMeasuredAgain &&
+    objective.start(toVector(model, compiled.slots, fit.estimates), TOLERANCE, fit.etas, visit) === Infinity
+  )
+    return NO_INDIVIDUALS;
+  const evaluation = isMeasuredAgain ? objective.trial : objective.current;
+  evaluation.anchors.extract("eta").forEach((eta, at) => {
+    const place = Math.floor(at / conditional.q) * count + compiled.activeEtas[at % conditional.q];
+    etas[place] = eta;
+    variances[place] = evaluation.variances[at];
+  });
 
   const informed = range(dataset.subjects).filter((subject) => dataset.observationsOf(subject) > 0);
   const perEta = (values: Float64Array, kept: (own: number[], omega: number) => number) =>
@@ -79,7 +75,7 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
   const shrinkage = {
     eta: perEta(etas, (own, omega) => standardDeviation(own) / Math.sqrt(omega)),
     ebv: perEta(variances, (own, omega) => Math.sqrt(Math.max(1 - mean(own) / omega, 0))),
-    epsilon: finiteOrNull(100 * (1 - Math.sqrt(squares / gaussian))),
+    epsilon: finiteOrNull(100 * (1 - Math.sqrt(sum(evaluation.squares) / sum(evaluation.gaussian)))),
   };
   const etaBar = compiled.activeEtas.map((k) => {
     const own = informed.map((subject) => etas[subject * count + k]);

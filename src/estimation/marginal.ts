@@ -114,8 +114,9 @@ export class Marginal {
   }
 
   /** Makes `variance` that of the linearised model, which under Laplace's method it is not. */
-  expect(): void {
+  expected(): Float64Array {
     if (this.laplace) this.logDeterminant();
+    return this.variance;
   }
 
   private logDeterminant(laplace?: Laplace): number {

@@ -1,31 +1,30 @@
 // The objective function of a model on a data set, with each subject's score.
+import { InputError } from "../../schemas/input-error.ts";
 import type { Dataset } from "../data/dataset.ts";
 import type { Model } from "../model/model.ts";
 import type { Compiler } from "../prediction/compiler.ts";
-import { Anchors } from "./anchors.ts";
 import { type Compiled, compileForEstimation } from "./compiled.ts";
 import { Conditional } from "./conditional.ts";
+import { Evaluation, type Range } from "./evaluation.ts";
 import { Marginal } from "./marginal.ts";
 import { ModeFinder } from "./mode.ts";
+import { type Penalty, penaltyAt } from "./penalty.ts";
 
 /** The decrement at which a mode is as exact as rounding allows. */
 export const EXACT = 1e-15;
+/** The work of one sweep, which cannot be interrupted. After the first amount it is foreseen. */
+const SWEEP = { foreseen: 1e9, most: 2e10 };
+
 /** Sees each subject as it is measured at its mode, with the conditional variance of its η. */
 export type Visit = (subject: number, variance: Float64Array) => void;
 
-/** All that one evaluation leaves behind. */
-export interface Evaluation {
-  anchors: Anchors;
-  /** A row for each subject, a column for each free parameter. */
-  scores: Float64Array;
-  ofv: Float64Array;
-  /** What the search's objective adds to each of those; see `Laplace.bound`. */
-  lift: Float64Array;
-
-  /** The part of 2ℓ + z′z that is χ² distributed, and how far from linear the model is at the mode. */
-  misfit: Float64Array;
-  nonlinearity: Float64Array;
-}
+/** Where the search for the modes begins. `values` has a row for each subject of the sweep. */
+export type Origin =
+  /** At these η, or else at the prior mean. */
+  | { kind: "start"; tolerance: number; values?: Float64Array }
+  | { kind: "current"; tolerance: number; values?: undefined }
+  /** At these z, where an earlier evaluation ended and which are not moved. */
+  | { kind: "restore"; values: Float64Array };
 
 export class Objective {
   readonly compiled: Compiled;
@@ -39,38 +38,22 @@ export class Objective {
   readonly marginal: Marginal;
 
   constructor(
-    model: Model,
+    private readonly model: Model,
     readonly dataset: Dataset,
     compiler: Compiler,
   ) {
     const { product, routing } = compiler.compile("estimation", model, dataset, compileForEstimation);
-    const { subjects } = dataset;
     this.compiled = product;
     this.free = product.setup.scores.length;
     this.conditional = new Conditional(product, dataset, routing, model.constants);
     this.mode = new ModeFinder(this.conditional);
     this.marginal = new Marginal(this.conditional, this.mode);
-    const evaluation = () => ({
-      anchors: new Anchors(this.conditional, this.mode, subjects),
-      scores: new Float64Array(subjects * this.free),
-      ofv: new Float64Array(subjects),
-      lift: new Float64Array(subjects),
-
-      misfit: new Float64Array(subjects),
-      nonlinearity: new Float64Array(subjects),
-    });
-    this.current = evaluation();
-    this.trial = evaluation();
+    this.current = new Evaluation(this.conditional, this.mode, dataset.subjects);
+    this.trial = new Evaluation(this.conditional, this.mode, dataset.subjects);
   }
 
   get work(): number {
     return this.conditional.work;
-  }
-
-  /** During a visit: the conditional variance of the subject's η in the linearised model. */
-  expectedVariance(): Float64Array {
-    this.marginal.expect();
-    return this.marginal.variance;
   }
 
   accept(): void {
@@ -79,74 +62,90 @@ export class Objective {
 
   /** Evaluates with no earlier modes to build on: from the given η, or else from the prior mean. */
   start(parameters: Float64Array, tolerance: number, etas?: Float64Array, visit?: Visit): number {
-    const { q, mean, factor } = this.conditional;
-    const { z } = this.mode;
-    return this.sweep(
-      parameters,
-      (subject) => {
-        for (let a = 0; etas && a < q; a++) {
-          let rest = etas[subject * q + a] - mean[a];
-          for (let b = 0; b < a; b++) rest -= factor[a * q + b] * z[b];
-          z[a] = Math.abs(factor[a * q + a]) > 1e-8 ? rest / factor[a * q + a] : 0;
-        }
-        return (etas !== undefined && this.mode.solve(tolerance, true, true)) || this.solveFromMean(tolerance);
-      },
-      visit,
-    );
+    return this.total(parameters, this.sweep(parameters, { kind: "start", tolerance, values: etas }, visit));
   }
 
   /** Evaluates from the current modes. ∞ if some subject has none. */
   evaluate(parameters: Float64Array, tolerance: number, visit?: Visit): number {
-    const { anchors } = this.current;
-    return this.sweep(
-      parameters,
-      (subject) => {
-        const move = anchors.predict(subject);
-        if (move < Infinity && this.mode.solve(tolerance, true, move * move < 100 * tolerance)) return true;
-        anchors.recall(subject);
-        return this.mode.solve(tolerance, true, false) || this.solveFromMean(tolerance);
-      },
-      visit,
-    );
+    return this.total(parameters, this.sweep(parameters, { kind: "current", tolerance }, visit));
   }
 
   /** Rebuilds, bit for bit, the evaluation that ended at these z. */
   restore(parameters: Float64Array, modes: Float64Array): number {
+    return this.total(parameters, this.sweep(parameters, { kind: "restore", values: modes }));
+  }
+
+  penaltyAt(parameters: Float64Array): Penalty | undefined {
+    return penaltyAt(this.model, this.compiled.slots, parameters);
+  }
+
+  /** Ends an evaluation, once `trial` holds every subject. The sum runs in their order, wherever they were swept. */
+  total(parameters: Float64Array, isSound: boolean): number {
+    const { ofv, lift } = this.trial;
+    this.evaluations++;
+    let total = this.penaltyAt(parameters)?.value ?? 0;
+    for (let subject = 0; subject < ofv.length; subject++) total += ofv[subject] + lift[subject];
+    return isSound ? total : Infinity;
+  }
+
+  /** Fills `trial` for these subjects. False if one of them has no finite value. */
+  sweep(
+    parameters: Float64Array,
+    origin: Origin,
+    visit?: Visit,
+    [first, end]: Range = [0, this.dataset.subjects],
+  ): boolean {
+    const { conditional, marginal, trial, dataset } = this;
+    const before = this.work;
+    conditional.setup.setParameters(parameters);
+    for (let subject = first; subject < end; subject++) {
+      if (dataset.observationsOf(subject) === 0) continue;
+      conditional.enter(subject);
+      const value = this.locate(origin, subject, subject - first) ? marginal.evaluate() : Number.NaN;
+      if (!Number.isFinite(value)) return false;
+      trial.keep(subject, value, marginal);
+      visit?.(subject, marginal.variance);
+      const spent = this.work - before;
+      if (
+        spent < SWEEP.foreseen ||
+        origin.kind === "restore" ||
+        (spent * (end - first)) / (subject + 1 - first) < SWEEP.most
+      )
+        continue;
+      if (origin.kind === "current") return false;
+      const reason = `One pass over these data would take over ${SWEEP.most} operations. A job of kind fit spreads it over its lanes`;
+      throw new InputError("limit-exceeded", reason, { pointer: "/data" });
+    }
+    return true;
+  }
+
+  /** Finds the mode of the subject entered from where it was in an earlier evaluation. */
+  follow({ anchors }: Evaluation, subject: number, tolerance: number): boolean {
+    const move = anchors.predict(subject);
+    if (move < Infinity && this.mode.solve(tolerance, true, move * move < 100 * tolerance)) return true;
+    anchors.recall(subject);
+    return this.mode.solve(tolerance, true, false) || this.solveFromMean(tolerance);
+  }
+
+  private locate(origin: Origin, subject: number, row: number): boolean {
+    if (origin.kind === "current") return this.follow(this.current, subject, origin.tolerance);
+    const { q, mean, factor } = this.conditional;
     const { z } = this.mode;
-    const locate = (subject: number) => {
-      for (let a = 0; a < z.length; a++) z[a] = modes[subject * z.length + a];
+    if (origin.kind === "restore") {
+      for (let a = 0; a < q; a++) z[a] = origin.values[row * q + a];
       return this.mode.stay();
-    };
-    return this.sweep(parameters, locate);
+    }
+    const { values, tolerance } = origin;
+    for (let a = 0; values && a < q; a++) {
+      let rest = values[row * q + a] - mean[a];
+      for (let b = 0; b < a; b++) rest -= factor[a * q + b] * z[b];
+      z[a] = Math.abs(factor[a * q + a]) > 1e-8 ? rest / factor[a * q + a] : 0;
+    }
+    return (values !== undefined && this.mode.solve(tolerance, true, true)) || this.solveFromMean(tolerance);
   }
 
   private solveFromMean(tolerance: number): boolean {
     this.mode.z.fill(0);
     return this.mode.solve(tolerance, true, false);
-  }
-
-  private sweep(parameters: Float64Array, locate: (subject: number) => boolean, visit?: Visit): number {
-    const { conditional, mode, marginal, trial, dataset } = this;
-    conditional.setup.setParameters(parameters);
-    this.evaluations++;
-    let total = 0;
-    for (let subject = 0; subject < dataset.subjects; subject++) {
-      if (dataset.observationsOf(subject) === 0) continue;
-      conditional.enter(subject);
-      const ofv = locate(subject) ? marginal.evaluate() : Number.NaN;
-      if (!Number.isFinite(ofv)) return Infinity;
-      conditional.setup.scoreInto(trial.scores, subject * this.free, marginal.weights);
-      trial.anchors.keep(subject);
-      let misfit = conditional.squares;
-      for (let a = 0; a < mode.z.length; a++) misfit += mode.z[a] * mode.z[a];
-      trial.ofv[subject] = ofv - marginal.lift;
-      trial.lift[subject] = marginal.lift;
-
-      trial.misfit[subject] = misfit;
-      trial.nonlinearity[subject] = marginal.nonlinearity;
-      visit?.(subject, marginal.variance);
-      total += ofv;
-    }
-    return total;
   }
 }

@@ -3,6 +3,7 @@
 import { logChiSquareTail } from "../numerics/distributions.ts";
 import { Purpose, Random } from "../numerics/random.ts";
 import { range } from "../numerics/statistics.ts";
+import type { Range } from "./evaluation.ts";
 import type { Objective } from "./objective.ts";
 
 /** Subjects past either limit are descended to again. */
@@ -21,13 +22,30 @@ export interface Rival {
   score: Float64Array;
 }
 
-export interface OtherModes {
-  /** Every subject's z, if any is better than its current one. */
-  modes?: Float64Array;
+export interface ModesFound {
+  better: Pick<Rival, "subject" | "z">[];
   rivals: Rival[];
   /** The subjects that have a better mode still, out of the way. */
   remote: number[];
 }
+
+/** With every subject's z, if any is better than its current one. */
+export type OtherModes = ModesFound & { modes?: Float64Array };
+
+export function modesWith({ current }: Objective, changes: ModesFound["better"]): Float64Array {
+  const modes = current.anchors.extract("z");
+  for (const { subject, z } of changes) modes.set(z, subject * z.length);
+  return modes;
+}
+
+export function joinModes(objective: Objective, parts: readonly ModesFound[]): OtherModes {
+  const better = parts.flatMap((it) => it.better);
+  const modes = better.length ? modesWith(objective, better) : undefined;
+  return { better, modes, rivals: parts.flatMap((it) => it.rivals), remote: parts.flatMap((it) => it.remote) };
+}
+
+export const otherModes = (objective: Objective, parameters: Float64Array, seed: number, starts: number): OtherModes =>
+  joinModes(objective, [searchModes(objective, parameters, { seed, starts }, [0, objective.dataset.subjects])]);
 
 function logTailOf({ dataset, current }: Objective, subject: number): number {
   const count = dataset.observationsOf(subject);
@@ -51,10 +69,15 @@ function rivalOf(objective: Objective, subject: number): Rival[] {
   return [{ subject, z: mode.z.slice(), excess, score: score.map((it, k) => it - current.scores[subject * free + k]) }];
 }
 
-export function otherModes(objective: Objective, parameters: Float64Array, seed: number, starts: number): OtherModes {
+export function searchModes(
+  objective: Objective,
+  parameters: Float64Array,
+  { seed, starts }: { seed: number; starts: number },
+  [first, end]: Range,
+): ModesFound {
   const { conditional, mode, marginal, dataset, current } = objective;
   const { q } = conditional;
-  const found: OtherModes = { rivals: [], remote: [] };
+  const found: ModesFound = { better: [], rivals: [], remote: [] };
   if (q === 0 || objective.compiled.atZero === "model") return found;
   const random = new Random({ seed }, Purpose.modes);
   const draw = () => {
@@ -63,7 +86,7 @@ export function otherModes(objective: Objective, parameters: Float64Array, seed:
   // Modes compete by their share of the likelihood and not by their height, so the objective has no jump where they swap.
   const reached = () => (mode.solve(TOLERANCE, false, false) ? marginal.value() : Number.NaN);
   conditional.setup.setParameters(parameters);
-  for (let subject = 0; subject < dataset.subjects; subject++) {
+  for (let subject = first; subject < end; subject++) {
     const logTail = logTailOf(objective, subject);
     const isDoubtful = logTail < DOUBTFUL.logTail || current.nonlinearity[subject] > DOUBTFUL.nonlinearity;
     if (dataset.observationsOf(subject) === 0 || !(isDoubtful || starts > 0)) continue;
@@ -79,8 +102,7 @@ export function otherModes(objective: Objective, parameters: Float64Array, seed:
       if (start < 0 && value > best + 10 * MARGIN) found.rivals.push(...rivalOf(objective, subject));
       if (!(value < best - MARGIN)) continue;
       best = value;
-      found.modes ??= current.anchors.extract("z");
-      found.modes.set(mode.z, subject * q);
+      found.better.push({ subject, z: mode.z.slice() });
     }
     for (let start = starts; logTail < OUTLYING.logTail && start < OUTLYING.startsPerEta * q; start++) {
       draw();

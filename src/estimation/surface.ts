@@ -1,18 +1,21 @@
 // The objective as the optimiser sees it.
 import type { Dataset } from "../data/dataset.ts";
 import type { Model } from "../model/model.ts";
+import { submatrix } from "../numerics/linear.ts";
 import type { Surface } from "../numerics/quasi-newton.ts";
 import { clamp } from "../numerics/statistics.ts";
 import type { Compiler } from "../prediction/compiler.ts";
 import { Coordinates } from "./coordinates.ts";
 import { Information } from "./information.ts";
 import { NEAR } from "./mode.ts";
-import { Objective, type Visit } from "./objective.ts";
+import { Objective, type Origin } from "./objective.ts";
+import { addSums, Blocks, type Part, type Pass, runSteps, type Steps } from "./passes.ts";
+import type { Penalty } from "./penalty.ts";
 
 /** The longest step on a logarithmic scale. */
 const REACH = 1;
 
-export class LikelihoodSurface implements Surface {
+export class LikelihoodSurface implements Surface<Pass, Part[]> {
   readonly objective: Objective;
   readonly coordinates: Coordinates;
   readonly lower: Float64Array;
@@ -20,7 +23,8 @@ export class LikelihoodSurface implements Surface {
   readonly reach: Float64Array;
   readonly far = 2;
   readonly radius: number;
-  private readonly information: Information;
+  readonly information: Information;
+  readonly blocks: Blocks;
 
   constructor(
     readonly model: Model,
@@ -40,6 +44,7 @@ export class LikelihoodSurface implements Surface {
     this.reach = new Float64Array(axes.map(({ scaled }, k) => (isHeld(k) ? 0 : scaled ? REACH : Infinity)));
     // No step moves the predictions by much more than their own spread, which keeps a search in its basin.
     this.radius = dataset.observations;
+    this.blocks = new Blocks(this.objective);
     this.information = new Information(
       this.objective.conditional,
       axes.length,
@@ -47,34 +52,38 @@ export class LikelihoodSurface implements Surface {
     );
   }
 
-  evaluate(point: Float64Array, gradient: Float64Array, expected: number, hessian?: Float64Array): number {
+  probe(point: Float64Array, gradient: Float64Array, expected: number, hessian?: Float64Array): Steps<number> {
     // The modes need only be exact enough to tell this step's fall, and the next one's, from noise.
     const tolerance = clamp((0.01 * expected) / this.dataset.subjects, 1e-9, NEAR);
-    return this.measure(point, gradient, hessian, (vector, visit) => this.objective.evaluate(vector, tolerance, visit));
+    return this.sweep(point, { kind: "current", tolerance }, gradient, hessian);
   }
 
-  /** Carries one evaluation of the objective over to the coordinates. ∞ if its value or a score is not finite. */
-  measure(
-    point: Float64Array,
-    gradient: Float64Array,
-    hessian: Float64Array | undefined,
-    sweep: (vector: Float64Array, visit?: Visit) => number,
-  ): number {
-    const size = point.length;
-    const value = sweep(
-      this.coordinates.toVector(point),
-      hessian && (() => this.information.addInto(hessian, this.objective.expectedVariance())),
+  evaluate(point: Float64Array, gradient: Float64Array, expected: number, hessian?: Float64Array): number {
+    return runSteps(this, this.probe(point, gradient, expected, hessian));
+  }
+
+  /** One evaluation of the objective, carried over to the coordinates. ∞ if its value or a score is not finite. */
+  *sweep(point: Float64Array, origin: Origin, gradient: Float64Array, hessian?: Float64Array): Steps<number> {
+    const parameters = this.coordinates.toVector(point);
+    const parts = yield { kind: "sweep", parameters, origin, informs: !!hessian, blocks: [0, this.blocks.count] };
+    const value = this.objective.total(
+      parameters,
+      parts.every(({ isSound }) => isSound),
     );
+    if (hessian) addSums(hessian, parts);
+    const size = point.length;
+    const penalty = this.penaltyAt(point);
     const { scores } = this.objective.trial;
     const slopes = this.coordinates.slopes(point);
     for (let i = 0; i < size; i++) {
-      let sum = 0;
+      let sum = penalty?.gradient[i] ?? 0;
       for (let at = i; at < scores.length; at += size) sum += scores[at];
       gradient[i] = sum * slopes[i];
       if (!Number.isFinite(gradient[i])) return Infinity;
       if (!hessian) continue;
       for (let j = 0; j <= i; j++) {
-        hessian[i * size + j] *= slopes[i] * slopes[j];
+        hessian[i * size + j] =
+          (hessian[i * size + j] + (penalty?.information[i * size + j] ?? 0)) * slopes[i] * slopes[j];
         hessian[j * size + i] = hessian[i * size + j];
       }
       const { scaled } = this.coordinates.axes[i];
@@ -89,15 +98,26 @@ export class LikelihoodSurface implements Surface {
     this.objective.accept();
   }
 
-  /** Σ ∇OFVᵢ ∇OFVᵢ′ at the current point. */
+  /** What a prior adds, along the free parameters on their own scale. */
+  penaltyAt(point: Float64Array): Omit<Penalty, "value"> | undefined {
+    const penalty = this.model.prior && this.objective.penaltyAt(this.coordinates.toVector(point));
+    if (!penalty) return undefined;
+    const slots = this.coordinates.axes.map(({ slot }) => slot);
+    return {
+      gradient: Float64Array.from(slots, (slot) => penalty.gradient[slot]),
+      information: submatrix(penalty.information, penalty.gradient.length, slots),
+    };
+  }
+
+  /** Σ ∇OFVᵢ ∇OFVᵢ′ at the current point. A prior counts as the subjects that it is worth. */
   scoreProducts(point: Float64Array): Float64Array {
     const { scores } = this.objective.current;
     const size = point.length;
     const slopes = this.coordinates.slopes(point);
-    const products = new Float64Array(size * size);
+    const products = this.penaltyAt(point)?.information.map((it) => 2 * it) ?? new Float64Array(size * size);
     for (let i = 0; i < size; i++) {
       for (let j = 0; j <= i; j++) {
-        let sum = 0;
+        let sum = products[i * size + j];
         for (let at = 0; at < scores.length; at += size) sum += scores[at + i] * scores[at + j];
         products[i * size + j] = sum * slopes[i] * slopes[j];
         products[j * size + i] = products[i * size + j];

@@ -141,7 +141,7 @@ export class Workspace {
     return own;
   }
 
-  private fitterOf(surface: LikelihoodSurface, { start, estimate, covariance }: FitWork, state?: FitState): Fitter {
+  fitterOf(surface: LikelihoodSurface, { start, estimate, covariance }: FitWork, state?: FitState): Fitter {
     const { retries, maxIterations, modeStarts = this.analysis.settings.modeStarts } = this.options;
     const settings = { estimate, covariance, seed: this.seed, retries, maxIterations, modeStarts };
     return new Fitter(surface, start ?? { estimates: surface.model.initial }, settings, state);
@@ -152,7 +152,7 @@ export class Workspace {
     return fitter.run(budget) ? { result: this.outcomeOf(surface, work, fitter) } : { state: fitter.checkpoint() };
   }
 
-  private outcomeOf(surface: LikelihoodSurface, work: FitWork, fitter: Fitter): FitOutcome {
+  outcomeOf(surface: LikelihoodSurface, work: FitWork, fitter: Fitter): FitOutcome {
     const { report, effects, covariance, found, lean } = work;
     const own = fitter.result();
     const fit = own.status === "evaluated" ? { ...own, ...found } : own;

@@ -3,6 +3,7 @@
 // A variance in a block is a function of several coordinates, so it cannot simply be fixed. A stiff quadratic penalty
 // serves for every parameter alike: wherever the penalised search ends, the other parameters are at their optimum given
 // this one's value, so the point lies exactly on the profile.
+import type { Steps } from "../estimation/passes.ts";
 import { LikelihoodSurface } from "../estimation/surface.ts";
 import { type Variant, Workspace } from "../estimation/workspace.ts";
 import type { Examination } from "./examination.ts";
@@ -26,8 +27,8 @@ class TetheredSurface extends LikelihoodSurface {
     super(model, dataset, compiler);
   }
 
-  override measure(...[point, gradient, hessian, sweep]: Parameters<LikelihoodSurface["measure"]>): number {
-    const ofv = super.measure(point, gradient, hessian, sweep);
+  override *sweep(...[point, origin, gradient, hessian]: Parameters<LikelihoodSurface["sweep"]>): Steps<number> {
+    const ofv = yield* super.sweep(point, origin, gradient, hessian);
     const { stretch, slopes } = this.stretchAt(point);
     for (let k = 0; k < gradient.length; k++) gradient[k] += 2 * stretch * slopes[k];
     if (hessian) stiffen(hessian, slopes);

@@ -1,7 +1,8 @@
 // BFGS within bounds, one iteration at a time over plain state, so that a search can stop and go on elsewhere.
 import { cholesky, dot, solveInto, submatrix, times } from "./linear.ts";
 
-export interface Surface {
+/** The surface may ask whoever runs the search for help with an evaluation. */
+export interface Surface<Request = never, Answer = never> {
   lower: Float64Array;
   upper: Float64Array;
   /** The longest move of each coordinate in one step; 0 holds it. */
@@ -11,7 +12,12 @@ export interface Surface {
   /** The longest step, as s′Hs. */
   radius: number;
   /** Fills the gradient, and an approximate Hessian if asked. `expected`, the fall hoped for, sets the accuracy. */
-  evaluate(point: Float64Array, gradient: Float64Array, expected: number, hessian?: Float64Array): number;
+  probe(
+    point: Float64Array,
+    gradient: Float64Array,
+    expected: number,
+    hessian?: Float64Array,
+  ): Generator<Request, number, Answer>;
   /** The point last evaluated becomes the current one. */
   accept(): void;
   /** A rough Hessian at the current point that costs no evaluation. */
@@ -39,7 +45,7 @@ const MAX_FAILURES = 4;
 function direction(
   { point, gradient }: Search,
   hessian: Float64Array,
-  { lower, upper, reach }: Surface,
+  { lower, upper, reach }: Pick<Surface, "lower" | "upper" | "reach">,
 ): Float64Array | undefined {
   const size = point.length;
   const step = gradient.map((slope) => -slope);
@@ -84,7 +90,11 @@ export function update(
 }
 
 /** False if no point along `step` is lower. */
-function advance(search: Search, surface: Surface, step: Float64Array): boolean {
+function* advance<Request, Answer>(
+  search: Search,
+  surface: Surface<Request, Answer>,
+  step: Float64Array,
+): Generator<Request, boolean, Answer> {
   const { point, value } = search;
   const { lower, upper, reach } = surface;
   const slope = dot(step, search.gradient);
@@ -99,7 +109,7 @@ function advance(search: Search, surface: Surface, step: Float64Array): boolean 
     const next = point.map((x, k) => (length < room[k] ? x + length * step[k] : step[k] > 0 ? upper[k] : lower[k]));
     const gradient = new Float64Array(point.length);
     const hessian = -0.5 * slope * length > surface.far ? new Float64Array(point.length ** 2) : undefined;
-    const reached = surface.evaluate(next, gradient, -slope * length, hessian);
+    const reached = yield* surface.probe(next, gradient, -slope * length, hessian);
     if (reached <= value + 1e-4 * length * slope + 0.01 * TOLERANCE) {
       surface.accept();
       // Short of a kink the slope is unchanged; only the point beyond it shows the bend.
@@ -121,14 +131,17 @@ export function startSearch(point: Float64Array, value: number, gradient: Float6
   return { point, value, gradient, hessian, iterations: 0, valueAtRestart: Infinity, failures: 0 };
 }
 
-export function iterate(search: Search, surface: Surface): Progress {
+export function* iterate<Request, Answer>(
+  search: Search,
+  surface: Surface<Request, Answer>,
+): Generator<Request, Progress, Answer> {
   const promise = (step?: Float64Array) => (step ? -0.5 * dot(step, search.gradient) : Infinity);
   search.iterations++;
   const step = direction(search, search.hessian, surface);
   const isFlat = promise(step) < TOLERANCE;
   if (step && !isFlat) {
     const before = search.value;
-    const moved = advance(search, surface, step);
+    const moved = yield* advance(search, surface, step);
     search.failures = moved && before - search.value > 0.1 * TOLERANCE ? 0 : search.failures + 1;
     if (search.failures < MAX_FAILURES) return "running";
   }

@@ -57,7 +57,7 @@ export interface OdePrograms {
 }
 
 /** Relative, per step. */
-const TOLERANCE = { values: 1e-9, derivatives: 1e-6 };
+const TOLERANCE = { values: 1e-8, derivatives: 1e-6 };
 
 /** The registers of the variables' parts, lower orders first. */
 const byOrder = (variables: readonly JetInput[]) =>

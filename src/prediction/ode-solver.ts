@@ -276,10 +276,11 @@ export class OdeSolver implements Solver {
     this.integrator.advance(0, 1e9);
     before.set(state);
     this.integrator.advance(1e9, 2e9);
+    const { peaks } = this.integrator.accuracy;
     let isStill = true;
     for (let c = 0; c < shape.n; c++) {
       if (programs.isSink[c]) system.setCompartment(c);
-      else isStill &&= Math.abs(state[c] - before[c]) <= 1e-4 * this.integrator.accuracy.peaks[c];
+      else if (peaks[c]) isStill &&= Math.abs(state[c] - before[c]) <= 1e-4 * peaks[c];
     }
     return isStill;
   }

@@ -2,7 +2,7 @@
 import { InputError } from "../../schemas/input-error.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { type Events, isDose, isReset } from "../data/events.ts";
-import type { Kinetics } from "../model/model.ts";
+import { compartmentCount, type Kinetics } from "../model/model.ts";
 
 export interface Route {
   /** From 1. */
@@ -40,15 +40,13 @@ const INPUTS = ["modelled-duration", "modelled-rate", "bolus", "rate"] as const;
 
 export const centralOf = (kinetics: Kinetics): number =>
   kinetics.kind === "differential" ? kinetics.defaultObservation : kinetics.absorption ? 2 : 1;
-export const compartmentsOf = (kinetics: Kinetics): number =>
-  kinetics.kind === "differential" ? kinetics.compartments.length : centralOf(kinetics) + kinetics.peripherals.length;
 
 /**
  * A negative CMT empties a compartment and switches it off. The output compartment, which collects what is
  * eliminated, is off until an EVID 2 record names it. Returns whether it is ever on.
  */
 function readSwitches(kinetics: Kinetics, events: Events, dataset: Dataset, routing: Routing): boolean {
-  const output = compartmentsOf(kinetics) + 1;
+  const output = compartmentCount(kinetics) + 1;
   const { compartment, evid, steadyState } = events;
   const hasOutput = compartment.some((stated) => Math.abs(stated) === output);
   for (let subject = 0; subject < dataset.subjects; subject++) {
@@ -89,7 +87,7 @@ export function routingOf(kinetics: Kinetics | undefined, dataset: Dataset): Rou
   const [routeOf, emptiedBefore, emptiedAfter, switchedOn] = [0, 1, 2, 3].map(() => new Uint8Array(table.size));
   const routing = { usage, routeOf, observedIn: new Float64Array(table.size), emptiedBefore, emptiedAfter, switchedOn };
   if (!kinetics || !events) return routing;
-  const count = compartmentsOf(kinetics);
+  const count = compartmentCount(kinetics);
   const defaultDose = kinetics.kind === "differential" ? kinetics.defaultDose : 1;
   if (kinetics.kind === "differential")
     usage.initiallyOff = kinetics.compartments.flatMap((it, c) => (it.initiallyOff ? [c + 1] : []));

@@ -1,8 +1,9 @@
 // What the kinetics need from the model's code.
 import { InputError } from "../../schemas/input-error.ts";
 import type { Node } from "../language/graph.ts";
+import { compartmentCount } from "../model/model.ts";
 import { range } from "../numerics/statistics.ts";
-import { compartmentsOf, type Route } from "./routes.ts";
+import type { Route } from "./routes.ts";
 import type { Trace } from "./trace.ts";
 
 export interface Dosing extends Route {
@@ -45,7 +46,7 @@ export function systemOf({ model, graph, pk, des, usage, amounts }: Trace): Syst
       pointer: "/model",
     });
   };
-  const compartments = range(compartmentsOf(kinetics));
+  const compartments = range(compartmentCount(kinetics));
   return {
     dynamics:
       kinetics.kind === "differential"

@@ -7,10 +7,10 @@ import { logarithmOf } from "../language/logarithm.ts";
 import { type Environment, Scope } from "../language/lowering.ts";
 import { Op } from "../language/operations.ts";
 import { assignmentsOf, type Expression } from "../language/syntax.ts";
-import type { Model } from "../model/model.ts";
+import { compartmentCount, type Model } from "../model/model.ts";
 import { isActive, type Matrix, type Slot, slotsOf } from "../model/slots.ts";
 import { range } from "../numerics/statistics.ts";
-import { centralOf, compartmentsOf, type Usage } from "./routes.ts";
+import { centralOf, type Usage } from "./routes.ts";
 import { Stage } from "./stages.ts";
 
 /** NONMEM's run-time flags, as they stand during estimation. */
@@ -76,7 +76,7 @@ export class Trace {
     this.random = { omega: this.randomInputs("omega", Stage.eta), sigma: this.randomInputs("sigma", Stage.record) };
     this.activeEtas = this.random.omega.flatMap((node, k) => (node === g.zero ? [] : [k]));
     this.factors = { omega: this.factorOf("omega"), sigma: this.factorOf("sigma") };
-    this.amounts = range(model.kinetics ? compartmentsOf(model.kinetics) + +usage.hasOutput : 0).map(() =>
+    this.amounts = range(model.kinetics ? compartmentCount(model.kinetics) + +usage.hasOutput : 0).map(() =>
       g.input(Stage.record),
     );
     this.assigned = new Set(assignmentsOf([...model.pk, ...model.error]).map(({ target }) => target));

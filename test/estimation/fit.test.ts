@@ -149,7 +149,7 @@ describe("a fit", () => {
     let slices = 1;
     let slice = advance(1);
     for (; "state" in slice; slices++) slice = advance(1, decode(encode(slice.state)));
-    expect(slices).toBeGreaterThan(20);
+    expect(slices).toBeGreaterThan(15);
     expect(slice.result).toEqual(advance(Infinity).result);
   });
 

@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { runSteps } from "../../src/estimation/passes.ts";
 import { LikelihoodSurface } from "../../src/estimation/surface.ts";
 import { Compiler } from "../../src/prediction/compiler.ts";
 import { expectNear } from "../support.ts";
@@ -13,7 +14,7 @@ export function expectGradient(model, dataset) {
   const step = noise ? 1e-3 : 1e-5;
   const point = surface.coordinates.toPoint(model.initial).map((x, k) => x + 0.003 * Math.sin(k + 1));
   const at = (own, gradient = new Float64Array(point.length)) =>
-    surface.measure(own, gradient, undefined, (vector) => surface.objective.start(vector, 1e-16));
+    runSteps(surface, surface.sweep(own, { kind: "start", tolerance: 1e-16 }, gradient));
   const gradient = new Float64Array(point.length);
   expect(at(point, gradient)).toBeLessThan(Infinity);
   const differences = point.map((x, k) => (at(point.with(k, x + step)) - at(point.with(k, x - step))) / (2 * step));

@@ -71,14 +71,16 @@ describe("the optimiser", () => {
       reach: [1, 1],
       far: Infinity,
       radius: Infinity,
-      evaluate,
+      probe: (point, gradient) => ({
+        [Symbol.iterator]: () => ({ next: () => ({ done: true, value: evaluate(point, gradient) }) }),
+      }),
       accept() {},
       curvature: identity,
     };
     const gradient = new Float64Array(2);
     const search = startSearch(new Float64Array(start), evaluate(start, gradient), gradient, identity());
     let progress = "running";
-    while (progress === "running") progress = iterate(search, surface);
+    while (progress === "running") progress = iterate(search, surface).next().value;
     return { progress, point: search.point };
   }
   const rosenbrock = (x, y) => [

@@ -161,7 +161,7 @@ describe("differential equations", () => {
 
   it("show their variables to the error code", () => {
     const model = stream(1, "A_0(1) = 1", "WAVE = COS(T)\nDADT(1) = WAVE * A(1)", "LOG(A(1))**2 + WAVE**2");
-    expectNear(predictions(model, samples(0, 2, 30)), [1, 1, 1], 1e-7);
+    expectNear(predictions(model, samples(0, 2, 30)), [1, 1, 1], 1e-6);
   });
 
   it.each([

@@ -2,6 +2,7 @@
 import { cholesky, dot, matrix, solveInto, submatrix } from "../../numerics/linear.ts";
 import { range } from "../../numerics/statistics.ts";
 import type { Start } from "../fit.ts";
+import { runSteps } from "../passes.ts";
 import type { LikelihoodSurface } from "../surface.ts";
 import { axesOf, type Slice, type Task, type Variant } from "./task.ts";
 
@@ -24,8 +25,9 @@ const TOLERANCE = 1e-9;
 export function measureAt(surface: LikelihoodSurface, point: Float64Array, etas?: Float64Array) {
   const gradient = new Float64Array(point.length);
   const hessian = new Float64Array(point.length ** 2);
-  const value = surface.measure(point, gradient, hessian, (vector, visit) =>
-    surface.objective.start(vector, TOLERANCE, etas, visit),
+  const value = runSteps(
+    surface,
+    surface.sweep(point, { kind: "start", tolerance: TOLERANCE, values: etas }, gradient, hessian),
   );
   surface.accept();
   return { point, value, gradient, hessian };

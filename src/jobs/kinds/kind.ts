@@ -1,7 +1,9 @@
 // What a kind of job is to the coordinator and to lanes: waves of independent tasks, and a way to run one.
 import type { InlineData } from "../../../schemas/data.ts";
 import type { JobPartial, JobRequest, JobResult } from "../../../schemas/job.ts";
-import type { Outcome, Slice, Work, WorkState, Workspace } from "../../estimation/workspace.ts";
+import type { FitState } from "../../estimation/fit.ts";
+import { isSpreadTask, Spreader, type SpreadTask } from "../../estimation/spread.ts";
+import type { FitWork, Outcome, Slice, Work, WorkState, Workspace } from "../../estimation/workspace.ts";
 import type { Procedure } from "../../selection/procedure.ts";
 
 export interface Wave {
@@ -44,6 +46,19 @@ export function ofProcedure(
   fits?: number,
 ): OpenJob {
   let published: JobPartial | undefined;
+  const spreader = new Spreader(workspace);
+  /** With nothing else to run, a large fit has all the lanes. */
+  function* loneFit(work: FitWork): Generator<Wave, Outcome, (index: number) => unknown> {
+    const steps = spreader.fit(work);
+    let step = steps.next();
+    while (!step.done) {
+      const tasks = step.value;
+      const lost = (_: number, reason: string) =>
+        tasks[0].kind === "share" ? undefined : failedFit(workspace, work, reason);
+      step = steps.next(yield { count: tasks.length, task: (index) => tasks[index], lost });
+    }
+    return step.value;
+  }
   return {
     fits,
     partial: () => published,
@@ -54,6 +69,10 @@ export function ofProcedure(
       for (let step = steps.next(); ; ) {
         if (step.done) return step.value;
         const works = step.value;
+        if (works.length === 1 && works[0].kind === "fit") {
+          step = steps.next([yield* loneFit(works[0])]);
+          continue;
+        }
         const read = yield {
           count: works.length,
           task: (index) => works[index],
@@ -62,6 +81,11 @@ export function ofProcedure(
         step = steps.next(works.map((_, index) => read(index) as Outcome));
       }
     },
-    run: (task, budget, state) => workspace.run(task as Work, budget, state as WorkState | undefined),
+    run(given, budget, state) {
+      const task = given as Work | SpreadTask;
+      return isSpreadTask(task)
+        ? spreader.run(task, budget, state as FitState | undefined)
+        : workspace.run(task, budget, state as WorkState | undefined);
+    },
   };
 }

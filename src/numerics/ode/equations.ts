@@ -46,10 +46,10 @@ export class Accuracy {
   observe(state: Float64Array): number {
     const { peaks } = this;
     let highest = 1e-200;
-    for (let c = 0; c < peaks.length; c++) {
-      peaks[c] = Math.max(peaks[c], Math.abs(state[c]));
-      highest = Math.max(highest, peaks[c]);
-    }
+    for (let c = 0; c < peaks.length; c++) highest = Math.max(highest, peaks[c], Math.abs(state[c]));
+    // Rounding leaves traces in an empty compartment.
+    for (let c = 0; c < peaks.length; c++)
+      if (Math.abs(state[c]) > Math.max(peaks[c], 1e-14 * highest)) peaks[c] = Math.abs(state[c]);
     return highest;
   }
 
