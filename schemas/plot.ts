@@ -14,6 +14,7 @@ export type Axis = z.infer<typeof Axis>;
 
 const Style = {
   name: z.string().optional().describe("Layers with a name are listed in the legend."),
+  meaning: z.string().optional().describe("What a layer shows, where the legend tells it only by colour or dashes."),
   colour: z.int().optional().describe("Position in the palette. Default: the text's colour."),
 };
 const XY = { x: Values, y: Values };
@@ -23,17 +24,18 @@ const mark = <Name extends string, Shape extends z.ZodRawShape>(name: Name, shap
   z.object({ mark: z.literal(name), ...Style, ...shape });
 
 const Layer = z.discriminatedUnion("mark", [
-  mark("points", XY),
+  mark("points", { ...XY, solid: z.boolean().optional() }),
   mark("line", { ...XY, dashed: z.boolean().optional(), markers: z.boolean().optional() }),
-  mark("band", { x: Values, lower: Values, upper: Values }),
+  mark("band", { x: Values, lower: Values, upper: Values }).describe(
+    "Without `lower`, it reaches the foot of the axis.",
+  ),
   mark("intervals", { along: Along, at: Values, value: Values, lower: Values, upper: Values }),
-  mark("bars", { along: Along, at: Values, value: Values, width: z.number() }),
+  mark("bars", { ...XY, width: z.number() }),
   mark("boxes", { x: Values, lower: Values, q1: Values, median: Values, q3: Values, upper: Values }),
   mark("density", { ...XY, count: Values, cell: z.object({ x: Edges, y: Edges }) }).describe(
     "Counts at the centres of a grid.",
   ),
   mark("tiles", { ...XY, value: Values }).describe("Values from −1 to 1, on two axes of categories."),
-  mark("labels", { ...XY, text: z.array(z.string()) }),
   mark("rule", { axis: z.enum(["x", "y", "identity"]), at: z.array(z.number()), dashed: z.boolean().optional() }),
   mark("strip", { from: z.number(), to: z.number() }).describe("A range of x."),
 ]);

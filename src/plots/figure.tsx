@@ -4,15 +4,12 @@ import type { JSX } from "preact";
 import type { Figure, Layer, Panel } from "../../schemas/plot.ts";
 import { printable } from "./format.ts";
 import { colourOf, DASHES, SHADE, symbolOf } from "./marks.tsx";
-import { FONT_SIZE, frameOf, PanelMarks, textWidth } from "./panel.tsx";
+import { FONT_SIZE, frameOf, PanelMarks, type Room, roomOf, textWidth } from "./panel.tsx";
 
 const WIDTH = 720;
 const NARROW = 360;
 const KEY = 24;
 const FONT = { "font-family": "Helvetica, Arial, sans-serif", "font-size": FONT_SIZE };
-
-const headingsOf = ({ panels }: Figure) =>
-  Number(panels.some(({ title }) => title)) + Number(panels.some(({ note }) => note));
 
 /** The first layer of each name. */
 function legendOf({ panels }: Figure): (Layer & { name: string })[] {
@@ -37,15 +34,23 @@ function Key({ layer }: { layer: Layer }) {
   );
 }
 
-function PanelSvg({ figure, panel, width, size }: { figure: Figure; panel: Panel; width: number; size?: string }) {
-  const frame = frameOf(panel, width, headingsOf(figure));
+interface PanelProps {
+  title: string;
+  panel: Panel;
+  room: Room;
+  width: number;
+  size?: string;
+}
+
+function PanelSvg({ title, panel, room, width, size }: PanelProps) {
+  const frame = frameOf(panel, width, room);
   const subject = [panel.y.label, panel.x.label].filter(Boolean).join(" against ");
   return (
     <svg
       class={size}
       viewBox={`0 0 ${width} ${frame.height}`}
       role="img"
-      aria-label={printable([figure.title, panel.title, subject].filter(Boolean).join(": "))}
+      aria-label={printable([title, panel.title, subject].filter(Boolean).join(": "))}
       {...FONT}
     >
       <PanelMarks panel={panel} frame={frame} />
@@ -56,6 +61,7 @@ function PanelSvg({ figure, panel, width, size }: { figure: Figure; panel: Panel
 /** A panel of the page's width is drawn a second time for narrow screens, where scaling would shrink its text. */
 export function Plot({ figure }: { figure: Figure }): JSX.Element {
   const { columns, panels } = figure;
+  const room = roomOf(panels);
   const legend = legendOf(figure);
   return (
     <div class="cv-plot">
@@ -75,13 +81,20 @@ export function Plot({ figure }: { figure: Figure }): JSX.Element {
         {panels.map((panel, k) => (
           <div key={k}>
             <PanelSvg
-              figure={figure}
+              title={figure.title}
+              room={room}
               panel={panel}
               width={WIDTH / columns}
               size={columns > 1 ? undefined : "cv-wide"}
             />
             {columns === 1 && (
-              <PanelSvg figure={figure} panel={{ ...panel, margin: undefined }} width={NARROW} size="cv-narrow" />
+              <PanelSvg
+                title={figure.title}
+                room={room}
+                panel={{ ...panel, margin: undefined }}
+                width={NARROW}
+                size="cv-narrow"
+              />
             )}
           </div>
         ))}
@@ -93,14 +106,15 @@ export function Plot({ figure }: { figure: Figure }): JSX.Element {
 /** Black on white, for a manuscript. */
 export function PlotFile({ figure }: { figure: Figure }): JSX.Element {
   const { columns, panels } = figure;
+  const room = roomOf(panels);
   const width = (WIDTH / columns) * Math.min(columns, panels.length);
   let [x, y] = [8, 6];
   const legend = legendOf(figure).map((layer) => {
-    const room = KEY + textWidth(layer.name) + 16;
-    if (x > 8 && x + room > width) [x, y] = [8, y + 16];
-    x += room;
+    const length = KEY + textWidth(layer.name) + 16;
+    if (x > 8 && x + length > width) [x, y] = [8, y + 16];
+    x += length;
     return (
-      <g key={layer.name} transform={`translate(${Math.round(x - room)},${y})`}>
+      <g key={layer.name} transform={`translate(${Math.round(x - length)},${y})`}>
         <Key layer={layer} />
         <text x={KEY} y={10}>
           {layer.name}
@@ -111,7 +125,7 @@ export function PlotFile({ figure }: { figure: Figure }): JSX.Element {
   if (legend.length) y += 18;
   const rows = range(0, panels.length, columns).map((first) => {
     const row = panels.slice(first, first + columns);
-    const frames = row.map((panel) => frameOf(panel, WIDTH / columns, headingsOf(figure)));
+    const frames = row.map((panel) => frameOf(panel, WIDTH / columns, room));
     const top = y;
     y += Math.max(...frames.map(({ height }) => height));
     return row.map((panel, k) => (

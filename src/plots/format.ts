@@ -29,6 +29,12 @@ export function formatShort(value: number): string {
   return isExtreme ? scientific(rounded.toExponential()).replace(/^1×/, "") : withMinus(String(rounded));
 }
 
+/** The fewest decimals that show each of these values in full, unless some value is better off with an exponent. */
+export function decimalsOf(values: readonly number[]): number | undefined {
+  const holds = (decimals: number) => values.every((value) => Number(value.toFixed(decimals)) === value);
+  return values.every((value) => Math.abs(value) < 1e6) ? [0, 1, 2, 3, 4].find(holds) : undefined;
+}
+
 export const formatRows = ({ columns, rows }: Table): string[][] =>
   rows.map((row) => row.map((cell, k) => (typeof cell === "string" ? cell : formatNumber(cell, columns[k].decimals))));
 

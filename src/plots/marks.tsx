@@ -4,13 +4,13 @@ import { range } from "d3-array";
 import { area, line } from "d3-shape";
 import type { JSX } from "preact";
 import type { Layer, LayerOf } from "../../schemas/plot.ts";
-import { formatNumber, printable } from "./format.ts";
+import { formatNumber } from "./format.ts";
 import type { Scale } from "./scales.ts";
 
 /** Okabe and Ito's colours for colour-blind readers, with a blue light enough for a dark page. */
 const PALETTE = ["#2380c4", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c8c8c"];
 
-/** Outlines around the current point: circle, triangle, square, diamond. Their cycle differs from the palette's. */
+/** Outlines around the current point: circle, triangle, square, diamond. They tell series apart without colour. */
 const SYMBOLS = [
   (r: number) => `m${-r},0a${r},${r} 0 1 0 ${2 * r},0a${r},${r} 0 1 0 ${-2 * r},0`,
   (r: number) => `m0,${-r - 1}l${r + 0.5},${2 * r + 0.5}h${-2 * r - 1}z`,
@@ -18,6 +18,7 @@ const SYMBOLS = [
   (r: number) => `m0,${-r - 1}l${r + 1},${r + 1}l${-r - 1},${r + 1}l${-r - 1},${-r - 1}z`,
 ];
 
+export const GREY = PALETTE.length - 1;
 export const DASHES = "4 3";
 export const SHADE = 0.22;
 
@@ -25,7 +26,7 @@ export const colourOf = ({ colour }: { colour?: number }): string =>
   colour === undefined ? "currentColor" : PALETTE[colour % PALETTE.length];
 
 export const symbolOf = ({ colour = 0 }: { colour?: number }, radius: number): string =>
-  SYMBOLS[colour % SYMBOLS.length](radius);
+  SYMBOLS[(colour % GREY) % SYMBOLS.length](radius);
 
 export const tenths = (pixels: number): number => Math.round(pixels * 10) / 10;
 
@@ -61,18 +62,14 @@ function penOf({ x, y }: Scales, isTurned = false) {
   return { through, box, symbols };
 }
 
+/** A crowd is drawn as the round ends of strokes, which takes a third of the bytes. */
 const points: Draw<"points"> = (layer, scales) => {
-  const isCrowded = layer.x.length > 300;
-  return (
-    <path
-      d={penOf(scales).symbols(layer.x, layer.y, symbolOf(layer, isCrowded ? 1.5 : 2.25))}
-      fill={colourOf(layer)}
-      fill-opacity={0.25}
-      stroke={colourOf(layer)}
-      stroke-opacity={0.7}
-      stroke-width={isCrowded ? 0.5 : 0.75}
-    />
-  );
+  const path = (symbol: string) => penOf(scales).symbols(layer.x, layer.y, symbol);
+  const colour = colourOf(layer);
+  if (layer.solid) return <path d={path(symbolOf(layer, 3))} fill={colour} fill-opacity={0.85} />;
+  if (layer.x.length > 150)
+    return <path d={path("h.1")} stroke={colour} stroke-opacity={0.55} stroke-width={3.2} stroke-linecap="round" />;
+  return <path d={path(symbolOf(layer, 2.25))} fill={colour} fill-opacity={0.25} stroke={colour} stroke-width={0.75} />;
 };
 
 const curve: Draw<"line"> = (layer, { x, y }) => {
@@ -102,10 +99,9 @@ const curve: Draw<"line"> = (layer, { x, y }) => {
 };
 
 const band: Draw<"band"> = (layer, { x, y }) => {
-  // A limit that is not positive runs to the foot of a logarithmic axis.
-  const edge = (values: Value[]) => (k: number) => y.at(Math.max(values[k] ?? 0, y.domain[0]));
+  const edge = (values: Value[]) => (k: number) => y.at(Math.max(values[k] ?? -Infinity, y.domain[0]));
   const path = area<number>((k) => x.at(layer.x[k] ?? 0), edge(layer.lower), edge(layer.upper))
-    .defined((k) => x.holds(layer.x[k]) && layer.lower[k] !== null && y.holds(layer.upper[k]))
+    .defined((k) => x.holds(layer.x[k]) && y.holds(layer.upper[k]))
     .digits(1);
   return <path d={path(range(layer.x.length)) ?? ""} fill={colourOf(layer)} fill-opacity={SHADE} />;
 };
@@ -126,9 +122,9 @@ const intervals: Draw<"intervals"> = (layer, scales) => {
 };
 
 const bars: Draw<"bars"> = (layer, scales) => {
-  const { at, value, width } = layer;
-  const pen = penOf(scales, layer.along === "x");
-  const path = pathOf(at, (k) => (at[k] === null ? null : pen.box(at[k] - width / 2, at[k] + width / 2, 0, value[k])));
+  const { x, y, width } = layer;
+  const { box } = penOf(scales);
+  const path = pathOf(x, (k) => (x[k] === null ? null : box(x[k] - width / 2, x[k] + width / 2, 0, y[k])));
   return <path d={path} fill={colourOf(layer)} fill-opacity={0.45} stroke={colourOf(layer)} stroke-width={0.6} />;
 };
 
@@ -194,26 +190,6 @@ const tiles: Draw<"tiles"> = (layer, scales) => {
   );
 };
 
-const labels: Draw<"labels"> = (layer, { x, y }) => (
-  <g font-size={10} fill={colourOf(layer)}>
-    {layer.text.map((text, k) => {
-      const [a, b] = [layer.x[k], layer.y[k]];
-      if (!x.holds(a) || !y.holds(b)) return null;
-      const isLeft = x.at(a) < (x.at(x.domain[0]) + x.at(x.domain[1])) / 2;
-      return (
-        <text
-          key={k}
-          x={tenths(x.at(a) + (isLeft ? 5 : -5))}
-          y={tenths(y.at(b) - 5)}
-          text-anchor={isLeft ? "start" : "end"}
-        >
-          {printable(text)}
-        </text>
-      );
-    })}
-  </g>
-);
-
 const rule: Draw<"rule"> = (layer, scales) => {
   const { x, y } = scales;
   const { through } = penOf(scales, layer.axis === "y");
@@ -241,7 +217,7 @@ const strip: Draw<"strip"> = (layer, scales) => (
   />
 );
 
-const MARKS = { points, line: curve, band, intervals, bars, boxes, density, tiles, labels, rule, strip };
+const MARKS = { points, line: curve, band, intervals, bars, boxes, density, tiles, rule, strip };
 
 export const LayerMarks = ({ layer, scales }: { layer: Layer; scales: Scales }): JSX.Element =>
   (MARKS[layer.mark] as Draw<Layer["mark"]>)(layer, scales);

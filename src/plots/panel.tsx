@@ -41,16 +41,24 @@ interface Frame extends Scales {
   slant: number;
 }
 
-/** Panels of one figure get the same `headings`, so that their frames line up. */
-export function frameOf(panel: Panel, width: number, headings: number): Frame {
+/** What the panels of a figure have in common, so that their frames line up. */
+export function roomOf(panels: readonly Panel[]) {
+  return {
+    headings: Number(panels.some(({ title }) => title)) + Number(panels.some(({ note }) => note)),
+    margin: widest(panels.flatMap(({ margin = [] }) => margin)),
+  };
+}
+export type Room = ReturnType<typeof roomOf>;
+
+export function frameOf(panel: Panel, width: number, { headings, margin }: Room): Frame {
   const rows = panel.y.categories?.length;
   const top = 8 + LINE * headings;
   const bottom = top + (rows === undefined ? Math.round(Math.min(230, 0.64 * width)) : ROW * Math.max(rows, 2));
   const y = scaleOf(panel.y, panel.layers, "y", [bottom, top], 5);
   const labels = Math.min(0.42 * width, Math.max(20, widest(y.ticks.map(({ label }) => label))));
   const left = Math.ceil(labels + 10 + (panel.y.label ? LINE + 2 : 0));
-  const right = Math.floor(width - 12 - (panel.margin ? widest(panel.margin) : 0));
-  const x = scaleOf(panel.x, panel.layers, "x", [left, right], Math.max(3, Math.round((right - left) / 65)));
+  const right = Math.floor(width - 12 - (panel.margin ? margin : 0));
+  const x = scaleOf(panel.x, panel.layers, "x", [left, right], Math.max(4, Math.round((right - left) / 65)));
   const longest = widest(panel.x.categories ?? []);
   const slant = longest + 4 > (right - left) / x.ticks.length && longest ? Math.min(longest, 90) : 0;
   const height = Math.ceil(bottom + 24 + 0.7 * slant + (panel.x.label ? LINE + 2 : 0));

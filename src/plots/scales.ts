@@ -1,7 +1,7 @@
 // From a panel's values to positions and ticks.
 import { scaleLinear, scaleLog } from "d3-scale";
 import type { Axis, Layer } from "../../schemas/plot.ts";
-import { formatShort } from "./format.ts";
+import { decimalsOf, formatNumber, formatShort } from "./format.ts";
 
 export type Direction = "x" | "y";
 type Values = readonly (number | null)[];
@@ -26,7 +26,7 @@ function spanOf(layer: Layer, direction: Direction): Values[] {
     case "intervals":
       return direction === layer.along ? [layer.value, layer.lower, layer.upper] : [layer.at];
     case "bars":
-      return direction === layer.along ? [layer.value, [0]] : around(layer.at, layer.width);
+      return direction === "y" ? [layer.y, [0]] : around(layer.x, layer.width);
     case "rule":
       return direction === layer.axis ? [layer.at] : [];
     case "strip":
@@ -61,7 +61,7 @@ function domainOf(axis: Axis, layers: readonly Layer[], direction: Direction): [
   const [forth, back] = axis.log ? [Math.log, Math.exp] : [Number, Number];
   const [lowest = 0, highest = 1] = extentOf(axis, layers, direction).map((value) => forth(value));
   const padding = PADDING * (highest - lowest) || Math.abs(lowest) / 10 || 1;
-  const isBase = lowest === 0 && layers.some((layer) => layer.mark === "bars" && layer.along === direction);
+  const isBase = direction === "y" && layers.some(({ mark }) => mark === "bars");
   return [back(isBase ? 0 : lowest - padding), back(highest + padding)];
 }
 
@@ -97,5 +97,7 @@ export function scaleOf(
   const at = (axis.log ? scaleLog : scaleLinear)(domain, range);
   const values = axis.ticks ?? (axis.log ? logTicks(domain, count) : at.ticks(count));
   const shown = values.filter((value) => value >= domain[0] && value <= domain[1]);
-  return { at, holds, domain, ticks: shown.map((value) => ({ value, label: formatShort(value) })) };
+  const decimals = axis.log || axis.ticks ? undefined : decimalsOf(shown);
+  const labelOf = (value: number) => (decimals === undefined ? formatShort(value) : formatNumber(value, decimals));
+  return { at, holds, domain, ticks: shown.map((value) => ({ value, label: labelOf(value) })) };
 }

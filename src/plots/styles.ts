@@ -6,6 +6,7 @@ export const STYLES = `
   --cv-muted: color-mix(in srgb, currentColor 72%, transparent); }
 .cv-report h2 { font-size: 1.2rem; margin: 2.4rem 0 1rem; padding-bottom: .3rem; border-bottom: 1px solid var(--cv-rule);
   break-after: avoid; }
+.cv-report p { font-size: .9rem; }
 .cv-report figure { margin: 1.6rem 0; }
 .cv-report figcaption { font-size: .85rem; line-height: 1.45; margin: .5rem 0; }
 .cv-table figcaption, .cv-code figcaption { break-after: avoid; }
@@ -32,6 +33,8 @@ export const STYLES = `
   font-variant-numeric: tabular-nums; overflow-wrap: normal; }
 .cv-report th, .cv-report td { padding: .22rem .55rem; border: 0; text-align: left; vertical-align: baseline; }
 .cv-report th { border-bottom: 1px solid; font-weight: 600; vertical-align: bottom; }
+.cv-report table:not(:has(th:nth-child(5))) { width: auto; min-width: min(100%, 28rem); }
+.cv-report .cv-number + :not(.cv-number) { padding-left: 1.4rem; }
 .cv-report .cv-number { text-align: right; }
 .cv-report td.cv-number, .cv-report td:first-child { white-space: nowrap; }
 .cv-marked { font-weight: 600; background: var(--cv-wash); }
@@ -40,7 +43,8 @@ export const STYLES = `
 .cv-legend { display: flex; flex-wrap: wrap; justify-content: center; gap: .1rem 1.2rem; margin: 0 0 .4rem; padding: 0;
   list-style: none; font: .8rem/1.4 Helvetica, Arial, sans-serif; }
 .cv-legend svg { width: 1.5em; margin-right: .4em; vertical-align: -.1em; }
-.cv-panels { display: flex; flex-wrap: wrap; justify-content: center; }
+.cv-panels { display: flex; flex-wrap: wrap; }
+.cv-panels > :only-child { margin-inline: auto; }
 .cv-panels svg { display: block; width: 100%; height: auto; }
 .cv-columns-1 > div { width: 100%; }
 .cv-columns-2 > div { width: 50%; }
@@ -48,6 +52,7 @@ export const STYLES = `
 .cv-columns-4 > div { width: 25%; }
 .cv-panels .cv-narrow { display: none; }
 @container (width < 560px) {
+  .cv-panels { justify-content: center; }
   .cv-columns-2 > div { width: min(100%, 430px); }
   .cv-columns-3 > div { width: max(50%, 210px); max-width: 300px; flex-grow: 1; }
   .cv-columns-4 > div { width: 50%; }

@@ -1,6 +1,6 @@
 // Short ways to write the parts of a report.
 import type { Figure, Panel } from "../../schemas/plot.ts";
-import type { Block, Cell, Facts, Section, Table } from "../../schemas/report.ts";
+import type { Block, Cell, Facts, Section, Table, Units } from "../../schemas/report.ts";
 import { formatCount, formatNumber, formatShort } from "../plots/format.ts";
 
 type Optional<T> = T | undefined | null | false | "" | 0;
@@ -73,5 +73,11 @@ export const sentences = (...parts: Optional<string>[]): string => present(parts
 
 export const chunks = <T>(items: readonly T[], size: number): T[][] =>
   Array.from({ length: Math.ceil(items.length / size) }, (_, k) => items.slice(k * size, (k + 1) * size));
+
+/** The data's own words. */
+export interface Names {
+  units: Units;
+  level(covariate: string, value: number): string;
+}
 
 export const withUnit = (label: string, unit: string | undefined): string => (unit ? `${label} (${unit})` : label);

@@ -60,11 +60,9 @@ export function estimateTable(fit: FitResult, units: Units): Table {
     const { kind, row = 0, column = 0, estimate, se } = it;
     const isVariance = kind !== "theta" && row === column;
     const variance = (k: number) => (kind === "theta" ? Number.NaN : fit.estimates[kind][k - 1][k - 1]);
-    // A variance's interval is symmetric in its logarithm, and so stays positive.
-    const limit = (z: number) => se && (isVariance ? estimate * Math.exp((z * se) / estimate) : estimate + z * se);
     return {
       ...it,
-      limits: [limit(-Z95), limit(Z95)],
+      limits: [-Z95, Z95].map((z) => se && estimate + z * se),
       sd: isVariance ? Math.sqrt(estimate) : null,
       cv: isVariance && kind === "omega" && estimate < 4 ? 100 * Math.sqrt(Math.expm1(estimate)) : null,
       correlation: row === column ? null : estimate / Math.sqrt(variance(row) * variance(column)),
@@ -74,7 +72,7 @@ export function estimateTable(fit: FitResult, units: Units): Table {
   });
   const caption = sentences(
     fit.covariance
-      ? `Standard errors are from the ${{ r: "R matrix", s: "S matrix" }[fit.covariance.kind as string] ?? "sandwich estimator"}; the interval of a variance is symmetric in its logarithm.`
+      ? `Standard errors are from the ${{ r: "R matrix", s: "S matrix" }[fit.covariance.kind as string] ?? "sandwich estimator"}, and intervals are ±1.96 SE.`
       : "There are no standard errors, since no covariance step was run or it failed.",
     fit.omega.length && "CV is √(exp(ω²) − 1), which holds for a log-normal parameter.",
   );

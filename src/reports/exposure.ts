@@ -24,10 +24,13 @@ import { type Estimate, forest, rounded, rule, sharing } from "./series.ts";
 
 const NAMES = { auc: "AUC", cmax: "Cmax", trough: "Trough" };
 
-export const BAND: readonly [number, number] = [0.8, 1.25];
+const SOURCES: Record<string, string> = { draws: "the covariance step", sir: "SIR", bootstrap: "the bootstrap" };
+
+const BAND: readonly [number, number] = [0.8, 1.25];
 
 export function ratioPanel(title: string, estimates: readonly Estimate[], [from, to] = BAND): Panel {
-  const x = { label: "Ratio to the reference", log: true, include: [from / 1.1, to * 1.1] };
+  const ticks = [0.001, 0.01, 0.1, 0.25, 0.5, from, 1, to, 2, 4, 10, 100, 1000].sort((a, b) => a - b);
+  const x = { label: "Ratio to the reference", log: true, include: [from / 1.1, to * 1.1], ticks };
   const band: Layer = { mark: "strip", name: `${formatShort(from)} to ${formatShort(to)}`, from, to };
   return { title, ...forest(estimates, x, [band, rule("x", 1)], 2) };
 }
@@ -51,15 +54,22 @@ const regimenText = ({ amount, per, interval, doses, duration }: Regimen, units:
 export function forestContent(result: ForestResult, units: Units): Content {
   const { fit, level, band, quantities, rows, regimen } = result;
   const labelOf = ({ group, label }: (typeof rows)[number]) => (group === "Subgroups" ? label : `${group} ${label}`);
-  const ratios = quantities.flatMap(({ name }, k) => rows.map((row) => ({ name, row, ...row.ratios[k] })));
+  // Where a covariate has no effect on a parameter, the ratio of 1 is the model's assumption and not a finding.
+  const ratios = quantities.flatMap(({ name, kind }, k) =>
+    rows
+      .map((row) => ({ name, label: labelOf(row), value: row.ratios[k].ratio, ...row.ratios[k] }))
+      .filter(({ ratio, lower }) => kind === "exposure" || ratio !== 1 || (lower ?? 1) !== 1),
+  );
   const reference = listed(
-    Object.entries(result.reference).map(([name, value]) => withOwnUnit(`${name} ${typeof value === "string" ? value : formatShort(value)}`, units[name])),
+    Object.entries(result.reference).map(([name, value]) =>
+      withOwnUnit(`${name} ${typeof value === "string" ? value : formatShort(value)}`, units[name]),
+    ),
   );
   const plot = (kind: "parameter" | "exposure") => {
-    const panels = quantities.flatMap(({ name, reference, ...own }, k) => {
-      const estimates = rows.map((row) => ({ label: labelOf(row), value: row.ratios[k].ratio, ...row.ratios[k] }));
+    const panels = quantities.flatMap(({ name, reference, ...own }) => {
+      const estimates = ratios.filter((it) => it.name === name);
       const title = `${name}, ${withOwnUnit(formatNumber(reference), unitOf(name, units))} at the reference`;
-      return own.kind === kind && rows.length ? [ratioPanel(title, estimates, band)] : [];
+      return own.kind === kind && estimates.length ? [ratioPanel(title, estimates, band)] : [];
     });
     const caption = sentences(
       `Ratios with ${percent(level)} intervals. The reference subject has ${reference}.`,
@@ -85,23 +95,18 @@ export function forestContent(result: ForestResult, units: Units): Content {
       section("forest", "Forest plots", [
         factBlock({
           "Reference subject": reference,
-          Uncertainty: `${result.uncertainty}, ${plural(result.draws, "vector")}`,
+          Uncertainty: `${plural(result.draws, "parameter vector")} from ${SOURCES[result.uncertainty] ?? result.uncertainty}`,
         }),
         plot("parameter"),
         plot("exposure"),
-        table(
-          { id: "ratios", title: "Ratios to the reference subject", main: true },
-          ratios,
-          [
-            ["Quantity", (it) => it.name],
-            ["Subject", (it) => labelOf(it.row)],
-            ["Ratio", (it) => it.ratio, 3],
-            [percent((1 - level) / 2), (it) => it.lower, 3],
-            [percent((1 + level) / 2), (it) => it.upper, 3],
-            ["Against the band", (it) => it.relevance],
-          ],
-          (it) => it.relevance === "outside",
-        ),
+        table({ id: "ratios", title: "Ratios to the reference subject", main: true }, ratios, [
+          ["Quantity", (it) => it.name],
+          ["Subject", (it) => it.label],
+          ["Ratio", (it) => it.ratio, 3],
+          [percent((1 - level) / 2), (it) => it.lower, 3],
+          [percent((1 + level) / 2), (it) => it.upper, 3],
+          ["Against the band", (it) => it.relevance],
+        ]),
       ]),
     ],
   };
@@ -115,7 +120,7 @@ export function exposureContent({ level, groups, warnings }: ExposureResult, uni
       const [x, y, lower, upper] = [profile.time, profile.median, profile.lower, profile.upper].map((it) =>
         it.map(rounded),
       );
-      const band: Layer = { mark: "band", colour, x, lower, upper };
+      const band: Layer = { mark: "band", meaning: subgroup, colour, x, lower, upper };
       const line: Layer = { mark: "line", name: subgroup, colour, dashed: colour % 2 === 1, x, y };
       return { band, line };
     });

@@ -4,29 +4,40 @@ import type { Findings } from "../../schemas/findings.ts";
 import type { Layer, Panel } from "../../schemas/plot.ts";
 import type { Block } from "../../schemas/report.ts";
 import { formatNumber } from "../plots/format.ts";
-import { columnsFor, factBlock, figure, listed, plural, present, sentences, table } from "./blocks.ts";
+import { GREY } from "../plots/marks.tsx";
+import {
+  columnsFor,
+  factBlock,
+  figure,
+  listed,
+  type Names,
+  plural,
+  present,
+  sentences,
+  table,
+  withUnit,
+} from "./blocks.ts";
 import { pairName, Z95 } from "./estimates.ts";
 import { dashedRule, forest, IDENTITY, rounded, rule, scatter } from "./series.ts";
 import { stepSummary } from "./steps.ts";
 
-type Show<Key extends keyof Findings> = (finding: NonNullable<Findings[Key]>, id: string) => Block[];
-
-const NAMED_PATHS = 7;
+type Show<Key extends keyof Findings> = (finding: NonNullable<Findings[Key]>, id: string, names: Names) => Block[];
 
 const path: Show<"path"> = ({ names, scales, points, chosen }, id) => {
   const x = points.map(({ lambda }) => rounded(lambda));
   const standardised = (k: number, point: number) => points[point].coefficients[k] * scales[k];
-  const entry = (k: number) => points.findLast((it) => it.coefficients[k] === 0 && it.converged)?.lambda ?? Infinity;
+  const size = (k: number, point: number) => Math.abs(standardised(k, point));
   const order = range(names.length).sort(
-    (a, b) => Math.abs(standardised(b, chosen)) - Math.abs(standardised(a, chosen)) || entry(b) - entry(a) || 0,
+    (a, b) => size(b, chosen) - size(a, chosen) || size(b, points.length - 1) - size(a, points.length - 1),
   );
   const lines = order.map((k, place): Layer => {
-    const isNamed = place < NAMED_PATHS - 1 || names.length === NAMED_PATHS;
+    const isNamed = place < GREY || names.length === GREY + 1;
     const y = points.map(({ converged }, point) => (converged ? rounded(standardised(k, point)) : null));
     return {
       mark: "line",
       name: isNamed ? names[k] : "Others",
-      colour: Math.min(place, NAMED_PATHS - 1),
+      meaning: names[k],
+      colour: Math.min(place, GREY),
       x,
       y,
       dashed: place % 2 === 1 && isNamed,
@@ -67,7 +78,7 @@ const path: Show<"path"> = ({ names, scales, points, chosen }, id) => {
   ];
 };
 
-const gam: Show<"gam"> = ({ shrinkage, steps, curves }, id) => [
+const gam: Show<"gam"> = ({ shrinkage, steps, curves }, id, { units, level }) => [
   table({ id: `${id}gam-steps`, title: "Steps of the additive models" }, steps, [
     ["Term", (it) => it.term],
     ["Shape", (it) => it.shape],
@@ -81,12 +92,16 @@ const gam: Show<"gam"> = ({ shrinkage, steps, curves }, id) => [
     },
     columnsFor(curves.length),
     curves.map(({ parameter, covariate, shape, x, eta }): Panel => {
-      const series = { colour: 0, x: x.map(rounded), y: eta.map(rounded) };
+      const isLevels = shape === "categorical";
+      const series = { colour: 0, x: isLevels ? range(x.length) : x.map(rounded), y: eta.map(rounded) };
       return {
         title: `${parameter}-${covariate}, ${shape}`,
-        x: { label: covariate, ticks: shape === "categorical" ? x : undefined },
+        x: {
+          label: withUnit(covariate, units[covariate]),
+          categories: isLevels ? x.map((value) => level(covariate, value)) : undefined,
+        },
         y: { label: `Contribution to η of ${parameter}` },
-        layers: [rule("y", 0), { mark: shape === "categorical" ? "points" : "line", ...series }],
+        layers: [rule("y", 0), isLevels ? { mark: "points", solid: true, ...series } : { mark: "line", ...series }],
       };
     }),
   ),
@@ -268,10 +283,10 @@ const SHOWN: { [Key in keyof Required<Findings>]: Show<Key> } = {
   frem,
 };
 
-export const findingBlocks = (findings: Findings, id: string): Block[] =>
+export const findingBlocks = (findings: Findings, id: string, names: Names): Block[] =>
   present(
     Object.entries(SHOWN).flatMap(([key, show]) => {
       const finding = findings[key as keyof Findings];
-      return finding && show(finding as never, id);
+      return finding && show(finding as never, id, names);
     }),
   );

@@ -1,19 +1,20 @@
 // The report of a full random effects model.
 import type { FremResult } from "../../schemas/frem.ts";
-import type { Units } from "../../schemas/report.ts";
 import type { Model } from "../model/model.ts";
-import { formatNumber } from "../plots/format.ts";
-import { type Content, facts, figure, listed, section, sentences, table } from "./blocks.ts";
+import { type Content, facts, figure, listed, type Names, section, sentences, table } from "./blocks.ts";
 import { formatOfv, pairName, statusWarnings } from "./estimates.ts";
 import { ratioPanel } from "./exposure.ts";
 import { forest, sharing } from "./series.ts";
 
 type Variable = Pick<FremResult["variables"][number], "covariate" | "level">;
 
-const suffix = ({ level }: Variable) => (level === null ? "" : `=${level}`);
-const variableName = (variable: Variable) => variable.covariate + suffix(variable);
-
-export function fremContent(result: FremResult, units: Units, model: Model): Content {
+export function fremContent(result: FremResult, names: Names, model: Model): Content {
+  const suffix = ({ covariate, level }: Variable) => (level === null ? "" : `=${names.level(covariate, level)}`);
+  const variableName = (variable: Variable) => variable.covariate + suffix(variable);
+  const valueText = ({ covariate, level }: Variable, value: number) =>
+    level === null
+      ? sentences(covariate, names.level(covariate, Number(value.toPrecision(4))), names.units[covariate])
+      : sentences(covariate, !value && "not", names.level(covariate, level));
   const { status, parameters, variables, coefficients, unexplained, posthoc, estimates } = result;
   const effects = parameters.map((parameter) =>
     ratioPanel(
@@ -22,10 +23,7 @@ export function fremContent(result: FremResult, units: Units, model: Model): Con
         .filter((it) => it.parameter === parameter)
         .flatMap((it) =>
           it.effects.map(({ value, ratio, interval }) => ({
-            label:
-              it.level === null
-                ? sentences(it.covariate, formatNumber(value), units[it.covariate])
-                : `${it.covariate} ${value ? "" : "not "}${it.level}`,
+            label: valueText(it, value),
             value: ratio,
             ...interval,
           })),
@@ -64,7 +62,7 @@ export function fremContent(result: FremResult, units: Units, model: Model): Con
       Status: status,
       "OFV, with the covariates": formatOfv(result.ofv),
       "OFV of the base model": formatOfv(result.baseOfv),
-      "Intervals that exclude no effect": significant && listed(significant),
+      "Significant at 90%": significant && listed(significant),
     }),
     warnings: [
       ...statusWarnings(status),

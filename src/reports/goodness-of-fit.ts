@@ -121,7 +121,7 @@ function individualFigures(
   return endpointsOf(fit.records, units).flatMap((endpoint) => {
     const log = suitsLog(endpoint.of(dv), endpoint.of(ipred));
     const x = { label: time.some(isValue) ? withUnit("Time", units.TIME) : "Record" };
-    const y = { label: withUnit("DV", endpoint.unit), log };
+    const y = { label: withUnit("DV", endpoint.unit), log, include: [0] };
     const subjects = [...group(endpoint.records, (k) => subject[k]).values()];
     return draw(endpoint, subjects, (records) => individualPanel(fit, records, x, y));
   });
@@ -136,7 +136,7 @@ export const individualFits = (fit: FitWithTables, units: Units): Figure[] =>
       .map((records) => ({ records, misfit: mean(records, (k) => (cwres[k] ?? iwres[k] ?? 0) ** 2) ?? 0 }))
       .sort((a, b) => a.misfit - b.misfit);
     const chosen = evenly(ranked, INDIVIDUALS.shown);
-    const caption = `${chosen.length} of ${plural(subjects.length, "subject")}, at even steps from the lowest mean square of CWRES to the highest. ${AT_OBSERVATIONS}`;
+    const caption = `${chosen.length < ranked.length ? `${chosen.length} of ${plural(ranked.length, "subject")}, at even steps` : "All subjects,"} from the lowest mean square of CWRES to the highest. ${AT_OBSERVATIONS}`;
     const panels = chosen.map(({ records }) => panelOf(records));
     return [figure({ id: `individual-fits${id}`, title: `Individual fits${title}`, caption }, 4, panels)];
   });

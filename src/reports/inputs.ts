@@ -1,5 +1,6 @@
 // A job's model and data, read again for what its result does not hold: equations, covariates and residuals.
 import type { InlineData } from "../../schemas/data.ts";
+import { labelOf } from "../../schemas/effect.ts";
 import type { FitResult, PastFit } from "../../schemas/fit.ts";
 import { EstimationOptions } from "../../schemas/fit.ts";
 import type { ModelInput } from "../../schemas/model.ts";
@@ -11,7 +12,7 @@ import { type Analysis, readAnalysis } from "../model/analysis.ts";
 import { withoutEffects, withPastFit } from "../model/past-fit.ts";
 import { Compiler } from "../prediction/compiler.ts";
 import { psnMissingValue, readPsnConfig } from "../selection/psn/options.ts";
-import { type Content, note, present, section } from "./blocks.ts";
+import { type Content, type Names, note, present, section } from "./blocks.ts";
 import { type Covariate, covariateSection, covariateSummaryOf, dataSection } from "./data.ts";
 import { formatOfv } from "./estimates.ts";
 import { etaFigures, individualTable } from "./etas.ts";
@@ -30,7 +31,7 @@ export interface InputRequest {
 
 const hasTables = (fit?: FitResult): fit is FitWithTables => Boolean(fit?.records && fit.individuals);
 
-export class Inputs {
+export class Inputs implements Names {
   /** With the effects and estimates of the fit, if there is one. */
   readonly analysis: Analysis;
   readonly units: Units;
@@ -56,6 +57,9 @@ export class Inputs {
     this.covariates = covariateSummaryOf(read.dataset, this.summary, [...named, ...modelled]);
     this.units = { ...this.summary.units, ...units };
   }
+
+  readonly level = (covariate: string, value: number): string =>
+    labelOf({ labels: this.analysis.dataset.labels(covariate) }, value);
 
   sections(): Section[] {
     return [

@@ -4,7 +4,6 @@ import type { FitResult } from "../../schemas/fit.ts";
 import type { Block, Section, Table, Units } from "../../schemas/report.ts";
 import type { ScmResult, ScmStep } from "../../schemas/scm.ts";
 import type { CompareResult, RankedModel, SearchContext, Selection, SelectResult } from "../../schemas/select.ts";
-import { formatNumber } from "../plots/format.ts";
 import {
   type Content,
   type Field,
@@ -12,6 +11,7 @@ import {
   facts,
   figure,
   listed,
+  type Names,
   note,
   plural,
   present,
@@ -74,8 +74,6 @@ function comparisonTable({ table: rows, final }: Selection, units: Units): Table
     [name[0].toUpperCase() + name.slice(1), (it) => it[name]?.estimate],
     [`SE, ${name}`, (it) => it[name]?.se],
   ];
-  const range = (it: { lower: number; upper: number } | null) =>
-    it && `${formatNumber(it.lower)}, ${formatNumber(it.upper)}`;
   const labelOf = ({ kind, name }: (typeof rows)[number]) =>
     parameterLabel(kind, [...final.omega, ...final.sigma].find((it) => it.name === name) ?? { name }, units);
   return table(
@@ -91,8 +89,10 @@ function comparisonTable({ table: rows, final }: Selection, units: Units): Table
       ...model("base"),
       ...model("full"),
       ...model("final"),
-      ["Interval, own SE", (it) => range(it.interval)],
-      ["Interval, full SE", (it) => range(it.fullInterval)],
+      ["2.5%", (it) => it.interval?.lower],
+      ["97.5%", (it) => it.interval?.upper],
+      ["2.5%, full SE", (it) => it.fullInterval?.lower],
+      ["97.5%, full SE", (it) => it.fullInterval?.upper],
     ],
   );
 }
@@ -122,10 +122,10 @@ const fullModelFacts = ({ full }: SearchContext) => ({
 const stageId = ({ searches }: Selection, stage: number, id: string) =>
   searches.length > 1 ? `${id}stage-${stage}-` : id;
 
-const searchBlocks = (selection: Selection, id = ""): Block[] =>
+const searchBlocks = (selection: Selection, names: Names, id = ""): Block[] =>
   selection.searches.flatMap((search) => [
     ...(selection.searches.length > 1 ? [note(`Stage ${search.stage}:`)] : []),
-    ...findingBlocks(search, stageId(selection, search.stage, id)),
+    ...findingBlocks(search, stageId(selection, search.stage, id), names),
   ]);
 
 const stepTables = (selection: Selection, id = ""): Table[] =>
@@ -138,7 +138,7 @@ const stepTables = (selection: Selection, id = ""): Table[] =>
     ];
   });
 
-export function selectContent(result: SelectResult, units: Units): Content {
+export function selectContent(result: SelectResult, names: Names): Content {
   const { method, base, final, models } = result;
   const steps = stepTables(result);
   const all = modelTable("models", "Every model that was fitted", models, result);
@@ -149,9 +149,9 @@ export function selectContent(result: SelectResult, units: Units): Content {
     sections: [
       section("search", "Search", [
         factBlock({ Criterion: result.criterion, Fits: result.fits, ...fullModelFacts(result) }),
-        ...searchBlocks(result),
+        ...searchBlocks(result, names),
         modelTable("rivals", "Near-best rivals", result.rivals, result),
-        comparisonTable(result, units),
+        comparisonTable(result, names.units),
         explainedTable(base.estimates, final),
         AFTER_SELECTION,
       ]),
@@ -161,7 +161,7 @@ export function selectContent(result: SelectResult, units: Units): Content {
   };
 }
 
-export function compareContent(result: CompareResult, units: Units): Content {
+export function compareContent(result: CompareResult, naming: Names): Content {
   const { agreement, choices, failures, fits } = result;
   const methods = Object.entries(result.methods);
   const names = methods.map(([name]) => name);
@@ -170,17 +170,7 @@ export function compareContent(result: CompareResult, units: Units): Content {
     {
       x: { label: "", categories: names },
       y: { label: "", categories: agreement.map(({ term }) => term) },
-      layers: [
-        {
-          mark: "intervals",
-          colour: 0,
-          along: "x",
-          at: chosen.map(({ y }) => y),
-          value: chosen.map(({ x }) => x),
-          lower: [],
-          upper: [],
-        },
-      ],
+      layers: [{ mark: "points", colour: 0, solid: true, x: chosen.map(({ x }) => x), y: chosen.map(({ y }) => y) }],
       margin: agreement.map(({ chosenBy }) => `${chosenBy.length} of ${names.length}`),
     },
   ]);
@@ -212,14 +202,14 @@ export function compareContent(result: CompareResult, units: Units): Content {
         AFTER_SELECTION,
       ]),
       ...methods.map(([name, selection], k) =>
-        section(`method-${k + 1}`, `Search by ${name}`, searchBlocks(selection, `${k + 1}-${name}-`)),
+        section(`method-${k + 1}`, `Search by ${name}`, searchBlocks(selection, naming, `${k + 1}-${name}-`)),
       ),
     ],
     attachments: () =>
       methods.flatMap(([name, selection], k) => {
         const id = `${k + 1}-${name}-`;
         return [
-          { ...comparisonTable(selection, units), id: `${id}base-full-final` },
+          { ...comparisonTable(selection, naming.units), id: `${id}base-full-final` },
           modelTable(`${id}models`, "Every model that was fitted", selection.models, result),
           ...stepTables(selection, id),
         ];

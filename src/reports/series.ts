@@ -165,10 +165,10 @@ export function histogram(values: Values): Layer {
   const [{ x0 = 0, x1 = 0 }] = bins;
   const width = x1 - x0 || Math.abs(x0) / 100 || 1;
   const at = bins.map((_, k) => rounded(x0 + (k + 0.5) * width));
-  return { mark: "bars", colour: 0, along: "y", at, value: bins.map(({ length }) => length), width };
+  return { mark: "bars", colour: 0, x: at, y: bins.map(({ length }) => length), width };
 }
 
-const QUANTILES = { tail: 50, middle: 300 };
+const QUANTILES = { tail: 50, middle: 700 };
 
 /** Against the standard normal. The tails, which are what it is read for, are never thinned. */
 export function normalQuantiles(values: Values, label: string): Panel | undefined {

@@ -10,8 +10,8 @@ import { rounded } from "./series.ts";
 type Change = NonNullable<ScmStep["chosen"]>;
 
 function changeText({ from, to, group, ...pair }: Change): string {
-  if (group) return `${to ? "+" : "−"} ${group}`;
-  return from && to ? `${pairName(pair)} ${from} → ${to}` : `${to ? "+" : "−"} ${pairName(pair)} ${to ?? from}`;
+  if (group) return `${to ? "add" : "drop"} ${group}`;
+  return from && to ? `${pairName(pair)}, ${from} → ${to}` : `${to ? "add" : "drop"} ${pairName(pair)}, ${to ?? from}`;
 }
 
 const winnerOf = ({ candidates, chosen }: ScmStep) =>
@@ -44,14 +44,14 @@ function pathFigure(steps: readonly ScmStep[], id: string, title: string): Figur
   );
   const path = [steps[0].baseOfv, ...reached].map(rounded);
   const label = (step: ScmStep) =>
-    step.chosen ? changeText(step.chosen) : `nothing to ${step.direction === "forward" ? "add" : "remove"}`;
+    step.chosen ? changeText(step.chosen) : `nothing to ${step.direction === "forward" ? "add" : "drop"}`;
   return figure(
     { id: `${id}path`, title, caption: "The OFV after each step, among those of the candidates that were not chosen." },
     1,
     [
       {
         x: { label: "OFV" },
-        y: { label: "", categories: ["Start", ...steps.map(label)] },
+        y: { label: "", categories: ["start", ...steps.map(label)] },
         layers: [
           {
             mark: "points",

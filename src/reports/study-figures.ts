@@ -37,7 +37,7 @@ function metricAxis(metric: Metric): Axis {
 }
 
 /** One line of a panel. */
-interface Curve extends Pick<Layer, "name" | "colour"> {
+interface Curve extends Pick<Layer, "name" | "meaning" | "colour"> {
   method: string;
   at: Partial<Scenario>;
   dashed?: boolean;
@@ -107,7 +107,13 @@ export class StudyFigures {
   private paired(methods: string[]): Figure[] {
     const third = this.roles[2];
     const curves = methods.flatMap((method, k) =>
-      this.levels[third].map((level, colour) => ({ method, at: { [third]: level }, colour, dashed: k > 0 })),
+      this.levels[third].map((level, colour) => ({
+        method,
+        at: { [third]: level },
+        meaning: `${method}, ${levelText(third, level).toLowerCase()}`,
+        colour,
+        dashed: k > 0,
+      })),
     );
     const key = (name: string, style: { colour?: number; dashed?: boolean; markers?: boolean }): Layer => ({
       mark: "line",
@@ -191,7 +197,7 @@ export class StudyFigures {
       const [x, y] = (["power", "predictive"] as const).map((metric) =>
         this.scenarios.map((it) => rounded(it.methods[method]?.[metric])),
       );
-      return { mark: "points", name: method, colour, x, y };
+      return { mark: "points", name: method, colour, solid: true, x, y };
     });
     const caption =
       "One point for each scenario. An estimate is predictive if it lies between 0 and twice the true value.";

@@ -1,7 +1,7 @@
 // The report of a simulation study, finished or not.
-import { rollup, sum } from "d3-array";
-import type { StudyResult } from "../../schemas/study.ts";
-import { formatCount } from "../plots/format.ts";
+import { group, rollup, sum } from "d3-array";
+import type { SampleSize, StudyResult } from "../../schemas/study.ts";
+import { decimalsOf, formatCount } from "../plots/format.ts";
 import { type Content, type Field, facts, listed, plural, present, section, table } from "./blocks.ts";
 import { METRICS, type Metric, StudyFigures } from "./study-figures.ts";
 
@@ -13,8 +13,8 @@ export function studyContent({ study, scenarios, sampleSizes = [] }: StudyResult
   );
   type Row = (typeof rows)[number];
   const setting: Field<Scenario>[] = [
-    ["Effect", (it) => it.effect],
-    ["Correlation", (it) => it.correlation],
+    ["Effect", (it) => it.effect, decimalsOf(study.effects)],
+    ["Correlation", (it) => it.correlation, decimalsOf(study.correlations)],
   ];
   const scenario: Field<Scenario & { subjects: number }>[] = [["Subjects", (it) => it.subjects], ...setting];
   const key: Field<Row>[] = [...scenario, ["Method", (it) => it.method]];
@@ -43,6 +43,8 @@ export function studyContent({ study, scenarios, sampleSizes = [] }: StudyResult
   const rankings = scenarios.flatMap(({ ranking = {}, ...own }) =>
     Object.entries(ranking).map(([metric, methods]) => ({ ...own, metric: metric as Metric, order: methods })),
   );
+  const sizes = sampleSizes.filter(({ subjects }) => subjects !== null);
+  const needs = [...group(sizes, (it) => `${it.effect} ${it.correlation}`).values()];
   return {
     title: "Simulation study",
     headline: facts({
@@ -61,13 +63,21 @@ export function studyContent({ study, scenarios, sampleSizes = [] }: StudyResult
       section("characteristics", "Operating characteristics", [
         ...new StudyFigures(study, scenarios).all(),
         table(
-          { id: "sample-sizes", title: "Subjects needed for the target power", main: true },
-          sampleSizes.filter(({ subjects }) => subjects !== null),
+          {
+            id: "sample-sizes",
+            title: `Subjects needed for ${study.targetPower}% power`,
+            caption: "From a curve through the scenarios. A number outside those simulated is extrapolated.",
+            main: true,
+          },
+          needs.map((own) => ({ ...own[0], own })),
           [
             ...setting,
-            ["Method", (it) => it.method],
-            ["Subjects", (it) => it.subjects],
-            ["Note", (it) => (it.extrapolated ? "extrapolated" : "")],
+            ...Object.keys(study.methods).map(
+              (name): Field<{ own: SampleSize[] }> => [
+                name,
+                ({ own }) => own.find((it) => it.method === name)?.subjects,
+              ],
+            ),
           ],
         ),
       ]),

@@ -4,6 +4,7 @@ import type { Axis, Layer, Panel } from "../../schemas/plot.ts";
 import type { Block, Units } from "../../schemas/report.ts";
 import type { VpcResult } from "../../schemas/vpc.ts";
 import { formatCount } from "../plots/format.ts";
+import { GREY } from "../plots/marks.tsx";
 import {
   type Content,
   type Field,
@@ -60,7 +61,7 @@ function checkPanel({ label, lloq, bins, points }: Stratum, result: VpcResult, x
     x,
     y,
     small: result.strata.length > 4,
-    style: { colour: 6 },
+    style: { colour: GREY },
     over: present([...compared.map((it) => it.simulated), limit, ...compared.map((it) => it.observed)]),
   });
 }
@@ -136,6 +137,8 @@ export function vpcContent(result: VpcResult, units: Units): Content {
   );
   const caption = sentences(
     `Grey points are observations. Bands hold ${percent(level)} of each statistic over ${plural(samples, "simulated data set")}; they and the lines join the bins' medians.`,
+    strata.some(({ lloq }) => lloq !== null) &&
+      "A line ends, and a band reaches the axis, where it falls below the limit.",
     result.strata.length > STRATA && `The first ${STRATA} of ${result.strata.length} strata are shown.`,
   );
   return {
