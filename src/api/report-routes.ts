@@ -82,7 +82,7 @@ reportRoutes.openapi(
   }),
   async (c) => {
     const { model, data } = c.req.valid("json");
-    const inputs = new Inputs({ model, data: await inline(c, data) }, undefined, [], c.req.valid("query").units);
+    const inputs = new Inputs({ model, data: await inline(c, data) }, c.req.valid("query").units);
     return c.json({ headline: [], warnings: inputs.analysis.warnings, sections: inputs.sections() }, 200);
   },
 );

@@ -2,11 +2,9 @@
 import { strToU8, Zip, ZipDeflate } from "fflate";
 import Papa from "papaparse";
 import type { Table } from "../../schemas/report.ts";
-import { chunks } from "./blocks.ts";
+import { chunks, type File } from "./blocks.ts";
 import { htmlOf, svgOf } from "./document.tsx";
 import { type Dossier, shortened } from "./report.ts";
-
-type File = [name: string, parts: Iterable<string>];
 
 const ROWS_AT_ONCE = 2000;
 
@@ -19,7 +17,7 @@ function* csvOf({ columns, rows }: Table): Iterable<string> {
 
 function* filesOf({ report, attachments, files }: Dossier): Generator<File, undefined> {
   yield ["report.html", [htmlOf(shortened(report))]];
-  for (const [name, text] of files()) yield [name, [text]];
+  yield* files();
   for (const block of [...report.sections.flatMap(({ blocks }) => blocks), ...attachments()]) {
     if (block.type === "table" && block.rows.length) yield [`tables/${block.id}.csv`, csvOf(block)];
     if (block.type === "figure") yield [`figures/${block.id}.svg`, [svgOf(block)]];

@@ -1,9 +1,11 @@
 // What the data hold: counts, exclusions, the observations over time, and the covariates.
 import type { CovariateSummary } from "../../schemas/covariates.ts";
+import type { Form } from "../../schemas/effect.ts";
 import type { Figure } from "../../schemas/plot.ts";
 import type { Section, Units } from "../../schemas/report.ts";
 import type { DataSummary } from "../../schemas/validation.ts";
 import type { Dataset } from "../data/dataset.ts";
+import { isDose } from "../data/events.ts";
 import { describeRecords } from "../estimation/records.ts";
 import { entry } from "../numerics/linear.ts";
 import { formatCount, formatNumber } from "../plots/format.ts";
@@ -53,11 +55,15 @@ export function dataSection(summary: DataSummary, dataset: Dataset, units: Units
   ]);
 }
 
-export type Covariate = { name: string; categorical: boolean };
+/** As a frem request or an effect names it. */
+export type Covariate = { name: string; categorical: boolean } | { covariate: string; form: Form };
 
 /** Those that the request names, which it may call categorical, and then the data's others. */
 export function covariateSummaryOf(dataset: Dataset, { covariates }: DataSummary, named: readonly Covariate[]) {
-  const own = (name: string) => named.filter((it) => it.name === name);
+  const stated = named.map((it) =>
+    "form" in it ? { name: it.covariate, categorical: it.form === "categorical" } : it,
+  );
+  const own = (name: string) => stated.filter((it) => it.name === name);
   const all = covariates
     .map(({ name, kind }) => ({
       name,
@@ -67,10 +73,28 @@ export function covariateSummaryOf(dataset: Dataset, { covariates }: DataSummary
   return { ...summariseCovariates(dataset, all.slice(0, COVARIATES)), unlisted: Math.max(0, all.length - COVARIATES) };
 }
 
-export function covariateSection(summary: CovariateSummary & { unlisted: number }, units: Units): Section {
+function recordsByLevel(dataset: Dataset, name: string) {
+  const counts = new Map<number, { doses: number; observations: number }>();
+  dataset.values({ name, covariate: true, at: "record" }).forEach((level, record) => {
+    const own = counts.get(level) ?? { doses: 0, observations: 0 };
+    own.doses += +isDose(dataset.events?.evid[record] ?? 0);
+    own.observations += dataset.observed[record];
+    counts.set(level, own);
+  });
+  return counts;
+}
+
+export function covariateSection(
+  summary: CovariateSummary & { unlisted: number },
+  dataset: Dataset,
+  units: Units,
+): Section {
   const { covariates, variables, correlations, eigenvalues, conditionNumber, subjects, unlisted } = summary;
   const continuous = covariates.flatMap(({ statistics, ...own }) => (statistics ? [{ ...own, ...statistics }] : []));
-  const levels = covariates.flatMap(({ levels = [], ...own }) => levels.map((it) => ({ ...own, ...it })));
+  const levels = covariates.flatMap(({ levels = [], ...own }) => {
+    const counts = levels.length ? recordsByLevel(dataset, own.name) : undefined;
+    return levels.map((it) => ({ ...own, ...it, ...counts?.get(it.level) }));
+  });
   const shown = variables.slice(0, CORRELATED);
   const caption = sentences(
     "Over subjects. A categorical covariate has an indicator for each level but its commonest.",
@@ -108,6 +132,8 @@ export function covariateSection(summary: CovariateSummary & { unlisted: number 
       ["Level", (it) => it.label],
       ["Subjects", (it) => it.subjects],
       ["Share (%)", (it) => (100 * it.subjects) / subjects, 1],
+      ["Dose records", (it) => it.doses],
+      ["Observations", (it) => it.observations],
       ["Missing in", (it) => it.missing],
       ["Changes in", (it) => it.varying],
       ["Note", (it) => (it.rare ? "rare" : "")],

@@ -1,7 +1,9 @@
 // A fit's estimates, its covariate effects and its doubts.
-import { type FittedRelation, labelOf, type Relation } from "../../schemas/effect.ts";
+import { type FittedRelation, labelOf } from "../../schemas/effect.ts";
 import type { FitResult } from "../../schemas/fit.ts";
 import type { Facts, Section, Table, Units } from "../../schemas/report.ts";
+import { equationsText } from "../model/export/text.ts";
+import type { Model } from "../model/model.ts";
 import { normalQuantile } from "../numerics/distributions.ts";
 import { formatNumber, formatShort } from "../plots/format.ts";
 import { factBlock, facts, present, section, sentences, table, withUnit } from "./blocks.ts";
@@ -33,8 +35,6 @@ export const formatOfv = (ofv: number | null): string => formatNumber(ofv, 3);
 
 export const fitHeadline = ({ status, ofv, subjects, observations }: FitResult): Facts =>
   facts({ Status: status, OFV: formatOfv(ofv), Subjects: subjects, Observations: observations });
-
-export const pairName = ({ parameter, covariate }: Omit<Relation, "form">): string => `${parameter}-${covariate}`;
 
 export type Kind = "theta" | "omega" | "sigma";
 interface Named {
@@ -137,3 +137,6 @@ export const estimateSection = (fit: FitResult, units: Units, title = "Estimates
     estimateTable(fit, units),
     relationTable(fit),
   ]);
+
+export const modelSection = (model: Model): Section =>
+  section("model", "Model", [{ type: "code", title: "Equations", text: equationsText(model) }]);

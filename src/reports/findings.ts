@@ -1,8 +1,10 @@
 // What each selection method shows of its own search.
+
 import { range } from "d3-array";
 import type { Findings } from "../../schemas/findings.ts";
 import type { Layer, Panel } from "../../schemas/plot.ts";
 import type { Block } from "../../schemas/report.ts";
+import { pairKey } from "../model/effects.ts";
 import { formatNumber } from "../plots/format.ts";
 import { GREY } from "../plots/marks.tsx";
 import {
@@ -17,7 +19,7 @@ import {
   table,
   withUnit,
 } from "./blocks.ts";
-import { pairName, Z95 } from "./estimates.ts";
+import { Z95 } from "./estimates.ts";
 import { dashedRule, forest, IDENTITY, rounded, rule, scatter } from "./series.ts";
 import { stepSummary } from "./steps.ts";
 
@@ -256,7 +258,7 @@ const frem: Show<"frem"> = (coefficients, id) => [
     { id: `${id}frem`, title: "Coefficients of the full random effects model" },
     coefficients,
     [
-      ["Term", (it) => pairName(it) + (it.level === null ? "" : `=${it.level}`)],
+      ["Term", (it) => pairKey(it) + (it.level === null ? "" : `=${it.level}`)],
       ["Coefficient", (it) => it.coefficient],
       ["5%", (it) => it.lower],
       ["95%", (it) => it.upper],

@@ -1,8 +1,10 @@
 // The report of a full random effects model.
+
 import type { FremResult } from "../../schemas/frem.ts";
+import { pairKey } from "../model/effects.ts";
 import type { Model } from "../model/model.ts";
 import { type Content, facts, figure, listed, type Names, section, sentences, table } from "./blocks.ts";
-import { formatOfv, pairName, statusWarnings } from "./estimates.ts";
+import { formatOfv, statusWarnings } from "./estimates.ts";
 import { ratioPanel } from "./exposure.ts";
 import { forest, sharing } from "./series.ts";
 
@@ -44,7 +46,7 @@ export function fremContent(result: FremResult, names: Names, model: Model): Con
       [],
     ),
   }));
-  const nameOf = (it: Variable & { parameter: string }) => pairName(it) + suffix(it);
+  const nameOf = (it: Variable & { parameter: string }) => pairKey(it) + suffix(it);
   const significant = posthoc?.map(nameOf);
   const own = [
     ...estimates.theta.map((value, k) => ({ name: model.theta[k].name, value })),

@@ -12,9 +12,9 @@ import type { BootstrapResult, ProfileResult, SirResult } from "../../schemas/un
 import type { VpcResult } from "../../schemas/vpc.ts";
 import type { AnalysisJob, JobSpec } from "../jobs/spec.ts";
 import { formatCount } from "../plots/format.ts";
-import { type Content, present, sentences } from "./blocks.ts";
-import type { Covariate } from "./data.ts";
-import { estimateSection, fitHeadline, fitWarnings } from "./estimates.ts";
+import { type Content, type File, present, sentences } from "./blocks.ts";
+import { diagnosticsOf } from "./diagnostics.ts";
+import { estimateSection, fitHeadline, fitWarnings, modelSection } from "./estimates.ts";
 import { exposureContent, forestContent } from "./exposure.ts";
 import { fremContent } from "./frem.ts";
 import { Inputs } from "./inputs.ts";
@@ -28,7 +28,7 @@ import { vpcContent } from "./vpc.ts";
 export interface Dossier {
   report: Report;
   attachments(): (Table | Figure)[];
-  files(): Iterable<[name: string, text: string]>;
+  files(): Iterable<File>;
 }
 
 interface Results {
@@ -83,34 +83,29 @@ const KINDS: { [Name in AnalysisJob["kind"]]: Kind<Results[Name]> } = {
   exposure: { content: withUnits(exposureContent) },
 };
 
-function covariatesNamed(spec: AnalysisJob): Covariate[] {
-  if (spec.kind === "frem") return spec.covariates;
-  return (spec.effects ?? []).map(({ covariate, form }) => ({ name: covariate, categorical: form === "categorical" }));
-}
-
-type Whole = Content & { files?: Dossier["files"] };
-
-function analysisContent(spec: AnalysisJob, result: unknown, units: Units): Whole {
+function analysisContent(spec: AnalysisJob, result: unknown, units: Units): Content {
   const kind = KINDS[spec.kind] as Kind<unknown>;
   const fit = kind.fit?.(result);
   const values: PastFit | undefined = fit ?? ("fit" in spec ? spec.fit : undefined);
-  const inputs = new Inputs(spec, values, covariatesNamed(spec), units);
+  const inputs = new Inputs(spec, units, values, spec.kind === "frem" ? spec.covariates : spec.effects);
   const own = kind.content(result, inputs);
   const npde = spec.kind === "vpc" ? (result as VpcResult).npde?.values : undefined;
-  const diagnostics = fit && fit.ofv !== null && kind.diagnosed ? inputs.diagnostics(fit, npde) : undefined;
+  const diagnostics = fit && fit.ofv !== null && kind.diagnosed ? diagnosticsOf(fit, inputs, npde) : undefined;
   return {
     ...own,
     sections: present([
       ...own.sections,
       fit && estimateSection(fit, inputs.units, kind.name),
+      modelSection(inputs.analysis.model),
       ...(diagnostics?.sections ?? []),
       ...inputs.sections(),
     ]),
     attachments: () => [own, diagnostics].flatMap((it) => it?.attachments?.() ?? []),
+    files: () => inputs.exported(),
   };
 }
 
-function dossierOf(job: JobStatus, content: Whole, spec?: JobSpec, result?: string): Dossier {
+function dossierOf(job: JobStatus, content: Content, spec?: JobSpec, result?: string): Dossier {
   const { title, headline, warnings, attachments = () => [] } = content;
   // The long list of candidates would stand between a search and its final model.
   const isAppendix = ({ id }: Section) => +(id === "candidates");
@@ -128,8 +123,8 @@ function dossierOf(job: JobStatus, content: Whole, spec?: JobSpec, result?: stri
     },
     attachments,
     *files() {
-      if (spec) yield ["request.json", `${readableJson(requestOf(spec))}\n`];
-      if (result) yield ["result.json", result];
+      if (spec) yield ["request.json", [readableJson(requestOf(spec)), "\n"]];
+      if (result) yield ["result.json", [result]];
       yield* content.files?.() ?? [];
     },
   };

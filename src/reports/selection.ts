@@ -1,9 +1,11 @@
 // The reports of scm, select and compare.
+
 import { range } from "d3-array";
 import type { FitResult } from "../../schemas/fit.ts";
 import type { Block, Section, Table, Units } from "../../schemas/report.ts";
 import type { ScmResult, ScmStep } from "../../schemas/scm.ts";
 import type { CompareResult, RankedModel, SearchContext, Selection, SelectResult } from "../../schemas/select.ts";
+import { pairKey } from "../model/effects.ts";
 import {
   type Content,
   type Field,
@@ -18,7 +20,7 @@ import {
   section,
   table,
 } from "./blocks.ts";
-import { fitWarnings, formatOfv, pairName, parameterLabel } from "./estimates.ts";
+import { fitWarnings, formatOfv, parameterLabel } from "./estimates.ts";
 import { findingBlocks } from "./findings.ts";
 import { candidateTables, stepSummary } from "./steps.ts";
 
@@ -26,7 +28,7 @@ const AFTER_SELECTION = note(
   "The final model's standard errors take no account of the search, and so are too small. Effects that only just passed tend to be overestimated.",
 );
 
-const effectsOf = ({ relations }: FitResult) => listed(relations.map(pairName));
+const effectsOf = ({ relations }: FitResult) => listed(relations.map(pairKey));
 
 const searchHeadline = (baseOfv: number | null, final: FitResult) =>
   facts({
@@ -99,8 +101,8 @@ function comparisonTable({ table: rows, final }: Selection, units: Units): Table
 
 function modelTable(id: string, title: string, models: readonly RankedModel[], { effects }: SearchContext): Table {
   const name = (k: number) => {
-    const hasForms = effects.filter((it) => pairName(it) === pairName(effects[k])).length > 1;
-    return hasForms ? `${pairName(effects[k])} (${effects[k].form})` : pairName(effects[k]);
+    const hasForms = effects.filter((it) => pairKey(it) === pairKey(effects[k])).length > 1;
+    return hasForms ? `${pairKey(effects[k])} (${effects[k].form})` : pairKey(effects[k]);
   };
   const names = range(effects.length).map(name);
   return table({ id, title, caption: "Δ is the criterion less that of the chosen model; lower is better." }, models, [

@@ -1,17 +1,18 @@
 // The steps of a stepwise search: its path, and every candidate that it tried.
+
 import type { Figure } from "../../schemas/plot.ts";
 import type { Block, Table } from "../../schemas/report.ts";
 import type { ScmCandidate, ScmStep } from "../../schemas/scm.ts";
+import { pairKey } from "../model/effects.ts";
 import { formatNumber } from "../plots/format.ts";
 import { type Field, figure, present, sentences, table } from "./blocks.ts";
-import { pairName } from "./estimates.ts";
 import { rounded } from "./series.ts";
 
 type Change = NonNullable<ScmStep["chosen"]>;
 
 function changeText({ from, to, group, ...pair }: Change): string {
   if (group) return `${to ? "add" : "drop"} ${group}`;
-  return from && to ? `${pairName(pair)}, ${from} → ${to}` : `${to ? "add" : "drop"} ${pairName(pair)}, ${to ?? from}`;
+  return from && to ? `${pairKey(pair)}, ${from} → ${to}` : `${to ? "add" : "drop"} ${pairKey(pair)}, ${to ?? from}`;
 }
 
 const winnerOf = ({ candidates, chosen }: ScmStep) =>

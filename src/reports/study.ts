@@ -1,8 +1,12 @@
 // The report of a simulation study, finished or not.
+
 import { group, rollup, sum } from "d3-array";
 import type { SampleSize, StudyResult } from "../../schemas/study.ts";
-import { decimalsOf, formatCount } from "../plots/format.ts";
-import { type Content, type Field, facts, listed, plural, present, section, table } from "./blocks.ts";
+import { readModel } from "../model/analysis.ts";
+import { pairKey } from "../model/effects.ts";
+import { equationsText } from "../model/export/text.ts";
+import { decimalsOf, formatCount, formatShort } from "../plots/format.ts";
+import { type Content, type Field, factBlock, facts, listed, plural, present, section, table } from "./blocks.ts";
 import { METRICS, type Metric, StudyFigures } from "./study-figures.ts";
 
 type Scenario = Pick<StudyResult["scenarios"][number], "effect" | "correlation">;
@@ -43,6 +47,7 @@ export function studyContent({ study, scenarios, sampleSizes = [] }: StudyResult
   const rankings = scenarios.flatMap(({ ranking = {}, ...own }) =>
     Object.entries(ranking).map(([metric, methods]) => ({ ...own, metric: metric as Metric, order: methods })),
   );
+  const others = study.trueEffects.map(pairKey).filter((name) => name !== pairKey(study.trueEffect));
   const sizes = sampleSizes.filter(({ subjects }) => subjects !== null);
   const needs = [...group(sizes, (it) => `${it.effect} ${it.correlation}`).values()];
   return {
@@ -80,6 +85,21 @@ export function studyContent({ study, scenarios, sampleSizes = [] }: StudyResult
             ),
           ],
         ),
+      ]),
+      section("design", "Design", [
+        factBlock({
+          "True effect": `${pairKey(study.trueEffect)}, ${study.trueEffect.form}`,
+          "Its sizes": listed(study.effects.map(formatShort)),
+          "Other true effects": others.length > 0 && listed(others),
+          Correlate: study.correlate && `${study.correlate}, by ${listed(study.correlations.map(formatShort))}`,
+          Subjects: listed(study.subjects.map(String)),
+          Candidates: listed([...new Set(study.candidates.map(pairKey))]),
+        }),
+        {
+          type: "code",
+          title: "The true model, before its effects",
+          text: equationsText(readModel(study.model).model),
+        },
       ]),
       section("scenarios", "Scenarios", [
         table(

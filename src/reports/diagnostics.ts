@@ -1,0 +1,38 @@
+// The section that checks a fit against its data.
+import type { FitResult } from "../../schemas/fit.ts";
+import { type Content, note, section } from "./blocks.ts";
+import { formatOfv } from "./estimates.ts";
+import { etaFigures, individualTable } from "./etas.ts";
+import { type FitWithTables, goodnessOfFit, individualFits, individualPages, recordTable } from "./goodness-of-fit.ts";
+import type { Inputs } from "./inputs.ts";
+
+/** A difference in OFV that only another mode of some subject's η explains. */
+const OTHER_MODE = 0.05;
+
+const hasTables = (fit?: FitResult): fit is FitWithTables => Boolean(fit?.records && fit.individuals);
+
+export function diagnosticsOf(
+  fit: FitResult,
+  inputs: Inputs,
+  npde?: (number | null)[],
+): Pick<Content, "sections" | "attachments"> {
+  const tables = hasTables(fit) ? fit : inputs.evaluated();
+  if (!hasTables(tables)) {
+    const reason = "The residuals could not be computed within one request. Run a fit job with options.tables.";
+    return { sections: [section("diagnostics", "Diagnostics", [note(reason)])] };
+  }
+  const { analysis, covariates, units } = inputs;
+  const blocks = [
+    Math.abs((tables.ofv ?? 0) - (fit.ofv ?? 0)) > OTHER_MODE &&
+      note(
+        `These figures come from finding each subject's η afresh at the estimates, which gave an OFV of ${formatOfv(tables.ofv)} and not ${formatOfv(fit.ofv)}. Some subject has more than one mode.`,
+      ),
+    ...goodnessOfFit(tables, units),
+    ...individualFits(tables, units),
+    ...etaFigures(tables, analysis.dataset, covariates, units),
+  ];
+  return {
+    sections: [section("diagnostics", "Diagnostics", blocks)],
+    attachments: () => [recordTable(tables, npde), individualTable(tables), ...individualPages(tables, units)],
+  };
+}
