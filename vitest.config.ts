@@ -1,5 +1,19 @@
 import { defineConfig } from "vitest/config";
 
-export default defineConfig({
-  test: { include: ["test/**/*.test.ts"], testTimeout: 120_000, hookTimeout: 120_000 },
-});
+/** These need Chromium or the npm registry, and so run only when their mode is asked for. */
+const APART = ["browser", "package"];
+
+export default defineConfig(({ mode }) => ({
+  plugins: [
+    {
+      name: "example-files-as-text",
+      transform: (text, path) => (/\.(csv|mod)$/.test(path) ? `export default ${JSON.stringify(text)}` : undefined),
+    },
+  ],
+  test: {
+    include: [APART.includes(mode) ? `test/${mode}/*.test.ts` : "test/**/*.test.ts"],
+    exclude: APART.filter((name) => name !== mode).map((name) => `test/${name}/**`),
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
+}));

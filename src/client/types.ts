@@ -1,0 +1,48 @@
+// The API's shapes, from the schemas that the service checks with. In a request, fields with a default are optional.
+import type * as z from "zod";
+import type { CovariateSummaryRequest } from "../../schemas/covariates.ts";
+import type { DataInput } from "../../schemas/data.ts";
+import type { ExportRequest } from "../../schemas/export.ts";
+import type { ExposureRequest, ExposureResult, ForestResult, IndividualRequest } from "../../schemas/exposure.ts";
+import type { FitRequest, FitResult } from "../../schemas/fit.ts";
+import type { FremResult } from "../../schemas/frem.ts";
+import type { JobRequest } from "../../schemas/job.ts";
+import type { ModelInput } from "../../schemas/model.ts";
+import type { ScmResult } from "../../schemas/scm.ts";
+import type { CompareResult, SelectResult } from "../../schemas/select.ts";
+import type { PredictRequest, SimulateRequest } from "../../schemas/simulation.ts";
+import type { ReplicateRequest, StudyRequest, StudyResult } from "../../schemas/study.ts";
+import type { BootstrapResult, ProfileResult, SirResult } from "../../schemas/uncertainty.ts";
+import type { ValidateRequest } from "../../schemas/validation.ts";
+import type { VpcResult } from "../../schemas/vpc.ts";
+
+export type Model = z.input<typeof ModelInput>;
+export type Data = z.input<typeof DataInput>;
+export type FitInput = z.input<typeof FitRequest>;
+export type PredictInput = z.input<typeof PredictRequest>;
+export type SimulateInput = z.input<typeof SimulateRequest>;
+export type ValidateInput = z.input<typeof ValidateRequest>;
+export type ExportInput = z.input<typeof ExportRequest>;
+export type CovariatesInput = z.input<typeof CovariateSummaryRequest>;
+export type ExposureInput = z.input<typeof ExposureRequest>;
+export type IndividualInput = z.input<typeof IndividualRequest>;
+export type ReplicateInput = z.input<typeof ReplicateRequest>;
+export type StudyInput = z.input<typeof StudyRequest>;
+
+export type JobKind = JobRequest["kind"];
+export type JobInput<Kind extends JobKind = JobKind> = Extract<z.input<typeof JobRequest>, { kind: Kind }>;
+
+export interface JobResults {
+  fit: FitResult;
+  scm: ScmResult;
+  frem: FremResult;
+  select: SelectResult;
+  compare: CompareResult;
+  bootstrap: BootstrapResult;
+  sir: SirResult;
+  profile: ProfileResult;
+  vpc: VpcResult;
+  forest: ForestResult;
+  exposure: ExposureResult;
+  study: StudyResult;
+}

@@ -1,0 +1,56 @@
+import { randomBytes } from "node:crypto";
+import { zipSync } from "fflate";
+import { expect, test } from "vitest";
+import { dataPathOf } from "../../src/client/control-stream.ts";
+import { sheetsOf } from "../../src/client/files.ts";
+import { merged } from "../../src/client/requests.ts";
+import { workbook } from "./workbook.ts";
+
+const linesOf = async (rows) => (await sheetsOf("a.xlsx", workbook({ Data: rows })))[0].text.split("\r\n");
+
+test("a sheet's rows keep their numbers, and its numbers every digit", async () => {
+  const lines = await linesOf([[], ["Study 7, final"], [], ["ID", "DV"], [1, 0.1 + 0.2], [2, null], [3, 1e-9]]);
+  expect(lines).toEqual([",", '"Study 7, final",', ",", "ID,DV", "1,0.30000000000000004", "2,", "3,1e-9"]);
+});
+
+test("times of day, durations and dates are written as the service reads them", async () => {
+  const days = [0, 8.5 / 24, 36.25 / 24, 45352, 45352.75];
+  expect(await linesOf([days.map((value) => ({ days: value }))])).toEqual([
+    "0:00:00,8:30:00,36:15:00,2024-03-01,2024-03-01T18:00:00",
+  ]);
+});
+
+test("empty sheets are left out, and long ones are read", async () => {
+  const rows = Array.from({ length: 20_000 }, (_, k) => [k, k / 7]);
+  const sheets = await sheetsOf("A.XLSX", workbook({ Empty: [], PK: rows, Notes: [["x"]] }));
+  expect(sheets.map(({ name, text }) => [name, text.split("\n").length])).toEqual([
+    ["PK", 20_000],
+    ["Notes", 1],
+  ]);
+});
+
+test("a file that cannot be read is refused by name", async () => {
+  await expect(sheetsOf("old.xls", new Uint8Array(9))).rejects.toThrow("old.xls is in a format that cannot be read");
+  await expect(sheetsOf("cut.xlsx", workbook({ A: [[1]] }).slice(0, 200))).rejects.toThrow("cut.xlsx cannot be read");
+  await expect(sheetsOf("none.xlsx", workbook({ A: [] }))).rejects.toThrow("none.xlsx holds no data");
+});
+
+test("a workbook that claims a huge size is refused before it is unpacked", async () => {
+  const bytes = Buffer.from(zipSync({ "xl/workbook.xml": randomBytes(400_000) }));
+  bytes.writeUInt32LE(310e6, bytes.lastIndexOf("PK\x01\x02") + 24);
+  await expect(sheetsOf("huge.xlsx", bytes)).rejects.toThrow("unpacks to over 300 MB");
+});
+
+test.each([
+  ["$PROB a\n$DATA a.csv IGNORE=@", "a.csv"],
+  ["$prob a\r\n  $data 'my data, v2.csv' IGNORE=C\r\n", "my data, v2.csv"],
+  ["$PROB a\n;$DATA old.csv\n$DATA ; the merged set\n  ..\\data\\new.csv,IGNORE=#", "../data/new.csv"],
+  ["$PROB a\n$INFILE b.dat;comment", "b.dat"],
+  ["$PROB a\n$INPUT ID", undefined],
+])("the data file of %j is %s", (nonmem, path) => expect(dataPathOf({ nonmem })).toBe(path));
+
+test("later fields replace earlier ones singly, and options that were not given change nothing", () => {
+  const earlier = { options: { method: "fo", retries: 1 }, effects: [1, 2] };
+  const later = { options: { method: "foce", tables: undefined }, effects: [3], rules: { p: undefined }, iiv: {} };
+  expect(merged(earlier, later)).toStrictEqual({ options: { method: "foce", retries: 1 }, effects: [3], iiv: {} });
+});
