@@ -1,27 +1,27 @@
 // npm run build: writes dist/, so that a start compiles nothing.
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
-import { basename } from "node:path";
-import * as esbuild from "esbuild";
-import { dependencies } from "../../package.json";
-import { BUNDLE, bundlesOf } from "./bundles.ts";
-
-async function filesOf(options: esbuild.BuildOptions): Promise<Record<string, string>> {
-  const { outputFiles } = await esbuild.build({ ...options, ...BUNDLE, outdir: "dist" });
-  return Object.fromEntries(outputFiles.map(({ path, text }) => [basename(path), text]));
-}
+import { bundlesOf, filesOf } from "./bundles.ts";
 
 async function workers(): Promise<Record<string, string>> {
-  const { worker, lane } = await bundlesOf(".");
+  const pages = await filesOf({
+    entryPoints: ["main.tsx", "style.css", "index.html", "icon.svg"].map((name) => `src/dashboard/${name}`),
+    loader: { ".html": "copy", ".svg": "copy", ".csv": "text", ".mod": "text" },
+    splitting: true,
+    minify: true,
+  });
+  const { worker, lane } = await bundlesOf(".", pages);
   return { "worker.js": worker, "lane.js": lane };
 }
 
 const outputs = await Promise.all([
   workers(),
+  filesOf({ entryPoints: { client: "src/client/index.ts" } }),
   filesOf({
     entryPoints: { covarium: "src/cli/main.ts" },
     platform: "node",
-    external: Object.keys(dependencies),
-    splitting: true,
+    external: ["workerd"],
+    // For the CommonJS packages in the bundle.
+    banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
   }),
 ]);
 

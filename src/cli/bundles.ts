@@ -1,5 +1,5 @@
 // The scripts that workerd runs, made from the sources.
-import { join } from "node:path";
+import { basename, resolve } from "node:path";
 import * as esbuild from "esbuild";
 
 export interface Bundles {
@@ -7,19 +7,21 @@ export interface Bundles {
   lane: string;
 }
 
-export const BUNDLE = { bundle: true, format: "esm", target: "es2023", write: false, logLevel: "warning" } as const;
+/** Each output's text, by its name. */
+export async function filesOf(options: esbuild.BuildOptions): Promise<Record<string, string>> {
+  const settings = { bundle: true, format: "esm", target: "es2023", outdir: "dist", logLevel: "warning" } as const;
+  const { outputFiles } = await esbuild.build({ ...options, ...settings, write: false });
+  return Object.fromEntries(outputFiles.map(({ path, text }) => [basename(path), text]));
+}
 
 /** `pages` holds the dashboard's files by name. Without them, the Worker serves only the API. */
 export async function bundlesOf(root: string, pages: Record<string, string> = {}): Promise<Bundles> {
-  const builds = ["src/worker.ts", "src/platform/fit-process.ts"].map((entry) =>
-    esbuild.build({
-      ...BUNDLE,
-      entryPoints: [join(root, entry)],
-      conditions: ["workerd"],
-      external: ["cloudflare:workers"],
-      define: { PAGE_FILES: JSON.stringify(pages) },
-    }),
-  );
-  const [worker, lane] = (await Promise.all(builds)).map(({ outputFiles }) => outputFiles[0].text);
-  return { worker, lane };
+  const workerd = { absWorkingDir: resolve(root), conditions: ["workerd"], external: ["cloudflare:workers"] };
+  const loaded = await filesOf({ ...workerd, entryPoints: ["src/platform/loaded-lane.ts"], minify: true });
+  const files = await filesOf({
+    ...workerd,
+    entryPoints: { worker: "src/worker.ts", lane: "src/platform/fit-process.ts" },
+    define: { PAGE_FILES: JSON.stringify(pages), LOADED_LANE: JSON.stringify(loaded["loaded-lane.js"]) },
+  });
+  return { worker: files["worker.js"], lane: files["lane.js"] };
 }

@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type LocalOptions, type LocalService, startLocalService } from "./local-service.ts";
 import { logTo } from "./log-file.ts";
+import { BACKENDS, type Backend } from "./workerd-config.ts";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 
@@ -18,7 +19,10 @@ export const processCount = () => setting("COVARIUM_PROCESSES", availableParalle
 
 export function startBuilt(options: Omit<LocalOptions, "root" | "bundles">): Promise<LocalService> {
   const [worker, lane] = ["worker.js", "lane.js"].map((name) => readFileSync(join(root, "dist", name), "utf8"));
-  return startLocalService({ ...options, root, bundles: { worker, lane } });
+  const backend = (process.env.COVARIUM_BACKEND || "compiler") as Backend;
+  if (!Object.hasOwn(BACKENDS, backend))
+    throw new Error(`COVARIUM_BACKEND must be ${Object.keys(BACKENDS).join(", ")}`);
+  return startLocalService({ ...options, backend, root, bundles: { worker, lane } });
 }
 
 /** wrangler.toml's variables are all whole numbers, but for the origins. */

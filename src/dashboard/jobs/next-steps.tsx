@@ -1,0 +1,110 @@
+// What usually follows a finished job.
+import { batch } from "@preact/signals";
+import type { JSX } from "preact";
+import { useLocation } from "preact-iso/router";
+import type { FitResult, Job, JobInput, JobStatus } from "../../client/index.ts";
+import { type Fields, fitOf, isUsable } from "../../client/requests.ts";
+import * as draft from "../analysis/draft.ts";
+import { prettyJson } from "../curl.ts";
+import { useAction } from "../hooks.ts";
+import { useStart } from "../launcher.tsx";
+import { ErrorView } from "../parts.tsx";
+import { form, own } from "../studies/form.ts";
+import { KIND_NAMES } from "./status.tsx";
+
+const EXAMINATIONS = ["forest", "vpc", "bootstrap", "sir"] as const;
+
+async function inputsOf(job: Job) {
+  const request = await job.request();
+  if (request.kind === "study") throw new Error("A study has no single model and data set");
+  return request;
+}
+
+/** Of a comparison, the model that most methods chose. */
+async function finalFitOf(job: Job): Promise<FitResult> {
+  const result = await job.result();
+  const fit = "choices" in result ? result.methods[result.choices[0]?.chosenBy[0]]?.final : fitOf(result);
+  if (!fit || !isUsable(fit)) throw new Error("This job has no converged fit to go on from");
+  return fit;
+}
+
+async function examinationOf(job: Job, kind: (typeof EXAMINATIONS)[number]): Promise<JobInput> {
+  const request = await inputsOf(job);
+  const { model, data, seed } = request;
+  const common: Fields = { kind, model, data, seed, options: { method: request.options?.method } };
+  if (request.kind === "frem") return { ...common, frem: request.covariates } as JobInput;
+  const { estimates, relations } = await finalFitOf(job);
+  return { ...common, fit: { estimates, relations } } as JobInput;
+}
+
+/** Puts the job's model and data in the draft, unless they are there already. */
+async function reopen(job: Job, label = "data.csv"): Promise<void> {
+  if (draft.isSourceOf(job.id)) return;
+  const { model, data } = await inputsOf(job);
+  if (!("text" in data)) throw new Error("This job's data were sent as rows, which the form cannot show");
+  batch(() => {
+    draft.setData(label, [{ name: label, text: data.text }]);
+    draft.columns.value = data.columns ?? {};
+    draft.included.value = [];
+    draft.setModelText("nonmem" in model ? model.nonmem : prettyJson(model));
+  });
+}
+
+/** The selected model is the truth, and trials are drawn from the data's subjects. */
+async function proposeStudy(job: Job<"select">, label = "Your data"): Promise<void> {
+  const [{ model, data, effects }, { finalModel, final }] = await Promise.all([job.request(), job.result()]);
+  if (finalModel.effects.length === 0) throw new Error("No effect was selected, so there is none to study");
+  const subjects = [0.5, 1, 2].map((factor) => Math.max(2, Math.round(factor * final.subjects)));
+  const truth = { initial: finalModel.initial, trueEffects: finalModel.effects };
+  own.value = { label, study: { model, data, ...truth, candidates: effects, subjects } };
+  form.source.value = "own";
+}
+
+export function NextSteps({ job, status }: { job: Job; status: JobStatus }): JSX.Element {
+  const { run, error, isBusy } = useAction();
+  const { route } = useLocation();
+  const start = useStart();
+  const { kind, state, label } = status;
+  const offered = state !== "done" || kind === "exposure" ? [] : kind === "frem" ? ["forest" as const] : EXAMINATIONS;
+  const examine = async (next: (typeof EXAMINATIONS)[number]) => {
+    const id = await start(await examinationOf(job, next), label);
+    if (draft.isSourceOf(job.id)) draft.noteJob(id);
+  };
+  const edit = (task?: "select") =>
+    run(async () => {
+      await reopen(job, label);
+      if (task) draft.task.value = task;
+      route("/");
+    });
+  return (
+    <>
+      <div class="row">
+        <span class={isBusy ? "busy" : "muted"}>{kind === "compare" ? "Next, for the commonest choice" : "Next"}</span>
+        {kind === "fit" && state === "done" && (
+          <button type="button" onClick={() => edit("select")}>
+            Select covariates
+          </button>
+        )}
+        {offered
+          .filter((next) => next !== kind)
+          .map((next) => (
+            <button key={next} type="button" onClick={() => run(() => examine(next))}>
+              {KIND_NAMES[next]}
+            </button>
+          ))}
+        {kind === "select" && state === "done" && (
+          <button
+            type="button"
+            onClick={() => run(() => proposeStudy(job as Job<"select">, label).then(() => route("/studies")))}
+          >
+            Study this design
+          </button>
+        )}
+        <button type="button" onClick={() => edit()}>
+          Edit the model
+        </button>
+      </div>
+      <ErrorView error={error} />
+    </>
+  );
+}

@@ -1,0 +1,20 @@
+import type { Signal } from "@preact/signals";
+import type { JSX } from "preact";
+import type { MethodName } from "../../schemas/methods.ts";
+import { METHOD_FAMILIES } from "../client/methods.ts";
+import { Tick } from "./controls.tsx";
+
+export function MethodPicker({ bind }: { bind: Signal<MethodName[]> }): JSX.Element {
+  return (
+    <div class="methods">
+      {Object.entries(METHOD_FAMILIES).map(([family, methods]) => (
+        <fieldset key={family}>
+          <legend>{family}</legend>
+          {Object.entries(methods).map(([name, hint]) => (
+            <Tick key={name} label={name} hint={hint} bind={bind} items={[name as MethodName]} />
+          ))}
+        </fieldset>
+      ))}
+    </div>
+  );
+}
