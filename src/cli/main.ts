@@ -1,9 +1,100 @@
 #!/usr/bin/env node
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { Command, CommanderError } from "commander";
+import { description, version } from "../../package.json";
+import type { Report } from "../client/index.ts";
+import { type ServiceOptions, withService } from "./connection.ts";
+import { EXIT, Failure, failureOf } from "./failure.ts";
+import { readFields, readInputs, readText } from "./inputs.ts";
+import { addModelCommands } from "./model-commands.ts";
+import { count, withData, withOutput, withPsnSpelling, withRun } from "./options.ts";
+import { REPORT_FILE, RESULT_FILE } from "./results-folder.ts";
+import { collect, folderFor, type OutputOptions, run } from "./run.ts";
+import { addSelectionCommands } from "./selection-commands.ts";
 import { serve } from "./serve.ts";
+import { note, printReport } from "./terminal.ts";
+
+async function report(source: string, options: OutputOptions & ServiceOptions): Promise<void> {
+  if (statSync(source, { throwIfNoEntry: false })?.isDirectory()) {
+    if (options.json) console.log(readText(join(source, RESULT_FILE)));
+    else printReport(readFields(join(source, REPORT_FILE)) as Report, options.all);
+    return;
+  }
+  const [, linked, id = source] = /^(https?:\/\/.+?)(?:\/v1)?\/jobs\/([^/?#]+)/.exec(source) ?? [];
+  const url = linked ?? options.url;
+  const state = options.state ?? (process.env.COVARIUM_DATA || ".covarium");
+  if (!url && !existsSync(state))
+    throw new Failure(`${source} is no folder. For a job, give its link, or its id with --url or --state`);
+  await withService(
+    { url, state, withholdsKey: url !== options.url?.replace(/\/$/, "") },
+    {},
+    async ({ client, signal }) => {
+      const job = client.job(id);
+      await collect(job, folderFor((await job.status({ signal })).kind, options), options, signal);
+    },
+  );
+}
+
+const program = new Command("covarium")
+  .description(description)
+  .version(version)
+  .exitOverride()
+  .addHelpText(
+    "after",
+    `
+Examples:
+  covarium fit run1.mod
+  covarium scm config.scm
+  covarium frem run1.mod --covariates=WT,SEX
+  covarium select run1.mod --method=lasso --covariates=WT,AGE,SEX
+  covarium forest run1.mod --from=scm_dir1
+
+Exit codes: 0 done, 1 failure, 2 bad input, 3 no convergence, 4 no service or key, 130 interrupted.`,
+  );
+
+program
+  .command("serve")
+  .description("serve the API and the dashboard on this machine")
+  .option("--port <number>", "(default: PORT, or 8787)", count)
+  .option("--state <folder>", "for jobs and data sets (default: COVARIUM_DATA, or .covarium)")
+  .option("--processes <number>", "fit processes (default: COVARIUM_PROCESSES, or one per core)", count)
+  .action(({ port, state, processes }) => {
+    for (const [name, value] of Object.entries({ PORT: port, COVARIUM_DATA: state, COVARIUM_PROCESSES: processes }))
+      if (value !== undefined) process.env[name] = value;
+    return serve();
+  });
+
+addModelCommands(program);
+addSelectionCommands(program);
+
+withRun(withData(program.command("run")))
+  .description("run a job's request of any kind, such as the request.json of an earlier run")
+  .argument("<request>", "a JSON file")
+  .argument("[data]", "in place of the request's")
+  .action(async (path: string, dataPath: string | undefined, options) => {
+    const inputs = await readInputs(path, dataPath, options);
+    const { kind = "fit" } = inputs.fields;
+    if (typeof kind !== "string" || !/^[a-z]+$/.test(kind)) throw new Failure(`${path} names no kind of job`);
+    await run(kind, inputs, options);
+  });
+
+withOutput(program.command("report"))
+  .description("print an earlier run's tables, or fetch and save a job's report")
+  .argument("<run>", "a results folder, or a job's link or id")
+  .option("--state <folder>", "of a service that is not running, to find the id in (default: .covarium)")
+  .action(report);
+
+// Such as when the output goes to `head`.
+process.stdout.on("error", () => undefined);
 
 try {
-  await serve();
+  await program.parseAsync(process.argv.slice(2).map(withPsnSpelling), { from: "user" });
 } catch (error) {
-  console.error(`Covarium could not start: ${error instanceof Error ? error.message : error}`);
-  process.exitCode = 1;
+  if (error instanceof CommanderError) process.exitCode = error.exitCode && EXIT.badInput;
+  else {
+    const { message, exitCode } = failureOf(error);
+    note(message);
+    process.exitCode = exitCode;
+  }
 }

@@ -1,0 +1,84 @@
+// From the files that a command names to the fields of a request.
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, isAbsolute, join } from "node:path";
+import { getSystemErrorMap } from "node:util";
+import { dataPathOf } from "../client/control-stream.ts";
+import { sheetsOf } from "../client/files.ts";
+import type { JobResult, Model } from "../client/index.ts";
+import { type Fields, fitOf, isFields, isUsable, parseFields } from "../client/requests.ts";
+import { EXIT, Failure, type Sources } from "./failure.ts";
+import { RESULT_FILE } from "./results-folder.ts";
+
+function readBytes(path: string): Uint8Array {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    const { errno = 0, code, message } = error as NodeJS.ErrnoException;
+    const reason = code === "EISDIR" ? "it is a folder" : (getSystemErrorMap().get(errno)?.[1] ?? message);
+    throw new Failure(`Cannot read ${path}: ${reason}`);
+  }
+}
+
+export const readText = (path: string): string => new TextDecoder().decode(readBytes(path));
+
+export const readFields = (path: string): Fields => parseFields(readText(path), path);
+
+const besides = (file: string, path: string): string => (isAbsolute(path) ? path : join(dirname(file), path));
+
+async function readData(path: string, wanted?: string): Promise<string> {
+  const sheets = await sheetsOf(path, readBytes(path));
+  const sheet = wanted === undefined && sheets.length === 1 ? sheets[0] : sheets.find(({ name }) => name === wanted);
+  if (sheet) return sheet.text;
+  throw new Failure(`Choose a sheet of ${path} with --sheet: ${sheets.map(({ name }) => name).join(", ")}`);
+}
+
+export interface DataOptions {
+  sheet?: string;
+  columns?: Record<string, string>;
+}
+
+export interface Inputs {
+  fields: Fields;
+  sources: Sources;
+}
+
+/** The model's file holds a control stream, a JSON model, or a whole request. */
+export async function readInputs(
+  modelPath: string,
+  dataPath: string | undefined,
+  options: DataOptions,
+  kind?: string,
+): Promise<Inputs> {
+  const text = readText(modelPath);
+  const isJson = /\.json$/i.test(modelPath) || /^\s*\{/.test(text);
+  const content = isJson ? parseFields(text, modelPath) : { nonmem: text };
+  const fields: Fields = ["model", "kind", "preset"].some((name) => name in content) ? content : { model: content };
+  const sources: Sources = { model: { path: modelPath, text: isJson ? "" : text } };
+  if (dataPath === undefined && (fields.data || (kind ?? fields.kind) === "study")) return { fields, sources };
+
+  const named = isFields(fields.model) ? dataPathOf(fields.model as Model) : undefined;
+  const path = dataPath ?? (named && besides(modelPath, named));
+  if (!path) throw new Failure(`${modelPath} has no $DATA record, so name the data file after it`);
+  if (!dataPath && !existsSync(path))
+    throw new Failure(`${modelPath}: $DATA names ${path}, which does not exist. Name the data file after the model`);
+  const data = { text: await readData(path, options.sheet), columns: options.columns };
+  return { fields: { ...fields, data }, sources: { ...sources, data: { path, text: data.text } } };
+}
+
+/** A PsN configuration names its model, and perhaps its folder, before its first section. */
+export function readPsnConfig(path: string) {
+  const text = readText(path);
+  const [head] = text.replace(/[;#].*/g, "").split(/^\s*\[/m);
+  const option = (name: string) =>
+    [...head.matchAll(new RegExp(`^[ \\t]*${name}[ \\t]*=(.*)`, "gim"))].at(-1)?.[1].trim() || undefined;
+  const file = (name?: string) => name && besides(path, name.replaceAll("\\", "/"));
+  return { text, model: file(option("model")), directory: file(option("directory")) };
+}
+
+/** From a results folder, or from a file that --json filled. */
+export function readFit(path: string): Fields {
+  const fit = fitOf(readFields(/\.json$/i.test(path) ? path : join(path, RESULT_FILE)) as JobResult);
+  if (!fit?.estimates) throw new Failure(`${path} holds no single fit`);
+  if (!isUsable(fit)) throw new Failure(`The fit in ${path} did not converge`, EXIT.notConverged);
+  return { estimates: fit.estimates, relations: fit.relations };
+}

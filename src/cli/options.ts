@@ -1,0 +1,83 @@
+// Options that several commands share, and how their values are read.
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Fields, merged, parseFields } from "../client/requests.ts";
+import { readText } from "./inputs.ts";
+
+function invalid(reason: string): never {
+  throw new InvalidArgumentError(reason);
+}
+
+export const list = (text: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...text.split(/[\s,]+/).filter(Boolean),
+];
+
+export const names = (text: string, earlier?: string[]): string[] => list(text.toUpperCase(), earlier);
+
+export const number = (text: string): number =>
+  text.trim() && Number.isFinite(Number(text)) ? Number(text) : invalid("Expected a number.");
+
+export const count = (text: string): number =>
+  /^\d+$/.test(text) ? Number(text) : invalid("Expected a whole number.");
+
+export const numbers = (text: string): number[] => list(text).map(number);
+
+export const effects = (text: string, earlier: Fields[] = []): Fields[] => [
+  ...earlier,
+  ...list(text).map((effect) => {
+    const [parameter, covariate, form, centre, ...rest] = effect.split(":");
+    if (!form || rest.length) invalid("Expected PARAMETER:COVARIATE:FORM[:CENTRE], such as CL:WT:power:70.");
+    const level = centre && (Number.isFinite(Number(centre)) ? Number(centre) : centre);
+    return { parameter, covariate, form: form.toLowerCase(), centre: level === "" ? undefined : level };
+  }),
+];
+
+function columns(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const pairs = text.split(/,(?=\s*\w+=)/).map((pair) => /^\s*(\w+)=(.+)$/.exec(pair)?.slice(1));
+  return { ...earlier, ...Object.fromEntries(pairs.map((pair) => pair ?? invalid("Expected NAME=HEADER."))) };
+}
+
+const fields = (text: string, earlier: Fields = {}) =>
+  merged(earlier, text.trim().startsWith("{") ? parseFields(text, "--set") : parseFields(readText(text), text));
+
+/** Before the run, since the service would see them only after it. Loading the schemas takes a while. */
+async function checkUnits(command: Command): Promise<void> {
+  const { units } = command.opts();
+  const fault = units && (await import("../../schemas/report.ts")).Units.safeParse(units).error;
+  if (fault) command.error(`--units: ${fault.issues[0].message}`);
+}
+
+const url = (text: string) =>
+  text === "" || (/^https?:\/\//.test(text) && URL.canParse(text)) ? text : invalid("Expected an http or https URL.");
+
+export const withUrl = (command: Command): Command =>
+  command.addOption(
+    new Option("--url <url>", "use this service, with the key in COVARIUM_KEY, and start none")
+      .env("COVARIUM_URL")
+      .argParser(url),
+  );
+
+export const withData = (command: Command): Command =>
+  command
+    .option("--sheet <name>", "the sheet of an xlsx file that has several")
+    .option("--columns <pairs>", "columns under other headers, such as ID=Subject,DV=Conc", columns);
+
+export const withOutput = (command: Command): Command =>
+  withUrl(command.optionsGroup("Output and service:"))
+    .option("--json", "print the result as JSON, and save nothing unless --directory is given")
+    .option("--all", "print every table, not only the main ones")
+    .option("--units <pairs>", "for the report, such as TIME:h,DV:mg/L,CL:L/h")
+    .hook("preAction", checkUnits)
+    .option("-d, --directory <folder>", "where to save the results (default: a new KIND_dirN)")
+    .option("--overwrite", "allow a folder that is not empty, and replace files of the same names");
+
+export const withRun = (command: Command): Command =>
+  withOutput(
+    command
+      .option("--seed <number>", "of every random draw (default: 1)", count)
+      .option("--set <json>", "further fields of the request, as JSON or a file of it", fields),
+  ).addOption(new Option("--threads, --processes <number>", "fit processes (default: one per core)").argParser(count));
+
+/** PsN's options have one dash, and underscores: -config_file=run1.scm. */
+export const withPsnSpelling = (argument: string): string =>
+  argument.replace(/^--?([a-z][a-z_]{2,})(?==|$)/, (_, name: string) => `--${name.replaceAll("_", "-")}`);

@@ -1,0 +1,78 @@
+// What every analysis does: submit, follow, print and save.
+import { basename, join } from "node:path";
+import type { Command, OptionValues } from "commander";
+import type { Job, JobInput } from "../client/index.ts";
+import { type Fields, fitOf, isUsable, merged } from "../client/requests.ts";
+import { type Connection, type ServiceOptions, withService } from "./connection.ts";
+import { EXIT, Failure } from "./failure.ts";
+import { type DataOptions, type Inputs, readInputs } from "./inputs.ts";
+import { withData, withRun } from "./options.ts";
+import { claimFolder, type FolderOptions, saveResults } from "./results-folder.ts";
+import { note, printReport, progressBar } from "./terminal.ts";
+
+export interface OutputOptions extends FolderOptions {
+  json?: boolean;
+  all?: boolean;
+  units?: string;
+}
+
+export interface RunOptions extends ServiceOptions, DataOptions, OutputOptions {
+  seed?: number;
+  set?: Fields;
+}
+
+/** With --json the output is the result, so a folder is made only on request. */
+export const folderFor = (kind: string, options: OutputOptions): string | undefined =>
+  options.json && options.directory === undefined ? undefined : claimFolder(kind, options);
+
+export async function collect(job: Job, folder: string | undefined, options: OutputOptions, signal: AbortSignal) {
+  for await (const { status } of job.progress({ signal })) progressBar.draw(status);
+  progressBar.clear();
+  const result = await job.result({ signal });
+  if (options.json) console.log(JSON.stringify(result, null, process.stdout.isTTY ? 2 : undefined));
+  if (folder) {
+    const { units } = options;
+    const report = await job.report({ units, signal });
+    if (!options.json) printReport(report, options.all);
+    saveResults(folder, await job.download("zip", { units, signal }), report);
+    note(`\nThe report, tables and figures are in ${folder}; open ${join(folder, "report.html")}`);
+  }
+  const fit = "status" in result ? result : fitOf(result);
+  if (fit && !isUsable(fit))
+    throw new Failure(`The fit did not converge: its status is ${fit.status}`, EXIT.notConverged);
+}
+
+/** `fieldsOf` gives what the command's own options add to the files. It may ask the service about them. */
+export async function run(
+  kind: string,
+  { fields, sources }: Inputs,
+  options: RunOptions,
+  fieldsOf: (connection: Connection) => Fields | Promise<Fields> = () => ({}),
+): Promise<void> {
+  const folder = folderFor(kind, options);
+  await withService(options, sources, async (connection) => {
+    const { client, signal } = connection;
+    const own = { kind, seed: options.seed, ...(await fieldsOf(connection)) };
+    const request = [own, options.set ?? {}].reduce(merged, fields) as JobInput;
+    const file = sources.psnConfig ?? sources.model;
+    // Without the signal: a job that was created unseen could not be cancelled.
+    const job = await client.submit(request, { label: file && basename(file.path).slice(0, 100) });
+    if (options.url) note(`Job ${job.link}`);
+    try {
+      await collect(job, folder, options, signal);
+    } finally {
+      if (signal.aborted && options.url) note(`The job is ${(await job.cancel()).state}`);
+    }
+  });
+}
+
+export const withModel = (command: Command): Command =>
+  command
+    .argument("<model>", "a NONMEM control stream or a JSON model")
+    .argument("[data]", "CSV, text or xlsx (default: the file that $DATA names)");
+
+/** Completes a command that takes a model and its data. */
+export const analysis = (command: Command, action: (inputs: Inputs, options: OptionValues) => Promise<void>): Command =>
+  withRun(withData(withModel(command))).action(async (modelPath: string, dataPath: string | undefined, options) =>
+    action(await readInputs(modelPath, dataPath, options), options),
+  );
