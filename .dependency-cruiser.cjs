@@ -28,7 +28,7 @@ module.exports = {
       from: { path: `^src/${layer}/` },
       to: { path: "^src/", pathNot: `^src/(${[...new Set(below(layer))].join("|")})/` },
     })),
-    { name: "schemas-import-only-zod", from: { path: "^schemas/" }, to: { pathNot: "^(schemas|node_modules/zod)/" } },
+    { name: "schemas-import-only-zod", from: { path: "^schemas/" }, to: { pathNot: "^schemas/|node_modules/zod/" } },
     { name: "node-only-in-cli", from: { pathNot: "^src/cli/" }, to: { dependencyTypes: ["core"] } },
     { name: "workers-only-in-platform", from: { pathNot: "^src/platform/" }, to: { path: "^cloudflare:" } },
     { name: "no-cycles", from: {}, to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } } },
