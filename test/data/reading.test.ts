@@ -1,4 +1,8 @@
+import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { ModelInput } from "../../schemas/model.ts";
+import { TextSheet } from "../../src/data/sheet.ts";
+import { readAnalysis } from "../../src/model/analysis.ts";
 import { bolusModel, bolusRows, csvOf, effect, example, fit, ofvAt, predict, refusal } from "../support.ts";
 
 const rows = bolusRows(6);
@@ -19,6 +23,10 @@ describe.each([
   it.each([
     ["as it is", (text) => text],
     ["with a byte-order mark and CRLF", (text) => `\uFEFF${text.replaceAll("\n", "\r\n")}\r\n`],
+    ["with CR alone and a final Ctrl-Z", (text) => `${text.replaceAll("\n", "\r")}\r\x1a`],
+    ["with units in the header", (text) => text.replace("TIME,AMT,DV,WT", "Time (h),AMT [mg],DV (mg/L),WT(kg)")],
+    ["with its header repeated", (text) => text.replace("\n3,0,", "\nID,TIME,AMT,DV,WT\n3,0,")],
+    ["with -99 for no dose", (text) => text.replace(/^(\d+,\d+),\.,/gm, "$1,-99,")],
     ["in lower case", (text) => text.toLowerCase()],
     ["with tabs", (text) => text.replaceAll(",", "\t")],
     ["with semicolons and decimal commas", (text) => text.replaceAll(",", ";").replace(/(\d)\.(\d)/g, "$1,$2")],
@@ -41,7 +49,17 @@ describe.each([
     ["with a column of text", (text) => eachLine(text, (line, k) => `${line},${k ? '"ill, but\nstable"' : "NOTE"}`)],
   ])("gives the same result %s", (_, change) => expect(ofvAt(own, { text: change(clean) })).toBeCloseTo(expected, 10));
 
+  it("takes a mapping of other names, wherever those columns stand", () => {
+    const renamed = rows.map(({ ID, DV, ...rest }) => ({ ...rest, Subject: ID, "Conc (mg/L)": DV, DV: 7 }));
+    const columns = { ID: "subject", DV: "Conc (mg/L)" };
+    const text = `Study 1\n${csvOf(renamed, ["DV", "TIME", "AMT", "Subject", "WT", "Conc (mg/L)"])}`;
+    for (const data of [{ text }, { rows: renamed }])
+      expect(ofvAt(own, { ...data, columns })).toBeCloseTo(expected, 10);
+    expect(refusal(() => ofvAt(own, { text, columns: { ...columns, WT: "Weight" } })).pointer).toBe("/data/columns/WT");
+  });
+
   it.each([
+    ["text in a covariate", (text) => text.replace(/(\n1,6,.*,).*/, "$1heavy"), { row: 4, column: "WT" }],
     ["text in DV", (text) => text.replace(/\n1,6,\.,[^,]+/, "\n1,6,.,BLQ"), { row: 4, column: "DV" }],
     ["time running back", (text) => text.replace("\n2,6,", "\n2,0.5,"), { row: 8, column: "TIME" }],
     ["a negative dose", (text) => text.replace("2,0,100", "2,0,-100"), { row: 6, column: "AMT" }],
@@ -87,6 +105,13 @@ describe("under a JSON model", () => {
   it("an ID that returns, or a row with too many cells, is refused", () => {
     expect(refusal(() => ofvAt(model, { rows: [...rows, rows[3]] }))).toMatchObject({ row: 25, column: "ID" });
     expect(refusal(() => ofvAt(model, { text: clean.replace("\n1,6,", "\n1,6,5,") }))).toMatchObject({ row: 4 });
+  });
+
+  it("-99 is no observation", () => {
+    expect(refusal(() => ofvAt(model, { rows: rows.with(1, { ...rows[1], DV: -99 }) }))).toMatchObject({
+      row: 2,
+      column: "DV",
+    });
   });
 
   it("IDs may be text", () =>
@@ -170,5 +195,103 @@ describe("under a control stream", () => {
     });
     expect(result.subjects).toBe(60);
     expect(result.warnings[0]).toMatch(/ID 1 returns/);
+  });
+});
+
+describe("a column of text", () => {
+  const coded = bolusRows(12);
+  const labelled = coded.map((row, k) => ({ ...row, SEX: row.TIME > 6 ? "" : row.SEX ? (k % 2 ? "m" : "M") : "F" }));
+  const bySex = (model, rows, own) =>
+    fit({ model, data: { rows }, effects: [effect("CL", "SEX", "categorical", own)] });
+
+  it.each([
+    ["a JSON model", bolusModel],
+    ["a control stream", stream("ID TIME AMT DV WT SEX")],
+  ])("is a categorical covariate under %s, and keeps its labels", (_, own) => {
+    const result = bySex(own, labelled, { centre: "m" });
+    expect(result.ofv).toBe(bySex(own, coded, { centre: 1 }).ofv);
+    expect([result.theta[2].name, result.relations[0].labels.join().toUpperCase()]).toEqual(["CL-SEX=F", "F,M"]);
+  });
+
+  it("is compared with its labels in code", () => {
+    const halved = (test) => ({ ...bolusModel, equations: `IF (${test}) CL = CL / 2` });
+    const ofv = ofvAt(halved("SEX == 0"), { rows: coded });
+    expect(ofvAt(halved('SEX == "f"'), { rows: labelled })).toBe(ofv);
+    expect(ofvAt(halved("SEX == 1"), { rows: labelled, categories: { SEX: ["M", "F"] } })).toBe(ofv);
+    const { warnings } = fit({ model: halved("SEX == 'W'"), data: { rows: labelled }, options: { estimate: false } });
+    expect(warnings[0]).toMatch(/SEX is never "W"/);
+  });
+
+  it("is never taken for numbers", () => {
+    const data = { rows: labelled };
+    expect(refusal(() => ofvAt({ ...bolusModel, equations: "CL = CL * SEX" }, data))).toMatchObject({
+      row: 1,
+      column: "SEX",
+    });
+    expect(refusal(() => fit({ model: bolusModel, data, effects: [effect("CL", "SEX", "linear")] }))).toMatchObject({
+      column: "SEX",
+    });
+  });
+
+  it("takes an effect that was fitted to data with other labels", () => {
+    const effects = [effect("V", "SEX", "categorical", { centre: "F", levels: ["M"], initial: 1 })];
+    const patient = (SEX) =>
+      predict({ model: bolusModel, effects, data: { rows: [{ ID: 1, TIME: 0, AMT: 80, SEX }] } })[0];
+    expect([patient("F"), patient("M")]).toEqual([2, 1]);
+    expect(refusal(() => patient("X")).message).toMatch(/SEX is X/);
+  });
+});
+
+describe("dates and clock times", () => {
+  const timesOf = (own, ...cells) => [
+    ...readAnalysis(ModelInput.parse(own), {
+      text: `ID,DATE,TIME,AMT,DV,WT\n${cells.map((it) => `1,${it},0,1,70`).join("\n")}`,
+    }).dataset.events.time,
+  ];
+  const dated = (options = "") => stream("ID DATE=DROP TIME AMT DV WT", `IGNORE=@ ${options}`);
+
+  it("have two decimals under a control stream, as NM-TRAN writes them", () => {
+    const cells = ["10-1-86,9:15", "10-1-86,14:40", "10-2-86,8:30"];
+    expect(timesOf(dated(), ...cells)).toEqual([0, 5.42, 23.25]);
+    expect(timesOf(dated("TRANSLATE=(TIME/24/4)"), ...cells)).toEqual([0, 0.2257, 0.9688]);
+  });
+
+  it.each([
+    ["2024-02-29,11:00 PM", "2024-03-01,12:30 AM"],
+    ["29FEB2024,23:00", "01-Mar-2024,0:30"],
+    [",2024-02-29T23:00:00", ",2024-03-01 00:30"],
+  ])("may be written %s", (...cells) => {
+    for (const own of [bolusModel, dated()]) expect(timesOf(own, ...cells)).toEqual([0, 1.5]);
+  });
+
+  it("are not guessed under a JSON model", () => {
+    expect(timesOf(bolusModel, "29/2/2024,23:00", "1/3/2024,0:30")).toEqual([0, 1.5]);
+    expect(refusal(() => timesOf(bolusModel, "1/2/2024,8:00", "2/2/2024,8:00"))).toMatchObject({
+      row: 2,
+      column: "DATE",
+    });
+  });
+});
+
+describe("the reader", () => {
+  it("gives every digit of a number", () => {
+    const cell = fc.stringMatching(/^-?\d{0,12}\.\d{1,12}$/);
+    const property = fc.property(cell, (text) => new TextSheet(`1,1, ${text} `).plain(0, 2, 46) === Number(text));
+    fc.assert(property, { seed: 1, numRuns: 2000 });
+  });
+
+  it("selects subjects as if their rows had been read", () => {
+    const read = (own) => readAnalysis(ModelInput.parse(model), { rows: own }).dataset;
+    const sparse = rows.map((row) => (row.TIME ? { ...row, WT: null } : row));
+    const direct = read(
+      [4, 1, 4].flatMap((subject, ID) => sparse.slice(4 * subject, 4 * subject + 4).map((row) => ({ ...row, ID }))),
+    );
+    const parts = (dataset) => [
+      dataset.starts,
+      dataset.events,
+      dataset.dv,
+      dataset.values({ name: "WT", covariate: true, at: "baseline" }),
+    ];
+    expect(parts(read(sparse).select([4, 1, 4]))).toEqual(parts(direct));
   });
 });

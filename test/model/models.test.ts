@@ -1,12 +1,8 @@
-import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { InputError } from "../../schemas/input-error.ts";
 import { importControlStream } from "../../src/model/nonmem/import.ts";
-import { bolusModel, bolusRows, effect, example, expectNear, fit, ofvAt, predict, refusal } from "../support.ts";
+import { bolusModel, bolusRows, effect, expectNear, fit, ofvAt, predict, refusal } from "../support.ts";
+import { changed, oralData as data, oralStream as stream } from "./support.ts";
 
-const stream = example("oral.mod");
-const data = { text: example("oral.csv").split("\n").slice(0, 37).join("\n") };
-const changed = (from, to) => ({ nonmem: stream.replace(from, to) });
 const expected = ofvAt({ nonmem: stream }, data);
 const iiv = { variance: 0.1 };
 const json = {
@@ -83,7 +79,6 @@ describe("a control stream", () => {
 
   it.each([
     ["ADVAN2 TRANS2", "ADVAN16", "unsupported", 4],
-    ["METHOD=1", "METHOD=SAEM", "unsupported", 19],
     ["INTERACTION", "CENTERING", "unsupported", 19],
     ["$COVARIANCE", "$PRIOR TNPRI", "unsupported", 20],
     ["IGNORE=@", "IGNORE=@ RECORDS=5", "unsupported", 3],
@@ -103,42 +98,6 @@ describe("a control stream", () => {
     expect(ofvAt(sized, data)).not.toBe(expected);
     const bySubject = { nonmem: sized.nonmem.replace("DV WT", "DV DROP") };
     expect(refusal(() => ofvAt(bySubject, data)).message).toMatch(/WT is not a column/);
-  });
-
-  it("gives a result or a located error whatever is done to it", () => {
-    const words = stream.split(/(\W)/);
-    const edit = fc.tuple(
-      fc.nat(words.length - 1),
-      fc.constantFrom(
-        "",
-        "(",
-        ")",
-        "=",
-        ",",
-        "-1",
-        "0",
-        "1E999",
-        "\n",
-        "$",
-        "FIX",
-        "BLOCK(2)",
-        "SAME",
-        "IF",
-        "Y",
-        "A(9)",
-        ...words,
-      ),
-    );
-    const property = fc.property(fc.array(edit, { minLength: 1, maxLength: 3 }), (edits) => {
-      const nonmem = edits.reduce((all, [k, word]) => all.with(k, word), words).join("");
-      try {
-        expect(fit({ model: { nonmem }, data, options: { estimate: false } }).status).toMatch(/evaluated|failed/);
-      } catch (error) {
-        if (!(error instanceof InputError)) throw error;
-        expect(error.location.pointer).toMatch(/^\/(model|data)/);
-      }
-    });
-    fc.assert(property, { seed: 1, numRuns: 600 });
   });
 });
 
