@@ -4,6 +4,8 @@ export const LIMITS = {
   jsonDepth: 32,
   /** In all the lists of one request. */
   jsonItems: 600_000,
+  /** Of one object. */
+  jsonFields: 1000,
   records: 500_000,
   columns: 500,
   codeCharacters: 200_000,

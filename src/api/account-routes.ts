@@ -3,6 +3,7 @@ import * as z from "zod";
 import { DatasetEntry, Usage } from "../../schemas/account.ts";
 import { InlineData, StoredData } from "../../schemas/data.ts";
 import { deleted, json, notFound, paging, params, problems, router } from "./router.ts";
+import { bounded } from "./validation.ts";
 
 export const accountRoutes = router();
 
@@ -30,7 +31,7 @@ accountRoutes.openapi(
     request: {
       body: {
         required: true,
-        content: { "application/json": { schema: InlineData }, "text/csv": { schema: z.string() } },
+        content: { "application/json": { schema: bounded(InlineData) }, "text/csv": { schema: z.string() } },
       },
     },
     responses: { 201: json(StoredData, "What to send as `data`"), ...problems },

@@ -26,22 +26,28 @@ function endOfString(text: string, start: number): number {
   return text.length;
 }
 
+function refuse(reason: string): never {
+  throw new InputError("limit-exceeded", reason);
+}
+
+const LIST = -1;
+
 /** A body of the allowed size could still overflow the stack or, parsed and validated, the memory. */
 function checkShape(text: string): void {
-  const refuse = (reason: string) => {
-    throw new InputError("limit-exceeded", reason);
-  };
-  const isArray: boolean[] = [];
+  const { jsonDepth, jsonItems, jsonFields, records } = LIMITS;
+  /** For each open object its fields so far. */
+  const open: number[] = [];
   for (let k = 0, items = 0; k < text.length; k++) {
     const mark = text.charCodeAt(k);
     if (mark === QUOTE) k = endOfString(text, k);
-    else if (mark === CLOSE_ARRAY || mark === CLOSE_OBJECT) isArray.pop();
+    else if (mark === CLOSE_ARRAY || mark === CLOSE_OBJECT) open.pop();
     else if (mark === OPEN_ARRAY || mark === OPEN_OBJECT) {
-      if (isArray.push(mark === OPEN_ARRAY) > LIMITS.jsonDepth) refuse(`JSON may be nested ${LIMITS.jsonDepth} deep`);
-    } else if (mark === COMMA && isArray[isArray.length - 1] && ++items > LIMITS.jsonItems)
-      refuse(
-        `The lists of a request may hold ${LIMITS.jsonItems} items in all, and its data ${LIMITS.records} records`,
-      );
+      if (open.push(mark === OPEN_ARRAY ? LIST : 1) > jsonDepth) refuse(`JSON may be nested ${jsonDepth} deep`);
+    } else if (mark !== COMMA || open.length === 0) continue;
+    else if (open[open.length - 1] !== LIST) {
+      if (++open[open.length - 1] > jsonFields) refuse(`An object may have ${jsonFields} fields`);
+    } else if (++items > jsonItems)
+      refuse(`The lists of a request may hold ${jsonItems} items in all, and its data ${records} records`);
   }
 }
 

@@ -8,6 +8,7 @@ import { Problem, problem, problemOfIssues } from "../../schemas/problem.ts";
 import type { StudyRequest } from "../../schemas/study.ts";
 import { type StudyJob, studyJob } from "../jobs/kinds/study.ts";
 import type { Service } from "../jobs/service.ts";
+import { bounded } from "./validation.ts";
 
 export interface Api {
   Bindings: { service: Service; keys?: string; origins?: string; isLocal: boolean };
@@ -39,7 +40,7 @@ export const json = <T extends z.ZodType>(schema: T, description: string) => ({
 });
 
 export const body = <T extends z.ZodType>(schema: T) => ({
-  body: { required: true, content: { "application/json": { schema } } },
+  body: { required: true, content: { "application/json": { schema: bounded(schema) } } },
 });
 
 export const problems = {

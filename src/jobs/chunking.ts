@@ -1,14 +1,16 @@
 // How a study's replicates are cut into tasks. A task never spans two scenarios.
 import { refuse } from "../../schemas/input-error.ts";
 import type { ReplicateResult } from "../../schemas/study.ts";
-import { clamp, range } from "../numerics/statistics.ts";
+import { range } from "../numerics/statistics.ts";
 import type { Chunk } from "../studies/chunk.ts";
 import { scenariosOf } from "../studies/specification.ts";
 import type { StudyJob } from "./kinds/study.ts";
 
-/** A task of about this many records outweighs its dispatch, and still leaves tasks for every lane. */
+/** A task of about this many records outweighs its dispatch. */
 const RECORDS_PER_TASK = 6000;
 const MAX_REPLICATES = 50;
+/** Enough for the lanes to finish together, and few enough for the coordinator to list. */
+const TASKS = { least: 64, most: 50_000 };
 /** Of a subject in a data set, which is not read for this. */
 const USUAL_RECORDS = 20;
 
@@ -23,10 +25,12 @@ export class Chunking {
     const { study, chunkSize } = job;
     const records = Math.max(...(study.population?.arms.map((arm) => arm.records.length) ?? [USUAL_RECORDS]));
     this.replicates = study.replicates;
-    this.sizes = scenariosOf(study).map(
-      ({ subjects }) => chunkSize ?? clamp(Math.round(RECORDS_PER_TASK / (subjects * records)), 1, MAX_REPLICATES),
-    );
-    this.total = this.sizes.length * this.replicates;
+    const scenarios = scenariosOf(study);
+    this.total = scenarios.length * this.replicates;
+    const [least, most] = [TASKS.most, TASKS.least].map((tasks) => Math.ceil(this.total / tasks));
+    const usual = (subjects: number) =>
+      Math.min(Math.round(RECORDS_PER_TASK / (subjects * records)), MAX_REPLICATES, most);
+    this.sizes = scenarios.map(({ subjects }) => Math.max(chunkSize ?? usual(subjects), least));
     for (const size of this.sizes) this.starts.push(this.count + Math.ceil(this.replicates / size));
   }
 

@@ -40,7 +40,7 @@ it("simulates the example data set, and predicts it", async () => {
 });
 
 it("stores a data set larger than a database row, with any characters", async () => {
-  const text = example("oral.csv").replaceAll("\n", `,${"é😀".repeat(2500)}\n`);
+  const text = example("oral.csv").replace(/^[1-4]\d,.*/gm, `$&,${"é😀".repeat(4000)}`);
   const [model, data] = [{ nonmem: example("oral.mod") }, await client.call("/v1/datasets", { text })];
   const { id, result } = await client.job({ kind: "fit", model, data });
   expect(result.ofv).toBe((await client.call("/v1/fit", { model, data: { text: example("oral.csv") } })).ofv);
@@ -105,9 +105,22 @@ it("refuses a body past the limit before reading it, and is closed when deployed
 it.each([
   ["nesting", `{"data":{"rows":[{"ID":${"[".repeat(50_000)}${"]".repeat(50_000)}}]}}`, /nested 32 deep/],
   ["items", `{"effects":[${"[],".repeat(700_000)}0]}`, /600000 items/],
+  ["width", `{${'"a":0,'.repeat(2000)}"a":0}`, /1000 fields/],
 ])("refuses a body with too much %s before parsing it", async (_, body, detail) => {
   const answer = await (await client.send("/v1/jobs", body)).json();
   expect(answer).toMatchObject({ code: "limit-exceeded", detail: expect.stringMatching(detail) });
+});
+
+it.each([
+  ["rows", { ...inputs, data: { rows: Array(400_000).fill(0) } }, "/data/rows/0"],
+  [
+    "rows, late",
+    { ...inputs, data: { rows: [...Array(2000).fill({}), ...Array(400_000).fill(0)] } },
+    "/data/rows/2000",
+  ],
+  ["model", { model: { ...bolusModel, compartments: 7 }, data: { rows: Array(2000).fill({}) } }, "/model/compartments"],
+])("names the first fault of a long body: %s", async (_, body, pointer) => {
+  expect(await (await client.send("/v1/fit", body)).json()).toMatchObject({ status: 422, pointer });
 });
 
 it("does not take brackets in text for nesting", async () => {

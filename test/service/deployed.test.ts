@@ -30,7 +30,7 @@ const filesHolding = (text) =>
     .map(({ parentPath }) => parentPath);
 
 it("a search on data larger than a row runs through a tree of lanes, and its deletion leaves no data", async () => {
-  const text = csvOf(bolusRows(20).map((row) => ({ ...row, NOTE: "PATIENTé😀".repeat(3000) })));
+  const text = csvOf(bolusRows(20).map((row) => ({ ...row, NOTE: "PATIENTé😀".repeat(row.ID < 15 ? 4000 : 1) })));
   const effects = ["WT", "AGE", "SEX"].map((name) => effect("CL", name, "exponential"));
   const request = { kind: "scm", model: bolusModel, effects };
   const data = await client.call("/v1/datasets", { text });
