@@ -32,7 +32,10 @@ const RankedModel = z
     status: FitStatus,
     ofv: z.number().nullable(),
     coefficients: z.int().describe("How many its effects estimate."),
-    criterion: z.number().nullable().describe("Lower is better. Null unless it converged."),
+    criterion: z
+      .number()
+      .nullable()
+      .describe("Lower is better. Null unless it converged, and for the earlier stages of bayesian."),
     delta: z.number().nullable().describe("Its criterion less that of the chosen effects."),
     refitted: z.boolean(),
   })

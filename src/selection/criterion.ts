@@ -27,7 +27,7 @@ function* sampleSize(search: Search, size: keyof typeof SIZES): Procedure<number
 }
 
 export function* penaltyOf(search: Search, criterion: Criterion): Procedure<Penalty> {
-  const { space, book } = search;
+  const { book, whole: space = search.space } = search;
   const { model, dataset } = book.workspace;
   let [label, each] = [criterion.kind === "aic" ? "AIC" : "AICc", 2];
   if (criterion.kind === "lrt") [label, each] = [`OFV + the χ² limit of each term at α = ${criterion.alpha}`, 0];

@@ -1,6 +1,6 @@
 // Parts of the subjects: fits on them, and predictions of the rest.
 import type { Estimates } from "../../schemas/common.ts";
-import { InputError } from "../../schemas/input-error.ts";
+import { refuse } from "../../schemas/input-error.ts";
 import { Coordinates } from "../estimation/coordinates.ts";
 import type { Workspace } from "../estimation/workspace.ts";
 import type { ResolvedEffect } from "../model/effects.ts";
@@ -26,8 +26,7 @@ export function foldsOf({ book, position }: Search, count: number): Fold[] {
   const { dataset } = book.workspace;
   const random = new Random(position, Stream.folds).at(0);
   const informed = range(dataset.subjects).filter((subject) => dataset.observationsOf(subject) > 0);
-  if (informed.length < count)
-    throw new InputError("invalid-request", `${informed.length} subjects are too few for ${count} folds`);
+  if (informed.length < count) refuse("/method/folds", `${informed.length} subjects are too few for ${count} folds`);
   const keys = range(dataset.subjects).map(() => random.uniform());
   const shuffled = informed.sort((a, b) => keys[a] - keys[b]);
   return range(count).map((fold) => ({

@@ -1,8 +1,9 @@
 // The coefficients that a search tests, as they stand in the full model.
 import { InputError } from "../../schemas/input-error.ts";
+import { cached } from "../data/table.ts";
 import { naturalCovariance } from "../estimation/covariance.ts";
 import { canVanish, scalesOf, startingAt, thetasOf } from "../model/effect-design.ts";
-import type { ResolvedEffect } from "../model/effects.ts";
+import { effectKey, type ResolvedEffect } from "../model/effects.ts";
 import { cholesky, dot, entry, inverse, matrix, solveInto, submatrix } from "../numerics/linear.ts";
 import { range } from "../numerics/statistics.ts";
 import { type Fitted, startFrom } from "./fit-book.ts";
@@ -22,8 +23,12 @@ export interface TestedTerm {
   scales: number[];
 }
 
-/** The terms of a model that are not forced. */
-export function testedTerms({ book, space }: Search, states: States = fullStates(space)): TestedTerm[] {
+/** The terms of a model that are not forced. `known` saves working out their scales for each of many models. */
+export function testedTerms(
+  { book, space }: Search,
+  states: States = fullStates(space),
+  known = new Map<string, number[]>(),
+): TestedTerm[] {
   const { model, dataset } = book.workspace;
   const all = effectsOf(space, states);
   const thetas = thetasOf(all, model.theta.length + all.flatMap(({ coefficients }) => coefficients).length);
@@ -33,7 +38,7 @@ export function testedTerms({ book, space }: Search, states: States = fullStates
     .map((term) => {
       const effects = space[term].states[states[term] - 1];
       const own = effects.flatMap((effect) => thetas[all.indexOf(effect)]);
-      const scales = effects.flatMap((effect) => scalesOf(effect, dataset));
+      const scales = effects.flatMap((effect) => cached(known, effectKey(effect), () => scalesOf(effect, dataset)));
       return { term, effects, thetas: own, places: own.map(() => next++), scales };
     });
 }

@@ -15,6 +15,8 @@ export const Stream = { folds: 10, genetic: 11, bootstrap: 12, jumps: 13, subjec
 export interface Search {
   book: FitBook;
   space: SearchSpace;
+  /** With the terms of every stage, if `space` is that of one. */
+  whole?: SearchSpace;
   position: Position;
   warnings: Set<string>;
   /** Takes the findings so far. */
@@ -86,7 +88,12 @@ export function* inStages(search: Search, method: (search: Search) => Procedure<
   for (const stage of stages.length ? stages : [1]) {
     const publish = (findings: Findings) =>
       search.publish?.({ ...findings, steps: [...searches, findings].flatMap(({ steps }) => steps ?? []) });
-    choice = yield* method({ ...search, publish, space: space.filter((it) => it.forced || it.stage === stage) });
+    choice = yield* method({
+      ...search,
+      publish,
+      whole: search.space,
+      space: space.filter((it) => it.forced || it.stage === stage),
+    });
     searches.push({ stage, ...choice.findings });
     const chosen = new Map(choice.final.effects.map((effect) => [effectKey(effect), effect]));
     const states = statesOf(space, choice.final.effects);

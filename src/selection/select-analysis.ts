@@ -1,6 +1,7 @@
 // A select or compare request, from its inputs to its result.
 import type { Findings } from "../../schemas/findings.ts";
 import { InputError, refuse } from "../../schemas/input-error.ts";
+import { LIMITS } from "../../schemas/limits.ts";
 import { type MethodSettings, settingsOf } from "../../schemas/methods.ts";
 import type {
   CompareRequest,
@@ -19,7 +20,7 @@ import { select } from "./methods/index.ts";
 import { covarianceKindOf, finalModelOf, modelsOf, tableOf } from "./presentation.ts";
 import { attempt, type Procedure, together } from "./procedure.ts";
 import { fitBase, type Search, type Verdict } from "./search.ts";
-import { checkedSpaceOf, effectsOf, fullStates, namesOf, openTerms, statesOf } from "./search-space.ts";
+import { checkedSpaceOf, coefficientsOf, effectsOf, fullStates, namesOf, openTerms, statesOf } from "./search-space.ts";
 import { summariseCovariates } from "./summary.ts";
 
 type Request = Omit<SelectRequest, "method">;
@@ -54,13 +55,15 @@ function* report(
   runs: Run[],
 ): Procedure<{ context: SearchContext; selections: Selection[]; warnings: string[] }> {
   const { book, space } = shared;
-  const { dataset } = book.workspace;
+  const { model, dataset } = book.workspace;
   const base = yield* fitBase(shared);
   const parent = runs[0]?.verdict.final ?? base;
-  const [full] = yield* book.fit(request.fullModel ? [effectsOf(space, fullStates(space))] : [], parent);
+  const everything = effectsOf(space, fullStates(space));
+  const isTooLarge = model.theta.length + coefficientsOf(everything) > Math.min(LIMITS.thetas, dataset.observations);
+  const [full] = yield* book.fit(request.fullModel && !isTooLarge ? [everything] : [], parent);
   const models = [...new Set<Fitted>([base, full ?? base, ...runs.map(({ verdict }) => verdict.final)])];
-  const fits = yield* together(models.map((model) => book.examine(model, covarianceKindOf(book.workspace))));
-  const reportOf = (model: Fitted) => fits[models.indexOf(model)].report;
+  const fits = yield* together(models.map((it) => book.examine(it, covarianceKindOf(book.workspace))));
+  const reportOf = (it: Fitted) => fits[models.indexOf(it)].report;
 
   const all = space.flatMap(({ states }) => states.flat());
   const summary = summariseCovariates(
@@ -69,6 +72,7 @@ function* report(
   );
   const whole = full && reportOf(full);
   const warnings = [...summary.warnings];
+  if (request.fullModel && isTooLarge) warnings.push("The full model has too many coefficients to be fitted.");
   if (whole && !whole.covariance)
     warnings.push(
       "The full model has no standard errors: the data may not support all these effects, and any search is then unstable.",

@@ -11,7 +11,9 @@ import { type Model, withInitial } from "../model/model.ts";
 import type { Position } from "../numerics/random.ts";
 import type { Compiler } from "../prediction/compiler.ts";
 import { Evaluator, Output } from "../prediction/evaluator.ts";
-import { checkInfluence } from "../selection/search-space.ts";
+import { FitBook } from "../selection/fit-book.ts";
+import { select } from "../selection/methods/index.ts";
+import { checkInfluence, searchSpaceOf } from "../selection/search-space.ts";
 import { requireValues, simulateObservations } from "../simulation/observations.ts";
 import { parametersOf } from "./estimates.ts";
 import { type Scenario, scenariosOf } from "./specification.ts";
@@ -121,6 +123,23 @@ export class Study {
       if (isFirst)
         checkInfluence(workspace, [{ ...this.truths[0].effect, parameter, fixed: false }], () => `/candidates/${k}`);
     });
+    this.checkMethods(workspace);
+  }
+
+  /** A method says before its first fit if it cannot serve the model or the candidates. */
+  private checkMethods(workspace: Workspace): void {
+    for (const [name, method] of Object.entries(this.spec.methods)) {
+      try {
+        const space = searchSpaceOf(workspace, this.candidates, (k) => `/candidates/${k}`);
+        const search = { book: new FitBook(workspace), space, position: this.spec, warnings: new Set<string>() };
+        if (method.method !== "frem") select(search, method).next();
+      } catch (error) {
+        if (!(error instanceof InputError)) throw error;
+        // Any other fault may be that of these few subjects.
+        if (error.code === "unsupported" || error.code === "limit-exceeded")
+          throw new InputError(error.code, error.reason, { pointer: `/methods/${name}` });
+      }
+    }
   }
 
   /** The true effects, with this coefficient for the first. */

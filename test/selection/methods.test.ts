@@ -213,6 +213,16 @@ describe("the search space", () => {
     },
   );
 
+  it("charges the models of an earlier stage for the terms that it rejected", () => {
+    const { models } = select("all-subsets", { effects: [effects[2], { ...effects[3], stage: 2 }] });
+    expect(models.map((model) => model.effects)).toEqual([[], [0], [1]]);
+    expectNear(
+      models.map(({ criterion }) => criterion),
+      [[], [2], [3]].map((own) => modelOf(own).criterion),
+      1e-3,
+    );
+  });
+
   it("lets each pair have its own forms", () => {
     const forms = [effect("CL", "WT", "linear"), effect("CL", "WT", "power"), effect("V", "AGE", "exponential")];
     const { models } = select("all-subsets", { effects: forms });

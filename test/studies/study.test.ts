@@ -140,6 +140,7 @@ it.each([
   [{ trueEffect: effect("CL", "WT", "power") }, "/trueEffect/covariate"],
   [{ candidates: [effect("CL", "COV3", "linear")] }, "/candidates"],
   [{ candidates: ["COV1", "COV3", "WT"].map((name) => effect("CL", name, "linear")) }, "/candidates/2/covariate"],
+  [{ candidates: [effect("CL", "COV1", "linear"), effect("V", "COV3", "linear")], methods: ["gam"] }, "/methods/gam"],
   [{ subjects: [400_000] }, "/subjects"],
   [{ subjects: [20, 30], replicates: 1_000_000 }, "/replicates"],
 ])("a study with %j is refused at %s", (request, pointer) =>

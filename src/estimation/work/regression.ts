@@ -102,7 +102,7 @@ export function regression(
   const relations = fittedRelations(work.effects, at.estimates.theta);
   const responses = [...new Set(Object.values(etaOf))].map((eta) => {
     const { modes, variance } = individuals(eta);
-    const percent = 100 * (1 - standardDeviation(centred(modes)) / Math.sqrt(at.estimates.omega[eta][eta])) || 0;
+    const percent = 100 * (1 - (standardDeviation(centred(modes)) / Math.sqrt(at.estimates.omega[eta][eta]) || 0));
     for (const k of work.reopened.filter((k) => etaOf[work.effects[k].parameter] === eta)) {
       const { covariate, additive } = work.effects[k];
       const shifts = subjectMeans(dataset, covariate, (x) => shiftAt(relations[k], additive, x));

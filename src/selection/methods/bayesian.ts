@@ -39,7 +39,8 @@ const logOddsOf = ({ inclusion }: Settings) => Math.log(inclusion / (1 - inclusi
 function* weigh(search: Search, settings: Settings, models: Fitted[]): Procedure<Ranking> {
   const { space } = search;
   const sound = [...new Set(models)].filter(hasConverged);
-  const tested = sound.map(({ effects }) => testedTerms(search, statesOf(space, effects)));
+  const scales = new Map<string, number[]>();
+  const tested = sound.map(({ effects }) => testedTerms(search, statesOf(space, effects), scales));
   const works = sound.map((model, k) => ({
     kind: "curvature" as const,
     effects: model.effects,

@@ -1,5 +1,5 @@
 // Stepwise searches repeated on parts or samples of the subjects.
-import { InputError } from "../../../schemas/input-error.ts";
+import { InputError, refuse } from "../../../schemas/input-error.ts";
 import { Random } from "../../numerics/random.ts";
 import { finiteOrNull, range, sum } from "../../numerics/statistics.ts";
 import { bicOf } from "../criterion.ts";
@@ -41,7 +41,7 @@ export const bootstrapScm: Method<"bootstrap-scm"> = function* (search, { sample
   const { space, position, warnings } = search;
   const { subjects } = search.book.workspace.dataset;
   const size = given ?? subjects;
-  if (size > subjects) throw new InputError("invalid-request", `size is above the ${subjects} subjects of the data`);
+  if (size > subjects) refuse("/method/size", `size is above the ${subjects} subjects of the data`);
   const base = yield* fitBase(search);
   const random = new Random(position, Stream.bootstrap);
   const chosen: States[] = [];
