@@ -10,7 +10,7 @@ export const columnOf = (dataset: Dataset, name: string): Float64Array =>
 
 /** The column that tells kinds of observation apart. */
 export const endpointColumn = ({ table, conventions }: Dataset): string | undefined =>
-  (conventions as { endpointColumn?: string }).endpointColumn ?? ["DVID", "YTYPE", "CMT"].find((it) => table.has(it));
+  conventions.endpointColumn ?? ["DVID", "YTYPE", "CMT"].find((it) => table.has(it));
 
 /** For each record. Labels stand as their codes. */
 export function endpointValues(dataset: Dataset): Float64Array | undefined {

@@ -134,7 +134,7 @@ export function openBootstrap(request: Inline<BootstrapRequest>): Job<BootstrapR
         );
       const evaluated = request.deltaOfv ? converged : [];
       const points = evaluated.map(({ point }) => point);
-      const deltas = yield* examination.follow(deltasAt(WHOLE, fit, points));
+      const deltas = yield* examination.follow(deltasAt(WHOLE, fit, points, Infinity));
       const deltaOf = new Map(evaluated.map((refit, k) => [refit, finiteOrNull(deltas[k])]));
       const finite = sorted(deltas.filter(Number.isFinite));
       const result: BootstrapResult = {

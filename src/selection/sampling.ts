@@ -4,7 +4,7 @@ import type { EvaluationWork, Variant } from "../estimation/workspace.ts";
 import { dot, semidefiniteFactor, type Triangle, triangle } from "../numerics/linear.ts";
 import { type Position, Purpose, Random } from "../numerics/random.ts";
 import { mean, range, sum } from "../numerics/statistics.ts";
-import type { Procedure } from "./procedure.ts";
+import { ask, type Procedure } from "./procedure.ts";
 
 export interface SirIteration {
   samples: number;
@@ -15,6 +15,7 @@ export interface SirIteration {
 }
 
 const POINTS_PER_TASK = 125;
+const PILOTS = 5;
 
 /** From the normal distribution of the covariance step, along `axes`. Draws come in mirrored pairs, which halves their cost. */
 export function normalDraws(
@@ -42,14 +43,15 @@ export function normalDraws(
 export const DELTA_PROBABILITIES = range(39).map((k) => (k + 1) / 40);
 
 /** The OFV at each point less the fit's; ∞ where it cannot be evaluated. */
-export function* deltasAt(variant: Variant, fit: Fit, points: Float64Array[]): Procedure<number[]> {
-  if (points.length === 0) return [];
+export function* deltasAt(variant: Variant, fit: Fit, points: Float64Array[], pilots = PILOTS): Procedure<number[]> {
   const around = { point: fit.point, etas: fit.etas };
-  const values = yield range(Math.ceil(points.length / POINTS_PER_TASK)).map((task): EvaluationWork => {
-    const own = points.slice(task * POINTS_PER_TASK, (task + 1) * POINTS_PER_TASK);
-    return { kind: "evaluations", ...variant, around, points: own };
-  });
-  return (values as number[][]).flat().map((value) => value - (fit.ofv ?? 0));
+  const values = yield* ask(
+    range(Math.ceil(points.length / POINTS_PER_TASK)).map((task) => {
+      const own = points.slice(task * POINTS_PER_TASK, (task + 1) * POINTS_PER_TASK);
+      return { kind: "searched" as const, ...variant, around, points: own, pilots };
+    }),
+  );
+  return values.flat().map((value) => value - (fit.ofv ?? 0));
 }
 
 function propose(centre: Float64Array, covariance: Triangle, count: number, random: Random) {

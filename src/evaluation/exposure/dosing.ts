@@ -6,7 +6,7 @@ import type { Dataset } from "../../data/dataset.ts";
 import { endpointColumn } from "../../estimation/records.ts";
 import { uncensored } from "../../model/calls.ts";
 import { dot } from "../../numerics/linear.ts";
-import { range } from "../../numerics/statistics.ts";
+import { clamp, range } from "../../numerics/statistics.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import { simulable } from "../../simulation/censoring.ts";
 import { logBaseFinder } from "../../simulation/log-scale.ts";
@@ -17,7 +17,7 @@ import type { Profile, Profiles, Values } from "./profiles.ts";
 
 const STEPS = 120;
 /** As a share of the interval: the first sample follows a bolus, and the last precedes the next. */
-const INSTANT = 1e-9;
+const INSTANT = 1e-6;
 
 export interface Curves {
   dataset: Dataset;
@@ -84,7 +84,7 @@ export class Dosing {
       ...(column && this.endpoint !== undefined && { [column]: this.endpoint }),
     };
     this.samples = this.times.map((time) => {
-      const TAD = time + (time ? -INSTANT : INSTANT) * interval;
+      const TAD = clamp(time, INSTANT * interval, (1 - INSTANT) * interval);
       return {
         TIME: ((doses ?? 1) - 1) * interval + TAD,
         TAD,

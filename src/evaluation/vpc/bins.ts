@@ -9,6 +9,8 @@ const USUAL = 20;
 const CANDIDATES = 200;
 /** A clear gap is worth an edge even if a bin then has a fifth of the usual count. */
 const GAP_REWARD = 6;
+/** Keeps the samples around one nominal time together, up to four times the usual count. */
+const CLUSTER_REWARD = 2.5;
 
 /** The widest gap in each of at most `CANDIDATES` runs, as the index of the value after it. */
 function candidateCuts(x: Float64Array): number[] {
@@ -25,11 +27,17 @@ export function edgesOf(x: Float64Array, wanted?: number): number[] {
   const last = cuts.length - 1;
   const usual = wanted ? x.length / wanted : Math.max(x.length / TYPICAL_BINS, USUAL);
   const reach = Math.max(Math.round(usual / 4), SMALLEST / 2);
+  const gapAt = (k: number) => x[k] - x[k - 1] || Infinity;
   const rewards = cuts.map((k, at) => {
     const span = x[Math.min(k + reach, x.length) - 1] - x[Math.max(k - reach, 0)];
-    return at === 0 || at === last ? 0 : GAP_REWARD * ((x[k] - x[k - 1]) / span) ** 2;
+    return at === 0 || at === last ? 0 : GAP_REWARD * (gapAt(k) / span) ** 2;
   });
-  const costOf = (count: number) => Math.log(count / usual) ** 2 + (count < Math.min(SMALLEST, usual / 2) ? 1000 : 0);
+  const costOf = (first: number, end: number) => {
+    const count = end - first;
+    const isCluster = count < x.length && x[end - 1] - x[first] < Math.min(gapAt(first), gapAt(end));
+    const isSmall = count < Math.min(SMALLEST, usual / 2);
+    return Math.log(count / usual) ** 2 + (isSmall ? 1000 : isCluster ? -CLUSTER_REWARD : 0);
+  };
   // Layer n holds the least cost of n bins that end at each cut, and where the last of them starts.
   const layers = [cuts.map((_, at) => ({ cost: at ? Infinity : 0, from: 0 }))];
   while (layers.length <= Math.min(wanted ?? MOST_BINS, last)) {
@@ -38,7 +46,7 @@ export function edgesOf(x: Float64Array, wanted?: number): number[] {
       cuts.map((end, at) => {
         const best = { cost: Infinity, from: 0 };
         for (let from = 0; from < at; from++) {
-          const cost = before[from].cost + costOf(end - cuts[from]) - rewards[at];
+          const cost = before[from].cost + costOf(cuts[from], end) - rewards[at];
           if (cost < best.cost) Object.assign(best, { cost, from });
         }
         return best;

@@ -3,7 +3,7 @@ import { refuse } from "../../../schemas/input-error.ts";
 import type { JsonModel } from "../../../schemas/model.ts";
 import type { VpcRequest } from "../../../schemas/vpc.ts";
 import type { Dataset } from "../../data/dataset.ts";
-import { labelIndex } from "../../data/table.ts";
+import { endpointIndexes } from "../../data/endpoints.ts";
 import { columnOf, endpointValues } from "../../estimation/records.ts";
 import type { Model } from "../../model/model.ts";
 import { range } from "../../numerics/statistics.ts";
@@ -71,10 +71,9 @@ function statedLimits(json: JsonModel, dataset: Dataset): ((record: number) => n
     const read = belowLimit && limitReader(dataset, belowLimit.limit);
     return read && error?.logTransformed ? (record: number) => Math.log(Math.max(read(record), 0)) : read;
   });
-  if (!readers.some(Boolean) || json.endpoints.length === 0) return readers[0];
-  const [values, labels = []] = [endpointValues(dataset), dataset.labels(json.endpointColumn)];
-  const codes = json.endpoints.map(({ value }) => (typeof value === "number" ? value : labelIndex(labels, value)));
-  return (record) => readers[codes.indexOf(values?.[record] ?? Number.NaN)]?.(record) ?? -Infinity;
+  if (!readers.some(Boolean)) return undefined;
+  const endpoints = endpointIndexes(dataset);
+  return (record) => readers[endpoints[record]]?.(record) ?? -Infinity;
 }
 
 export function observedOf(fitted: Model, original: Dataset, request: VpcRequest, compiler: Compiler): Observed {
@@ -85,12 +84,11 @@ export function observedOf(fitted: Model, original: Dataset, request: VpcRequest
   const limitOf = lloq === undefined ? stated : limitReader(original, lloq);
   const limits = limitOf ? Float64Array.from(records, limitOf) : impliedLimits(original, records, implied);
   records.forEach((record, k) => {
-    const own = implied.get(record) ?? Number.NaN;
-    if (differ(own, Math.max(limits[k], -Number.MAX_VALUE)))
-      refuse(
-        "/lloq",
-        `In row ${original.table.row(record)} the model's likelihood has the limit ${own}, on DV's scale`,
-      );
+    const own = implied.get(record);
+    if (own === undefined) return;
+    const row = original.table.row(record);
+    if (limits[k] === -Infinity) refuse("/lloq", `Row ${row} is below its limit, but has none`);
+    if (differ(own, limits[k])) refuse("/lloq", `In row ${row} the likelihood has the limit ${own}, on DV's scale`);
   });
   // A DV that was written as the limit is not below it, however the limit was rounded.
   const isBelow = (y: number, k: number) => implied.has(records[k]) || y < limits[k] - 1e-6 * Math.abs(limits[k]);
