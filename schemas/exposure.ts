@@ -133,6 +133,7 @@ const Spread = z.object({ mean: z.number(), lower: z.number(), median: z.number(
 
 export const ExposureResult = z
   .object({
+    fit: FitResult.optional().describe("Unless the estimates were given, and no subject's η was needed."),
     level: z.number(),
     groups: z.array(
       z.object({

@@ -80,7 +80,7 @@ const KINDS: { [Name in AnalysisJob["kind"]]: Kind<Results[Name]> } = {
   profile: { content: withUnits(profileContent), ...examined },
   vpc: { content: withUnits(vpcContent), ...examined, diagnosed: true },
   forest: { content: withUnits(forestContent), ...examined },
-  exposure: { content: withUnits(exposureContent) },
+  exposure: { content: withUnits(exposureContent), fit: ({ fit }) => fit },
 };
 
 function analysisContent(spec: AnalysisJob, result: unknown, units: Units): Content {

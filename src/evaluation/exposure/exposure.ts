@@ -134,7 +134,7 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
           !profiles.inputs.views.some((it) => it.name === name) && !request.regimens.some(({ per }) => per === name),
       );
       const warnings = idle.map((name) => `The model does not read ${name}, so setting it changes nothing.`);
-      return { level, groups, warnings: [...(fitted?.report ?? analysis).warnings, ...warnings] };
+      return { fit: fitted?.report, level, groups, warnings: [...(fitted ? [] : analysis.warnings), ...warnings] };
     },
   };
 }
