@@ -75,7 +75,10 @@ function faultsOf(issues: readonly Issue[], path: PropertyKey[] = []): Fault[] {
         (count, it) => count + (it.path.length ? 0 : it.code === "unrecognized_keys" ? it.keys.length : 1),
         0,
       );
-    return faultsOf(issue.errors.toSorted((a, b) => strangers(a) - strangers(b) || a.length - b.length)[0], own);
+    const [closest] = issue.errors.toSorted(
+      (a, b) => strangers(a) - strangers(b) || a.length - b.length || b[0].path.length - a[0].path.length,
+    );
+    return faultsOf(closest, own);
   });
 }
 

@@ -44,7 +44,7 @@ function peaksOf({ output, children }) {
     const [, pid, part, kb] = line.match(/^\[(\d+):.*(All spaces|Backing store)\D+(\d+) KB/) ?? [];
     const name = +pid === api ? "api" : "lane";
     if (part === "All spaces") heaps.set(pid, +kb);
-    else if (part) peaks[name] = Math.max(peaks[name], Math.round((heaps.get(pid) + +kb) / 1024));
+    else if (part) peaks[name] = Math.max(peaks[name], Math.round(((heaps.get(pid) ?? 0) + +kb) / 1024));
   });
   return peaks;
 }
