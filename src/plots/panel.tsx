@@ -1,6 +1,6 @@
 // One panel: its margins, axes and layers.
 import type { JSX } from "preact";
-import type { Panel } from "../../schemas/plot.ts";
+import type { Axis, Panel } from "../../schemas/plot.ts";
 import { printable } from "./format.ts";
 import { LayerMarks, type Scales, tenths } from "./marks.tsx";
 import { type Scale, scaleOf } from "./scales.ts";
@@ -65,21 +65,25 @@ export function frameOf(panel: Panel, width: number, { headings, margin }: Room)
   return { x, y, width, height, left, right, top, bottom, slant };
 }
 
-/** Leaves out each tick whose label would touch the one before. */
-function spaced({ ticks, at }: Scale, size: (label: string) => number): Scale["ticks"] {
-  let last = { place: Infinity, size: 0 };
-  return ticks.filter(({ value, label }) => {
-    const own = { place: at(value), size: size(label) };
-    if (Math.abs(own.place - last.place) < (own.size + last.size) / 2) return false;
-    last = own;
-    return true;
-  });
+/** Leaves out each tick whose label would touch the one before, or every other of evenly spaced ones. */
+function spaced({ ticks, at }: Scale, { ticks: given, log }: Axis, size: (label: string) => number): Scale["ticks"] {
+  const apart = (all: Scale["ticks"]) => {
+    let last = { place: Infinity, size: 0 };
+    return all.filter(({ value, label }) => {
+      const own = { place: at(value), size: size(label) };
+      if (Math.abs(own.place - last.place) < (own.size + last.size) / 2) return false;
+      last = own;
+      return true;
+    });
+  };
+  const kept = apart(ticks);
+  return given || log || kept.length === ticks.length ? kept : apart(ticks.filter((_, k) => k % 2 === 0));
 }
 
 function Axes({ panel, frame }: { panel: Panel; frame: Frame }) {
   const { x, y, left, right, top, bottom, slant } = frame;
-  const across = spaced(x, (label) => (slant ? FONT_SIZE : textWidth(label) + 3));
-  const up = spaced(y, () => FONT_SIZE).filter(({ label }) => label);
+  const across = spaced(x, panel.x, (label) => (slant ? FONT_SIZE : textWidth(label) + 5));
+  const up = spaced(y, panel.y, () => FONT_SIZE);
   const each = ({ at }: Scale, ticks: Scale["ticks"], part: (place: number) => string) =>
     ticks.map(({ value }) => part(tenths(at(value)))).join("");
   const hasGrid = !panel.layers.some(({ mark }) => mark === "tiles");

@@ -17,6 +17,7 @@ function* csvOf({ columns, rows }: Table): Iterable<string> {
 
 function* filesOf({ report, attachments, files }: Dossier): Generator<File, undefined> {
   yield ["report.html", [htmlOf(shortened(report))]];
+  yield ["report.json", [JSON.stringify(shortened(report))]];
   yield* files();
   for (const block of [...report.sections.flatMap(({ blocks }) => blocks), ...attachments()]) {
     if (block.type === "table" && block.rows.length) yield [`tables/${block.id}.csv`, csvOf(block)];

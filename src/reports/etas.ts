@@ -38,13 +38,15 @@ export function etaFigures(fit: FitWithTables, dataset: Dataset, summary: Covari
         const label = withUnit(name, units[name]);
         if (!levels) {
           const note = `r = ${formatNumber(correlation(values, etas), 2)}`;
-          return scatter(values, etas, { x: { label }, y, note, under: [rule("y", 0)], trend: true, small: true });
+          return scatter(values, etas, { x: { label }, y, note, guides: [rule("y", 0)], trend: true, small: true });
         }
         const { layers, note } = boxes(levels.map(({ level }) => etas.filter((_, k) => values[k] === level)));
         return { x: { label, categories: levels.map((it) => it.label) }, y, note, layers: [rule("y", 0), ...layers] };
       });
+    const shrinkage = fit.shrinkage?.eta[row - 1];
     const caption = sentences(
-      `Covariates are at the first observation. This η shrinks by ${formatNumber(fit.shrinkage?.eta[row - 1], 0)}%; above about 30%, trends may be hidden or false.`,
+      `Covariates are at the first observation. This η shrinks by ${formatNumber(shrinkage, 0)}%.`,
+      (shrinkage ?? 0) > 30 && "That may hide a trend, or feign one.",
       varying.length > COVARIATES && `The ${COVARIATES} of ${varying.length} covariates that correlate most are shown.`,
       place + 1 === ETAS && variances.length > ETAS && "The remaining η are in the archive's table of individuals.",
     );

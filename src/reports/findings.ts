@@ -135,7 +135,7 @@ const wam: Show<"wam"> = ({ ranking, agreement }, id) => [
       scatter(
         ranking.map((it) => it.approximate),
         ranking.map((it) => it.actual),
-        { x: { label: "Approximate criterion" }, y: { label: "Criterion after refitting" }, under: [IDENTITY] },
+        { x: { label: "Approximate criterion" }, y: { label: "Criterion after refitting" }, guides: [IDENTITY] },
       ),
     ],
   ),

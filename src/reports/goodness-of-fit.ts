@@ -48,7 +48,7 @@ export function residualPanels(
     scatter(xs, values, {
       x,
       y: { label: name, include: [-3, 3] },
-      under: [rule("y", 0), dashedRule("y", -1.96, 1.96)],
+      guides: [rule("y", 0), dashedRule("y", -1.96, 1.96)],
       trend: true,
     });
   return present([
@@ -68,7 +68,7 @@ export function goodnessOfFit({ records }: FitWithTables, units: Units): Figure[
     const include = extent([dv, pred, ipred].flatMap((values) => extent(values.filter(isValue))).filter(isValue));
     const axis = (label: string) => ({ label: withUnit(label, endpoint.unit), log, include: include.filter(isValue) });
     const observed = (xs: Column, label: string) =>
-      scatter(xs, dv, { x: axis(label), y: axis("Observation"), under: [IDENTITY], trend: true });
+      scatter(xs, dv, { x: axis(label), y: axis("Observation"), guides: [IDENTITY], trend: true });
     const residuals = residualPanels(records, endpoint, units, "CWRES", records.cwres);
     const size = iwres.map((value) => value && Math.abs(value));
     const x = { label: withUnit("Individual prediction", endpoint.unit), log };
@@ -77,7 +77,7 @@ export function goodnessOfFit({ records }: FitWithTables, units: Units): Figure[
         id: `goodness-of-fit${endpoint.id}`,
         title: `Goodness of fit${endpoint.title}`,
         caption: sentences(
-          "Orange lines are local regressions. 95% of the conditional weighted residuals (CWRES) should lie between the dashed lines.",
+          "Orange lines are local regressions. 95% of the CWRES should lie between the dashed lines.",
           unmeasured &&
             `${plural(unmeasured, "record")} that count by a likelihood, such as those below the limit of quantification, have no residual and are not shown.`,
         ),

@@ -1,8 +1,9 @@
 // From values, however many, to layers of a bounded size.
-import { bin, extent, mean, range, sum } from "d3-array";
+import { bin, extent, range, sum } from "d3-array";
 import type { Axis, Layer, Panel } from "../../schemas/plot.ts";
 import { normalQuantile } from "../numerics/distributions.ts";
-import { quantile, sorted } from "../numerics/statistics.ts";
+import { dot } from "../numerics/linear.ts";
+import { mean, quantile, sorted } from "../numerics/statistics.ts";
 import { formatCount, formatNumber } from "../plots/format.ts";
 import { extentOf } from "../plots/scales.ts";
 import { present } from "./blocks.ts";
@@ -21,13 +22,29 @@ export const IDENTITY: Layer = { mark: "rule", axis: "identity", at: [] };
 
 /** Whether positive values span so much that most would crowd the foot of a linear axis. */
 export function suitsLog(...series: Values[]): boolean {
-  const values = sorted(series.flatMap((own) => own.filter(isValue)));
-  return values[0] > 0 && quantile(values, 0.95) > 30 * quantile(values, 0.05);
+  if (series.some((own) => own.some((value) => (value ?? 1) <= 0))) return false;
+  const sample = sorted(series.flatMap((own) => evenly(own, 1000).filter(isValue)));
+  return quantile(sample, 0.95) > 30 * quantile(sample, 0.05);
 }
 
 /** `count` of the items at even steps, the first and the last among them. */
 export const evenly = <T>(items: readonly T[], count: number): readonly T[] =>
   items.length <= count ? items : range(count).map((k) => items[Math.round((k * (items.length - 1)) / (count - 1))]);
+
+/** The pairs that have both values, above these floors; and how many lie at or below them. */
+function pairsOf(xs: Values, ys: Values, xFloor = -Infinity, yFloor = -Infinity): [number[], number[], number] {
+  const pairs: [number[], number[], number] = [[], [], 0];
+  for (let k = 0; k < xs.length; k++) {
+    const x = xs[k];
+    const y = ys[k];
+    if (!isValue(x) || !isValue(y)) continue;
+    if (x > xFloor && y > yFloor) {
+      pairs[0].push(x);
+      pairs[1].push(y);
+    } else pairs[2]++;
+  }
+  return pairs;
+}
 
 /** Values on the scale that their axis shows, and the way back. */
 interface Shown {
@@ -103,8 +120,8 @@ function trend(x: Shown, y: Shown): Layer | undefined {
 }
 
 export interface ScatterOptions extends Pick<Panel, "title" | "note" | "x" | "y"> {
-  under?: Layer[];
-  over?: Layer[];
+  /** Drawn over the points. */
+  guides?: Layer[];
   trend?: boolean;
   /** For a panel of a third of the page or less. */
   small?: boolean;
@@ -116,23 +133,22 @@ const CLOUD = { large: { points: 2000, cells: 56 }, small: { points: 500, cells:
 
 /** Too many points to tell apart are counted on a grid, which keeps every outlier in sight, and the panel says so. */
 export function scatter(xs: Values, ys: Values, options: ScatterOptions): Panel | undefined {
-  const { under = [], over = [], small, trend: hasTrend, style, ...panel } = options;
-  const pairs = range(xs.length).filter((k) => isValue(xs[k]) && isValue(ys[k]));
-  const kept = pairs.filter((k) => (!panel.x.log || (xs[k] ?? 0) > 0) && (!panel.y.log || (ys[k] ?? 0) > 0));
-  if (kept.length === 0) return undefined;
-  const pick = (values: Values) => kept.map((k) => values[k] ?? 0);
-  const [x, y] = [shown(pick(xs), panel.x), shown(pick(ys), panel.y)];
+  const { guides = [], small, trend: hasTrend, style, ...panel } = options;
+  const [across, up, hidden] = pairsOf(xs, ys, panel.x.log ? 0 : -Infinity, panel.y.log ? 0 : -Infinity);
+  const count = across.length;
+  if (count === 0) return undefined;
+  const [x, y] = [shown(across, panel.x), shown(up, panel.y)];
   const { points, cells } = CLOUD[small ? "small" : "large"];
-  const isDense = kept.length > points;
+  const isDense = count > points;
   const cloud: Layer = isDense
     ? density(x, y, cells)
     : { mark: "points", colour: 0, x: x.values.map(x.back), y: y.values.map(y.back) };
   const notes = present([
     panel.note,
-    isDense && `${formatCount(kept.length)} points, binned${small ? "" : "; darker cells hold more"}`,
-    kept.length < pairs.length && `${formatCount(pairs.length - kept.length)} at or below 0 not shown`,
+    isDense && `${formatCount(count)} points, binned${small ? "" : "; stronger cells hold more"}`,
+    hidden && `${formatCount(hidden)} at or below 0 not shown`,
   ]);
-  const layers = present([...under, { ...cloud, ...style }, hasTrend && trend(x, y), ...over]);
+  const layers = present([{ ...cloud, ...style }, ...guides, hasTrend && trend(x, y)]);
   return { ...panel, note: notes.join("; ") || undefined, layers };
 }
 
@@ -185,7 +201,7 @@ export function normalQuantiles(values: Values, label: string): Panel | undefine
     {
       x: { label: "Standard normal quantile" },
       y: { label },
-      under: [IDENTITY],
+      guides: [IDENTITY],
       note: isThinned
         ? `${ranks.length} of ${formatCount(all.length)} quantiles; the outer ${tail} in full`
         : undefined,
@@ -232,13 +248,12 @@ export function sharing(direction: "x" | "y", panels: readonly Panel[]): Panel[]
 
 /** Pearson's, over the pairs that have both values. */
 export function correlation(xs: Values, ys: Values): number {
-  const pairs = range(xs.length).filter((k) => isValue(xs[k]) && isValue(ys[k]));
-  const [x, y] = [xs, ys].map((values) => {
-    const centre = mean(pairs, (k) => values[k]) ?? 0;
-    return pairs.map((k) => (values[k] ?? 0) - centre);
+  const [across, up] = pairsOf(xs, ys);
+  const [x, y] = [across, up].map((values) => {
+    const centre = mean(values);
+    return new Float64Array(values).map((value) => value - centre);
   });
-  const product = (a: number[], b: number[]) => sum(a, (value, k) => value * b[k]);
-  return product(x, y) / Math.sqrt(product(x, x) * product(y, y));
+  return dot(x, y) / Math.sqrt(dot(x, x) * dot(y, y));
 }
 
 /** The lower triangle, without its diagonal of ones. */

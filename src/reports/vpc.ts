@@ -62,7 +62,7 @@ function checkPanel({ label, lloq, bins, points }: Stratum, result: VpcResult, x
     y,
     small: result.strata.length > 4,
     style: { colour: GREY },
-    over: present([...compared.map((it) => it.simulated), limit, ...compared.map((it) => it.observed)]),
+    guides: present([...compared.map((it) => it.simulated), limit, ...compared.map((it) => it.observed)]),
   });
 }
 
