@@ -15,6 +15,8 @@ import { endpointsOf } from "./goodness-of-fit.ts";
 import { correlationTiles, scatter, suitsLog } from "./series.ts";
 
 const COVARIATES = 60;
+/** Columns that describe a record and not a subject. */
+const OF_RECORDS = ["DVID", "TAD"];
 const CORRELATED = 24;
 const ROWS_LISTED = 40;
 
@@ -65,6 +67,7 @@ export function covariateSummaryOf(dataset: Dataset, { covariates }: DataSummary
   );
   const own = (name: string) => stated.filter((it) => it.name === name);
   const all = covariates
+    .filter(({ name }) => own(name).length || !OF_RECORDS.includes(name))
     .map(({ name, kind }) => ({
       name,
       categorical: own(name).length ? own(name).some((it) => it.categorical) : kind === "categorical",
@@ -111,7 +114,7 @@ export function covariateSection(
       {
         id: "continuous-covariates",
         title: "Continuous covariates",
-        caption: "Each subject counts once, by its mean.",
+        caption: "Each subject counts once, by its mean. The last two columns count subjects.",
       },
       continuous,
       [
@@ -124,7 +127,7 @@ export function covariateSection(
         ["95%", (it) => it.p95],
         ["Highest", (it) => it.maximum],
         ["Missing in", (it) => it.missing],
-        ["Changes in", (it) => it.varying],
+        ["Varies in", (it) => it.varying],
       ],
     ),
     table({ id: "categorical-covariates", title: "Categorical covariates" }, levels, [
@@ -135,7 +138,7 @@ export function covariateSection(
       ["Dose records", (it) => it.doses],
       ["Observations", (it) => it.observations],
       ["Missing in", (it) => it.missing],
-      ["Changes in", (it) => it.varying],
+      ["Varies in", (it) => it.varying],
       ["Note", (it) => (it.rare ? "rare" : "")],
     ]),
     shown.length > 1 &&

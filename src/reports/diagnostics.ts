@@ -5,9 +5,7 @@ import { formatOfv } from "./estimates.ts";
 import { etaFigures, individualTable } from "./etas.ts";
 import { type FitWithTables, goodnessOfFit, individualFits, individualPages, recordTable } from "./goodness-of-fit.ts";
 import type { Inputs } from "./inputs.ts";
-
-/** A difference in OFV that only another mode of some subject's η explains. */
-const OTHER_MODE = 0.05;
+import { hasOtherModes, tablesAt } from "./residuals.ts";
 
 const hasTables = (fit?: FitResult): fit is FitWithTables => Boolean(fit?.records && fit.individuals);
 
@@ -16,16 +14,16 @@ export function diagnosticsOf(
   inputs: Inputs,
   npde?: (number | null)[],
 ): Pick<Content, "sections" | "attachments"> {
-  const tables = hasTables(fit) ? fit : inputs.evaluated();
+  const tables = hasTables(fit) ? fit : tablesAt(inputs.workspaceOf(inputs.analysis), fit);
   if (!hasTables(tables)) {
     const reason = "The residuals could not be computed within one request. Run a fit job with options.tables.";
     return { sections: [section("diagnostics", "Diagnostics", [note(reason)])] };
   }
   const { analysis, covariates, units } = inputs;
   const blocks = [
-    Math.abs((tables.ofv ?? 0) - (fit.ofv ?? 0)) > OTHER_MODE &&
+    hasOtherModes(tables, fit) &&
       note(
-        `These figures come from finding each subject's η afresh at the estimates, which gave an OFV of ${formatOfv(tables.ofv)} and not ${formatOfv(fit.ofv)}. Some subject has more than one mode.`,
+        `These figures come from finding each subject's η afresh at the estimates, which gave an OFV of ${formatOfv(tables.ofv)} and not ${formatOfv(fit.ofv)}. Some subject has more than one mode; a fit job with options.tables keeps its own.`,
       ),
     ...goodnessOfFit(tables, units),
     ...individualFits(tables, units),

@@ -45,7 +45,7 @@ interface Named {
 
 export function parameterLabel(kind: string, { name, row, column }: Named, units: Units): string {
   if (kind !== "omega" && kind !== "sigma") return withUnit(name, units[name]);
-  return `${kind === "omega" ? "ω" : "σ"}${row === column ? "²" : ""} ${name}`;
+  return row === column ? `${kind === "omega" ? "ω²" : "σ²"} ${name}` : `cov ${name}`;
 }
 
 /** θ, Ω and Σ as one list. */

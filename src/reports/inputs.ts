@@ -1,13 +1,12 @@
 // A job's model and data, read again for what its result does not hold: equations, covariates and residuals.
 import type { InlineData } from "../../schemas/data.ts";
 import { labelOf } from "../../schemas/effect.ts";
-import { EstimationOptions, type FitResult, type PastFit } from "../../schemas/fit.ts";
+import { EstimationOptions, type PastFit } from "../../schemas/fit.ts";
 import { InputError } from "../../schemas/input-error.ts";
 import type { ModelInput } from "../../schemas/model.ts";
 import type { Section, Units } from "../../schemas/report.ts";
 import { summariseData } from "../data/summary.ts";
-import { type FitOutcome, Workspace } from "../estimation/workspace.ts";
-import { REQUEST_BUDGET } from "../jobs/budgets.ts";
+import { Workspace } from "../estimation/workspace.ts";
 import { type Analysis, readAnalysis } from "../model/analysis.ts";
 import { exportAnalysis } from "../model/export/control-stream.ts";
 import { withoutEffects, withPastFit } from "../model/past-fit.ts";
@@ -55,15 +54,6 @@ export class Inputs implements Names {
     return [dataSection(summary, read.dataset, units), covariateSection(covariates, read.dataset, units)];
   }
 
-  /** The tables at the fit's estimates; nothing if that takes more than a request may do. */
-  evaluated(): FitResult | undefined {
-    const slice = this.workspaceOf(this.analysis).run(
-      { kind: "fit", effects: [], estimate: false, covariance: "none", report: { tables: true } },
-      REQUEST_BUDGET,
-    );
-    return "result" in slice ? (slice.result as FitOutcome).report : undefined;
-  }
-
   /** A model that NONMEM cannot express must not cost the user the rest of the archive. */
   exported(): File[] {
     try {
@@ -83,7 +73,7 @@ export class Inputs implements Names {
     return this.fit ? withPastFit(this.read, this.request.model, this.fit, isBounded) : this.read;
   }
 
-  private workspaceOf(analysis: Analysis): Workspace {
+  workspaceOf(analysis: Analysis): Workspace {
     const { options, seed = 1 } = this.request;
     const own = EstimationOptions.strip().parse({ ...options, initial: this.fit ? undefined : options?.initial });
     return new Workspace(analysis, own, seed, new Compiler());
