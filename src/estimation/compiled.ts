@@ -32,6 +32,8 @@ export interface Compiled {
   /** Jets of the prediction and its variance: along the η alone for the search of a mode, and along all directions. */
   inner: Kernel;
   full: Kernel;
+  /** Whether the inner jets are of first order only, and solved loosely: for an ODE that is many times cheaper. */
+  isRough: boolean;
 }
 
 export function compileForEstimation(trace: Trace): Compiled {
@@ -55,7 +57,8 @@ export function compileForEstimation(trace: Trace): Compiled {
   const shared = [...parts.shifts, ...prior.mean, ...prior.factor.flat(), prior.offset];
   const etas = parts.etas.length;
   const directions = etas + parts.estimated;
-  const inner = compileKernel(parts, trace.usage, etas);
+  const full = compileKernel(parts, trace.usage, directions);
+  const isRough = full.kinetics?.kind === "ode" && etas > 0 && trace.flag === graph.zero && loadings.length === 0;
   // A variance that is free of η makes FOCE the same as FOCE-I, which is cheaper.
   const etaInputs = trace.ofActiveEtas(trace.random.omega);
   const moving = [...etaInputs, ...trace.amounts, ...trace.carried.map(({ previous }) => previous)];
@@ -65,7 +68,7 @@ export function compileForEstimation(trace: Trace): Compiled {
     isLaplace,
     loadings: loadings.length,
     atZero: etas === 0 ? "nothing" : model.method === "fo" ? "model" : freezes ? "variance" : "nothing",
-    noise: inner.kinetics?.kind === "ode" ? inner.kinetics.tolerance : 0,
+    noise: full.kinetics?.kind === "ode" ? full.kinetics.tolerance : 0,
     slots,
     activeEtas: trace.activeEtas,
     directions,
@@ -75,7 +78,8 @@ export function compileForEstimation(trace: Trace): Compiled {
       [...parts.given.slice(0, parts.estimated), ...shared],
       free,
     ),
-    inner,
-    full: directions === etas ? inner : compileKernel(parts, trace.usage, directions),
+    isRough,
+    inner: directions === etas && !isRough ? full : compileKernel(parts, trace.usage, etas, isRough ? 1 : 2),
+    full,
   };
 }

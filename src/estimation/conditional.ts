@@ -22,6 +22,7 @@ export class Conditional implements Whitened {
   /** The state of the last `measure`. For each observation, the jet of f and then that of R. */
   readonly eta: Float64Array;
   readonly jets: Float64Array;
+  isFull = false;
   directions = 0;
   width = 0;
   /** ∂ℓ/∂e, and ∂²ℓ/∂η_a∂e in rows of `compiled.directions` from the diagonal on. */
@@ -38,6 +39,8 @@ export class Conditional implements Whitened {
   readonly pairs: Float64Array;
   readonly dv: Float64Array;
   first = 0;
+  /** While it is set, it writes the full jets in place of the model. */
+  standIn: { predict(): void } | undefined = undefined;
   private subject = 0;
   private saved?: { parts: Float64Array[]; squares: number };
   private readonly inner: Predictor;
@@ -58,7 +61,7 @@ export class Conditional implements Whitened {
     const binding = { dataset, routing, wanted: dataset.observed };
     this.inner = new Predictor(compiled.inner, binding);
     this.full = new Predictor(compiled.full, binding);
-    this.innerWidth = jetWidth(q, q);
+    this.innerWidth = jetWidth(compiled.isRough ? 0 : q, q);
     this.fullWidth = jetWidth(q, compiled.directions);
     let most = 0;
     for (let subject = 0; subject < dataset.subjects; subject++) most = Math.max(most, dataset.observationsOf(subject));
@@ -133,9 +136,11 @@ export class Conditional implements Whitened {
       eta[a] = value;
       penalty += z[a] * z[a];
     }
-    this.directions = allDirections ? compiled.directions : q;
-    this.width = allDirections ? this.fullWidth : this.innerWidth;
-    if (compiled.atZero === "model") this.linearise();
+    this.isFull = allDirections || this.standIn !== undefined || compiled.inner === compiled.full;
+    this.directions = this.isFull ? compiled.directions : q;
+    this.width = this.isFull ? this.fullWidth : this.innerWidth;
+    if (this.standIn) this.standIn.predict();
+    else if (compiled.atZero === "model") this.linearise();
     else this.predictInto(this, allDirections ? this.full : this.inner, eta);
     if (compiled.atZero !== "nothing") this.freezeVariance();
     const value = this.accumulate() + penalty;
@@ -161,6 +166,11 @@ export class Conditional implements Whitened {
       }
     }
     if (onD) this.groups?.addInformation(this, information, size);
+  }
+
+  /** The full jets alone, after a full measurement. */
+  predictAt(eta: Float64Array): void {
+    this.predictInto(this, this.full, eta);
   }
 
   residuals(): Float64Array {
@@ -210,6 +220,7 @@ export class Conditional implements Whitened {
   private accumulate(): number {
     const { q, jets, width, directions, slope, curvature, dv } = this;
     const stride = slope.length;
+    const isRough = this.compiled.isRough && !this.isFull;
     for (let k = 0; k < stride; k++) slope[k] = 0;
     for (let k = 0; k < curvature.length; k++) curvature[k] = 0;
     let squares = 0;
@@ -238,7 +249,12 @@ export class Conditional implements Whitened {
       const byFR = -byF * w;
       const byRR = w * w * (square - 0.5);
       for (let e = 0; e < directions; e++) slope[e] += byF * jets[f + 1 + e] + byR * jets[v + 1 + e];
-      for (let a = 0, pair = 1 + directions; a < q; a++) {
+      for (let a = 0; isRough && a < q; a++) {
+        for (let b = a; b < q; b++)
+          curvature[a * stride + b] +=
+            w * (jets[f + 1 + a] * jets[f + 1 + b] + 0.5 * w * jets[v + 1 + a] * jets[v + 1 + b]);
+      }
+      for (let a = 0, pair = 1 + directions; !isRough && a < q; a++) {
         const onF = w * jets[f + 1 + a] + byFR * jets[v + 1 + a];
         const onR = byFR * jets[f + 1 + a] + byRR * jets[v + 1 + a];
         for (let e = a; e < directions; e++, pair++) {

@@ -6,14 +6,11 @@ import { inverse, matrix, multiply, submatrix, triangle } from "../numerics/line
 import type { Search } from "../numerics/quasi-newton.ts";
 import { range } from "../numerics/statistics.ts";
 import type { Coordinates } from "./coordinates.ts";
+import { stepOf } from "./hessian.ts";
 import type { LikelihoodSurface } from "./surface.ts";
 
-/**
- * In standard errors. The gradient is exact, so so short a forward difference is accurate to about as much. That of an
- * ODE has the error of its solution, which a longer step must outweigh.
- */
+/** Of the delta method, in standard errors. */
 const STEP = 1e-4;
-const NOISY_STEP = 3e-3;
 /** No parameter's variance may be inflated by the others more than the differences can resolve. */
 const MAX_INFLATION = 1e6;
 
@@ -33,7 +30,7 @@ export function identifiedAxes({ objective, coordinates }: LikelihoodSurface, po
 
 /** The point moved a little along each identified axis. The search's rough Hessian gives the scale. */
 export function movesOf(surface: LikelihoodSurface, { point, hessian }: Search): Float64Array[] {
-  const share = surface.objective.compiled.noise ? NOISY_STEP : STEP;
+  const share = stepOf(surface.objective);
   return identifiedAxes(surface, point).map((axis) => {
     const length = share * Math.min(1 / Math.sqrt(hessian[axis * point.length + axis]), 1);
     return point.with(axis, point[axis] + (point[axis] + length < surface.upper[axis] ? length : -length));

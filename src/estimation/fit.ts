@@ -71,7 +71,7 @@ export interface FitState {
   blocksDone: number;
 }
 
-const START_TOLERANCE = 1e-6;
+const START_TOLERANCE = { warm: 1e-6, cold: 1e-4 };
 const MAX_MODE_SEARCHES = 8;
 /** A converged attempt is preferred to an unconverged one that is at most this much lower, as in PsN. */
 const ACCEPTED_DIFFERENCE = 0.5;
@@ -214,7 +214,7 @@ export class Fitter {
     const point = this.startingPoint();
     const gradient = new Float64Array(point.length);
     const hessian = new Float64Array(point.length ** 2);
-    const tolerance = settings.estimate ? START_TOLERANCE : EXACT;
+    const tolerance = !settings.estimate ? EXACT : this.start.etas ? START_TOLERANCE.warm : START_TOLERANCE.cold;
     const value = yield* surface.sweep(point, { kind: "start", tolerance, values: this.start.etas }, gradient, hessian);
     state.search = undefined;
     if (value === Infinity) {

@@ -11,7 +11,9 @@ const CREEP = { step: 0.5, decrement: 0.01 };
 export const NEAR = 1e-3;
 
 /** How much the relative error of a prediction is magnified in the value. */
-const NOISE = 30;
+export const NOISE = 30;
+/** Rough jets serve down to this decrement, or for so many iterations, and their value is this uncertain. */
+const ROUGH = { decrement: 0.02, iterations: 30, noise: 0.02 };
 
 export class ModeFinder {
   readonly z: Float64Array;
@@ -82,15 +84,24 @@ export class ModeFinder {
    */
   solve(tolerance: number, allDirections: boolean, isClose: boolean): boolean {
     const { conditional, z } = this;
-    const stride = conditional.slope.length;
-    if (!this.stay(allDirections && isClose)) return false;
+    const { isRough } = conditional.compiled;
+    const endsFull = allDirections || isRough;
+    if (!this.stay(endsFull && isClose)) return false;
     for (let iteration = 0, reach = 1; iteration < MAX_ITERATIONS; iteration++) {
       const { decrement, value } = this;
-      if (decrement < Math.max(tolerance, this.floor) && (!allDirections || conditional.directions === stride))
-        return true;
-      const length = this.search(reach, allDirections && decrement * decrement < 4 * tolerance);
-      // No step helps on a kink, such as a lag time that meets a sample. That is a mode too.
-      if (length === 0) return this.stay(allDirections);
+      const { isFull } = conditional;
+      if (decrement < Math.max(tolerance, this.floor) && (isFull || !endsFull)) return true;
+      const isLast = isRough
+        ? (isFull && decrement < 100 * ROUGH.decrement) || decrement < ROUGH.decrement || iteration > ROUGH.iterations
+        : decrement * decrement < 4 * tolerance;
+      const length = this.search(reach, endsFull && isLast);
+      if (length === 0) {
+        if (!this.stay(endsFull)) return false;
+        // No step helps on a kink, such as a lag time that meets a sample. That is a mode too.
+        if (isLast || !isRough) return true;
+        iteration = ROUGH.iterations;
+        continue;
+      }
       for (let a = 0; a < z.length; a++) z[a] = this.trial[a];
       // Far out, ℓ grows exponentially and Newton's steps are all of one short length. Where it is not convex, those
       // of the information are too short as well.
@@ -98,7 +109,7 @@ export class ModeFinder {
       reach = length === reach && isShort ? 2 * reach : 1;
       if (!this.findStep()) return false;
     }
-    return this.decrement < 1 && this.stay(allDirections);
+    return this.decrement < 1 && this.stay(endsFull);
   }
 
   /** Nears the mode that lies straight downhill of z, by short Gauss–Newton steps. Newton's own may leap a ridge. */
@@ -119,7 +130,9 @@ export class ModeFinder {
     const { z, step, trial, decrement, value } = this;
     let length = reach;
     for (let a = 0; a < z.length; a++) length = Math.min(length, longest / Math.abs(step[a]));
-    const rounding = 1e-11 * (1 + Math.abs(value)) + NOISE * this.conditional.compiled.noise;
+    const { isFull, compiled } = this.conditional;
+    const noise = compiled.isRough && !(isFull && allDirections) ? ROUGH.noise : NOISE * compiled.noise;
+    const rounding = 1e-11 * (1 + Math.abs(value)) + noise;
     do {
       for (let a = 0; a < z.length; a++) trial[a] = z[a] + length * step[a];
       const next = this.conditional.measure(trial, allDirections);

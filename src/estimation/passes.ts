@@ -2,7 +2,7 @@
 // parts. Sums over subjects are made within fixed blocks and then over the blocks, so no cut changes a digit.
 import { clamp, range } from "../numerics/statistics.ts";
 import type { Range } from "./evaluation.ts";
-import { addScoreChanges } from "./hessian.ts";
+import { ScoreChanges } from "./hessian.ts";
 import type { Objective, Origin } from "./objective.ts";
 import { type ModesFound, searchModes } from "./other-modes.ts";
 import type { LikelihoodSurface } from "./surface.ts";
@@ -63,10 +63,11 @@ export function runPass(surface: LikelihoodSurface, pass: Pass): Part {
     blocks.subjectsOf([pass.blocks[0] + k, pass.blocks[0] + k + 1]),
   );
   if (pass.kind === "hessian") {
+    const changes = new ScoreChanges(objective, parameters, pass.moved);
     const sums = own.map(() => new Float64Array(pass.moved.length * objective.free));
     return {
       sums,
-      isSound: own.every((block, k) => addScoreChanges(sums[k], objective, parameters, pass.moved, block)),
+      isSound: own.every((block, k) => changes.addInto(sums[k], block)),
     };
   }
   const sums = pass.informs ? own.map(() => new Float64Array(objective.free ** 2)) : [];

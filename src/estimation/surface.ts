@@ -7,7 +7,7 @@ import { clamp } from "../numerics/statistics.ts";
 import type { Compiler } from "../prediction/compiler.ts";
 import { Coordinates } from "./coordinates.ts";
 import { Information } from "./information.ts";
-import { NEAR } from "./mode.ts";
+import { NEAR, NOISE } from "./mode.ts";
 import { Objective, type Origin } from "./objective.ts";
 import { addSums, Blocks, type Part, type Pass, runSteps, type Steps } from "./passes.ts";
 import type { Penalty } from "./penalty.ts";
@@ -23,6 +23,7 @@ export class LikelihoodSurface implements Surface<Pass, Part[]> {
   readonly reach: Float64Array;
   readonly far = 2;
   readonly radius: number;
+  readonly noise: number;
   readonly information: Information;
   readonly blocks: Blocks;
 
@@ -44,6 +45,7 @@ export class LikelihoodSurface implements Surface<Pass, Part[]> {
     this.reach = new Float64Array(axes.map(({ scaled }, k) => (isHeld(k) ? 0 : scaled ? REACH : Infinity)));
     // No step moves the predictions by much more than their own spread, which keeps a search in its basin.
     this.radius = dataset.observations;
+    this.noise = NOISE * this.objective.compiled.noise;
     this.blocks = new Blocks(this.objective);
     this.information = new Information(
       this.objective.conditional,

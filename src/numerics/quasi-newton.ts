@@ -11,6 +11,8 @@ export interface Surface<Request = never, Answer = never> {
   far: number;
   /** The longest step, as s′Hs. */
   radius: number;
+  /** By how much the value may be off. */
+  noise: number;
   /** Fills the gradient, and an approximate Hessian if asked. `expected`, the fall hoped for, sets the accuracy. */
   probe(
     point: Float64Array,
@@ -110,7 +112,7 @@ function* advance<Request, Answer>(
     const gradient = new Float64Array(point.length);
     const hessian = -0.5 * slope * length > surface.far ? new Float64Array(point.length ** 2) : undefined;
     const reached = yield* surface.probe(next, gradient, -slope * length, hessian);
-    if (reached <= value + 1e-4 * length * slope + 0.01 * TOLERANCE) {
+    if (reached <= value + 1e-4 * length * slope + 0.01 * TOLERANCE + surface.noise) {
       surface.accept();
       // Short of a kink the slope is unchanged; only the point beyond it shows the bend.
       const [to, slopes] = beyond && dot(step, gradient) < 0.9 * slope ? beyond : [next, gradient];
@@ -138,7 +140,7 @@ export function* iterate<Request, Answer>(
   const promise = (step?: Float64Array) => (step ? -0.5 * dot(step, search.gradient) : Infinity);
   search.iterations++;
   const step = direction(search, search.hessian, surface);
-  const isFlat = promise(step) < TOLERANCE;
+  const isFlat = promise(step) < TOLERANCE + surface.noise / 2;
   if (step && !isFlat) {
     const before = search.value;
     const moved = yield* advance(search, surface, step);

@@ -41,11 +41,11 @@ function kineticsOf(
   options: Parameters<typeof linearPrograms>[2],
 ) {
   if (dynamics.kind === "closed") return linearPrograms(builder, { ...rest, dynamics }, options);
-  return { programs: odePrograms(builder, split, { ...rest, dynamics }, options, options.derivatives), amounts: [] };
+  return { programs: odePrograms(builder, split, { ...rest, dynamics }, options, options.order), amounts: [] };
 }
 
-/** `directions` counts the η and then the estimated constants; 0 gives values alone. */
-export function compileKernel(split: Split, usage: Usage, directions: number): Kernel {
+/** `directions` counts the η and then the estimated constants; 0 gives values alone. `order` is that of the highest derivatives. */
+export function compileKernel(split: Split, usage: Usage, directions: number, order = directions ? 2 : 0): Kernel {
   const { graph, system } = split;
   const assembler = new Assembler();
   const given = assembler.block(split.inputs);
@@ -56,12 +56,16 @@ export function compileKernel(split: Split, usage: Usage, directions: number): K
       .map(({ node, source }) => ({ register: assembler.register(node), source }));
   const segmentLoads = loads(SEGMENT);
   const recordLoads = loads(EVENT);
-  const jets = new Jets(graph, [...split.etas, ...split.inputs].slice(0, directions), split.etas.length);
+  const jets = new Jets(
+    graph,
+    [...split.etas, ...split.inputs].slice(0, directions),
+    order === 2 ? split.etas.length : 0,
+  );
   const builder = new Builder(graph, jets, assembler);
   const carried = carriedVariables(builder, split);
   builder.span(carried);
   const segments = segmentLoads.length > 0 || carried[0]?.value.stage === SEGMENT;
-  const kinetics = system && kineticsOf(builder, split, system, { ...usage, segments, derivatives: directions > 0 });
+  const kinetics = system && kineticsOf(builder, split, system, { ...usage, segments, order });
   const amounts = new Map(kinetics?.amounts.map((node, c) => [split.amounts[c], node]));
   const results = graph.substitute(split.outputs, amounts).flatMap((node) => jets.of(node));
   const nexts = graph.substitute(

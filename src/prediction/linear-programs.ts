@@ -58,11 +58,11 @@ const GAP = { values: 1e-8, derivatives: 3e-5 };
 export function linearPrograms(
   builder: Builder,
   system: System<ClosedForm>,
-  options: Usage & { segments: boolean; derivatives: boolean },
+  options: Usage & { segments: boolean; order: number },
 ) {
   const { graph: g, jets, assembler } = builder;
   const { dynamics } = system;
-  const body = placed(g, modesOf(g, dynamics, options.derivatives ? GAP.derivatives : GAP.values), dynamics.places);
+  const body = placed(g, modesOf(g, dynamics, options.order ? GAP.derivatives : GAP.values), dynamics.places);
   const modes = options.hasOutput ? withOutput(g, body) : body;
   const inputs = Array.from({ length: Argument.Interval + 1 }, () => g.input(EVENT));
   const [elapsed, amount, statedRate, age, length, starts, ends, count, interval] = inputs;

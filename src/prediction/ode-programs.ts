@@ -56,8 +56,8 @@ export interface OdePrograms {
   routes: OdeRoute[];
 }
 
-/** Relative, per step. */
-const TOLERANCE = { values: 1e-8, derivatives: 1e-6 };
+/** Relative, per step, by the order of derivatives: for predictions, on the way to a mode, and at the mode. */
+const TOLERANCE = [1e-8, 3e-4, 4e-6];
 
 /** The registers of the variables' parts, lower orders first. */
 const byOrder = (variables: readonly JetInput[]) =>
@@ -83,7 +83,7 @@ export function odePrograms(
   split: Split,
   system: System<Ode>,
   usage: Usage,
-  derivatives: boolean,
+  order: number,
 ): OdePrograms {
   const { graph: g, jets, assembler } = builder;
   const { dynamics, dosing, initialAmounts } = system;
@@ -150,7 +150,7 @@ export function odePrograms(
     kind: "ode",
     ...registers,
     shape,
-    tolerance: derivatives ? TOLERANCE.derivatives : TOLERANCE.values,
+    tolerance: TOLERANCE[order],
 
     isSink: amounts.map((node) => !used.has(node)),
     time: assembler.register(time),

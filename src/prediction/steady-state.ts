@@ -6,8 +6,9 @@ import type { Integrator } from "../numerics/ode/integrator.ts";
 import type { OdeSystem } from "./ode-system.ts";
 
 const MAX_ITERATIONS = 30;
-/** Of a compartment's peak. */
+/** Of a compartment's peak: the change that gives the matrix, and the one after which that is made anew. */
 const PERTURBATION = 1e-3;
+const STALE = 3e-3;
 /** Amounts that grow without end change ever less, relatively. This many times those of one cycle, they are given up. */
 const MAX_ACCUMULATION = 1e5;
 
@@ -35,29 +36,46 @@ export class SteadyState {
   solve(cycle: () => void): boolean {
     const { system, integrator, guess } = this;
     const orders = integrator.order;
-    const tolerance = 10 * integrator.accuracy.tolerance;
     guess.set(system.state);
-    let isFound = true;
-    let limit = 0;
-    for (let order = 0; isFound && order <= orders; order++) {
-      integrator.order = order;
-      // The error after a step is about the step times its ratio to the one before.
-      for (let iteration = 0, before = 0; ; iteration++) {
-        const isFresh = order === 0 && (iteration === 0 || !system.shape.isLinear);
-        system.state.set(guess);
-        cycle();
-        const highest = integrator.accuracy.observe(system.state);
-        limit ||= MAX_ACCUMULATION * highest;
-        const change = highest > limit || (isFresh && !this.differentiate(cycle)) ? Number.NaN : this.correct(order);
-        if (change < tolerance || (change * change < tolerance * before && change < 1e-2)) break;
-        isFound = change < Infinity && iteration < MAX_ITERATIONS;
-        if (!isFound) break;
-        before = change;
-      }
-    }
+    integrator.order = 0;
+    const isFound = this.findValues(cycle) && this.findDerivatives(cycle, orders);
     integrator.order = orders;
     system.state.set(guess);
     return isFound;
+  }
+
+  private findValues(cycle: () => void): boolean {
+    const { system, integrator, guess } = this;
+    const tolerance = 10 * integrator.accuracy.tolerance;
+    for (let iteration = 0, before = 0, limit = 0; iteration < MAX_ITERATIONS; iteration++) {
+      system.state.set(guess);
+      cycle();
+      const highest = integrator.accuracy.observe(system.state);
+      limit ||= MAX_ACCUMULATION * highest;
+      const isStale = iteration === 0 || (!system.shape.isLinear && before > STALE);
+      if (!(highest <= limit) || (isStale && !this.differentiate(cycle))) return false;
+      const change = this.correct(0);
+      // The error after a step is about the step times its ratio to the one before.
+      if (change < tolerance || (change < STALE && change * change < tolerance * before)) return true;
+      before = change;
+    }
+    return false;
+  }
+
+  /** Each cycle corrects one order more, and the lower ones again. The matrix is good enough for few to be needed. */
+  private findDerivatives(cycle: () => void, orders: number): boolean {
+    for (let iteration = 1; orders > 0 && iteration < MAX_ITERATIONS; iteration++) {
+      this.integrator.order = Math.min(iteration, orders);
+      this.system.state.set(this.guess);
+      cycle();
+      this.correct(0);
+      const change = this.correct(1);
+      if (this.integrator.order === 2) this.correct(2);
+      if (Number.isNaN(change) || change < Math.sqrt(this.integrator.accuracy.tolerance) / 2) {
+        if (this.integrator.order === orders) return !Number.isNaN(change);
+      }
+    }
+    return orders === 0;
   }
 
   /** After `solve`: whether a linear model forgets its present state within this many cycles. */

@@ -71,6 +71,7 @@ describe("the optimiser", () => {
       reach: [1, 1],
       far: Infinity,
       radius: Infinity,
+      noise: 0,
       probe: (point, gradient) => ({
         [Symbol.iterator]: () => ({ next: () => ({ done: true, value: evaluate(point, gradient) }) }),
       }),

@@ -8,8 +8,8 @@ const request = {
   ...inputsOf(
     `$SUBROUTINES ADVAN13\n$MODEL NCOMP=1\n$PK\nVM = THETA(1) * EXP(ETA(1))\nS1 = THETA(2) * EXP(ETA(2))
 $DES\nDADT(1) = -VM * A(1) / (THETA(3) + A(1))\n$ERROR\nY = F * (1 + EPS(1))
-$THETA (0,40) (0,40) (0,200)\n$OMEGA 0.1 0.1\n$SIGMA 0.04\n$EST METHOD=1 INTER`,
-    bolusRows(1200).map(({ ID, TIME, AMT, DV }) => ({ ID, TIME, AMT, DV: DV ?? 0 })),
+$THETA (0,40) (0,40) (0,200)\n$OMEGA 0.1 0.1\n$SIGMA 0.04\n$EST METHOD=1 INTER\n$COV`,
+    bolusRows(2000).map(({ ID, TIME, AMT, DV }) => ({ ID, TIME, AMT, DV: DV ?? 0 })),
   ),
 };
 

@@ -37,7 +37,7 @@ export class RadauStep {
     this.filter = new LU(n);
     this.own = new Float64Array(n * n);
     this.x = new Float64Array(3 * n);
-    this.slack = 0.1 / Math.cbrt(accuracy.tolerance);
+    this.slack = 0.2 / Math.cbrt(accuracy.tolerance);
   }
 
   /** Moves the state from `y`, where it has this slope and Jacobian, and returns the error; NaN if there is no solution. */

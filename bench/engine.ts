@@ -1,0 +1,8 @@
+// The engine without a server, for the benchmark's first column.
+import { FitRequest } from "../schemas/fit.ts";
+import * as stateless from "../src/jobs/stateless.ts";
+import { useBackend } from "../src/language/native.ts";
+
+if (process.env.COVARIUM_BACKEND !== "interpreter") useBackend((_, emit) => new WebAssembly.Module(emit()));
+
+export const fit = (request) => stateless.fit(FitRequest.parse(request), Infinity);

@@ -1,0 +1,50 @@
+// Times nlmixr2 on a benchmark model, if Rscript is on the path and has it.
+import { spawnSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+
+const rscript = (...args) =>
+  spawnSync("Rscript", args, { encoding: "utf8", env: { ...process.env, OMP_NUM_THREADS: "1" } });
+
+export const hasNlmixr2 = () => rscript("-e", "library(nlmixr2est)").status === 0;
+
+const SETTINGS = ["", 'outerOpt = "bobyqa"', 'outerOpt = "lbfgsb3c"', "sigdig = 4"];
+/** Its objective differs a little from NONMEM's, so a setting has reached the optimum if it is this near our OFV. */
+const NEAR = 0.5;
+
+function scriptOf({ peer }, { parameters, error }, file) {
+  const entries = Object.entries(parameters);
+  const values = entries.flatMap(([name, { initial, fixed, iiv }]) => [
+    `t${name} <- ${fixed ? "fix" : ""}(${Math.log(initial)})`,
+    ...(iiv ? [`e${name} ~ ${iiv.variance}`] : []),
+  ]);
+  // Upper-case names would be taken for linCmt()'s own.
+  const own = (code) => code.replace(new RegExp(`\\b(${Object.keys(parameters).join("|")})\\b`, "g"), "p.$1");
+  const draws = entries.map(([name, { iiv }]) => `${name} <- exp(t${name}${iiv ? ` + e${name}` : ""})`);
+  return `suppressMessages(library(nlmixr2est))
+rxode2::setRxThreads(1)
+data <- read.csv(${JSON.stringify(file)})
+data$EVID <- as.integer(data$AMT > 0)
+f <- function() {
+ini({\n${values.join("\n")}\nprop.sd <- ${error.proportional.sd}\nadd.sd <- ${error.additive.sd}\n})
+model({\n${own([...draws, peer].join("\n"))}\ncp ~ add(add.sd) + prop(prop.sd)\n})
+}
+common <- list(print = 0, covMethod = "", calcTables = FALSE, rxControl = rxode2::rxControl(covsInterpolation = "nocb"))
+for (own in list(${SETTINGS.map((setting) => `list(${setting})`)})) try({
+  fit <- suppressWarnings(suppressMessages(nlmixr2(f, data, "focei", do.call(foceiControl, c(common, own)))))
+  cat("\\nfit", fit$objf, fit$time$optimize, "\\n")
+})`;
+}
+
+/** The seconds of its search alone, without compilation: the least of the settings that reach `ofv`, else of its lowest. */
+export function timeNlmixr2(kind, model, folder, ofv) {
+  writeFileSync(join(folder, "fit.R"), scriptOf(kind, model, join(folder, "data.csv")));
+  const { stdout, stderr } = rscript(join(folder, "fit.R"));
+  const runs = [...stdout.matchAll(/^fit (\S+) (\S+)/gm)].map(([, own, seconds]) => ({
+    above: own - ofv,
+    seconds: +seconds,
+  }));
+  if (runs.length === 0) throw new Error(stderr);
+  const level = Math.max(NEAR, Math.min(...runs.map(({ above }) => above)));
+  return runs.filter(({ above }) => above <= level).sort((a, b) => a.seconds - b.seconds)[0];
+}
