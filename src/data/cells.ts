@@ -38,6 +38,7 @@ export class CellReader {
   }
 
   read(cell: string, row: number, column: string): number {
+    if (isNull(cell)) return Number.NaN;
     const value = this.parse(cell);
     if (value === undefined || Math.abs(value) === Infinity) {
       this.report(`${quoted(cell)} is not a number`, { row, column });

@@ -31,8 +31,11 @@ export const cellsOf = (sheet: Sheet, line: number): string[] =>
 
 /** Judged on the last lines, since titles stand at the top and may hold any punctuation. */
 function separatorOf(text: string): string {
-  const tail = text.trimEnd().slice(-4000);
-  const lines = tail.replace(/"[^"\n]*"/g, "").split(/[\r\n]+/, 40);
+  const end = text.trimEnd().length;
+  let start = end;
+  for (let count = 0; count < 20 && start > 1; count++) start = text.lastIndexOf("\n", start - 2) + 1;
+  const tail = text.slice(Math.max(start, end - 2 * MAX_LINE_CHARACTERS), end);
+  const lines = tail.replace(/"[^"\n]*"/g, "").split(/[\r\n]+/);
   const typical = (pattern: RegExp) => lines.filter((line) => pattern.test(line)).length * 2 >= lines.length;
   if (typical(/;.*;/)) return ";";
   // Blanks between numbers as well as tabs mean that the tabs only align.

@@ -21,6 +21,8 @@ const MAX_SWEEPS = 8;
 const LEAST_GAIN = 0.005;
 /** The pooled fit looks at no more subjects than this. */
 const SUBJECTS = { mammillary: 100, differential: 40 };
+/** A check runs before a job is accepted, so its work is bounded. */
+const CHECK_WORK = 2e8;
 
 /** A pattern search by ever smaller factors. */
 function pooledThetas(model: Model, rough: number[], misfit: (theta: number[]) => number): number[] {
@@ -127,8 +129,24 @@ export function withStartingValues(model: Model, all: Dataset, compiler: Compile
   return { ...model, initial: estimatesAt(theta, spreads) };
 }
 
+/** As many of the first subjects as `budget` pays for. Only differential equations can make that fewer than all. */
+function affordable(model: Model, dataset: Dataset, compiler: Compiler, budget: number): Dataset {
+  const probed = SUBJECTS.differential;
+  if (model.kinetics?.kind !== "differential" || dataset.subjects < 5 * probed) return dataset;
+  const probe = new Evaluator(model, dataset.select(range(probed)), compiler);
+  probe.evaluate(model.initial);
+  const count = Math.max(Math.floor((probed * budget) / probe.work), probed);
+  return count < dataset.subjects ? dataset.select(range(count)) : dataset;
+}
+
 /** What makes the likelihood undefined at the starting values, record by record. */
-export function* startingFaults(model: Model, dataset: Dataset, compiler: Compiler): Generator<InputError> {
+export function* startingFaults(
+  model: Model,
+  all: Dataset,
+  compiler: Compiler,
+  budget = CHECK_WORK,
+): Generator<InputError> {
+  const dataset = affordable(model, all, compiler, budget);
   const evaluator = new Evaluator(model, dataset, compiler);
   const values = evaluator.evaluate(model.initial);
   const { dv, observed, table } = dataset;
@@ -152,6 +170,6 @@ export function* startingFaults(model: Model, dataset: Dataset, compiler: Compil
 }
 
 /** Refuses a model whose likelihood is not defined at its starting values, and says at which record. */
-export function checkStartingValues(model: Model, dataset: Dataset, compiler: Compiler): void {
-  for (const fault of startingFaults(model, dataset, compiler)) throw fault;
+export function checkStartingValues(model: Model, dataset: Dataset, compiler: Compiler, budget = CHECK_WORK): void {
+  for (const fault of startingFaults(model, dataset, compiler, budget)) throw fault;
 }

@@ -20,9 +20,9 @@ import { effectSites, resolveEffect, resolveEstimable, siteOf } from "../model/e
 import { equationsText } from "../model/export/text.ts";
 import { hasOccasions } from "../model/json/parameters.ts";
 import { jsonConventions } from "../model/json/records.ts";
-import type { Model } from "../model/model.ts";
+import { codeOf, type Model } from "../model/model.ts";
 import { STREAM, surveyControlStream } from "../model/nonmem/import.ts";
-import { unknownNames } from "../model/references.ts";
+import { referencesOf, unknownNames } from "../model/references.ts";
 import { range } from "../numerics/statistics.ts";
 import { Compiler } from "../prediction/compiler.ts";
 import { compileForEstimation } from "./compiled.ts";
@@ -112,7 +112,10 @@ function checkTogether(
   findings: Findings,
   warnings: string[],
 ): Model | undefined {
-  const unknown = unknownNames(read.references, dataset.table);
+  const references = read.json
+    ? read.references
+    : referencesOf([{ pointer: STREAM, statements: codeOf(read.model) }], read.model);
+  const unknown = unknownNames(references, dataset.table);
   for (const error of unknown) findings.take(error);
   const analysis = findings.attempt(() => joinData({ ...read, references: [], effects: [], warnings: [] }, dataset));
   if (!analysis) return undefined;

@@ -107,9 +107,17 @@ export function expressionsOf(statements: readonly Statement[]): Expression[] {
   );
 }
 
+type Assignment = Extract<Statement, { kind: "assign" }>;
+
 /** Every assignment, in the order of the text, whatever IF it stands in. */
-export function assignmentsOf(statements: readonly Statement[]): Extract<Statement, { kind: "assign" }>[] {
-  return statements.flatMap((it) => (it.kind === "assign" ? [it] : assignmentsOf([...it.yes, ...it.no])));
+export function assignmentsOf(statements: readonly Statement[]): Assignment[] {
+  const assignments: Assignment[] = [];
+  const visit = (it: Statement) => {
+    if (it.kind === "assign") assignments.push(it);
+    else for (const branch of [it.yes, it.no]) branch.forEach(visit);
+  };
+  statements.forEach(visit);
+  return assignments;
 }
 
 export const targetsOf = (statements: readonly Statement[]): Set<string> =>

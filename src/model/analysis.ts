@@ -26,6 +26,7 @@ export interface ReadModel {
   effects: Effect[];
   json?: JsonModel;
   layout?: Layout;
+  /** The columns that a JSON model's code reads, with their places in the request. */
   references: Reference[];
   settings: Settings;
   warnings: string[];
@@ -44,15 +45,8 @@ export interface Analysis {
 
 /** A JSON model that does not list its occasions takes them from `dataset`. */
 export function readModel(input: ModelInput, dataset?: Dataset): ReadModel {
-  if ("nonmem" in input) {
-    const imported = within(STREAM, () => importControlStream(input.nonmem));
-    const { model } = imported;
-    return {
-      ...imported,
-      effects: [],
-      references: referencesOf([{ pointer: STREAM, statements: codeOf(model) }], model),
-    };
-  }
+  if ("nonmem" in input)
+    return { ...within(STREAM, () => importControlStream(input.nonmem)), effects: [], references: [] };
   const { model, pieces, amounts } = within("/model", () => lowerJson(input, occasionsOf(input, dataset)));
   const settings: Settings = { method: model.method, estimate: true, covariance: "sandwich", modeStarts: 0 };
   return {
@@ -87,10 +81,8 @@ export function joinData(
   dataset: Dataset,
 ): Analysis {
   const warnings = [...own, ...dataset.warnings];
-  if (json) {
-    for (const error of unknownNames(references, dataset.table)) throw error;
-    checkRecords(json, dataset);
-  }
+  for (const error of unknownNames(references, dataset.table)) throw error;
+  if (json) checkRecords(json, dataset);
   const measured = dataset.table.has("DV") ? read : uncensored(read);
   const model = hasLabels(codeOf(read))
     ? withCode(measured, (code, part) => within(read.origin[part], () => withLabels(code, dataset, warnings)))

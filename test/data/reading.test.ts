@@ -27,6 +27,10 @@ describe.each([
     ["with units in the header", (text) => text.replace("TIME,AMT,DV,WT", "Time (h),AMT [mg],DV (mg/L),WT(kg)")],
     ["with its header repeated", (text) => text.replace("\n3,0,", "\nID,TIME,AMT,DV,WT\n3,0,")],
     ["with -99 for no dose", (text) => text.replace(/^(\d+,\d+),\.,/gm, "$1,-99,")],
+    [
+      "with a long note at its end",
+      (text) => `${eachLine(text, (line, k) => `${line},${k ? "" : "NOTE"}`)}${"so ".repeat(3000)}`,
+    ],
     ["in lower case", (text) => text.toLowerCase()],
     ["with tabs", (text) => text.replaceAll(",", "\t")],
     ["with semicolons and decimal commas", (text) => text.replaceAll(",", ";").replace(/(\d)\.(\d)/g, "$1,$2")],

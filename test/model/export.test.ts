@@ -31,7 +31,7 @@ describe("an export", () => {
 
   it("of a search's final model has its OFV", () => {
     const effects = [effect("CL", "WT", "power"), effect("V", "WT", "power"), effect("CL", "SEX", "categorical")];
-    const { final } = analyse({ kind: "scm", model: bolusModel, data, effects });
+    const { final } = analyse({ kind: "scm", model: bolusModel, data, effects, rules: { direction: "forward" } });
     expect(final.relations.length).toBeGreaterThan(0);
     expect(reimportedOfv({ model: bolusModel, data, fit: final })).toBeCloseTo(final.ofv, 6);
   });

@@ -9,6 +9,7 @@ import {
   namesIn,
   number,
   type Statement,
+  targetsOf,
   termsOf,
 } from "../../language/syntax.ts";
 import { Call, decided } from "../calls.ts";
@@ -28,6 +29,7 @@ export interface Code {
   callFlag: number;
   /** Whether it had statements, for simulations only, that could not be read. */
   isCut: boolean;
+  testsCall: boolean;
 }
 
 /** Without comments, and with a continued statement all in its first line. */
@@ -47,7 +49,7 @@ function callFlagOf(line: string): number | undefined {
 }
 
 export function readCode(records: readonly ControlRecord[], { replacements, selections }: Abbreviations): Code {
-  const code: Code = { statements: [], callFlag: -1, isCut: false };
+  const code: Code = { statements: [], callFlag: -1, isCut: false, testsCall: false };
   const selected = new Set<string>();
   let growth = 0;
   const replace = (word: string) => {
@@ -68,12 +70,21 @@ export function readCode(records: readonly ControlRecord[], { replacements, sele
         /^['"]/.test(word) ? word : (replace(word) ?? word.replace(/\w+/g, (part) => replace(part) ?? part)),
       );
     });
-    const readable = withoutForeignCode(lines);
+    code.testsCall ||= lines.some((line) => line.includes("ICALL"));
+    const readable = code.testsCall ? withoutForeignCode(lines) : lines;
     code.isCut ||= readable.some((line, k) => line !== lines[k]);
     code.statements = code.statements.concat(parse(readable.join("\n"), record.line));
   }
   const choices = [...selected].flatMap((variable) => selections.get(variable) ?? []);
   return { ...code, statements: [...parse(choices.join("\n"), Number.NaN), ...code.statements] };
+}
+
+function checkReserved({ pk, des, error }: Record<Part, Statement[]>, declared: Abbreviations["declared"]): void {
+  const all = [...pk, ...des, ...error];
+  for (const { target, line } of assignmentsOf(all)) if (RESERVED.test(target)) unsupported(target, line);
+  for (const { target, line } of assignmentsOf(pk)) if (RESERVED_IN_PK.test(target)) unsupported(target, line);
+  const used = new Set(declared.length ? [...targetsOf(all), ...namesIn(all)] : []);
+  for (const { text, line } of declared) if (used.has(text)) unsupported(`DECLARE ${text}`, line);
 }
 
 /**
@@ -87,40 +98,28 @@ export function fittedCode(
 ): Record<Part, Statement[]> & { skipsSimulation: boolean } {
   const parts = [code.pk, code.des, code.error];
   const [pk, des, error] = parts.map(({ statements }) => decided(statements, Call.estimation));
-  const live = [...pk, ...des, ...error];
-  const assignments = new Set(assignmentsOf(live));
-  const assigned = new Set([...assignments].map(({ target }) => target));
-  const read = namesIn(live);
-  for (const { target, line } of assignments) if (RESERVED.test(target)) unsupported(target, line);
-  for (const { target, line } of assignmentsOf(pk)) if (RESERVED_IN_PK.test(target)) unsupported(target, line);
-  for (const { text, line } of declared) if (assigned.has(text) || read.has(text)) unsupported(`DECLARE ${text}`, line);
+  checkReserved({ pk, des, error }, declared);
+  if (!parts.some(({ testsCall }) => testsCall)) return { pk, des, error, skipsSimulation: false };
 
+  const live = [...pk, ...des, ...error];
+  const [assignments, assigned, read] = [new Set(assignmentsOf(live)), targetsOf(live), namesIn(live)];
   const onlyAt = (icall: number, own = parts) =>
     assignmentsOf(own.flatMap(({ statements }) => decided(statements, icall))).filter((it) => !assignments.has(it));
   const isUnset = ({ target }: { target: string }) =>
     read.has(target) && !assigned.has(target) && !columns.includes(target);
   const [early] = Call.initialisation.flatMap((icall) => onlyAt(icall)).filter(isUnset);
   if (early) unsupported(`A value that ${early.target} keeps from ICALL 0 or 1`, early.line);
-  const zeros = [
-    ...new Set(
-      onlyAt(Call.simulation)
-        .filter(isUnset)
-        .map(({ target }) => target),
-    ),
-  ].map((target) => assign(target, number(0)));
+  // What only a simulation sets is 0 in a fit.
+  const zeros = [...targetsOf(onlyAt(Call.simulation).filter(isUnset))].map((target) => assign(target, number(0)));
   const isPlain =
     !parts.some(({ isCut }) => isCut) &&
     onlyAt(Call.simulation, [code.pk, code.des]).length === 0 &&
     onlyAt(Call.simulation, [code.error]).every(({ target }) => target !== "DV" && !target.includes("("));
-  const withZeros = (own: Statement[], isFirst: boolean) => (isFirst ? [...zeros, ...own] : own);
+  const kept = isPlain ? decided(code.error.statements, Call.estimation, Call.simulation) : error;
   return {
-    pk: withZeros(pk, pk.length > 0),
     des,
-    error: withZeros(
-      isPlain ? decided(code.error.statements, Call.estimation, Call.simulation) : error,
-      pk.length === 0,
-    ),
     skipsSimulation: !isPlain,
+    ...(pk.length ? { pk: [...zeros, ...pk], error: kept } : { pk, error: [...zeros, ...kept] }),
   };
 }
 

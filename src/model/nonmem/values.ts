@@ -6,7 +6,7 @@ import { type ControlRecord, invalid, type Word, wordsOf } from "./records.ts";
 
 const WORD = /[-+]?(?:\d+\.?\d*|\.\d+)(?:[ED][-+]?\d+)?|[-+]?[A-Z]\w*|\S/gi;
 /** Enough for the largest block and its prior, each value with brackets and FIX. */
-const MAX_WORDS = 10 * LIMITS.randomEffects ** 2;
+const MAX_WORDS = 3 * LIMITS.randomEffects ** 2;
 
 export function numberOf({ text }: Word): number | undefined {
   if (/^[-+]?INF(INITY)?$/i.test(text)) return text.startsWith("-") ? -Infinity : Infinity;
@@ -17,6 +17,10 @@ export function numberOf({ text }: Word): number | undefined {
 export function valueWords(record: ControlRecord): Word[] {
   const words: Word[] = [];
   const source = wordsOf(record, WORD);
+  const checkLength = (length: number, line: number) => {
+    if (length > MAX_WORDS) throw new InputError("limit-exceeded", `$${record.name} has too many values`, { line });
+  };
+  checkLength(source.length, record.line);
   for (let k = 0; k < source.length; k++) {
     const { line } = source[k];
     const text = source[k].text.toUpperCase();
@@ -28,8 +32,7 @@ export function valueWords(record: ControlRecord): Word[] {
     const group = words.slice(words.findLastIndex((word) => word.text === "("));
     if (!Number.isInteger(count) || count < 1 || group[0].text !== "(")
       invalid("A repeat has the form (value)x3", line);
-    if (words.length + count * group.length > MAX_WORDS)
-      throw new InputError("limit-exceeded", `$${record.name} has too many values`, { line });
+    checkLength(words.length + count * group.length, line);
     for (let copy = 1; copy < count; copy++) for (const word of group) words.push(word);
   }
   return words;
