@@ -50,7 +50,9 @@ export const ForestRequest = z
       .default([])
       .describe("Combinations of covariate values."),
     parameters: z.array(Name).max(50).optional().describe("Default: those that some row changes."),
-    regimen: Regimen.optional().describe("For the exposures. Default: the data's median dose and interval."),
+    regimen: Regimen.nullish().describe(
+      "For the exposures; null for none. Default: the data's median dose and interval.",
+    ),
     uncertainty: z.enum(["draws", "sir", "bootstrap"]).default("draws").describe("draws: from the covariance step."),
     draws: z.int().min(20).max(10_000).default(1000),
     level: Probability.default(0.9),

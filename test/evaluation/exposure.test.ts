@@ -50,6 +50,30 @@ describe("exposures", () => {
     expectNear(typical({ ...bolusModel, parameters }, regimen, records)[0], 0.8 * 25, 1e-5);
   });
 
+  it("carry a new amount into a column of the dose, and a formulation over from the dose record", () => {
+    const model = {
+      nonmem: `$PROBLEM
+$INPUT ID TIME AMT DV MDV DOSE FORM
+$DATA data.csv
+$SUBROUTINES ADVAN1 TRANS2
+$PK
+CL = THETA(1) * DOSE / 100
+V = 40 * EXP(ETA(1))
+F1 = FORM / 4
+S1 = V
+$ERROR
+Y = F + EPS(1)
+$THETA 4
+$OMEGA 0.1
+$SIGMA 1`,
+    };
+    const records = [
+      { TIME: 0, AMT: 10, DV: 0, MDV: 1, DOSE: 10, FORM: 2 },
+      { TIME: 1, AMT: 0, DV: 0, MDV: 1, DOSE: 10, FORM: 0 },
+    ];
+    expectNear(typical(model, { amount: 200, interval: 12 }, records)[0], (0.5 * 200) / 8, 1e-5);
+  });
+
   it("of oral doses with a lag peak where the closed form does", () => {
     const parameters = { ...bolusModel.parameters, KA: { initial: 1.5 }, LAG: { initial: 0.7 } };
     const [auc, cmax] = typical({ ...bolusModel, parameters }, { amount: 100, interval: 200, doses: 1 });
@@ -102,6 +126,13 @@ describe("forest", () => {
     const [low, high] = result.rows;
     expect(result.regimen).toEqual({ amount: 100, interval: 18, doses: 1 });
     expectNear(high.ratios[0].ratio / low.ratios[0].ratio, (high.covariates.WT / low.covariates.WT) ** 0.75, 1e-9);
+  });
+
+  it("has a row for a level that subjects take only later, and can do without exposures", () => {
+    const data = { rows: rows.map((row) => ({ ...row, FED: +(row.TIME > 10) })) };
+    const model = { ...bolusModel, equations: "CL = CL * 1.5**FED" };
+    const result = analyse({ kind: "forest", model, data, regimen: null, draws: 20 });
+    expect(result.rows).toMatchObject([{ covariates: { FED: 1 }, ratios: [{ ratio: expect.closeTo(1.5, 9) }] }]);
   });
 
   it("gives frem's univariate effects", () => {

@@ -1,7 +1,7 @@
 // The reference subject of a forest plot, and the rows that are compared with it.
 import type { ForestRequest } from "../../../schemas/exposure.ts";
-import { within } from "../../../schemas/input-error.ts";
-import { baselineValues, levelsByFrequency } from "../../data/covariates.ts";
+import { refuse, within } from "../../../schemas/input-error.ts";
+import { levelsByFrequency } from "../../data/covariates.ts";
 import { quantile, sorted } from "../../numerics/statistics.ts";
 import { requireColumn } from "../strata.ts";
 import { isRecordItem, type Profiles, type Values } from "./profiles.ts";
@@ -25,20 +25,18 @@ function describe(profiles: Profiles, covariate: Covariate, { frem }: ForestRequ
   const { dataset, effects } = profiles.analysis;
   requireColumn(dataset, name, `${pointer}/name`);
   const codeOf = (level: number | string, at: string) => profiles.valuesOf({ [name]: level }, `${pointer}/${at}`)[name];
-  const known = sorted(baselineValues(dataset, name).filter((value) => !Number.isNaN(value)));
+  const histories = profiles.historiesOf(name).filter((values) => values.length);
+  if (histories.length === 0) refuse(pointer, `${name} is missing for every subject`);
+  const known = sorted(histories.map(([first]) => first));
   const effect = effects.find((it) => it.covariate === name);
   const inFrem = frem?.find((it) => it.name === name);
   const isCategorical =
     covariate.categorical ??
-    (effect?.levels !== undefined || !!inFrem?.categorical || !!dataset.labels(name) || new Set(known).size <= 2);
-  const levels = isCategorical
-    ? within(pointer, () =>
-        levelsByFrequency(
-          name,
-          Array.from(known, (it) => [it]),
-        ),
-      )
-    : undefined;
+    (effect?.levels !== undefined ||
+      !!inFrem?.categorical ||
+      !!dataset.labels(name) ||
+      new Set(histories.flat()).size <= 2);
+  const levels = isCategorical ? within(pointer, () => levelsByFrequency(name, histories)) : undefined;
   const reference =
     covariate.reference === undefined
       ? (effect?.centre ?? levels?.[0] ?? quantile(known, 0.5))

@@ -9,8 +9,8 @@ import { dot } from "../../numerics/linear.ts";
 import { range } from "../../numerics/statistics.ts";
 import { FitBook } from "../../selection/fit-book.ts";
 import { jointOmega } from "../../selection/frem/analysis.ts";
-import { codedValue, type DescribedDesign, fremDesign } from "../../selection/frem/design.ts";
-import { type FremFit, fitFrem } from "../../selection/frem/estimate.ts";
+import { codedValue, type DescribedDesign, type DescribedVariable, fremDesign } from "../../selection/frem/design.ts";
+import { fitFrem } from "../../selection/frem/estimate.ts";
 import { regression } from "../../selection/frem/subsets.ts";
 import { normalDraws } from "../../selection/sampling.ts";
 import { DEFAULT_ITERATIONS, sir, sirWarnings } from "../../selection/sir/sir.ts";
@@ -40,23 +40,23 @@ export function sourceOf(examination: Examination, request: ForestRequest) {
   const bootstrap = resampler(examination, [], seed);
   const count = model.omega.names.length;
 
-  /** The η that a FREM model expects of each row, given only the covariates that the row names. */
+  /** The η that a FREM model expects of the reference subject, each row's moved by only the covariates that it names. */
   function etasAt(own: DescribedDesign, point: Float64Array, reference: Values, sets: Values[]): Float64Array {
     const { variables } = own;
-    const frem = { model, coordinates, design: own, covariateModel: model.covariateModel as CovariateModel };
-    const omega = jointOmega(frem as FremFit, point);
+    const covariateModel = model.covariateModel as CovariateModel;
+    const omega = jointOmega({ model, coordinates, design: own, covariateModel }, point);
+    const shifts = (known: number[], distanceOf: (variable: DescribedVariable) => number) => {
+      const places = known.map((k) => own.etas.length + k);
+      const distances = known.map((k) => distanceOf(variables[k]));
+      return regression(omega, own.etas.length, places).coefficients.map((row) => dot(row, distances));
+    };
+    const coded = (variable: DescribedVariable, values: Values) => codedValue(variable, values[variable.covariate]);
+    const origin = shifts(range(variables.length), (it) => coded(it, reference) - it.mean);
     const etas = new Float64Array(sets.length * count);
     sets.forEach((set, row) => {
       const known = range(variables.length).filter((k) => variables[k].covariate in set);
-      const distances = known
-        .map((k) => variables[k])
-        .map((it) => codedValue(it, set[it.covariate]) - codedValue(it, reference[it.covariate]));
-      const { coefficients } = regression(
-        omega,
-        own.etas.length,
-        known.map((k) => own.etas.length + k),
-      );
-      for (const [p, eta] of own.etas.entries()) etas[row * count + eta] = dot(coefficients[p], distances);
+      const moves = shifts(known, (it) => coded(it, set) - coded(it, reference));
+      for (const [p, eta] of own.etas.entries()) etas[row * count + eta] = origin[p] + moves[p];
     });
     return etas;
   }

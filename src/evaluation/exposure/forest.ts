@@ -11,7 +11,7 @@ import { typicalRegimen } from "./administration.ts";
 import { Dosing } from "./dosing.ts";
 import { rowsOf } from "./forest-rows.ts";
 import { sourceOf } from "./forest-source.ts";
-import { Profiles } from "./profiles.ts";
+import { Profiles, type Values } from "./profiles.ts";
 
 const CURVES_PER_TASK = 2000;
 /** Draws times rows times quantities, which the coordinator holds at once. */
@@ -45,8 +45,8 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult> {
   const { model, dataset, analysis, compiler, tasks } = examination;
   const profiles = new Profiles(analysis, compiler);
   const source = sourceOf(examination, request);
-  const regimen = request.regimen ?? typicalRegimen(dataset);
-  const dosing = regimen && new Dosing(profiles, regimen, "/regimen");
+  const regimen = request.regimen === undefined ? typicalRegimen(dataset) : request.regimen;
+  const dosing = regimen ? new Dosing(profiles, regimen, "/regimen") : undefined;
   request.parameters?.forEach((name, k) => {
     if (!profiles.inputs.ofVariable.has(name)) refuse(`/parameters/${k}`, `The model has no parameter ${name}`);
   });
@@ -60,7 +60,8 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult> {
   /** For each point, the quantities of the reference subject and then of each row. */
   const measureAll = tasks.define((points: Float64Array[], budget, from?: Turns<Float64Array>) => {
     const curves = dosing?.curves(subjects);
-    const design = curves?.dataset ?? profiles.datasetOf(subjects, () => [{}]);
+    const design =
+      curves?.dataset ?? profiles.datasetOf(subjects, () => [dataset.events ? { TIME: 0, EVID: 2 } : ({} as Values)]);
     // The kinetics' parameters are those of a dose record, where a column of the doses has its value.
     const wanted = new Uint8Array(design.table.size);
     for (const first of design.starts.subarray(0, -1)) wanted[first] = 1;
@@ -102,7 +103,7 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult> {
       const shown = range(names.length).filter(
         (k) => request.parameters || k >= parameters.length || shownRows.some((row) => changes(row, k)),
       );
-      const levelsOf = (values: Record<string, number>) =>
+      const levelsOf = (values: Values) =>
         Object.fromEntries(Object.entries(values).map(([name, code]) => [name, profiles.levelOf(name, code)]));
       const broken = draws.filter((values) =>
         values.some((value, k) => Number.isNaN(value) && !Number.isNaN(fitted[k])),

@@ -9,7 +9,7 @@ import type { Analysis } from "../../model/analysis.ts";
 import { range } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { inputsOf } from "../../simulation/inputs.ts";
-import { requireColumn } from "../strata.ts";
+import { informedSubjects, requireColumn } from "../strata.ts";
 
 export type Values = Record<string, number>;
 
@@ -23,10 +23,30 @@ export interface Profile {
 export const isRecordItem = (name: string): boolean =>
   EVENT_ITEMS.has(name) || /^(ID|TIME|TAD|DV|DVID|YTYPE|L2)$/.test(name);
 
+interface Column {
+  values: Float64Array;
+  /** Such as a formulation, which many files give on dose records only. */
+  isOfDoses: boolean;
+  /** These follow a new regimen: a column DOSE, or a synonym in $INPUT. */
+  isAmount: boolean;
+  isTime: boolean;
+}
+
+function columnOf({ events }: Dataset, values: Float64Array): Column {
+  const isOnDose = (k: number) => !!events && isDose(events.evid[k]);
+  const isUsed = !!events && values.some(Boolean);
+  return {
+    values,
+    isOfDoses: isUsed && values.every((value, k) => !value || isOnDose(k)),
+    isAmount: isUsed && events.amount.some(Boolean) && values.every((it, k) => !isOnDose(k) || it === events.amount[k]),
+    isTime: isUsed && values.every((value, k) => value === events.time[k]),
+  };
+}
+
 export class Profiles {
   readonly dataset: Dataset;
   readonly inputs: ReturnType<typeof inputsOf>;
-  private readonly columns: { name: string; values: Float64Array; isOfDoses: boolean; mirrors?: string }[];
+  private readonly columns = new Map<string, Column>();
 
   /** Each subject stands as at its first observation, or with `isCurrent` as at its last record. */
   constructor(
@@ -35,23 +55,13 @@ export class Profiles {
     private readonly isCurrent = false,
   ) {
     const { model, dataset } = analysis;
-    const { events } = dataset;
     this.dataset = dataset;
     this.inputs = inputsOf(model, dataset, compiler);
     // A column that an effect reads keeps its missing values, so that view comes last and stands.
-    const views = new Map(this.inputs.views.toSorted((a, b) => +a.covariate - +b.covariate).map((it) => [it.name, it]));
-    this.columns = [...views.values()].map((view) => {
+    for (const view of this.inputs.views.toSorted((a, b) => +a.covariate - +b.covariate)) {
       const values = dataset.values({ ...view, at: view.at === "time" ? "record" : view.at });
-      const equals = (item?: Float64Array) => item?.some(Boolean) && item.every((value, k) => value === values[k]);
-      return {
-        name: view.name,
-        values,
-        // Such as a formulation, which many files give on dose records only.
-        isOfDoses: !!events && values.every((value, k) => !value || isDose(events.evid[k])),
-        // A synonym in $INPUT, as in AMT=DOSE.
-        mirrors: equals(events?.amount) ? "AMT" : equals(events?.time) ? "TIME" : undefined,
-      };
-    });
+      this.columns.set(view.name, columnOf(dataset, values));
+    }
   }
 
   /** A text column's labels stand for numbers. */
@@ -82,6 +92,20 @@ export class Profiles {
     return Object.fromEntries(entries);
   }
 
+  /** For each subject with observations, a covariate's value as it stands and then any others that it takes. */
+  historiesOf(name: string): number[][] {
+    const { starts, events } = this.dataset;
+    const values = this.dataset.values({ name, covariate: true, at: "record" });
+    const { isOfDoses } = columnOf(this.dataset, values);
+    return informedSubjects(this.dataset).map((subject) => {
+      const { record, dose } = this.sourcesOf(subject);
+      const own = values
+        .subarray(starts[subject], starts[subject + 1])
+        .filter((_, k) => !isOfDoses || (events && isDose(events.evid[starts[subject] + k])));
+      return [...new Set([values[isOfDoses ? dose : record], ...own])].filter((value) => !Number.isNaN(value));
+    });
+  }
+
   /** The record that stands for a subject's state, preferably one of this endpoint. */
   recordOf(subject: number, endpoint?: number): number {
     const { dataset } = this;
@@ -99,23 +123,24 @@ export class Profiles {
     const records = profiles.map(recordsOf);
     const count = records[0].length;
     const size = profiles.length * count;
-    const columns = new Map(this.columns.map(({ name }) => [name, new Float64Array(size)]));
-    for (const name of ["ID", ...records[0].flatMap(Object.keys)])
-      if (!columns.has(name)) columns.set(name, new Float64Array(size));
     const sources = profiles.map(({ subject }) => this.sourcesOf(subject, endpoint));
-    for (const [name, column] of columns) {
-      const { values, isOfDoses, mirrors = name } = this.columns.find((it) => it.name === name) ?? {};
-      const item = mirrors in records[0][0] ? mirrors : undefined;
+    const columns = new Map<string, Float64Array>();
+    for (const name of new Set(["ID", ...Object.keys(records[0][0]), ...this.columns.keys()])) {
+      const { values, isOfDoses, isAmount, isTime } = this.columns.get(name) ?? {};
+      const item = [name, isTime && "TIME"].find((it) => it && it in records[0][0]);
+      const column = new Float64Array(size);
       profiles.forEach(({ set }, p) => {
         const { record, dose } = sources[p];
-        const given = set?.[name] ?? (name === "ID" ? p + 1 : undefined);
-        column.fill(given ?? values?.[record] ?? 0, p * count, (p + 1) * count);
-        if (!item && !isOfDoses) return;
-        records[p].forEach((items, k) => {
-          const own = items.EVID === 1 ? (given ?? values?.[dose]) : values?.[record];
-          column[p * count + k] = item ? items[item] : (own ?? 0);
-        });
+        const given = name === "ID" ? p + 1 : set?.[name];
+        const amount = isAmount ? records[p][0].AMT : undefined;
+        const onDose = given ?? amount ?? values?.[isOfDoses ? dose : record] ?? 0;
+        const elsewhere = isOfDoses ? (given ?? values?.[record] ?? 0) : onDose;
+        for (let k = 0; k < count; k++) {
+          const items = records[p][k];
+          column[p * count + k] = item ? items[item] : items.EVID === 1 ? onDose : elsewhere;
+        }
       });
+      columns.set(name, column);
     }
     const starts = Int32Array.from(range(profiles.length + 1), (p) => p * count);
     const row = (record: number) => this.dataset.table.row(sources[Math.floor(record / count)].record);
