@@ -4,7 +4,8 @@ const DAY = [0.25, 0.5, 1, 2, 4, 6, 9, 12, 24];
 const ORAL = { KA: 1.2, CL: 4, V: 30 };
 const TWO = { ...ORAL, Q: 6, V2: 70 };
 const oral = "d/dt(depot) <- -KA * depot\nd/dt(central) <- KA * depot";
-const linear = (names) => `${names}\ncp <- linCmt()`;
+/** nlmixr2 has a linear model in closed form too, which is not always the quicker. */
+const linear = (names, equations) => [`${names}\ncp <- linCmt()`, `${equations}\ncp <- central / V`];
 
 /** `random` names the parameters that vary between subjects. */
 export const MODELS = {
@@ -13,14 +14,17 @@ export const MODELS = {
     values: TWO,
     random: ["KA", "CL", "V"],
     records: [{ TIME: 0, AMT: 100 }, ...samples(DAY)],
-    peer: linear("ka <- KA\ncl <- CL\nv <- V\nq <- Q\nvp <- V2"),
+    peer: linear(
+      "ka <- KA\ncl <- CL\nv <- V\nq <- Q\nvp <- V2",
+      `${oral} - (CL + Q) / V * central + Q / V2 * tissue\nd/dt(tissue) <- Q / V * central - Q / V2 * tissue`,
+    ),
   },
   "steady state": {
     structure: { compartments: 1 },
     values: ORAL,
     random: ["KA", "CL", "V"],
     records: [{ TIME: 0, AMT: 100, SS: 1, II: 12 }, ...samples([0.5, 1, 2, 5, 11])],
-    peer: linear("ka <- KA\ncl <- CL\nv <- V"),
+    peer: linear("ka <- KA\ncl <- CL\nv <- V", `${oral} - CL / V * central`),
   },
   "1000 doses": {
     structure: { compartments: 1 },
@@ -38,7 +42,7 @@ export const MODELS = {
         FLOW: 0.6 + 0.3 * day,
       })),
     ),
-    peer: linear("cl <- CL * FLOW^POWER\nv <- V"),
+    peer: linear("cl <- CL * FLOW^POWER\nv <- V", "d/dt(central) <- -CL * FLOW^POWER / V * central"),
   },
   "many η": {
     structure: { compartments: 3, blocks: [{ parameters: ["CL", "V", "Q", "V2", "Q3", "V3"] }] },

@@ -8,11 +8,11 @@ const rscript = (...args) =>
 
 export const hasNlmixr2 = () => rscript("-e", "library(nlmixr2est)").status === 0;
 
-const SETTINGS = ["", 'outerOpt = "bobyqa"', 'outerOpt = "lbfgsb3c"', "sigdig = 4"];
+const SETTINGS = ["", 'outerOpt = "bobyqa"', 'outerOpt = "lbfgsb3c"'];
 /** Its objective differs a little from NONMEM's, so a setting has reached the optimum if it is this near our OFV. */
 const NEAR = 0.5;
 
-function scriptOf({ peer }, { parameters, error }, file) {
+function scriptOf(peer, { parameters, error }, file) {
   const entries = Object.entries(parameters);
   const values = entries.flatMap(([name, { initial, fixed, iiv }]) => [
     `t${name} <- ${fixed ? "fix" : ""}(${Math.log(initial)})`,
@@ -38,7 +38,13 @@ for (own in list(${SETTINGS.map((setting) => `list(${setting})`)})) try({
 
 /** The seconds of its search alone, without compilation: the least of the settings that reach `ofv`, else of its lowest. */
 export function timeNlmixr2(kind, model, folder, ofv) {
-  writeFileSync(join(folder, "fit.R"), scriptOf(kind, model, join(folder, "data.csv")));
+  writeFileSync(
+    join(folder, "fit.R"),
+    [kind.peer]
+      .flat()
+      .map((form) => scriptOf(form, model, join(folder, "data.csv")))
+      .join("\n"),
+  );
   const { stdout, stderr } = rscript(join(folder, "fit.R"));
   const runs = [...stdout.matchAll(/^fit (\S+) (\S+)/gm)].map(([, own, seconds]) => ({
     above: own - ofv,

@@ -64,9 +64,7 @@ async function fits() {
           await overHttp(request),
           await overHttp(inputs),
           await time(() => service.job({ kind: "fit", ...request }), 1, 1),
-          process.env.NO_CLI
-            ? 0
-            : await time(() => execFileSync(process.execPath, command, { cwd: folder, maxBuffer: 1e9 }), 0, 1),
+          await time(() => execFileSync(process.execPath, command, { cwd: folder, maxBuffer: 1e9 }), 0, 1),
         ];
         const peer = hasPeer && kind.peer && subjects === SIZES[0] && timeNlmixr2(kind, inputs.model, folder, ofv);
         const versus = peer

@@ -2,6 +2,7 @@
 // record's likelihood itself, −2 ln of that stands in place of the bracket.
 import type { Dataset } from "../data/dataset.ts";
 import { jetWidth } from "../prediction/jets.ts";
+import { MAX_WORK } from "../prediction/pass-limit.ts";
 import { Predictor } from "../prediction/predictor.ts";
 import type { Routing } from "../prediction/routes.ts";
 import { Setup } from "../prediction/setup.ts";
@@ -42,6 +43,8 @@ export class Conditional implements Whitened {
   /** While it is set, it writes the full jets in place of the model. */
   standIn: { predict(): void } | undefined = undefined;
   private subject = 0;
+  /** A subject that has taken this much has no mode. */
+  private lastWork = 0.5;
   private saved?: { parts: Float64Array[]; squares: number };
   private readonly inner: Predictor;
   private readonly full: Predictor;
@@ -94,6 +97,7 @@ export class Conditional implements Whitened {
     for (let k = 0; k < q * q; k++) this.factor[k] = values[at + 2 * q + k];
     this.offset = values[values.length - 1];
     this.subject = subject;
+    this.lastWork = this.work + MAX_WORK.subject;
     this.first = this.dataset.observationStarts[subject];
     this.observations = this.dataset.observationsOf(subject);
     if (compiled.atZero !== "nothing") this.predictInto(this.atZero, this.full, this.eta.fill(0));
@@ -129,6 +133,7 @@ export class Conditional implements Whitened {
   /** Returns 2ℓ + z′z, which the mode minimises; ∞ where it is not defined. */
   measure(z: Float64Array, allDirections: boolean): number {
     const { q, eta, factor, compiled } = this;
+    if (this.work > this.lastWork) return Infinity;
     let penalty = 0;
     for (let a = 0; a < q; a++) {
       let value = this.mean[a];

@@ -1,8 +1,9 @@
 // The objective function of a model on a data set, with each subject's score.
-import { InputError } from "../../schemas/input-error.ts";
+
 import type { Dataset } from "../data/dataset.ts";
 import type { Model } from "../model/model.ts";
 import type { Compiler } from "../prediction/compiler.ts";
+import { isTooLong, refuseLongPass } from "../prediction/pass-limit.ts";
 import { type Compiled, compileForEstimation } from "./compiled.ts";
 import { Conditional } from "./conditional.ts";
 import { Evaluation, type Range } from "./evaluation.ts";
@@ -12,8 +13,6 @@ import { type Penalty, penaltyAt } from "./penalty.ts";
 
 /** The decrement at which a mode is as exact as rounding allows. */
 export const EXACT = 1e-15;
-/** The work of one sweep, which cannot be interrupted. After the first amount it is foreseen. */
-const SWEEP = { foreseen: 1e9, most: 2e10 };
 
 /** Sees each subject as it is measured at its mode, with the conditional variance of its η. */
 export type Visit = (subject: number, variance: Float64Array) => void;
@@ -105,16 +104,8 @@ export class Objective {
       if (!Number.isFinite(value)) return false;
       trial.keep(subject, value, marginal);
       visit?.(subject, marginal.variance);
-      const spent = this.work - before;
-      if (
-        spent < SWEEP.foreseen ||
-        origin.kind === "restore" ||
-        (spent * (end - first)) / (subject + 1 - first) < SWEEP.most
-      )
-        continue;
-      if (origin.kind === "current") return false;
-      const reason = `One pass over these data would take over ${SWEEP.most} operations. A job of kind fit spreads it over its lanes`;
-      throw new InputError("limit-exceeded", reason, { pointer: "/data" });
+      if (origin.kind === "restore" || !isTooLong(this.work - before, (subject + 1 - first) / (end - first))) continue;
+      return origin.kind === "start" && refuseLongPass("A job of kind fit spreads it over its lanes");
     }
     return true;
   }

@@ -8,6 +8,7 @@ import { toVector } from "../model/slots.ts";
 import type { Compiler } from "./compiler.ts";
 import { compileKernel } from "./kernel.ts";
 import { MAX_STEPS } from "./ode-solver.ts";
+import { isTooLong, refuseLongPass } from "./pass-limit.ts";
 import { Predictor } from "./predictor.ts";
 import { compileSetup, Setup } from "./setup.ts";
 import { type RecordInput, split } from "./split.ts";
@@ -103,12 +104,15 @@ export class Evaluator {
     const { slots, activeEtas } = this.compiled;
     const values = new Float64Array(dataset.table.size * width);
     const eta = new Float64Array(activeEtas.length);
+    const before = this.work;
     setup.setParameters(toVector(model, slots, estimates));
     for (let subject = 0; subject < dataset.subjects; subject++) {
       if (etas) for (let a = 0; a < eta.length; a++) eta[a] = etas[subject * model.omega.names.length + activeEtas[a]];
       setup.enter(subject);
       this.predictor.predictInto(values.subarray(dataset.starts[subject] * width), subject, setup.values, eta);
       this.spread(values, subject);
+      if (isTooLong(this.work - before, (subject + 1) / dataset.subjects))
+        refuseLongPass("Send fewer subjects at a time");
     }
     return values;
   }

@@ -175,6 +175,13 @@ describe("differential equations", () => {
   });
 });
 
+it("equations that are too much work for so many subjects are refused after a few of them", () => {
+  const slow =
+    "$SUBROUTINES ADVAN6\n$MODEL NCOMP=1\n$PK\nK = 1\n$DES\nDADT(1) = SIN(1E6 * T)\n$ERROR\nY = A(1) + EPS(1)";
+  const rows = Array.from({ length: 4000 }, (_, k) => ({ ID: 1 + (k >> 1), TIME: k % 2 }));
+  expect(refusal(() => predictions(slow, rows))).toMatchObject({ code: "limit-exceeded", pointer: "/data" });
+});
+
 describe("a covariate that changes", () => {
   const stream = (code) => `$SUBROUTINES ADVAN1\n$PK\nK = 0.1 * WT\n${code}\n$ERROR\nY = A(1) + EPS(1)`;
 
