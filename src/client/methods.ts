@@ -21,7 +21,7 @@ export const METHOD_FAMILIES = {
     "adaptive-lasso": "The lasso with a weight for each effect",
     scad: "A penalty that leaves large effects unshrunken",
   },
-  "Individual estimates": {
+  Screening: {
     gam: "Additive models of the individual parameters",
     samba: "Regressions on draws of the individual parameters, iterated",
   },

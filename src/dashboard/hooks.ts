@@ -32,12 +32,15 @@ export interface Action {
   isBusy: boolean;
   /** Does nothing while an earlier task runs, so a double click starts one job. */
   run(task: () => Promise<unknown>): Promise<void>;
+  /** Forgets the error. */
+  clear(): void;
 }
 
 export function useAction(): Action {
-  const [state, setState] = useState<Omit<Action, "run">>({ isBusy: false });
+  const [state, setState] = useState<Loading<never>>({ isBusy: false });
   const isRunning = useRef(false);
-  useEffect(() => setState(({ isBusy }) => ({ isBusy })), [key.value]);
+  const clear = () => setState(({ isBusy }) => ({ isBusy }));
+  useEffect(clear, [key.value]);
   async function run(task: () => Promise<unknown>) {
     if (isRunning.current) return;
     isRunning.current = true;
@@ -50,7 +53,7 @@ export function useAction(): Action {
     }
     isRunning.current = false;
   }
-  return { ...state, run };
+  return { ...state, run, clear };
 }
 
 export function useTitle(title: string): void {

@@ -1,6 +1,6 @@
 // Starting a job from a form, or first asking what it would cost.
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { useLocation } from "preact-iso/router";
 import type { JobForecast } from "../../schemas/job.ts";
 import type { JobInput } from "../client/index.ts";
@@ -36,14 +36,18 @@ interface Props {
 
 export function Launcher({ text, label, obstacle, request, onStart }: Props): JSX.Element {
   const start = useStart();
-  const { run, error, isBusy } = useAction();
+  const { run, clear, error, isBusy } = useAction();
   const [forecast, setForecast] = useState<JobForecast>();
-  const estimate = async () => {
-    setForecast(undefined);
-    setForecast(await client.value.dryRun(request()));
-    // It holds only for the form as it stands.
-    addEventListener("input", () => setForecast(undefined), { once: true });
-  };
+  const estimate = async () => setForecast(await client.value.dryRun(request()));
+  // A forecast or a refusal holds only for the form as it stood.
+  useEffect(() => {
+    const forget = () => {
+      setForecast(undefined);
+      clear();
+    };
+    addEventListener("input", forget);
+    return () => removeEventListener("input", forget);
+  }, []);
   return (
     <div class="launcher stack">
       <ErrorView error={error} />

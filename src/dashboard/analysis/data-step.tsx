@@ -140,23 +140,25 @@ export function DataStep({ reading, check, model }: Props): JSX.Element {
               ))}
             </div>
           )}
-          {check.data && (
-            <Disclosure summary="First records, as read">
-              <div class="cv-report summary">
-                <BlockView block={previewOf(check.data, check.preview)} />
-              </div>
-            </Disclosure>
-          )}
-          {!draft.usesControlStream() && check.header.length > 0 && (
-            <Disclosure summary="Columns under other names" isOpen={["ID", "TIME", "DV"].some(lacksItem)}>
-              <ColumnMapping header={check.header} />
-            </Disclosure>
-          )}
-          {check.valid && model && (
-            <Disclosure summary="Plots of the data">
-              <Overview model={model} />
-            </Disclosure>
-          )}
+          <div class="folds">
+            {check.data && (
+              <Disclosure summary="First records, as read">
+                <div class="cv-report summary">
+                  <BlockView block={previewOf(check.data, check.preview)} />
+                </div>
+              </Disclosure>
+            )}
+            {!draft.usesControlStream() && check.header.length > 0 && (
+              <Disclosure summary="Columns under other names" isOpen={["ID", "TIME", "DV"].some(lacksItem)}>
+                <ColumnMapping header={check.header} />
+              </Disclosure>
+            )}
+            {check.valid && model && (
+              <Disclosure summary="Plots of the data">
+                <Overview model={model} />
+              </Disclosure>
+            )}
+          </div>
         </>
       )}
     </>

@@ -62,7 +62,7 @@ export function chosenModel(): Model {
   const { compartments, absorption, elimination, error, isCorrelated, varying, fixed, initials } = choices;
   const names = chosenParameters();
   const random = names.filter((name) => varying.value.includes(name));
-  const limit = numberOf(choices.limit.value, "Limit of quantification");
+  const limit = numberOf(choices.limit.value, "LLOQ");
   const parameterOf = (name: string) => ({
     initial: numberOf(initials.value[name] ?? "", `Initial value of ${name}`),
     fixed: fixed.value.includes(name) || undefined,

@@ -43,7 +43,7 @@ function Choices() {
         <Select label="Absorption" bind={choices.absorption} options={OPTIONS.absorption} />
         <Select label="Elimination" bind={choices.elimination} options={OPTIONS.elimination} />
         <Select label="Residual error" bind={choices.error} options={OPTIONS.error} />
-        <Input label="Quantification limit (M3)" bind={choices.limit} placeholder="None" inputMode="decimal" />
+        <Input label="LLOQ, for M3" bind={choices.limit} placeholder="None" inputMode="decimal" />
       </div>
       <Scroller label="Parameters">
         <table class="plain">

@@ -164,14 +164,16 @@ export function JobPage({ id }: { id: string }): JSX.Element {
             </div>
           )}
           {!isActive(status) && status.kind !== "study" && <NextSteps job={job} status={status} />}
-          {status.state === "done" && status.kind !== "study" && (
-            <Disclosure summary="Units">
-              <UnitsForm />
+          <div class="folds">
+            {status.state === "done" && status.kind !== "study" && (
+              <Disclosure summary="Units">
+                <UnitsForm />
+              </Disclosure>
+            )}
+            <Disclosure summary="This request with curl">
+              <Curl job={job} />
             </Disclosure>
-          )}
-          <Disclosure summary="This request with curl">
-            <Curl job={job} />
-          </Disclosure>
+          </div>
         </section>
       )}
       {error === undefined && !(status && report?.job.state === status.state) && !(status && isActive(status)) && (

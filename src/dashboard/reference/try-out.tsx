@@ -104,7 +104,7 @@ export function TryOut({ route }: { route: Route }): JSX.Element | null {
     <div class="stack">
       <h3>Example</h3>
       {examples.length > 1 && (
-        <Select label="Of" bind={chosen} options={{ ...examples.map(({ title }) => title) } as object} />
+        <Select label="Variant" bind={chosen} options={{ ...examples.map(({ title }) => title) } as object} />
       )}
       <Runner key={chosen.value} route={route} example={examples[Number(chosen.value)]} />
     </div>
