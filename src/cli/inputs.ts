@@ -4,7 +4,7 @@ import { dirname, isAbsolute, join } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { dataPathOf } from "../client/control-stream.ts";
 import { sheetsOf } from "../client/files.ts";
-import type { JobResult, Model } from "../client/index.ts";
+import type { FitResult, JobResult, Model } from "../client/index.ts";
 import { type Fields, fitOf, isFields, isUsable, parseFields } from "../client/requests.ts";
 import { EXIT, Failure, type Sources } from "./failure.ts";
 import { RESULT_FILE } from "./results-folder.ts";
@@ -76,9 +76,9 @@ export function readPsnConfig(path: string) {
 }
 
 /** From a results folder, or from a file that --json filled. */
-export function readFit(path: string): Fields {
+export function readFit(path: string): Pick<FitResult, "estimates" | "relations" | "method"> {
   const fit = fitOf(readFields(/\.json$/i.test(path) ? path : join(path, RESULT_FILE)) as JobResult);
   if (!fit?.estimates) throw new Failure(`${path} holds no single fit`);
   if (!isUsable(fit)) throw new Failure(`The fit in ${path} did not converge`, EXIT.notConverged);
-  return { estimates: fit.estimates, relations: fit.relations };
+  return { estimates: fit.estimates, relations: fit.relations, method: fit.method };
 }

@@ -31,10 +31,15 @@ export function addModelCommands(program: Command): void {
   const examination = (kind: string, description: string, fieldsOf: (options: Fields) => Fields) => {
     const command = withEffects(program.command(kind))
       .description(description)
-      .option("--from <folder>", "take the effects and estimates from an earlier fit or search of this model");
+      .option("--from <folder>", "take the effects, estimates and method from an earlier fit or search of this model");
     return analysis(command, (inputs, options) => {
-      const fit = options.from && readFit(options.from);
-      const own = { fit, effects: options.effects, options: { method: options.method }, ...fieldsOf(options) };
+      const { method, ...fit } = options.from ? readFit(options.from) : { method: undefined };
+      const own = {
+        fit: options.from && fit,
+        effects: options.effects,
+        options: { method: options.method ?? method },
+        ...fieldsOf(options),
+      };
       return run(kind, inputs, options, () => own);
     }).optionsGroup("Options:");
   };

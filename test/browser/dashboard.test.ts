@@ -2,12 +2,12 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from "vitest";
+import { launchChromium } from "../../bench/chromium.mjs";
 import oral from "../../examples/oral.csv";
 import nonmem from "../../examples/oral.mod";
 import { Covarium } from "../../src/client/index.ts";
 import { build, serve, workspace } from "../cli/command.ts";
 import { cellsOf, workbook } from "../client/workbook.ts";
-import { launchChromium } from "./chromium.ts";
 
 const cwd = workspace();
 let browser;
@@ -138,7 +138,7 @@ test("a dropped workbook with other headers gives the CSV's answer", async () =>
   }, Array.from(bytes));
   await page.dispatchEvent("h1", "drop", { dataTransfer });
   await page.getByLabel("Sheet").selectOption("PK");
-  await page.getByRole("combobox", { name: "DV" }).selectOption("Level");
+  await page.getByRole("combobox", { name: "DV", exact: true }).selectOption("Level");
   await page.getByLabel("WT on CL").check();
   const { ofv } = await run("Fit the model");
   const request = JSON.parse(readFileSync(join(cwd, "fit.json"), "utf8"));

@@ -137,7 +137,7 @@ test("a workbook under other headers gives the CSV's answer, once its sheet is n
 test.each([
   ["fit oral.mod bad.csv", 2, /bad\.csv: .*row 4, column DV.*\n +4 \| 1,2,\.,high/],
   ["fit bad.mod", 2, /bad\.mod: .*\n +11 \| S2 = VOLUME/],
-  ["validate oral.mod bad.csv", 2, /bad\.csv: .*row 4/],
+  ["validate oral.mod bad.csv", 2, /bad\.csv: .*row 4, column DV/],
   ["fit absent.mod", 2, /Cannot read absent\.mod: no such file/],
   ["fit oral.mod --seed=one", 2, /--seed.*whole number/],
   ["scm oral.scm --p-forward=0.1", 2, /oral\.scm holds/],

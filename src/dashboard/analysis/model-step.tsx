@@ -20,7 +20,7 @@ function ParameterRow({ name }: { name: string }) {
           type="text"
           inputMode="decimal"
           aria-label={`Initial value of ${name}`}
-          placeholder="From the data"
+          placeholder="Auto"
           value={initials.value[name] ?? ""}
           onInput={(event) => (initials.value = { ...initials.value, [name]: event.currentTarget.value })}
         />
@@ -55,7 +55,7 @@ function Choices() {
                 Fixed
               </th>
               <th scope="col" class="centred">
-                Random effect
+                <abbr title="A random effect between subjects">IIV</abbr>
               </th>
             </tr>
           </thead>

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { useState } from "preact/hooks";
 import { Check, Input, Select, Switch, TextArea } from "../controls.tsx";
 import { MethodPicker } from "../method-picker.tsx";
 import { Disclosure } from "../parts.tsx";
@@ -71,6 +72,8 @@ function Covariates({ space }: { space: Space }) {
 
 export function TaskStep({ space }: { space?: Space }): JSX.Element {
   const task = draft.task.value;
+  // Fields from an earlier run must not act unseen.
+  const [hasFurther] = useState(settings.further.peek() !== "");
   const names = Object.fromEntries(Object.entries(TASKS).map(([name, [text]]) => [name, text]));
   return (
     <>
@@ -83,7 +86,7 @@ export function TaskStep({ space }: { space?: Space }): JSX.Element {
           <Covariates space={space} />
           {task === "select" && <Search />}
           {(task === "bootstrap" || task === "vpc") && <Sampling space={space} />}
-          <Disclosure summary="Name, seed and further fields">
+          <Disclosure summary="Name, seed and further fields" isOpen={hasFurther}>
             <div class="fields">
               <Input label="Name" bind={settings.label} placeholder={draft.file.value?.name} maxLength={100} />
               <Input label="Seed" bind={settings.seed} inputMode="numeric" />

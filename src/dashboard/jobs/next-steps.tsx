@@ -3,7 +3,7 @@ import { batch } from "@preact/signals";
 import type { JSX } from "preact";
 import { useLocation } from "preact-iso/router";
 import type { FitResult, Job, JobInput, JobStatus } from "../../client/index.ts";
-import { type Fields, fitOf, isUsable } from "../../client/requests.ts";
+import { type Fields, fitOf, isUsable, merged } from "../../client/requests.ts";
 import * as draft from "../analysis/draft.ts";
 import { prettyJson } from "../curl.ts";
 import { useAction } from "../hooks.ts";
@@ -31,21 +31,30 @@ async function finalFitOf(job: Job): Promise<FitResult> {
 async function examinationOf(job: Job, kind: (typeof EXAMINATIONS)[number]): Promise<JobInput> {
   const request = await inputsOf(job);
   const { model, data, seed } = request;
-  const common: Fields = { kind, model, data, seed, options: { method: request.options?.method } };
+  const { method, retries, maxIterations, modeStarts } = request.options ?? {};
+  const common: Fields = { kind, model, data, seed, options: { method, retries, maxIterations, modeStarts } };
   if (request.kind === "frem") return { ...common, frem: request.covariates } as JobInput;
   const { estimates, relations } = await finalFitOf(job);
   return { ...common, fit: { estimates, relations } } as JobInput;
 }
 
-/** Puts the job's model and data in the draft, unless they are there already. */
+/** Puts the job's model, data and relations in the draft, unless they are there already. */
 async function reopen(job: Job, label = "data.csv"): Promise<void> {
   if (draft.isSourceOf(job.id)) return;
-  const { model, data } = await inputsOf(job);
+  const request = await inputsOf(job);
+  const { model, data, options } = request;
+  const effects = ("fit" in request && request.fit?.relations) || ("effects" in request && request.effects) || [];
+  const pairs = effects.map(({ parameter, covariate }) => `${parameter}:${covariate}`);
+  const isSearch = ["scm", "select", "compare"].includes(request.kind);
+  const further = merged({}, { data: { categories: data.categories }, options: { method: options?.method } });
   if (!("text" in data)) throw new Error("This job's data were sent as rows, which the form cannot show");
   batch(() => {
     draft.setData(label, [{ name: label, text: data.text }]);
     draft.columns.value = data.columns ?? {};
-    draft.included.value = [];
+    draft.included.value = isSearch ? [] : pairs;
+    draft.candidates.value = isSearch ? pairs : [];
+    draft.forms.value = Object.fromEntries(effects.map(({ covariate, form }) => [covariate, form]));
+    draft.settings.further.value = Object.keys(further).length ? prettyJson(further) : "";
     draft.setModelText("nonmem" in model ? model.nonmem : prettyJson(model));
   });
 }

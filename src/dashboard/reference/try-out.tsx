@@ -27,7 +27,7 @@ function AnswerView({ answer: { status, milliseconds, bytes, type } }: { answer:
   return (
     <>
       <p class="row" role="status">
-        <span class={`state ${status < 400 ? "done" : "failed"}`}>{status}</span>
+        <span class={`state ${status < 400 ? "good" : "failed"}`}>{status}</span>
         <span class="muted">
           {Math.round(milliseconds)} ms, {bytes.byteLength.toLocaleString("en-US")} bytes
         </span>
