@@ -2,7 +2,7 @@
 import { InputError } from "../../schemas/input-error.ts";
 import { cached } from "../data/table.ts";
 import { naturalCovariance } from "../estimation/covariance.ts";
-import { canVanish, scalesOf, startingAt, thetasOf } from "../model/effect-design.ts";
+import { scalesOf, startingAt, thetasOf } from "../model/effect-design.ts";
 import { effectKey, type ResolvedEffect } from "../model/effects.ts";
 import { cholesky, dot, entry, inverse, matrix, solveInto, submatrix } from "../numerics/linear.ts";
 import { range } from "../numerics/statistics.ts";
@@ -43,9 +43,9 @@ export function testedTerms(
     });
 }
 
-/** The full model with its coefficients starting at 0, which puts them on a linear scale with no effect at its origin. */
+/** The full model with its tested coefficients starting at 0, which puts them on a linear scale around no effect. */
 export const fullFromZero = ({ space }: Search): ResolvedEffect[] =>
-  effectsOf(space, fullStates(space)).map((effect) => (canVanish(effect) ? startingAt(effect, []) : effect));
+  space.flatMap(({ states, forced }) => states[states.length - 1].map((it) => (forced ? it : startingAt(it, []))));
 
 /** A normal approximation to the likelihood of the tested coefficients. */
 export interface Normal {

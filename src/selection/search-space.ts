@@ -34,6 +34,10 @@ export const baseStates = (space: SearchSpace): number[] => space.map(({ forced,
 /** Every term in its last form. */
 export const fullStates = (space: SearchSpace): number[] => space.map(({ states }) => states.length);
 
+/** The forced terms, and these in their last form. */
+export const statesWith = (space: SearchSpace, terms: readonly { term: number }[]): number[] =>
+  space.map(({ forced, states }, k) => (forced || terms.some(({ term }) => term === k) ? states.length : 0));
+
 /** The indexes of the terms that may enter or leave. */
 export const openTerms = (space: SearchSpace): number[] => space.flatMap(({ forced }, k) => (forced ? [] : [k]));
 

@@ -5,6 +5,7 @@ import { type CovariateSummary, type CovariateSummaryRequest, SummaryLimits } fr
 import type { InlineData } from "../../schemas/data.ts";
 import { labelOf } from "../../schemas/effect.ts";
 import { within } from "../../schemas/input-error.ts";
+import { quoted, throwFault } from "../data/cells.ts";
 import { levelsOf, summariseContinuous } from "../data/covariates.ts";
 import { type Dataset, MISSING_VALUE } from "../data/dataset.ts";
 import { readAnalysis, readData } from "../model/analysis.ts";
@@ -143,5 +144,16 @@ export function covariateSummary({
   const { dataset } = model
     ? readAnalysis(model, data)
     : readData(data, { nonmem: false, dosing: false, missingValue: MISSING_VALUE });
+  // Without a model no event is checked, so a line of totals or a note below the data would pass for a subject.
+  const last = dataset.subjects - 1;
+  if (
+    !model &&
+    last > 0 &&
+    range(dataset.subjects).every((subject) => Number.isNaN(Number(dataset.id(subject))) === (subject === last))
+  )
+    throwFault(`${quoted(dataset.id(last))} is the only ID that is no number. Remove the line if it is no subject`, {
+      row: dataset.table.row(dataset.starts[last]),
+      column: "ID",
+    });
   return summariseCovariates(dataset, covariates, limits);
 }

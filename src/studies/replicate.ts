@@ -8,7 +8,7 @@ import { covariatesOf, factorAt, fittedRelations, pairKey } from "../model/effec
 import { finiteOrNull, sum } from "../numerics/statistics.ts";
 import { FitBook, type Fitted } from "../selection/fit-book.ts";
 import { codedValue } from "../selection/frem/design.ts";
-import { fremOf, significantStates } from "../selection/methods/full-model.ts";
+import { fremOf, significantStates } from "../selection/methods/frem-posthoc.ts";
 import { select } from "../selection/methods/index.ts";
 import { attempt, type Procedure } from "../selection/procedure.ts";
 import { fitRequired, type Search } from "../selection/search.ts";

@@ -65,6 +65,14 @@ describe("the lasso", () => {
     expect(refitted.final.theta.every(({ se }) => se > 0)).toBe(true);
   });
 
+  it("treats a forced effect as part of the model", () => {
+    const [forced, written] = [
+      { effects: [{ ...effects[0], forced: true }, effects[1]] },
+      { model: { ...inputs.model, effects: [effects[0]] }, effects: [effects[1]] },
+    ].map((own) => select({ method: "lasso", folds: 2, points: 4 }, own).searches[0].path.points);
+    expectNear(...[forced, written].map((own) => own.map(({ lambda, ofv }) => [lambda, ofv])), 2e-3);
+  });
+
   it("is the same in any unit of a covariate", () => {
     const rows = inputs.data.rows.map((row) => ({ ...row, AGE: 365 * row.AGE }));
     const inDays = select({ method: "lasso", ...settings }, { data: { rows } }).searches[0].path;

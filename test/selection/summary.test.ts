@@ -49,3 +49,11 @@ it("counts subjects, not records, and names rare levels and constant columns", (
 
 it("says which covariate the data lack", () =>
   expect(refusal(() => summarise("A", "HT")).pointer).toBe("/covariates/1"));
+
+it("does not take a line of totals for a subject", () => {
+  const request = { data: { text: "ID,WT\n1,60\n2,70\nTotal,130" }, covariates: [{ name: "WT" }] };
+  expect(refusal(() => covariateSummary(CovariateSummaryRequest.parse(request)))).toMatchObject({
+    row: 4,
+    column: "ID",
+  });
+});

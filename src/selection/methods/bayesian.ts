@@ -19,7 +19,7 @@ import {
   type Search,
   Stream,
 } from "../search.ts";
-import { baseStates, effectsOf, namesOf, openTerms, type States, statesOf } from "../search-space.ts";
+import { effectsOf, namesOf, openTerms, type States, statesOf, statesWith } from "../search-space.ts";
 import { fitEvery, modelCount } from "./subsets.ts";
 
 type Settings = SettingsOf<"bayesian">;
@@ -124,9 +124,9 @@ function* sample(search: Search, settings: Settings): Procedure<Choice> {
     })),
   );
   const statesFrom = (isIn: (k: number) => boolean) =>
-    tested.reduce(
-      (states, { term }, k) => states.with(term, isIn(k) ? space[term].states.length : 0),
-      baseStates(space),
+    statesWith(
+      space,
+      tested.filter((_, k) => isIn(k)),
     );
   const pooled = (own: typeof chains): Weighed[] => {
     const counts = new Map<string, number>();

@@ -12,7 +12,7 @@ import { coordinatesOf, foldsOf, heldOut, narrowed } from "../folds.ts";
 import { fullEstimates, fullFromZero, type TestedTerm, testedTerms, withoutPlaces } from "../full.ts";
 import { ask, type Procedure } from "../procedure.ts";
 import { type Choice, fitBase, type Method, requireNested, type Search } from "../search.ts";
-import { baseStates, effectsOf, fullStates } from "../search-space.ts";
+import { effectsOf, fullStates, statesWith } from "../search-space.ts";
 
 type Settings = Omit<SettingsOf<"lasso">, "method">;
 type Weighted = TestedTerm & PenalisedTerm;
@@ -102,9 +102,9 @@ function* conclude(search: Search, settings: Settings, terms: Weighted[], scad?:
   const all = effectsOf(space, fullStates(space));
   const parents = estimates.map((own) => ({ effects: all, fit: { ...base.fit, estimates: own } }));
   const supports = estimates.map(({ theta }) =>
-    terms.reduce(
-      (states, it) => states.with(it.term, sizeOf(it, theta) > 0 ? space[it.term].states.length : 0),
-      baseStates(space),
+    statesWith(
+      space,
+      terms.filter((term) => sizeOf(term, theta) > 0),
     ),
   );
   // The sets of effects on either side of the chosen one are its rivals.

@@ -8,7 +8,7 @@ import { type Fitted, ofvOf } from "../fit-book.ts";
 import { fullEstimates, withoutPlaces } from "../full.ts";
 import { ask, type Procedure } from "../procedure.ts";
 import { fitBase, type Method, ranked, requireNested, type Search } from "../search.ts";
-import { baseStates, coefficientsOf, effectsOf, namesOf, openTerms, type States } from "../search-space.ts";
+import { baseStates, coefficientsOf, effectsOf, namesOf, openTerms, type States, statesWith } from "../search-space.ts";
 
 export const modelCount = (space: Search["space"]): number =>
   openTerms(space).reduce((count, term) => count * (space[term].states.length + 1), 1);
@@ -75,9 +75,9 @@ export const wam: Method<"wam"> = function* (search, { criterion, refits }) {
   if (!complete) warnings.add("There are too many close subsets to rank them all; the best of those seen were fitted.");
 
   const subsets = best.map(({ included }) =>
-    ordered.reduce(
-      (states, { term }, k) => states.with(term, included[k] ? space[term].states.length : 0),
-      baseStates(space),
+    statesWith(
+      space,
+      ordered.filter((_, k) => included[k]),
     ),
   );
   const models = yield* book.fit(
