@@ -31,7 +31,13 @@ export function daysOf(text: string, order: string, last20: number): number | un
   const named = words.findIndex((word) => /^[A-Z]/.test(word));
   const fields = words.map((word, k) => (k === named ? MONTHS.indexOf(word.slice(0, 3)) + 1 : Number(word)));
   const leadsWithYear = /^\d{4}$/.test(words[0] ?? "") && !order.startsWith("Y");
-  const whole = leadsWithYear ? "YMD" : named === 0 ? "MDY" : named === 1 && order !== "YMD" ? "DMY" : order;
+  const whole = leadsWithYear
+    ? "YMD"
+    : named === 0
+      ? "MDY"
+      : named === 1 && (order !== "YMD" || words[2]?.length === 4)
+        ? "DMY"
+        : order;
   const own = fields.length === 2 ? whole.replace("Y", "") : whole;
   const [year = COMMON_YEAR, month, day] = [..."YMD"].map((field) => fields[own.indexOf(field)]);
   const date = new Date(Date.UTC(year < 100 ? year + (year > last20 ? 1900 : 2000) : year, month - 1, day));

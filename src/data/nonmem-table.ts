@@ -132,6 +132,13 @@ function misplaced(header: readonly string[], { names }: Layout): string[] {
     : [];
 }
 
+function lacking(sheet: Sheet, lines: Int32Array, { names }: Layout): string[] {
+  const absent = names.slice(lines.reduce((most, line) => Math.max(most, sheet.width(line)), 0)).flat();
+  return absent.length && lines.length
+    ? [`The file has no columns for ${absent.join(", ")} of $INPUT. As in NONMEM, they are 0.`]
+    : [];
+}
+
 export function nonmemTable(data: InlineData, layout: Layout, report: Report): Source {
   const { sheet, start, header, isComment } = "text" in data ? bindText(data, layout) : bindRows(data, layout);
   const reader = new CellReader(sheet.separator !== ",", report);
@@ -143,17 +150,27 @@ export function nonmemTable(data: InlineData, layout: Layout, report: Report): S
   const rejected = `Not in ACCEPT=(${layout.accept.map(describe)})`;
   if (accepts.length) ignores.push({ holds: (line) => !accepts.some((holds) => holds(line)), reason: rejected });
   ignores.unshift({ holds: isComment, reason: `IGNORE=${layout.commentCharacter}` });
+  const id = layout.names.findIndex((names) => names.includes("ID"));
+  // A note below the records would else be a subject whose cells are all 0.
+  const isText = (line: number) =>
+    Number.isNaN(sheet.plain(line, id, reader.mark)) &&
+    layout.names.length > 1 &&
+    layout.names.every((_, k) => Number.isNaN(reader.parse(sheet.cell(line, k)) ?? Number.NaN));
   const selection = new Selection(sheet);
   for (let line = start; line < sheet.size; line++) {
     const reason = ignores.find(({ holds }) => holds(line))?.reason;
     if (reason) selection.exclude(line, reason);
+    else if (isText(line)) report("This row holds no record", { row: sheet.row(line) });
     else selection.keep(line);
+  }
+  if (selection.lines.length === 0 && selection.exclusions.length) {
+    throwFault(`No record is left after ${selection.exclusions.map(({ reason }) => reason).join(" and ")}`, {});
   }
   const table = new SheetColumns(sheet, selection.lines, layout.names, reader).table(data.categories);
   return {
     table: withClockTimes(table, layout.translation),
     exclusions: selection.exclusions,
     units: unitsOf(header, layout.names),
-    warnings: misplaced(header, layout),
+    warnings: [...misplaced(header, layout), ...lacking(sheet, selection.lines, layout)],
   };
 }

@@ -1,5 +1,6 @@
 // Kinetics given as flows between compartments, written out as differential equations.
 import { assign, binary, call, type Expression, number, type Statement } from "../language/syntax.ts";
+import type { Differential, Kinetics } from "./model.ts";
 
 export interface Flow {
   /** From 1; 0 is the outside. */
@@ -26,4 +27,28 @@ export function equationsOf(flows: readonly Flow[], compartments: number): State
     }
     return assign(`DADT(${k + 1})`, sum ?? number(0));
   });
+}
+
+export function asDifferential(kinetics: Kinetics): Differential {
+  if (kinetics.kind === "differential") return kinetics;
+  const { absorption, elimination, peripherals, observesCmt } = kinetics;
+  const names = [...(absorption ? ["DEPOT"] : []), "CENTRAL", ...peripherals.map((_, k) => `PERIPHERAL${k + 1}`)];
+  const central = absorption ? 2 : 1;
+  const flows = [
+    ...(absorption ? [firstOrder(1, central, absorption)] : []),
+    firstOrder(central, 0, elimination),
+    ...peripherals.flatMap(({ to, from }, k) => [
+      firstOrder(central, central + k + 1, to),
+      firstOrder(central + k + 1, central, from),
+    ]),
+  ];
+  const compartments = names.map((name) => ({ name, initiallyOff: false }));
+  return {
+    kind: "differential",
+    compartments,
+    equations: equationsOf(flows, names.length),
+    defaultDose: 1,
+    defaultObservation: central,
+    observesCmt,
+  };
 }

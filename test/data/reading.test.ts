@@ -173,6 +173,10 @@ describe("under a control stream", () => {
     expect(refusal(() => ofvAt(own, { text: text.replace(`,${second},`, ",30/30/30,") }))).toMatchObject({ row: 4 });
   });
 
+  it("a note below the records is no subject", () => {
+    expect(refusal(() => ofvAt(stream(), { text: `${clean}\n* checked` }))).toMatchObject({ row: 26 });
+  });
+
   it("NA is not 0", () => {
     expect(refusal(() => ofvAt(stream(), { text: clean.replace(/\n1,6,\.,[^,]+/, "\n1,6,.,NA") }))).toMatchObject({
       row: 4,

@@ -133,6 +133,11 @@ describe("a control stream", () => {
     },
   );
 
+  it("names a theta by its comment, without a number or a unit", () => {
+    const { theta } = imported(THETAS, "$THETA 1 ; 1.ka\n3 ; 2 CL [L/h]\n30 ; the volume\n$OMEGA").model;
+    expect(theta.map(({ name }) => name)).toEqual(["KA", "CL", "THETA3"]);
+  });
+
   it("warns of what it passes over", () => {
     const { warnings } = imported("$COVARIANCE", "$EST MAXEVAL=0 LNTWOPI\n$ETAS 0 0 0\n$SIM (1)");
     expect(warnings.join()).toMatch(/\$SIMULATION in line 22.*\$ETAS in line 21.*LNTWOPI.*Only the last \$ESTIMATION/);
@@ -152,7 +157,6 @@ describe("a control stream", () => {
     ["S2 = V", "IF (ICALL == 1) UNIT = 2\nS2 = V * UNIT", "UNIT", 11],
     ["S2 = V", "MTIME(1) = 2", "MTIME(1)", 11],
     ["S2 = V", '" S2 = V', "Verbatim", 11],
-    [/S2 = V([\s\S]*)Y = F/, "F3 = 0.5$1Y = A(3)", "F3", 11],
     ["$SIGMA 0.04", "", "single-subject", 12],
   ])("with %s changed to %j refuses %s by name and line", (from, to, name, line) => {
     expect(refusal(() => fit({ model: changed(from, to), data }))).toMatchObject({

@@ -81,6 +81,12 @@ const censoring = (test, y = "PHI((1.8 - F) / SQRT(0.04 * F**2 + 0.09))") => ({
   sigma: "0.04 0.09",
   method: "INTER LAPLACE",
 });
+const urine = rowsOf(3, (id) => [
+  { TIME: 0, AMT: 100, EVID: 1 },
+  { TIME: 1, CMT: 2, EVID: 2 },
+  { TIME: 2, DV: 3 * scatter(id, 1), EVID: 0 },
+  { TIME: 4, CMT: -2, DV: 2, EVID: 0 },
+]);
 const combined = { proportional: { sd: 0.2 }, additive: { sd: 0.3 } };
 
 const KINDS = [
@@ -219,13 +225,14 @@ const KINDS = [
   [
     "a urine collection",
     model({}, { observeByCmt: true, equations: "S2 = 10" }),
-    rowsOf(3, (id) => [
-      { TIME: 0, AMT: 100, EVID: 1 },
-      { TIME: 1, CMT: 2, EVID: 2 },
-      { TIME: 2, DV: 3 * scatter(id, 1), EVID: 0 },
-      { TIME: 4, CMT: -2, DV: 2, EVID: 0 },
-    ]),
+    urine,
     { advan: "ADVAN1 TRANS2", pk: "S1 = V\nS0 = 10" },
+  ],
+  [
+    "a fraction of the dose in urine",
+    model({}, { observeByCmt: true, equations: "S2 = 10 / 0.4" }),
+    urine,
+    { advan: "ADVAN1 TRANS2", pk: "S1 = V\nS2 = 10\nF0 = 0.4" },
   ],
   ["values below a limit", model({}, { error: combined, belowLimit: { limit: 1.8 } }), dosed(), censoring("DV < 1.8")],
   [
@@ -269,6 +276,11 @@ describe.each(KINDS)("%s", (_, json, rows, code, streamRows = rows) => {
     expectNear(ofvAt(stream(streamRows, code), { rows: streamRows }), ofv, 2e-5);
     expectNear(reimportedOfv({ model: json, data: { rows } }), ofv, 2e-5);
   });
+});
+
+it("an output fraction is exported with its compartment", () => {
+  const own = stream(urine, { advan: "ADVAN1 TRANS2", pk: "S1 = V\nS0 = 10\nF0 = CL / (CL + TIME)" });
+  expectNear(reimportedOfv({ model: own, data: { rows: urine } }), ofvAt(own, { rows: urine }), 1e-9);
 });
 
 describe("a model without compartments", () => {

@@ -76,8 +76,9 @@ export function readAbbreviations(
   const all: Abbreviations = { replacements: new Map(), selections: new Map(), declared: [] };
   for (const [array, own] of Object.entries(labels)) {
     own.forEach((label, k) => {
-      if (label) all.replacements.set(`${array}(${label})`, `${array}(${k + 1})`);
-      if (label && array === "ETA") all.replacements.set(`MU_${label}`, `MU_${k + 1}`);
+      if (!label || !/^[A-Z]/.test(label)) return;
+      all.replacements.set(`${array}(${label})`, `${array}(${k + 1})`);
+      if (array === "ETA") all.replacements.set(`MU_${label}`, `MU_${k + 1}`);
     });
   }
   for (const record of records) {

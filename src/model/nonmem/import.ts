@@ -8,9 +8,10 @@ import { firstTargets, fittedCode, readCode } from "./code.ts";
 import { readCompartments } from "./compartments.ts";
 import { covarianceOf, readEstimation, type Settings, stepOptions } from "./estimation.ts";
 import { readLayout } from "./layout.ts";
+import { withOutput } from "./output.ts";
 import { type Parameters, readParameters } from "./parameters.ts";
 import { checkKnown, invalid, Problem, unsupported } from "./records.ts";
-import { outputCode, readKinetics } from "./subroutines.ts";
+import { readKinetics } from "./subroutines.ts";
 import { readThetas } from "./thetas.ts";
 import { readVariances, sizeOf, type ValuedBlock } from "./variances.ts";
 
@@ -80,7 +81,7 @@ export function importControlStream(stream: string): Imported {
   const isPred = problem.all("PRED").length > 0;
   const misplaced = problem.records.find(({ name }) => ["PK", "DES", "ERROR"].includes(name));
   if (isPred && misplaced) invalid(`A model with $PRED has no $${misplaced.name}`, misplaced.line);
-  if (!isPred) problem.one("PK");
+  if (!isPred && !problem.all("PK").length) invalid("The control stream has neither $PK nor $PRED");
   const last = problem.one(isPred ? "PRED" : "ERROR");
   const layout = readLayout(problem);
   const columns = layout.names.flat();
@@ -96,7 +97,7 @@ export function importControlStream(stream: string): Imported {
   );
   const assigned = targetsOf(error);
   if (!assigned.has("Y")) invalid("The code never sets Y", last.line);
-  const kinetics = isPred ? undefined : readKinetics(problem, pk, des);
+  const kinetic = isPred ? { pk } : withOutput(readKinetics(problem, pk, des), pk, error, columns);
   const { settings, flag, usesPrior, warnings } = readEstimation(problem, assigned.has("F_FLAG"));
   if (settings.estimate && parameters.sigma.length === 0 && !flag && !assigned.has("F_FLAG")) {
     unsupported(
@@ -126,8 +127,7 @@ export function importControlStream(stream: string): Imported {
       sigma: assemble(sigma, (block) => parameters.sigma[block].values),
     },
     constants: [],
-    kinetics,
-    pk: kinetics ? [...pk, ...outputCode(kinetics, pk, error, columns)] : [],
+    ...kinetic,
     pkReads: PK_READS[pkCode.callFlag] ?? "record",
     error: flag ? [assign("F_FLAG", number(flag)), ...error] : error,
     errorRuns: errorCode.callFlag === 0 ? "observation" : "record",

@@ -1,18 +1,15 @@
 // PREDPP's models, as rate constants or differential equations.
 import {
-  assign,
   assignmentsOf,
   binary,
   type Expression,
-  expressionsOf,
   name,
   number,
   type Statement,
   targetsOf,
-  termsOf,
 } from "../../language/syntax.ts";
 import { amount, equationsOf, type Flow, firstOrder } from "../flows.ts";
-import { compartmentCount, type Kinetics, type Mammillary } from "../model.ts";
+import type { Kinetics, Mammillary } from "../model.ts";
 import { readCompartments } from "./compartments.ts";
 import { type ControlRecord, invalid, type Problem, unsupported, wordsOf } from "./records.ts";
 
@@ -133,25 +130,4 @@ export function readKinetics(problem: Problem, pk: readonly Statement[], equatio
       ? linearFlows(pk, count)
       : [{ from: 1, to: 0, flux: over(times(need("VM"), amount(1)), plus(need("KM"), amount(1))) }];
   return { kind: "differential", ...structure, equations: des ?? equationsOf(flows(), count), observesCmt: true };
-}
-
-/** S0 is the scale of the output compartment. Its fraction matters only if something observes that compartment. */
-export function outputCode(
-  kinetics: Kinetics,
-  pk: readonly Statement[],
-  error: readonly Statement[],
-  columns: readonly string[],
-): Statement[] {
-  const output = compartmentCount(kinetics) + 1;
-  const isOutput = (term: Expression) =>
-    term.kind === "call" && term.name === "A" && term.args[0].kind === "number" && term.args[0].value === output;
-  const fraction = assignmentsOf(pk).find(({ target }) => ["F0", "FO", `F${output}`].includes(target));
-  if (fraction && (columns.includes("CMT") || expressionsOf(error).flatMap(termsOf).some(isOutput))) {
-    unsupported(
-      `The output fraction ${fraction.target}`,
-      fraction.line,
-      "multiply the output compartment's amount by it in $ERROR, under another name",
-    );
-  }
-  return targetsOf(pk).has("S0") ? [assign(`S${output}`, name("S0"))] : [];
 }

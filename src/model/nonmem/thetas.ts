@@ -7,6 +7,8 @@ import { numberOf, takeNames, valueWords } from "./values.ts";
 const UNBOUNDED = 1e6;
 /** These steer NONMEM's search for initial values. */
 const HARMLESS = /^(UNINT|(NO)?ABORT(FIRST)?|NUM(BER)?(POINTS|PTS))$/;
+/** "; CL", "; 1.CL" and "; 1 CL [L/h]". */
+const NAME_IN_COMMENT = /;[\s[]*(?:\d+[\s.:)]+)?([A-Za-z]\w*)(?:\s+[[(][^;]*|[\s\]]*)$/;
 
 export interface ThetaEntry {
   theta: Omit<Theta, "name">;
@@ -69,7 +71,7 @@ export function readThetas(record: ControlRecord): ThetaEntry[] {
   const lines = record.text.split("\n");
   return entries.map((it, k) => {
     const isAlone = entries[k - 1]?.line !== it.line && entries[k + 1]?.line !== it.line;
-    const comment = isAlone ? /;[\s[]*([A-Za-z]\w*)[\s\]]*$/.exec(lines[it.line - record.line])?.[1] : undefined;
+    const comment = isAlone ? NAME_IN_COMMENT.exec(lines[it.line - record.line].slice(0, 300))?.[1] : undefined;
     return { ...it, label: labels[k], comment: comment?.toUpperCase() };
   });
 }
