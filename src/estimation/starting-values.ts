@@ -15,17 +15,20 @@ const VOLUME = /^V[123]?$/;
 /** These keep their rough values, which lie on the right side of the flip-flop and of the first samples. */
 const KEPT = /^(KA|LAG|BIO|HILL|KM)$/;
 const DECADES = [0.1, 0.01, 1e-3, 1e-4, 10, 100, 1000, -1];
-const FACTORS = [8, 3, 1.7, 1.25];
 const MAX_SWEEPS = 8;
 /** In log-likelihood for each observation: a smaller gain is not worth a step. */
 const LEAST_GAIN = 0.005;
-/** The pooled fit looks at no more subjects than this. */
-const SUBJECTS = { mammillary: 100, differential: 40 };
-/** A check runs before a job is accepted, so its work is bounded. */
-const CHECK_WORK = 2e8;
+/** How many subjects the pooled fit looks at, and by which factors it moves. Differential equations get less of both. */
+const EFFORT = {
+  mammillary: { subjects: 100, factors: [8, 3, 1.7, 1.25] },
+  differential: { subjects: 10, factors: [4, 1.7] },
+};
+const PROBED_SUBJECTS = 40;
+/** The search and the check run before a job is accepted, so the work of each is bounded. */
+const MAX_WORK = 2e8;
 
 /** A pattern search by ever smaller factors. */
-function pooledThetas(model: Model, rough: number[], misfit: (theta: number[]) => number): number[] {
+function pooledThetas(model: Model, rough: number[], factors: number[], misfit: (theta: number[]) => number): number[] {
   let theta = rough;
   let least = misfit(theta);
   const attempt = (group: number[], change: (value: number, k: number) => number) => {
@@ -44,7 +47,7 @@ function pooledThetas(model: Model, rough: number[], misfit: (theta: number[]) =
   const own = others.filter((k) => rough[k] === 1);
   for (const group of [own, ...own.map((k) => [k])])
     for (const decade of DECADES) attempt(group, (_, k) => decade * rough[k]);
-  for (const factor of FACTORS) {
+  for (const factor of factors) {
     for (let sweep = 0, before = Infinity; sweep < MAX_SWEEPS && least < before; sweep++) {
       before = least;
       // Flows and volumes move together, as a pooled fit cannot tell compartments apart.
@@ -78,7 +81,8 @@ function thinned(dataset: Dataset, most: number): Dataset {
 
 export function withStartingValues(model: Model, all: Dataset, compiler: Compiler): Model {
   if (lackingInitial(model).length === 0) return model;
-  const dataset = thinned(all, SUBJECTS[model.kinetics?.kind ?? "mammillary"]);
+  const { subjects, factors } = EFFORT[model.kinetics?.kind ?? "mammillary"];
+  const dataset = thinned(all, subjects);
   const endpoints = samplesByEndpoint(dataset);
   const sizes = endpoints.map((samples) => median(samples.map(({ value }) => Math.abs(value))) || 1);
   // An ε is named after its endpoint and its kind.
@@ -112,6 +116,7 @@ export function withStartingValues(model: Model, all: Dataset, compiler: Compile
   };
   // The negative log-likelihood, with Laplace errors that are relative for large values and absolute near and below 0.
   const misfit = (theta: number[]) => {
+    if (evaluator.work > MAX_WORK) return Infinity;
     const terms = predictions(theta).map((own, endpoint) => {
       const level = (value: number) => Math.asinh((10 * value) / sizes[endpoint]);
       const distances = own.filter(({ flag }) => !flag).map(({ mean, value }) => Math.abs(level(mean) - level(value)));
@@ -122,7 +127,7 @@ export function withStartingValues(model: Model, all: Dataset, compiler: Compile
     return Number.isNaN(value) ? Infinity : value;
   };
 
-  const theta = pooledThetas(model, rough, misfit);
+  const theta = pooledThetas(model, rough, factors, misfit);
   const spreads = predictions(theta).map(
     (own, k) => median(own.map(({ mean, value }) => Math.abs(mean - value))) || sizes[k],
   );
@@ -131,11 +136,10 @@ export function withStartingValues(model: Model, all: Dataset, compiler: Compile
 
 /** As many of the first subjects as `budget` pays for. Only differential equations can make that fewer than all. */
 function affordable(model: Model, dataset: Dataset, compiler: Compiler, budget: number): Dataset {
-  const probed = SUBJECTS.differential;
-  if (model.kinetics?.kind !== "differential" || dataset.subjects < 5 * probed) return dataset;
-  const probe = new Evaluator(model, dataset.select(range(probed)), compiler);
+  if (model.kinetics?.kind !== "differential" || dataset.subjects < 5 * PROBED_SUBJECTS) return dataset;
+  const probe = new Evaluator(model, dataset.select(range(PROBED_SUBJECTS)), compiler);
   probe.evaluate(model.initial);
-  const count = Math.max(Math.floor((probed * budget) / probe.work), probed);
+  const count = Math.max(Math.floor((PROBED_SUBJECTS * budget) / probe.work), PROBED_SUBJECTS);
   return count < dataset.subjects ? dataset.select(range(count)) : dataset;
 }
 
@@ -144,7 +148,7 @@ export function* startingFaults(
   model: Model,
   all: Dataset,
   compiler: Compiler,
-  budget = CHECK_WORK,
+  budget = MAX_WORK,
 ): Generator<InputError> {
   const dataset = affordable(model, all, compiler, budget);
   const evaluator = new Evaluator(model, dataset, compiler);
@@ -170,6 +174,6 @@ export function* startingFaults(
 }
 
 /** Refuses a model whose likelihood is not defined at its starting values, and says at which record. */
-export function checkStartingValues(model: Model, dataset: Dataset, compiler: Compiler, budget = CHECK_WORK): void {
+export function checkStartingValues(model: Model, dataset: Dataset, compiler: Compiler, budget = MAX_WORK): void {
   for (const fault of startingFaults(model, dataset, compiler, budget)) throw fault;
 }

@@ -1,5 +1,5 @@
 // ICALL, by which code tells an estimation from a simulation.
-import type { Expression, Statement } from "../language/syntax.ts";
+import { type Expression, namesIn, number, rewritten, type Statement } from "../language/syntax.ts";
 import type { Model } from "./model.ts";
 
 export const Call = { initialisation: [0, 1], estimation: 2, simulation: 4 } as const;
@@ -41,4 +41,9 @@ export function decided(statements: readonly Statement[], ...calls: number[]): S
 }
 
 /** The model that draws or predicts values also where a fit takes them to be below the limit of quantification. */
-export const uncensored = (model: Model): Model => ({ ...model, error: decided(model.error, Call.simulation) });
+export function uncensored(model: Model): Model {
+  if (!namesIn(model.error).has("ICALL")) return model;
+  const inSimulation = (term: Expression) =>
+    term.kind === "name" && term.name === "ICALL" ? number(Call.simulation) : term;
+  return { ...model, error: rewritten(decided(model.error, Call.simulation), inSimulation) };
+}

@@ -7,7 +7,7 @@ import {
   labelOf,
   type Relation,
 } from "../../schemas/effect.ts";
-import { InputError, within } from "../../schemas/input-error.ts";
+import { InputError } from "../../schemas/input-error.ts";
 import { levelsOf, summariseContinuous } from "../data/covariates.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { labelIndex } from "../data/table.ts";
@@ -115,13 +115,13 @@ function shapeOf(effect: Effect, dataset: Dataset): Shape {
   if (effect.code !== undefined && form !== "custom") fail("Only the custom form takes code");
   if (form === "categorical") return categoricalShape(effect, dataset);
   if (effect.levels || typeof centre === "string") fail("Only the categorical form takes levels and labels");
+  // The cells must be numbers; this names the first that is not.
+  dataset.table.numbers(covariate);
   const { median, minimum, maximum } = summariseContinuous(dataset, covariate);
   if (form === "custom") {
     const { code, count } = resolveCode(effect, centre ?? median, dataset);
     return { centre: centre ?? median, code, bounds: Array(count).fill([-Infinity, Infinity]) };
   }
-  // The cells must be numbers; this names the first that is not.
-  within("/data", () => dataset.table.numbers(covariate));
   return { centre: centre ?? median, bounds: continuousBounds(form, covariate, centre ?? median, minimum, maximum) };
 }
 

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { importControlStream } from "../../src/model/nonmem/import.ts";
-import { expectNear, fit, ofvAt, predict, refusal } from "../support.ts";
+import { expectNear, fit, ofvAt, predict, refusal, simulate } from "../support.ts";
 import { changed, oralData as data, oralStream, reimportedOfv } from "./support.ts";
 
 const expected = ofvAt({ nonmem: oralStream }, data);
@@ -136,6 +136,14 @@ describe("a control stream", () => {
   it("names a theta by its comment, without a number or a unit", () => {
     const { theta } = imported(THETAS, "$THETA 1 ; 1.ka\n3 ; 2 CL [L/h]\n30 ; the volume\n$OMEGA").model;
     expect(theta.map(({ name }) => name)).toEqual(["KA", "CL", "THETA3"]);
+  });
+
+  it("simulates by its own branch for ICALL=4, but without a floor", () => {
+    const code =
+      "Y = F + 100 * EPS(1)\nIF (ICALL == 4 .AND. WT > 0) Y = F + F * EPS(1)\nIF (ICALL == 4 .AND. Y < 2) Y = 1";
+    expect(simulate({ model: changed("Y = F + F * EPS(1)", code), data }).dv).toEqual(
+      simulate({ model: { nonmem: oralStream }, data }).dv,
+    );
   });
 
   it("warns of what it passes over", () => {

@@ -87,6 +87,16 @@ function checkReserved({ pk, des, error }: Record<Part, Statement[]>, declared: 
   for (const { text, line } of declared) if (used.has(text)) unsupported(`DECLARE ${text}`, line);
 }
 
+/** Some code raises simulated values to a floor for its plots, which would distort predictions and exposures. */
+function withoutClamps(statements: readonly Statement[], live: ReadonlySet<Statement>): Statement[] {
+  return statements.flatMap((it): Statement[] => {
+    if (it.kind === "assign") return [it];
+    const testsY = termsOf(it.condition).some((term) => term.kind === "name" && term.name === "Y");
+    if (testsY && !assignmentsOf([it]).some((own) => live.has(own))) return [];
+    return [{ ...it, yes: withoutClamps(it.yes, live), no: withoutClamps(it.no, live) }];
+  });
+}
+
 /**
  * The code as a fit runs it. The error code keeps its branches for a simulation if they are plain assignments, so
  * that they serve our simulations too.
@@ -115,7 +125,9 @@ export function fittedCode(
     !parts.some(({ isCut }) => isCut) &&
     onlyAt(Call.simulation, [code.pk, code.des]).length === 0 &&
     onlyAt(Call.simulation, [code.error]).every(({ target }) => target !== "DV" && !target.includes("("));
-  const kept = isPlain ? decided(code.error.statements, Call.estimation, Call.simulation) : error;
+  const kept = isPlain
+    ? withoutClamps(decided(code.error.statements, Call.estimation, Call.simulation), assignments)
+    : error;
   return {
     des,
     skipsSimulation: !isPlain,
