@@ -56,8 +56,11 @@ export function typicalRegimen(dataset: Dataset): Regimen | undefined {
   const subjects = administrations(dataset, events).map((groups) => groups.map(([first]) => first));
   const dosed = subjects.filter((doses) => doses.length);
   if (dosed.length === 0) return undefined;
-  const gapsOf = (doses: number[]) =>
-    doses.map((k, at) => (additional[k] || steadyState[k] ? interval[k] : time[doses[at + 1]] - time[k]));
+  // Visits at steady state may lie weeks apart, so a stated interval goes before the time between records.
+  const gapsOf = (doses: number[]) => {
+    const stated = doses.filter((k) => additional[k] || steadyState[k]).map((k) => interval[k]);
+    return stated.length ? stated : doses.map((k, at) => time[doses[at + 1]] - time[k]);
+  };
   const repeated = dosed.map((doses) => gapsOf(doses).filter((gap) => gap > 0)).filter((gaps) => gaps.length);
   const dose = median(dosed.map((doses) => median(doses.map((k) => amount[k]))));
   if (2 * repeated.length > dosed.length) return { amount: dose, interval: median(repeated.map(median)) };

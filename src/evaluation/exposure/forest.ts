@@ -108,6 +108,7 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult> {
       const broken = draws.filter((values) =>
         values.some((value, k) => Number.isNaN(value) && !Number.isNaN(fitted[k])),
       );
+      if (shownRows.length === 0) warnings.push("No covariate changes the typical subject.");
       if (broken.length)
         warnings.push(`${broken.length} draws give no finite value in some row, and are left out of it.`);
       return {
