@@ -15,7 +15,6 @@ export class Information {
   constructor(
     private readonly conditional: Conditional,
     free: number,
-    private readonly searchesCovariates: boolean,
   ) {
     const { q, slope } = conditional;
     this.directions = new Float64Array(slope.length ** 2);
@@ -60,12 +59,6 @@ export class Information {
         this.addSquare(total, i === j ? 1 : 2);
       }
     }
-
-    // A covariate model that is searched too contributes the products of its scores.
-    if (!this.searchesCovariates) return;
-    weights.fill(0);
-    weights[weights.length - 1] = 1;
-    this.addSquare(total, 0.5);
   }
 
   /** Leaves in `directions` a lower triangular root of the information about all directions, with η integrated out. */

@@ -6,6 +6,7 @@ import type { Surface } from "../numerics/quasi-newton.ts";
 import { clamp } from "../numerics/statistics.ts";
 import type { Compiler } from "../prediction/compiler.ts";
 import { Coordinates } from "./coordinates.ts";
+import { addCovariateInformation } from "./covariate-information.ts";
 import { Information } from "./information.ts";
 import { NEAR, NOISE } from "./mode.ts";
 import { Objective, type Origin } from "./objective.ts";
@@ -47,11 +48,7 @@ export class LikelihoodSurface implements Surface<Pass, Part[]> {
     this.radius = dataset.observations;
     this.noise = NOISE * this.objective.compiled.noise;
     this.blocks = new Blocks(this.objective);
-    this.information = new Information(
-      this.objective.conditional,
-      axes.length,
-      model.covariateModel?.incomplete ?? false,
-    );
+    this.information = new Information(this.objective.conditional, axes.length);
   }
 
   probe(point: Float64Array, gradient: Float64Array, expected: number, hessian?: Float64Array): Steps<number> {
@@ -73,6 +70,9 @@ export class LikelihoodSurface implements Surface<Pass, Part[]> {
       parts.every(({ isSound }) => isSound),
     );
     if (hessian) addSums(hessian, parts);
+    const { covariateModel } = this.model;
+    if (hessian && covariateModel?.incomplete)
+      addCovariateInformation(hessian, covariateModel, this.coordinates, parameters, this.dataset.subjects);
     const size = point.length;
     const penalty = this.penaltyAt(point);
     const { scores } = this.objective.trial;

@@ -4,7 +4,7 @@ import { isActive, MATRICES } from "../model/slots.ts";
 import { type Routing, routingOf } from "./routes.ts";
 import { type Column, Trace } from "./trace.ts";
 
-const CAPACITY = 64;
+const CAPACITY = 256;
 
 /** A compiled model, with all that its trace asked of the data. */
 interface Entry {
