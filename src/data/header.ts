@@ -61,10 +61,10 @@ export function looksLikeRecord(sheet: Sheet, line: number): boolean {
 }
 
 /** The line that names ID, and TIME or DV if any does; else the one above the first record. −1 if there is none. */
-export function headerLine(sheet: Sheet, columns: Reading["columns"]): number {
+export function headerLine(sheet: Sheet, columns: Reading["columns"], end = TITLE_LINES): number {
   let namesId = -1;
   let firstRecord = -1;
-  for (let line = 0; line < Math.min(sheet.size, TITLE_LINES); line++) {
+  for (let line = 0; line < Math.min(sheet.size, end); line++) {
     const names = namesOf(headerCells(sheet, line), columns).flat();
     if (names.includes("ID") && (names.includes("TIME") || names.includes("DV"))) return line;
     if (names.includes("ID") && namesId < 0) namesId = line;

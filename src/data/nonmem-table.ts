@@ -1,5 +1,6 @@
 // Data as a control stream reads them: columns by position, and filters before any cell is parsed.
 import type { InlineData } from "../../schemas/data.ts";
+import { range } from "../numerics/statistics.ts";
 import { CellReader, type Report, throwFault } from "./cells.ts";
 import { type Translation, withClockTimes } from "./clock.ts";
 import {
@@ -99,17 +100,13 @@ function commentTest(sheet: Sheet, { commentCharacter }: Layout): Bound["isComme
 function bindText({ text, columns }: Extract<InlineData, { text: unknown }>, layout: Layout): Bound {
   const sheet: Sheet = new TextSheet(text);
   const isComment = commentTest(sheet, layout);
-  const id = layout.names.findIndex((names) => names.includes("ID"));
-  // Titles and headers that the comment character misses could never be records.
-  const named = headerLine(sheet, columns);
-  let start = named >= 0 && !looksLikeRecord(sheet, named) ? named + 1 : 0;
+  // Titles and headers that the comment character misses could never be records. None is looked for below a record.
+  const first = range(Math.min(sheet.size, TITLE_LINES)).find(
+    (line) => !isComment(line) && looksLikeRecord(sheet, line),
+  );
+  const named = headerLine(sheet, columns, first === undefined ? TITLE_LINES : first + 1);
+  const start = named >= 0 && !looksLikeRecord(sheet, named) ? named + 1 : 0;
   const header = start ? headerCells(sheet, named) : [];
-  while (
-    start < Math.min(sheet.size, TITLE_LINES) &&
-    !isComment(start) &&
-    !(looksLikeRecord(sheet, start) && sheet.width(start) > id)
-  )
-    start++;
   if (!columns) return { sheet, start, header, isComment };
   checkMapping(header, columns);
   const mapped = mappedPositions(header, columns);
@@ -160,8 +157,8 @@ export function nonmemTable(data: InlineData, layout: Layout, report: Report): S
   for (let line = start; line < sheet.size; line++) {
     const reason = ignores.find(({ holds }) => holds(line))?.reason;
     if (reason) selection.exclude(line, reason);
-    else if (isText(line)) report("This row holds no record", { row: sheet.row(line) });
-    else selection.keep(line);
+    else if (!isText(line)) selection.keep(line);
+    else if (selection.lines.length || "rows" in data) report("This row holds no record", { row: sheet.row(line) });
   }
   if (selection.lines.length === 0 && selection.exclusions.length) {
     throwFault(`No record is left after ${selection.exclusions.map(({ reason }) => reason).join(" and ")}`, {});

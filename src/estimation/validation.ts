@@ -11,7 +11,7 @@ import {
 } from "../../schemas/validation.ts";
 import { isNull, type Report, throwFault } from "../data/cells.ts";
 import type { Conventions, Dataset } from "../data/dataset.ts";
-import { headerOf } from "../data/header.ts";
+import { headerOf, namesOf } from "../data/header.ts";
 import type { Layout } from "../data/nonmem-table.ts";
 import { summariseData } from "../data/summary.ts";
 import { cached, MISSING_VALUE } from "../data/table.ts";
@@ -72,10 +72,11 @@ class Findings {
 /** The model, or failing that as much as tells how to read the data. */
 function openModel(
   input: ModelInput | undefined,
+  columns: readonly string[],
   findings: Findings,
 ): { read?: ReadModel; layout?: Layout; conventions?: Conventions } {
   const missingValue = MISSING_VALUE;
-  if (!input) return { conventions: { nonmem: false, dosing: true, missingValue } };
+  if (!input) return { conventions: { nonmem: false, dosing: columns.includes("TIME"), missingValue } };
   if (!("nonmem" in input)) return { conventions: { ...jsonConventions(input), missingValue } };
   const read = findings.attempt(() => readModel(input));
   if (read) return { read, layout: read.layout, conventions: conventionsOf(read) };
@@ -156,7 +157,8 @@ function checkTogether(
 export function validate(request: ValidateRequest & { data?: InlineData }): ValidateResult {
   const { model: input, data } = request;
   const findings = new Findings();
-  const { layout, conventions, ...opened } = openModel(input, findings);
+  const header = (data && findings.attempt(() => within("/data", () => headerOf(data)))) ?? [];
+  const { layout, conventions, ...opened } = openModel(input, namesOf(header, data?.columns).flat(), findings);
   const source = data && conventions && findings.attempt(() => readData(data, conventions, layout, findings.report));
   const dataset = source?.dataset;
   const json = input && !("nonmem" in input) ? input : undefined;
@@ -172,7 +174,6 @@ export function validate(request: ValidateRequest & { data?: InlineData }): Vali
   if (read) findings.attempt(() => methodOf(read.settings, request.options.method));
   if (dataset) findings.attempt(() => dataset.dv);
   const model = (read && dataset && checkTogether(read, dataset, request, findings, warnings)) ?? read?.model;
-  const header = (data && findings.attempt(() => within("/data", () => headerOf(data)))) ?? [];
   const names = dataset?.table.names ?? [];
   findings.close();
   return {

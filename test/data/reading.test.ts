@@ -177,6 +177,10 @@ describe("under a control stream", () => {
     expect(refusal(() => ofvAt(stream(), { text: `${clean}\n* checked` }))).toMatchObject({ row: 26 });
   });
 
+  it("a header further down takes no record away", () => {
+    same(stream(), clean.replace(/.*\n/, "").replace("\n3,0,", "\nID,TIME,AMT,DV,WT\n3,0,"));
+  });
+
   it("NA is not 0", () => {
     expect(refusal(() => ofvAt(stream(), { text: clean.replace(/\n1,6,\.,[^,]+/, "\n1,6,.,NA") }))).toMatchObject({
       row: 4,

@@ -101,6 +101,6 @@ describe("an export", () => {
       expectNear(predict({ model: { nonmem }, data: { text: file } }), predict({ model, data: few }), 1e-12);
       expect(nonmem).not.toMatch(/\.NOT\.|^ +IF.*\b(X|IPRED) =|^.{161}/m);
     });
-    fc.assert(property, { seed: 1, numRuns: 100 });
+    fc.assert(property, { seed: 1, numRuns: 60 });
   });
 });

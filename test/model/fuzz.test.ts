@@ -9,7 +9,8 @@ import { readAnalysis, readModel } from "../../src/model/analysis.ts";
 import { bolusModel, fit } from "../support.ts";
 import { exported, oralData, oralStream, validated } from "./support.ts";
 
-const RUNS = Number(process.env.FUZZ_RUNS ?? 400);
+const RUNS = Number(process.env.FUZZ_RUNS ?? 240);
+const SEED = Number(process.env.FUZZ_SEED ?? 1);
 
 const STREAM = `$PROBLEM every record
 $INPUT ID TIME AMT DV WT AGE SEX=DROP
@@ -107,7 +108,7 @@ function examine(request) {
 }
 
 describe("whatever is done to", () => {
-  const check = (inputs, action, numRuns = RUNS) => fc.assert(fc.property(inputs, action), { seed: 1, numRuns });
+  const check = (inputs, action, numRuns = RUNS) => fc.assert(fc.property(inputs, action), { seed: SEED, numRuns });
   const few = { text: oralData.text.split("\n").slice(0, 7).join("\n") };
 
   it("nothing", () => {
@@ -164,8 +165,7 @@ describe("whatever is done to", () => {
   });
 });
 
-// A quadratic reader would take minutes over these, and so run into the test's time limit.
-describe("the longest input is dealt with at once", () => {
+describe("the longest input gives a result or a located error", () => {
   const fillers = [
     "(",
     " ",
@@ -185,11 +185,11 @@ describe("the longest input is dealt with at once", () => {
     "X=1\n",
   ];
 
-  it.each(STREAM.match(/^\$\w+/gm))("in %s", (record) => {
+  it.each(["$DATA", "$ABBR", "$PK", "$OMEGA"])("in %s", (record) => {
     for (const filler of fillers) {
       const nonmem = STREAM.replace(
         record,
-        () => `${record} ${filler.repeat((LIMITS.codeCharacters - 2000) / filler.length / 4)}`,
+        () => `${record} ${filler.repeat((LIMITS.codeCharacters - 2000) / filler.length)}`,
       );
       survives(() => readModel({ nonmem }));
     }

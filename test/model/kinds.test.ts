@@ -312,10 +312,13 @@ describe("a model without compartments", () => {
     ]);
     const survival = { compartments: 0, parameters: { H: { lower: 0 } }, likelihood: "time-to-event", prediction: "H" };
     const { theta, ofv } = fit({ model: survival, data: { rows: events } });
-    expectNear([theta[0].estimate, ofv], [7 / 55, 14 * (1 - Math.log(7 / 55))], 1e-4);
+    const least = 14 * (1 - Math.log(7 / 55));
+    // That is 2% of the estimate's standard error.
+    expectNear(theta[0].estimate, 7 / 55, 1e-3);
+    expect(ofv).toBeCloseTo(least, 3);
     expect(
       reimportedOfv({ model: survival, data: { rows: events }, options: { initial: { theta: [7 / 55] } } }),
-    ).toBeCloseTo(ofv, 4);
+    ).toBeCloseTo(least, 6);
     expect(refusal(() => ofvAt(survival, { rows: events.slice(1) }))).toMatchObject({ row: 1, column: "TIME" });
   });
 });

@@ -191,6 +191,7 @@ export class Structure {
   private addResponse(type: NonNullable<JsonModel["response"]>): void {
     const { defined } = this;
     const need = (...names: string[]) => this.need(`"response": "${type}"`, ...names);
+    for (const own of ["OCCUPANCY", "RESPONSE"]) if (defined.has(own)) fail("response", `The name ${own} is taken`);
     let driver = this.json.compartments ? "F" : "CONC";
     if (defined.has("KE0")) {
       this.add("EFFECT_SITE", "parameters");
@@ -207,7 +208,6 @@ export class Structure {
       ...generated(...(defined.has("HILL") ? hill : [`OCCUPANCY = ${driver} / (${half} + ${driver})`])),
     );
     if (type === "emax") {
-      if (defined.has("RESPONSE")) fail("response", "The name RESPONSE is taken");
       this.helpers.push(...generated(`RESPONSE = ${defined.has("E0") ? "E0 + " : ""}${need("EMAX")} * OCCUPANCY`));
       return;
     }
