@@ -260,6 +260,8 @@ export class Fitter {
       parameters: coordinates.toVector(point),
       seed,
       starts,
+      // A warm start brings modes that have been through this.
+      everyone: !this.start.etas,
       blocks: [0, blocks.count],
     };
     return joinModes(

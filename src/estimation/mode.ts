@@ -6,7 +6,8 @@ import type { Conditional } from "./conditional.ts";
 const MAX_ITERATIONS = 200;
 /** In prior standard deviations. */
 const MAX_STEP = 2;
-const CREEP = { step: 0.5, decrement: 0.01 };
+/** `arrived` is a squared distance in conditional standard deviations. */
+const CREEP = { step: 1, decrement: 0.01, arrived: 0.25 };
 /** The loosest tolerance. Below this decrement the objective is close enough to quadratic to be extrapolated. */
 export const NEAR = 1e-3;
 
@@ -112,17 +113,29 @@ export class ModeFinder {
     return this.decrement < 1 && this.stay(endsFull);
   }
 
-  /** Nears the mode that lies straight downhill of z, by short Gauss–Newton steps. Newton's own may leap a ridge. */
-  creep(): void {
-    const { conditional, z, information } = this;
+  /**
+   * Nears the mode that lies straight downhill of z, by short Gauss–Newton steps: Newton's own may leap a ridge.
+   * Returns true as soon as that is seen to be the `known` one.
+   */
+  creep(known: Float64Array): boolean {
+    const { conditional, z, step, root, information } = this;
+    const q = z.length;
     this.value = conditional.measure(z, false);
     for (let iteration = 0; iteration < MAX_ITERATIONS && this.value < Infinity; iteration++) {
-      conditional.informationInto(information, z.length, 0);
-      if (!this.factorise(this.root, this.half, information, 0, z.length)) return;
+      conditional.informationInto(information, q, 0);
+      if (!this.factorise(root, this.half, information, 0, q)) break;
       this.decrement = this.solveStep(conditional.slope);
-      if (!(this.decrement > CREEP.decrement) || this.search(1, false, CREEP.step) === 0) return;
+      let distance = 0;
+      for (let a = 0; a < q; a++) {
+        let sum = 0;
+        for (let b = a; b < q; b++) sum += root[b * q + a] * (z[b] + step[b] - known[b]);
+        distance += sum * sum;
+      }
+      if (distance < CREEP.arrived) return true;
+      if (!(this.decrement > CREEP.decrement) || this.search(1, false, CREEP.step) === 0) break;
       z.set(this.trial);
     }
+    return false;
   }
 
   /** Backtracks along the step, and returns the length taken; 0 if none lowers the value. */

@@ -22,6 +22,14 @@ export interface Rival {
   score: Float64Array;
 }
 
+export interface ModeSearch {
+  seed: number;
+  /** Random starts for every subject. */
+  starts: number;
+  /** Whether subjects that raise no doubt get the short steps too. */
+  everyone?: boolean;
+}
+
 export interface ModesFound {
   better: Pick<Rival, "subject" | "z">[];
   rivals: Rival[];
@@ -72,7 +80,7 @@ function rivalOf(objective: Objective, subject: number): Rival[] {
 export function searchModes(
   objective: Objective,
   parameters: Float64Array,
-  { seed, starts }: { seed: number; starts: number },
+  { seed, starts, everyone }: ModeSearch,
   [first, end]: Range,
 ): ModesFound {
   const { conditional, mode, marginal, dataset, current } = objective;
@@ -80,6 +88,7 @@ export function searchModes(
   const found: ModesFound = { better: [], rivals: [], remote: [] };
   if (q === 0 || objective.compiled.atZero === "model") return found;
   const random = new Random({ seed }, Purpose.modes);
+  const known = new Float64Array(q);
   const draw = () => {
     for (let a = 0; a < q; a++) mode.z[a] = 1.5 * random.normal();
   };
@@ -89,15 +98,18 @@ export function searchModes(
   for (let subject = first; subject < end; subject++) {
     const logTail = logTailOf(objective, subject);
     const isDoubtful = logTail < DOUBTFUL.logTail || current.nonlinearity[subject] > DOUBTFUL.nonlinearity;
-    if (dataset.observationsOf(subject) === 0 || !(isDoubtful || starts > 0)) continue;
+    if (dataset.observationsOf(subject) === 0 || !(isDoubtful || starts > 0 || (everyone && q > 1))) continue;
     conditional.enter(subject);
     random.at(subject);
+    current.anchors.recall(subject);
+    known.set(mode.z);
     let best = current.ofv[subject] + current.lift[subject];
     // Newton's steps get past the kinks of a lag time, and short ones stay in their valley. One η has no valleys.
     for (let start = q > 1 ? -2 : -1; start < starts; start++) {
+      if (start === -1 && !isDoubtful && starts === 0) continue;
       if (start < 0) mode.z.fill(0);
       else draw();
-      if (start === -2) mode.creep();
+      if (start === -2 && mode.creep(known)) continue;
       const value = reached();
       if (start < 0 && value > best + 10 * MARGIN) found.rivals.push(...rivalOf(objective, subject));
       if (!(value < best - MARGIN)) continue;

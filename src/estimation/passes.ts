@@ -4,7 +4,7 @@ import { clamp, range } from "../numerics/statistics.ts";
 import type { Range } from "./evaluation.ts";
 import { ScoreChanges } from "./hessian.ts";
 import type { Objective, Origin } from "./objective.ts";
-import { type ModesFound, searchModes } from "./other-modes.ts";
+import { type ModeSearch, type ModesFound, searchModes } from "./other-modes.ts";
 import type { LikelihoodSurface } from "./surface.ts";
 
 export type Pass = {
@@ -12,7 +12,7 @@ export type Pass = {
   blocks: Range;
 } /** Fills the trial evaluation, and sums the expected Hessian if asked. */ & (
   | { kind: "sweep"; origin: Origin; informs: boolean }
-  | { kind: "modes"; seed: number; starts: number }
+  | ({ kind: "modes" } & ModeSearch)
   /** Sums the change of the scores from `parameters` to each of `moved`. */
   | { kind: "hessian"; moved: Float64Array[] }
 );

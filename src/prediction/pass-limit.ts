@@ -3,7 +3,7 @@ import { InputError } from "../../schemas/input-error.ts";
 
 /** In instruction words. */
 export const MAX_WORK = { subject: 5e9, pass: 2e10 };
-const FORESEEN_AFTER = 1e9;
+const FORESEEN_AFTER = 3e8;
 
 export const isTooLong = (spent: number, shareDone: number): boolean =>
   spent > FORESEEN_AFTER && spent > shareDone * MAX_WORK.pass;
