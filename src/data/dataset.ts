@@ -1,4 +1,4 @@
-import { isBlank, throwFault } from "./cells.ts";
+import { isBlank, quoted, throwFault } from "./cells.ts";
 import { type Events, readEvents, readItem, selectEvents, withModelledDurations, zeroIfBlank } from "./events.ts";
 import { cached, gather, selectRecords, type Table } from "./table.ts";
 
@@ -27,6 +27,8 @@ export interface Conventions {
   /** The column that tells a JSON model's endpoints apart. */
   endpointColumn?: string;
   endpoints?: { name: string; value: number | string }[];
+  /** Names by which a control stream chooses its prediction. */
+  selectors?: string[];
   missingValue: number;
 }
 
@@ -235,6 +237,17 @@ export class Dataset {
       }
       previous = { label, id };
     }
+    const { label = "", id } = previous ?? {};
+    const isFooter =
+      typeof id === "string" &&
+      starts.at(-1) === table.size - 1 &&
+      seen.size > 1 &&
+      [...seen].every((own) => own === id || typeof own === "number");
+    if (isFooter)
+      table.report(`${quoted(label)} is no ID like the others; remove totals and notes`, {
+        row: table.row(table.size - 1),
+        column: "ID",
+      });
     return new Int32Array(starts.concat(table.size));
   }
 }

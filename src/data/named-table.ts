@@ -14,6 +14,8 @@ function recordsBelow(sheet: Sheet, start: number, width: number, report: Report
     const first = sheet.cell(line, 0);
     const cells = sheet.width(line);
     if (first.startsWith("#")) selection.exclude(line, "Comment");
+    else if (line === start + 1 && !cellsOf(sheet, line).some((cell) => /^-?\.?\d/.test(cell)))
+      selection.exclude(line, "Units");
     else if (first === header[0] && cellsOf(sheet, line).join() === header.join())
       selection.exclude(line, "Repeated header");
     // A surplus or, between blanks, a lacking cell shifts the rest into the wrong columns.

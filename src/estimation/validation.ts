@@ -1,5 +1,6 @@
 // All that a fit would refuse, at once and without fitting.
 import type { InlineData } from "../../schemas/data.ts";
+import type { Effect } from "../../schemas/effect.ts";
 import { type InputCode, InputError, type Location, within } from "../../schemas/input-error.ts";
 import type { ModelInput } from "../../schemas/model.ts";
 import {
@@ -29,6 +30,8 @@ import { compileForEstimation } from "./compiled.ts";
 import { startingFaults, withStartingValues } from "./starting-values.ts";
 
 const PREVIEW_RECORDS = 10;
+/** Each record without a likelihood costs a search for the cause, so no more than these are counted. */
+const UNDEFINED_RECORDS = 200;
 
 class Findings {
   readonly listed: Finding[] = [];
@@ -105,6 +108,20 @@ function nullObservations({ table, observed, conventions }: Dataset): string[] {
     : [];
 }
 
+function checkLikelihood(given: Model, dataset: Dataset, findings: Findings): void {
+  const compiler = new Compiler();
+  const model = withStartingValues(given, dataset, compiler);
+  // This reads every column that the code uses.
+  compiler.compile("estimation", model, dataset, compileForEstimation);
+  // Predictions from faulty data would only repeat their faults.
+  if (findings.listed.some(({ row }) => row)) return;
+  let count = 0;
+  for (const fault of startingFaults(model, dataset, compiler)) {
+    findings.take(fault);
+    if (++count === UNDEFINED_RECORDS) break;
+  }
+}
+
 /** Gives the model with its own effects, if it gets that far. */
 function checkTogether(
   read: ReadModel,
@@ -121,37 +138,19 @@ function checkTogether(
   const analysis = findings.attempt(() => joinData({ ...read, references: [], effects: [], warnings: [] }, dataset));
   if (!analysis) return undefined;
   warnings.push(...analysis.warnings);
-  const [own] = [["/model/effects", read.effects] as const, ["/effects", request.effects] as const].map(
-    ([pointer, effects]) =>
-      effects.flatMap((effect, k) => {
-        const site = findings.attempt(() =>
-          within(`${pointer}/${k}/parameter`, () => siteOf(analysis.model, effect.parameter)),
-        );
-        const resolve = pointer === "/effects" ? resolveEstimable : resolveEffect;
-        return findings.attempt(() => within(`${pointer}/${k}`, () => resolve(effect, dataset))) && site
-          ? [effect]
-          : [];
-      }),
-  );
-  const joined = findings.attempt(
-    () => joinData({ ...read, references: [], effects: own.length === read.effects.length ? own : [] }, dataset).model,
-  );
-  if (!joined || unknown.length) return joined;
-  findings.attempt(() => {
-    const compiler = new Compiler();
-    const method = findings.attempt(() => methodOf(read.settings, request.options.method)) ?? joined.method;
-    const model = withStartingValues({ ...joined, method }, dataset, compiler);
-    // This reads every column that the code uses.
-    compiler.compile("estimation", model, dataset, compileForEstimation);
-    // Predictions from faulty data would only repeat their faults.
-    if (findings.listed.some(({ row }) => row)) return;
-    let count = 0;
-    for (const fault of startingFaults(model, dataset, compiler)) {
-      findings.take(fault);
-      if (++count === 10 * LISTED_PROBLEMS) break;
-    }
-  });
-  return joined;
+  const resolved = (effects: readonly Effect[], pointer: string, resolve: typeof resolveEffect) =>
+    effects.map((effect, k) => {
+      const site = findings.attempt(() =>
+        within(`${pointer}/${k}/parameter`, () => siteOf(analysis.model, effect.parameter)),
+      );
+      return findings.attempt(() => within(`${pointer}/${k}`, () => resolve(effect, dataset))) && site;
+    });
+  resolved(request.effects, "/effects", resolveEstimable);
+  const effects = resolved(read.effects, "/model/effects", resolveEffect).every(Boolean) ? read.effects : [];
+  const model = findings.attempt(() => joinData({ ...read, references: [], effects }, dataset).model);
+  const method = request.options.method ?? read.model.method;
+  if (model && unknown.length === 0) findings.attempt(() => checkLikelihood({ ...model, method }, dataset, findings));
+  return model;
 }
 
 export function validate(request: ValidateRequest & { data?: InlineData }): ValidateResult {

@@ -19,6 +19,7 @@ import { codeOf, type Model, withCode } from "./model.ts";
 import type { Settings } from "./nonmem/estimation.ts";
 import { importControlStream, STREAM } from "./nonmem/import.ts";
 import { type Reference, referencesOf, unknownNames } from "./references.ts";
+import { selectorsOf } from "./selectors.ts";
 
 export interface ReadModel {
   model: Model;
@@ -94,7 +95,13 @@ export function joinData(
 export function conventionsOf({ model, json }: ReadModel, missingValue = MISSING_VALUE): Conventions {
   if (json) return { ...jsonConventions(json), missingValue };
   const optionalDv = targetsOf(model.error).has("F_FLAG");
-  return { nonmem: true, dosing: model.kinetics !== undefined, optionalDv, missingValue };
+  return {
+    nonmem: true,
+    dosing: model.kinetics !== undefined,
+    optionalDv,
+    selectors: selectorsOf(model.error),
+    missingValue,
+  };
 }
 
 export function readData(

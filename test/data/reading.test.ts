@@ -31,6 +31,7 @@ describe.each([
       "with a long note at its end",
       (text) => `${eachLine(text, (line, k) => `${line},${k ? "" : "NOTE"}`)}${"so ".repeat(3000)}`,
     ],
+    ["with a row of units", (text) => text.replace("\n", "\n,h,mg,mg/L,-\n")],
     ["in lower case", (text) => text.toLowerCase()],
     ["with tabs", (text) => text.replaceAll(",", "\t")],
     ["with semicolons and decimal commas", (text) => text.replaceAll(",", ";").replace(/(\d)\.(\d)/g, "$1,$2")],
@@ -65,6 +66,7 @@ describe.each([
   it.each([
     ["text in a covariate", (text) => text.replace(/(\n1,6,.*,).*/, "$1heavy"), { row: 4, column: "WT" }],
     ["text in DV", (text) => text.replace(/\n1,6,\.,[^,]+/, "\n1,6,.,BLQ"), { row: 4, column: "DV" }],
+    ["a row of totals", (text) => `${text}\n(Total),150,600,,1700`, { row: 26, column: "ID" }],
     ["time running back", (text) => text.replace("\n2,6,", "\n2,0.5,"), { row: 8, column: "TIME" }],
     ["a negative dose", (text) => text.replace("2,0,100", "2,0,-100"), { row: 6, column: "AMT" }],
     [
