@@ -1,5 +1,7 @@
 // How the dashboard bears a large data set: node bench/dashboard.mjs [RECORDS], against COVARIUM_URL.
-import { readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { launchChromium } from "./chromium.mjs";
 
 const url = process.env.COVARIUM_URL ?? "http://127.0.0.1:8787";
@@ -13,7 +15,8 @@ const simulated = await fetch(`${url}/v1/simulate`, {
 const { rows } = await simulated.json();
 const names = [...new Set(rows.slice(0, 2).flatMap(Object.keys))];
 const lines = rows.map((row) => names.map((name) => (row[name] == null ? "." : +row[name].toPrecision(6))));
-const buffer = Buffer.from([names, ...lines].join("\n"));
+const folder = mkdtempSync(join(tmpdir(), "covarium-bench-"));
+writeFileSync(join(folder, "large.csv"), [names, ...lines].join("\n"));
 
 const browser = await launchChromium();
 const page = await browser.newPage();
@@ -39,7 +42,7 @@ async function measure(name, act) {
 
 await page.goto(url);
 await measure("Choose the file", async () => {
-  await page.locator("input[type=file]").setInputFiles({ name: "large.csv", mimeType: "text/csv", buffer });
+  await page.locator("input[type=file]").setInputFiles(join(folder, "large.csv"));
   await page.getByText("Observations").waitFor();
 });
 await measure("Fit", async () => {
@@ -55,5 +58,6 @@ await measure("Scroll through it", async () => {
 });
 await fetch(page.url().replace("/jobs/", "/v1/jobs/"), { method: "DELETE" });
 await browser.close();
+rmSync(folder, { recursive: true });
 console.log(`${rows.length} records of ${subjects} subjects`);
 console.table(table);

@@ -2,12 +2,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { getSystemErrorMap } from "node:util";
-import { dataPathOf } from "../client/control-stream.ts";
-import { sheetsOf } from "../client/files.ts";
-import type { FitResult, JobResult, Model } from "../client/index.ts";
+import { dataPathOf, isJsonText, isModelText } from "../client/control-stream.ts";
+import { obviousSheet, sheetsOf, textOf } from "../client/files.ts";
+import type { FitResult, JobResult, Model, Report } from "../client/index.ts";
 import { type Fields, fitOf, isFields, isUsable, parseFields } from "../client/requests.ts";
 import { EXIT, Failure, type Sources } from "./failure.ts";
-import { RESULT_FILE } from "./results-folder.ts";
 
 function readBytes(path: string): Uint8Array {
   try {
@@ -19,15 +18,15 @@ function readBytes(path: string): Uint8Array {
   }
 }
 
-export const readText = (path: string): string => new TextDecoder().decode(readBytes(path));
+export const readText = (path: string): string => textOf(path, readBytes(path));
 
-export const readFields = (path: string): Fields => parseFields(readText(path), path);
+const readFields = (path: string): Fields => parseFields(readText(path), path);
 
 const besides = (file: string, path: string): string => (isAbsolute(path) ? path : join(dirname(file), path));
 
 async function readData(path: string, wanted?: string): Promise<string> {
   const sheets = await sheetsOf(path, readBytes(path));
-  const sheet = wanted === undefined && sheets.length === 1 ? sheets[0] : sheets.find(({ name }) => name === wanted);
+  const sheet = wanted === undefined ? obviousSheet(sheets) : sheets.find(({ name }) => name === wanted);
   if (sheet) return sheet.text;
   throw new Failure(`Choose a sheet of ${path} with --sheet: ${sheets.map(({ name }) => name).join(", ")}`);
 }
@@ -50,7 +49,8 @@ export async function readInputs(
   kind?: string,
 ): Promise<Inputs> {
   const text = readText(modelPath);
-  const isJson = /\.json$/i.test(modelPath) || /^\s*\{/.test(text);
+  const isJson = /\.json$/i.test(modelPath) || isJsonText(text);
+  if (!isJson && !isModelText(text)) throw new Failure(`${modelPath} is neither a control stream nor a JSON model`);
   const content = isJson ? parseFields(text, modelPath) : { nonmem: text };
   const fields: Fields = ["model", "kind", "preset"].some((name) => name in content) ? content : { model: content };
   const sources: Sources = { model: { path: modelPath, text: isJson ? "" : text } };
@@ -68,16 +68,18 @@ export async function readInputs(
 /** A PsN configuration names its model, and perhaps its folder, before its first section. */
 export function readPsnConfig(path: string) {
   const text = readText(path);
-  const [head] = text.replace(/[;#].*/g, "").split(/^\s*\[/m);
+  const [head] = text.replace(/[;#].*/g, "").split(/^[ \t]*\[/m);
   const option = (name: string) =>
     [...head.matchAll(new RegExp(`^[ \\t]*${name}[ \\t]*=(.*)`, "gim"))].at(-1)?.[1].trim() || undefined;
   const file = (name?: string) => name && besides(path, name.replaceAll("\\", "/"));
   return { text, model: file(option("model")), directory: file(option("directory")) };
 }
 
+export const readReport = (folder: string) => readFields(join(folder, "report.json")) as Report;
+
 /** From a results folder, or from a file that --json filled. */
 export function readFit(path: string): Pick<FitResult, "estimates" | "relations" | "method"> {
-  const fit = fitOf(readFields(/\.json$/i.test(path) ? path : join(path, RESULT_FILE)) as JobResult);
+  const fit = fitOf(readFields(/\.json$/i.test(path) ? path : join(path, "result.json")) as JobResult);
   if (!fit?.estimates) throw new Failure(`${path} holds no single fit`);
   if (!isUsable(fit)) throw new Failure(`The fit in ${path} did not converge`, EXIT.notConverged);
   return { estimates: fit.estimates, relations: fit.relations, method: fit.method };

@@ -3,13 +3,11 @@ import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Command, CommanderError } from "commander";
 import { description, version } from "../../package.json";
-import type { Report } from "../client/index.ts";
 import { type ServiceOptions, withService } from "./connection.ts";
 import { EXIT, Failure, failureOf } from "./failure.ts";
-import { readFields, readInputs, readText } from "./inputs.ts";
+import { readInputs, readReport, readText } from "./inputs.ts";
 import { addModelCommands } from "./model-commands.ts";
 import { count, withData, withOutput, withPsnSpelling, withRun } from "./options.ts";
-import { REPORT_FILE, RESULT_FILE } from "./results-folder.ts";
 import { collect, folderFor, type OutputOptions, run } from "./run.ts";
 import { addSelectionCommands } from "./selection-commands.ts";
 import { serve } from "./serve.ts";
@@ -17,8 +15,8 @@ import { note, printReport } from "./terminal.ts";
 
 async function report(source: string, options: OutputOptions & ServiceOptions): Promise<void> {
   if (statSync(source, { throwIfNoEntry: false })?.isDirectory()) {
-    if (options.json) console.log(readText(join(source, RESULT_FILE)));
-    else printReport(readFields(join(source, REPORT_FILE)) as Report, options.all);
+    if (options.json) console.log(readText(join(source, "result.json")));
+    else printReport(readReport(source), options.all);
     return;
   }
   const [, linked, id = source] = /^(https?:\/\/.+?)(?:\/v1)?\/jobs\/([^/?#]+)/.exec(source) ?? [];

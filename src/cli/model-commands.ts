@@ -19,9 +19,11 @@ export function addModelCommands(program: Command): void {
     .description("fit a model")
     .addOption(new Option("--covariance <kind>", "the covariance step").choices(["sandwich", "r", "s", "none"]))
     .option("--no-estimate", "only evaluate, as with MAXEVAL=0")
-    .option("--tables", "add each subject's estimates and each record's residuals to the result");
+    .option("--tables", "add each subject's estimates and each record's residuals to --json");
   analysis(fit, (inputs, options) => {
-    const { method, covariance, estimate, tables } = options;
+    const { method, covariance, estimate } = options;
+    // A report's diagnostics are drawn from the tables.
+    const tables = options.tables || !options.json || undefined;
     return run("fit", inputs, options, () => ({
       effects: options.effects,
       options: { method, covariance, tables, estimate: estimate && undefined },
@@ -83,6 +85,8 @@ export function addModelCommands(program: Command): void {
   examination("forest", "show the covariates' effects on parameters and exposure", ({ uncertainty }) => ({
     uncertainty,
   })).addOption(new Option("--uncertainty <source>", "(default: draws)").choices(["draws", "sir", "bootstrap"]));
+
+  examination("exposure", "simulate exposures by regimen and subgroup, which --set gives", () => ({}));
 
   withUrl(withData(withModel(program.command("validate"))))
     .description("list every problem of a model and its data, without fitting")

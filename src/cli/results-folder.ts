@@ -2,11 +2,7 @@
 import { mkdirSync, readdirSync, rmdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
 import { unzipSync } from "fflate";
-import type { Report } from "../../schemas/report.ts";
 import { Failure } from "./failure.ts";
-
-export const REPORT_FILE = "report.json";
-export const RESULT_FILE = "result.json";
 
 export interface FolderOptions {
   directory?: string;
@@ -35,9 +31,8 @@ export function claimFolder(kind: string, { directory, overwrite }: FolderOption
   return directory;
 }
 
-export function saveResults(folder: string, archive: ArrayBuffer, report: Report): void {
-  const files = { ...unzipSync(new Uint8Array(archive)), [REPORT_FILE]: JSON.stringify(report) };
-  for (const [name, content] of Object.entries(files)) {
+export function saveResults(folder: string, archive: ArrayBuffer): void {
+  for (const [name, content] of Object.entries(unzipSync(new Uint8Array(archive)))) {
     const path = resolve(folder, name);
     if (!path.startsWith(join(resolve(folder), sep))) throw new Error(`The archive names a file outside it: ${name}`);
     mkdirSync(dirname(path), { recursive: true });

@@ -1,11 +1,12 @@
 // What every analysis does: submit, follow, print and save.
+import { writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Command, OptionValues } from "commander";
 import type { Job, JobInput } from "../client/index.ts";
 import { type Fields, fitOf, isUsable, merged } from "../client/requests.ts";
 import { type Connection, type ServiceOptions, withService } from "./connection.ts";
 import { EXIT, Failure } from "./failure.ts";
-import { type DataOptions, type Inputs, readInputs } from "./inputs.ts";
+import { type DataOptions, type Inputs, readInputs, readReport } from "./inputs.ts";
 import { withData, withRun } from "./options.ts";
 import { claimFolder, type FolderOptions, saveResults } from "./results-folder.ts";
 import { note, printReport, progressBar } from "./terminal.ts";
@@ -31,10 +32,10 @@ export async function collect(job: Job, folder: string | undefined, options: Out
   const result = await job.result({ signal });
   if (options.json) console.log(JSON.stringify(result, null, process.stdout.isTTY ? 2 : undefined));
   if (folder) {
-    const { units } = options;
-    const report = await job.report({ units, signal });
-    if (!options.json) printReport(report, options.all);
-    saveResults(folder, await job.download("zip", { units, signal }), report);
+    // First, so that the result outlasts a report that fails or is interrupted.
+    writeFileSync(join(folder, "result.json"), JSON.stringify(result));
+    saveResults(folder, await job.download("zip", { units: options.units, signal }));
+    if (!options.json) printReport(readReport(folder), options.all);
     note(`\nThe report, tables and figures are in ${folder}; open ${join(folder, "report.html")}`);
   }
   const fit = "status" in result ? result : fitOf(result);

@@ -1,6 +1,6 @@
 // scm, select, frem and study.
 import { type Command, Option } from "commander";
-import { isControlStream } from "../client/control-stream.ts";
+import { isModelText } from "../client/control-stream.ts";
 import { METHOD_NAMES } from "../client/methods.ts";
 import { Failure } from "./failure.ts";
 import { type Inputs, readInputs, readPsnConfig, readText } from "./inputs.ts";
@@ -22,7 +22,7 @@ function requireSpace({ fields }: Inputs, options: RunOptions & SpaceOptions): v
 }
 
 async function scm(file: string | undefined, dataPath: string | undefined, options: ScmOptions) {
-  const isModel = file !== undefined && (isControlStream(readText(file)) || /^\s*\{/.test(readText(file)));
+  const isModel = file !== undefined && isModelText(readText(file));
   const modelPath = isModel ? file : options.model;
   const path = options.configFile ?? (isModel ? undefined : file);
   const rules = { direction: options.searchDirection, pForward: options.pForward, pBackward: options.pBackward };

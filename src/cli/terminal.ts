@@ -17,19 +17,34 @@ export function note(text: string): void {
   process.stderr.write(`${plain(text)}\n`);
 }
 
-export function tableText(table: Table): string {
+/** Lines of at most `width`, unless a word is longer. */
+const wrapped = (text: string, width: number): string[] =>
+  text.match(new RegExp(`\\S.{0,${Math.max(0, width - 1)}}(?=\\s|$)|\\S+`, "g"))?.map((line) => line.trim()) ?? [];
+
+/** A table that is wider than `room` gets its headers on several lines. */
+export function tableText(table: Table, room = process.stdout.columns || 120): string {
   const isNumeric = numericColumns(table);
-  const rows = [table.columns.map(({ label }) => label), ...formatRows(table)].map((row) => row.map(plain));
-  const widths = isNumeric.map((_, k) => rows.reduce((most, row) => Math.max(most, row[k].length), 0));
+  const labels = table.columns.map(({ label }) => plain(label));
+  const body = formatRows(table).map((row) => row.map(plain));
+  const longest = (texts: string[]) => texts.reduce((most, { length }) => Math.max(most, length), 0);
+  const widthsWith = (parts: (label: string) => string[]) =>
+    labels.map((label, k) => longest([...parts(label), ...body.map((row) => row[k])]));
+  const full = widthsWith((label) => [label]);
+  const widths =
+    full.reduce((sum, width) => sum + width + 2, 0) <= room ? full : widthsWith((label) => label.split(" "));
   const line = (row: string[]) =>
-    row.map((cell, k) => (isNumeric[k] ? cell.padStart(widths[k]) : cell.padEnd(widths[k]))).join("  ");
-  const [header, ...body] = rows.map((row) => line(row).trimEnd());
+    row
+      .map((cell, k) => (isNumeric[k] ? cell.padStart(widths[k]) : cell.padEnd(widths[k])))
+      .join("  ")
+      .trimEnd();
+  const headers = labels.map((label, k) => wrapped(label, widths[k]));
+  const depth = Math.max(...headers.map(({ length }) => length));
   const marked = new Set(table.marked);
   return [
     styled("bold", plain(table.title)),
-    `  ${header}`,
+    ...Array.from({ length: depth }, (_, k) => `  ${line(headers.map((lines) => lines.at(k - depth) ?? ""))}`),
     `  ${styled("dim", line(widths.map((width) => "─".repeat(width))))}`,
-    ...body.map((row, index) => `${marked.has(index) ? "*" : " "} ${row}`),
+    ...body.map((row, index) => `${marked.has(index) ? "*" : " "} ${line(row)}`),
   ].join("\n");
 }
 

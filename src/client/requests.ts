@@ -29,7 +29,9 @@ export function parseFields(text: string, name: string): Fields {
   try {
     fields = JSON.parse(text);
   } catch (error) {
-    throw new InputError("invalid-request", `${name} is not valid JSON: ${(error as Error).message}`);
+    const [, reason, position] = /^(.*?)(?: at position (\d+).*)?$/s.exec((error as Error).message) ?? [];
+    const line = position ? text.slice(0, Number(position)).split("\n").length : undefined;
+    throw new InputError("invalid-request", `${name} is not valid JSON: ${reason.replace(/\s+/g, " ")}`, { line });
   }
   if (isFields(fields)) return fields;
   throw new InputError("invalid-request", `${name} must be a JSON object`);

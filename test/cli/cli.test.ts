@@ -157,14 +157,15 @@ test("a wrong key is told apart from bad input", async () => {
   expect(outcome).toMatchObject({ code: 4, stderr: expect.stringContaining("COVARIUM_KEY") });
 });
 
-test("tables align their numbers, and pass no escape sequence to the terminal", () => {
-  const columns = [{ label: "Name" }, { label: "OFV", decimals: 1 }];
+test("tables align their numbers, wrap their headers, and pass no escape sequence to the terminal", () => {
+  const columns = [{ label: "Name" }, { label: "Final OFV", decimals: 1 }];
   const rows = [
     ["\x1b[2J", -1.25],
     ["CL", 100],
   ];
-  expect(tableText({ title: "T", columns, rows, marked: [1] }).split("\n")).toEqual([
+  expect(tableText({ title: "T", columns, rows, marked: [1] }, 14).split("\n")).toEqual([
     "T",
+    "        Final",
     "  Name    OFV",
     "  ────  ─────",
     "  \ufffd[2J   −1.3",

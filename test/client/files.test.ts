@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import { zipSync } from "fflate";
 import { expect, test } from "vitest";
 import { dataPathOf } from "../../src/client/control-stream.ts";
-import { sheetsOf } from "../../src/client/files.ts";
-import { merged } from "../../src/client/requests.ts";
+import { obviousSheet, sheetsOf } from "../../src/client/files.ts";
+import { merged, parseFields } from "../../src/client/requests.ts";
 import { workbook } from "./workbook.ts";
 
 const linesOf = async (rows) => (await sheetsOf("a.xlsx", workbook({ Data: rows })))[0].text.split("\r\n");
@@ -20,6 +20,25 @@ test("times of day, durations and dates are written as the service reads them", 
   ]);
 });
 
+test("a formula's error does not become a missing value", async () => {
+  expect(await linesOf([[1, { error: "#DIV/0!" }, 't="e"']])).toEqual(['1,#DIV/0!,"t=""e"""']);
+});
+
+test("a sheet is chosen unasked only if no other could hold the data", async () => {
+  const chosen = async (sheets) => obviousSheet(await sheetsOf("a.xlsx", workbook(sheets)))?.name;
+  const data = [["Title"], ["id", "TIME", "DV (mg/L)"]];
+  expect(
+    await chosen({
+      Legend: [
+        ["ID", "Subject"],
+        ["DV", "Concentration"],
+      ],
+      PK: data,
+    }),
+  ).toBe("PK");
+  expect(await chosen({ PD: data, PK: data })).toBeUndefined();
+});
+
 test("empty sheets are left out, and long ones are read", async () => {
   const rows = Array.from({ length: 20_000 }, (_, k) => [k, k / 7]);
   const sheets = await sheetsOf("A.XLSX", workbook({ Empty: [], PK: rows, Notes: [["x"]] }));
@@ -32,6 +51,7 @@ test("empty sheets are left out, and long ones are read", async () => {
 test("a file that cannot be read is refused by name", async () => {
   await expect(sheetsOf("old.xls", new Uint8Array(9))).rejects.toThrow("old.xls is in a format that cannot be read");
   await expect(sheetsOf("cut.xlsx", workbook({ A: [[1]] }).slice(0, 200))).rejects.toThrow("cut.xlsx cannot be read");
+  await expect(sheetsOf("wide.txt", Buffer.from("ID,DV", "utf16le"))).rejects.toThrow("Save it as UTF-8");
   await expect(sheetsOf("none.xlsx", workbook({ A: [] }))).rejects.toThrow("none.xlsx holds no data");
 });
 
@@ -53,4 +73,8 @@ test("later fields replace earlier ones singly, and options that were not given 
   const earlier = { options: { method: "fo", retries: 1 }, effects: [1, 2] };
   const later = { options: { method: "foce", tables: undefined }, effects: [3], rules: { p: undefined }, iiv: {} };
   expect(merged(earlier, later)).toStrictEqual({ options: { method: "foce", retries: 1 }, effects: [3], iiv: {} });
+});
+
+test("a slip in JSON is given with its line", () => {
+  expect(() => parseFields('{\n"a": 1,\n}', "m.json")).toThrow(/^m\.json is not valid JSON: .*\(line 3\)$/);
 });

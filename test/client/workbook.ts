@@ -6,6 +6,7 @@ const LINKS = `${SCHEMAS}/officeDocument/2006/relationships`;
 
 function cellXml(cell, place) {
   if (cell === null) return "";
+  if (cell.error) return `<c r="${place}" t="e"><f>1/0</f><v>${cell.error}</v></c>`;
   if (typeof cell === "string") return `<c r="${place}" t="inlineStr"><is><t>${cell}</t></is></c>`;
   if (typeof cell === "number") return `<c r="${place}"><v>${cell}</v></c>`;
   return `<c r="${place}" s="1"><v>${cell.days}</v></c>`;
@@ -16,7 +17,7 @@ const rowXml = (row, k) =>
     ? `<row r="${k + 1}">${row.map((cell, j) => cellXml(cell, String.fromCharCode(65 + j) + (k + 1))).join("")}</row>`
     : "";
 
-/** An xlsx file from rows by sheet name. A cell is text, a number, null, or { days } for a date or time. */
+/** An xlsx file from rows by sheet name. A cell is text, a number, null, { error }, or { days } for a date or time. */
 export function workbook(sheets) {
   const each = (write) => Object.keys(sheets).map(write).join("");
   const parts = {

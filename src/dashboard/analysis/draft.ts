@@ -3,7 +3,7 @@ import { batch, signal } from "@preact/signals";
 import type { Form } from "../../../schemas/effect.ts";
 import { LIMITS } from "../../../schemas/limits.ts";
 import type { MethodName } from "../../../schemas/methods.ts";
-import { isControlStream } from "../../client/control-stream.ts";
+import { isJsonText, isModelText } from "../../client/control-stream.ts";
 import type { Sheet } from "../../client/files.ts";
 import type { Data, Model } from "../../client/index.ts";
 import { parseFields } from "../../client/requests.ts";
@@ -39,7 +39,7 @@ export const settings = {
 
 export const sheet = (): Sheet | undefined => file.value?.sheets.find(({ name }) => name === sheetName.value);
 
-export const usesControlStream = (): boolean => modelMode.value === "text" && !/^\s*\{/.test(modelText.value);
+export const usesControlStream = (): boolean => modelMode.value === "text" && !isJsonText(modelText.value);
 
 export function draftData(): Data | undefined {
   const text = sheet()?.text;
@@ -71,11 +71,10 @@ const source = () => [sheet(), columns.value, JSON.stringify(attemptModel().mode
 export const noteJob = (id: string): void => void sources.set(id, source());
 export const isSourceOf = (id: string): boolean => source().every((part, k) => part === sources.get(id)?.[k]);
 
-export function setData(name: string, sheets: Sheet[]): void {
+export function setData(name: string, sheets: Sheet[], chosen?: Sheet): void {
   batch(() => {
     file.value = { name, sheets };
-    // Of several sheets none is taken unasked.
-    sheetName.value = sheets.length === 1 ? sheets[0].name : "";
+    sheetName.value = (sheets.length === 1 ? sheets[0] : chosen)?.name ?? "";
     columns.value = {};
   });
 }
@@ -89,17 +88,18 @@ export function setModelText(text: string): void {
 
 /** Takes a data file, a model, or one of each. */
 export async function takeFiles(files: File[]): Promise<void> {
-  const { sheetsOf } = await import("../../client/files.ts");
+  const { obviousSheet, sheetsOf } = await import("../../client/files.ts");
   const read = await Promise.all(
     files.map(async (own) => {
       if (own.size > LIMITS.bodyBytes) throw new Error(`${own.name} is larger than ${LIMITS.bodyBytes / 1e6} MB`);
       const sheets = await sheetsOf(own.name, new Uint8Array(await own.arrayBuffer()));
       const head = sheets[0].text.slice(0, LIMITS.codeCharacters);
-      return { name: own.name, sheets, isModel: isControlStream(head) || /^\s*\{/.test(head) };
+      const isModel = /\.(mod|ctl|json)$/i.test(own.name) || isModelText(head);
+      return { name: own.name, sheets, isModel };
     }),
   );
   const [models, tables] = [true, false].map((isModel) => read.filter((it) => it.isModel === isModel));
   if (models.length > 1 || tables.length > 1) throw new Error("Give at most one data file and one model");
   if (models.length) setModelText(models[0].sheets[0].text);
-  if (tables.length) setData(tables[0].name, tables[0].sheets);
+  if (tables.length) setData(tables[0].name, tables[0].sheets, obviousSheet(tables[0].sheets));
 }

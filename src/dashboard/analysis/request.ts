@@ -66,6 +66,8 @@ function fieldsOf(space: Space): Fields {
   return {
     effects: effects.length ? effects : undefined,
     ...(isSampled && { samples: numberOf(samples.value, "Samples"), stratify: strata.length ? strata : undefined }),
+    // The report's diagnostics are drawn from the tables.
+    ...(task === "fit" && { options: { tables: true } }),
     ...(task === "vpc" && { x: x.value, predictionCorrected: predictionCorrected.value }),
   };
 }
