@@ -84,7 +84,7 @@ export function mapOperands(term: Expression, change: (operand: Expression) => E
 }
 
 /** Applies `change` to every term, its operands first. */
-export function mapTerms(term: Expression, change: (term: Expression) => Expression): Expression {
+function mapTerms(term: Expression, change: (term: Expression) => Expression): Expression {
   return change(mapOperands(term, (operand) => mapTerms(operand, change)));
 }
 
