@@ -1,6 +1,6 @@
 // npm run build: writes dist/, so that a start compiles nothing.
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
-import { bundlesOf, filesOf } from "./bundles.ts";
+import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { bundledPackages, bundlesOf, filesOf } from "./bundles.ts";
 
 async function workers(): Promise<Record<string, string>> {
   const pages = await filesOf({
@@ -11,6 +11,17 @@ async function workers(): Promise<Record<string, string>> {
   });
   const { worker, lane } = await bundlesOf(".", pages);
   return { "worker.js": worker, "lane.js": lane };
+}
+
+/** The bundled packages' licences ask that their text goes with their code. */
+function licences(): string {
+  const holders = new Map<string, string[]>();
+  for (const folder of [...bundledPackages].sort()) {
+    const files = readdirSync(folder).filter((name) => /^(licen[sc]e|notice)/i.test(name));
+    const text = files.map((name) => readFileSync(`${folder}/${name}`, "utf8")).join("\n");
+    holders.set(text, [...(holders.get(text) ?? []), folder.replace(/.*node_modules\//, "")]);
+  }
+  return [...holders].map(([text, names]) => `# ${names.join(", ")}\n\n${text}`).join("\n\n");
 }
 
 const outputs = await Promise.all([
@@ -24,6 +35,8 @@ const outputs = await Promise.all([
     banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
   }),
 ]);
+
+outputs.push({ "LICENSES.txt": licences() });
 
 mkdirSync("dist", { recursive: true });
 for (const [name, text] of outputs.flatMap(Object.entries<string>)) {

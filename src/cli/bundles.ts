@@ -7,10 +7,17 @@ export interface Bundles {
   lane: string;
 }
 
+/** The folder of every package that has gone into a bundle. */
+export const bundledPackages = new Set<string>();
+
 /** Each output's text, by its name. */
 export async function filesOf(options: esbuild.BuildOptions): Promise<Record<string, string>> {
   const settings = { bundle: true, format: "esm", target: "es2023", outdir: "dist", logLevel: "warning" } as const;
-  const { outputFiles } = await esbuild.build({ ...options, ...settings, write: false });
+  const { outputFiles, metafile } = await esbuild.build({ ...options, ...settings, write: false, metafile: true });
+  for (const path of Object.keys(metafile.inputs)) {
+    const folder = /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0];
+    if (folder) bundledPackages.add(folder);
+  }
   return Object.fromEntries(outputFiles.map(({ path, text }) => [basename(path), text]));
 }
 
