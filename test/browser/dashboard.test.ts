@@ -41,6 +41,7 @@ afterEach(async () => {
   expect(faults).toEqual([]);
 });
 
+const example = (name) => JSON.parse(readFileSync(join(cwd, name), "utf8"));
 const button = (name) => page.getByRole("button", { name, exact: true });
 const see = (text) => page.getByText(text).first().waitFor();
 const state = (name) => page.locator(`h1 .state.${name}`).waitFor();
@@ -141,8 +142,17 @@ test("a dropped workbook with other headers gives the CSV's answer", async () =>
   await page.getByRole("combobox", { name: "DV", exact: true }).selectOption("Level");
   await page.getByLabel("WT on CL").check();
   const { ofv } = await run("Fit the model");
-  const request = JSON.parse(readFileSync(join(cwd, "fit.json"), "utf8"));
+  const request = example("fit.json");
   expect(ofv).toBeCloseTo((await client.fit({ ...request, data: { text: oral } })).ofv, 3);
+});
+
+test("a search's steps arrive while it runs", async () => {
+  const { rows } = await client.simulate({ ...example("simulate.json"), subjects: 6000 });
+  const job = await client.submit({ ...example("scm.json"), kind: "select", method: "scm", data: { rows } });
+  await page.goto(job.link);
+  await page.locator("main:has(h1 .running)").getByRole("cell", { name: /^add / }).first().waitFor();
+  await job.delete();
+  await see("There is no such job");
 });
 
 test("the paper's study starts with one click, fills in, and keeps its curves when cancelled", async () => {
@@ -176,7 +186,7 @@ test("a study of one's own can be costed and run", async () => {
 });
 
 test("a selection's final model becomes the truth of a study", async () => {
-  const { kind, ...search } = JSON.parse(readFileSync(join(cwd, "scm.json"), "utf8"));
+  const search = example("scm.json");
   const job = await client.submit({ ...search, kind: "select", method: "wam", data: { text: oral } });
   await page.goto(job.link);
   await button("Study this design").click();

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
@@ -7,7 +8,7 @@ import nonmem from "../../examples/oral.mod";
 import { tableText } from "../../src/cli/terminal.ts";
 import { Covarium } from "../../src/client/index.ts";
 import { cellsOf, workbook } from "../client/workbook.ts";
-import { build, ending, launch, serve, workspace } from "./command.ts";
+import { build, ending, launch, root, serve, workspace } from "./command.ts";
 
 const cwd = workspace();
 const key = "a-key-of-sufficient-length";
@@ -150,6 +151,21 @@ test.each([
   write("bad.mod", nonmem.replace("S2 = V", "S2 = VOLUME"));
   expect(await covarium(line)).toMatchObject({ code, stderr: expect.stringMatching(message) });
   expect(["fit_dir3", "frem_dir1"].filter((name) => existsSync(join(cwd, name)))).toEqual([]);
+});
+
+test("the README's request gives the README's answer", async () => {
+  const readme = readFileSync(join(root, "README.md"), "utf8");
+  const [request, answer] = readme.match(/```sh\n(curl[^`]+)```\s+```json\n([^`]+)/).slice(1);
+  const command = request.replaceAll("curl ", `curl -H 'authorization: Bearer ${key}' `);
+  const printed = execFileSync("sh", ["-c", command.replaceAll("127.0.0.1:8787", service.url)], { cwd: root });
+  const { status, ofv, theta } = JSON.parse(printed);
+  for (const text of [
+    status,
+    ofv.toFixed(3),
+    ...theta.flatMap(({ estimate, se }) => [estimate.toFixed(2), se.toFixed(2)]),
+  ])
+    expect(answer).toContain(text);
+  expect(JSON.parse(read("fit.json")).data).toEqual(await client.storeData({ text: oral }));
 });
 
 test("a wrong key is told apart from bad input", async () => {
