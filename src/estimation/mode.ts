@@ -4,6 +4,7 @@ import { choleskyInto, solveInto } from "../numerics/linear.ts";
 import type { Conditional } from "./conditional.ts";
 
 const MAX_ITERATIONS = 200;
+const SLOW = 8;
 /** In prior standard deviations. */
 const MAX_STEP = 2;
 /** `arrived` is a squared distance in conditional standard deviations. */
@@ -30,6 +31,7 @@ export class ModeFinder {
   private readonly trial: Float64Array;
   private readonly half: Float64Array;
   private readonly information: Float64Array;
+  private readonly blend: Float64Array;
 
   constructor(private readonly conditional: Conditional) {
     const { q } = conditional;
@@ -41,6 +43,7 @@ export class ModeFinder {
     this.root = new Float64Array(q * q);
     this.half = new Float64Array(q * q);
     this.information = new Float64Array(q * q);
+    this.blend = new Float64Array(q * q);
   }
 
   /** Leaves AL in `half`. A's rows start at `offset`, `stride` apart. */
@@ -108,7 +111,7 @@ export class ModeFinder {
       // of the information are too short as well.
       const isShort = value - this.value > (decrement > 10 ? 1 : 1.5 * length) * decrement;
       reach = length === reach && isShort ? 2 * reach : 1;
-      if (!this.findStep()) return false;
+      if (!this.findStep(iteration >= SLOW)) return false;
     }
     return this.decrement < 1 && this.stay(endsFull);
   }
@@ -158,12 +161,25 @@ export class ModeFinder {
     return 0;
   }
 
-  private findStep(): boolean {
-    const { conditional, root, half, information } = this;
+  /**
+   * Where ℓ is not convex the information stands in for its curvature. That is safe but may be far too steep, so a
+   * search that drags on takes only as much of it as it must.
+   */
+  private findStep(isSlow = false): boolean {
+    const { conditional, root, half, information, blend } = this;
     const { q, slope, curvature } = conditional;
     if (!this.factorise(root, half, curvature, 0, slope.length)) {
       conditional.informationInto(information);
-      if (!this.factorise(root, half, information, 0, q)) return false;
+      const holds = (share: number) => {
+        for (let a = 0; a < q; a++)
+          for (let b = 0; b < q; b++)
+            blend[a * q + b] =
+              share * information[a * q + b] + (share < 1 ? (1 - share) * curvature[a * slope.length + b] : 0);
+        return this.factorise(root, half, blend, 0, q);
+      };
+      let share = isSlow ? 2 ** -10 : 1;
+      while (share < 1 && !holds(share)) share *= 2;
+      if (!holds(Math.min(2 * share, 1))) return false;
     }
     this.decrement = this.solveStep(slope);
     return this.decrement < Infinity;

@@ -10,7 +10,7 @@ it("where absorption and elimination can swap, short steps find modes that Newto
   const varying = (initial) => ({ initial, iiv: { variance: 0.6 } });
   const json = {
     compartments: 1,
-    parameters: { KA: varying(0.4), CL: varying(6), V: varying(20) },
+    parameters: { KA: varying(0.8), CL: varying(6), V: varying(20) },
     error: { proportional: { sd: 0.1 } },
   };
   const records = [{ TIME: 0, AMT: 100 }, ...[0.5, 2, 6, 12].map((TIME) => ({ TIME }))];
