@@ -155,7 +155,7 @@ test.each([
 
 test("the README's request gives the README's answer", async () => {
   const readme = readFileSync(join(root, "README.md"), "utf8");
-  const [request, answer] = readme.match(/```sh\n(curl[^`]+)```\s+```json\n([^`]+)/).slice(1);
+  const [request, answer] = readme.match(/```sh\n(data=[^`]+)```\s+```json\n([^`]+)/).slice(1);
   const command = request.replaceAll("curl ", `curl -H 'authorization: Bearer ${key}' `);
   const printed = execFileSync("sh", ["-c", command.replaceAll("127.0.0.1:8787", service.url)], { cwd: root });
   const { status, ofv, theta } = JSON.parse(printed);
