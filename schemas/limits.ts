@@ -1,6 +1,8 @@
 /** Input past any of these is refused. docs/api.md lists them for users. */
 export const LIMITS = {
   bodyBytes: 25_000_000,
+  /** A job's request with its data, in memory. Only Cloudflare limits that. */
+  deployedJobBytes: 20_000_000,
   jsonDepth: 32,
   /** In all the lists of one request. */
   jsonItems: 600_000,

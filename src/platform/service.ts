@@ -1,11 +1,14 @@
 // The service on Durable Objects and KV. An object's name begins with its owner's, which keeps owners apart.
 import type { DatasetEntry } from "../../schemas/account.ts";
+import { InputError } from "../../schemas/input-error.ts";
 import { isOver, type JobStatus } from "../../schemas/job.ts";
+import { LIMITS } from "../../schemas/limits.ts";
 import type { Problem } from "../../schemas/problem.ts";
 import { sha256 } from "../jobs/codec.ts";
 import { forecast } from "../jobs/forecast.ts";
 import { pause } from "../jobs/pool.ts";
 import { type Paging, type Service, Unavailable } from "../jobs/service.ts";
+import type { JobSpec } from "../jobs/spec.ts";
 import type { JobEntry } from "./account-object.ts";
 import { type Env, isLocal } from "./env.ts";
 import { executorOf } from "./executors.ts";
@@ -33,6 +36,17 @@ const textOf = (call: () => Promise<Parcel | undefined>) => retried(async () => 
 async function parsed(call: () => Promise<Parcel | undefined>) {
   const text = await textOf(call);
   return text === undefined ? undefined : JSON.parse(text);
+}
+
+/** Refuses a job that a deployed isolate could not hold. */
+function hashOf(env: Env, spec: JobSpec): Promise<string> {
+  const text = JSON.stringify(spec);
+  // V8 gives every character two bytes if one needs them.
+  if (!isLocal(env) && text.length * (/[\u0100-\uffff]/.test(text) ? 2 : 1) > LIMITS.deployedJobBytes) {
+    const reason = `A deployed job may hold ${LIMITS.deployedJobBytes} characters, or half as many if any is beyond Latin-1. Send data as text, without unused columns`;
+    throw new InputError("limit-exceeded", reason, { pointer: "/data" });
+  }
+  return sha256(text);
 }
 
 export function serviceOf(env: Env, context: ExecutionContext, owner: string): Service {
@@ -83,11 +97,11 @@ export function serviceOf(env: Env, context: ExecutionContext, owner: string): S
     deleteDataset: (id) => retried(() => dataset(id).delete(owner, id)),
 
     async createJob(spec, { label, idempotencyKey = crypto.randomUUID(), results }) {
-      const text = JSON.stringify(spec);
       const id = (await sha256(`${owner}/${idempotencyKey}`)).slice(0, 32);
-      const given = { owner, id, label, inputHash: await sha256(text) };
+      const given = { owner, id, label, inputHash: await hashOf(env, spec) };
+      // The text is made anew, and so is not held while the job, perhaps in this isolate, reads its data.
       return retried<JobStatus | Problem>(() =>
-        job(id).create(given, pack(text), results && pack(JSON.stringify(results))),
+        job(id).create(given, pack(JSON.stringify(spec)), results && pack(JSON.stringify(results))),
       );
     },
     forecast: (spec) => forecast(spec, executorOf(env)),

@@ -46,6 +46,11 @@ it("a search on data larger than a row runs through a tree of lanes, and its del
   expect(filesHolding("PATIENT")).toEqual([]);
 });
 
+it("refuses a job that would not fit an isolate", async () => {
+  const request = { kind: "fit", model: bolusModel, data: { text: `μ${" ".repeat(10_000_000)}` } };
+  expect(await (await client.send("/v1/jobs", request)).json()).toMatchObject({ code: "limit-exceeded" });
+});
+
 it("a study is served whatever KV does, reaches KV after a failed write, and leaves it when deleted", async () => {
   const grid = { subjects: [10], effects: [0.045], correlations: [0], replicates: 80, chunkSize: 1 };
   const { id, result } = await client.job({ kind: "study", preset: "amann-wicha", ...grid });
