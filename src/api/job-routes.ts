@@ -23,8 +23,6 @@ import {
   studyOf,
 } from "./router.ts";
 
-export { params };
-
 export const jobRoutes = router();
 
 const MAX_WAIT_SECONDS = 60;

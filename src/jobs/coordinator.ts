@@ -31,6 +31,7 @@ export class Coordinator {
   private readonly plan: Plan;
   private step: IteratorResult<Wave, JobResult>;
   private waves = 0;
+  private plannedFits = 0;
   private run?: WaveRun;
   private isStopped = false;
   private left = { calls: 0, until: 0 };
@@ -51,12 +52,18 @@ export class Coordinator {
     this.step = this.plan.next();
   }
 
+  /** In fits. */
+  get course(): { done: number; expected: number } {
+    const { count = 1, fits = count } = this.run?.wave ?? {};
+    const open = fits === 0 ? 1 : (fits * (this.tasks.planned - this.tasks.done)) / (count || 1);
+    return { done: this.plannedFits - open, expected: Math.max(this.plannedFits, this.job.fits ?? 0) };
+  }
+
   /** At the pace so far. */
   get secondsLeft(): number | undefined {
-    const { pace, tasks } = this;
-    if (!pace || tasks.done === pace.done) return undefined;
-    const left = Math.max(tasks.planned, this.job.fits ?? 0) - tasks.done;
-    return Math.ceil((left * (Date.now() - pace.since)) / 1000 / (tasks.done - pace.done));
+    const { pace, course } = this;
+    if (!pace || course.done <= pace.done) return undefined;
+    return Math.ceil(((course.expected - course.done) * (Date.now() - pace.since)) / 1000 / (course.done - pace.done));
   }
 
   /** Ends this `advance` once the calls under way are answered. */
@@ -75,10 +82,9 @@ export class Coordinator {
     this.up = range(this.courier.executor.lanes);
     try {
       while (!this.step.done) {
-        this.run ??= new WaveRun(this.step.value, this.waves++, this.journal, this.tasks);
-        const { run } = this;
+        const run = this.run ?? this.enter(this.step.value);
         while (this.mayCall(run) && this.up.length) {
-          this.pace ??= { since: Date.now(), done: this.tasks.done };
+          this.pace ??= { since: Date.now(), done: this.course.done };
           await Promise.all(this.up.slice(0, run.open.length).map((lane) => this.work(lane, run)));
         }
         if (run.problem) return { problem: run.problem };
@@ -92,6 +98,12 @@ export class Coordinator {
       if (error instanceof InputError) return { problem: problemOfInput(error) };
       throw error;
     }
+  }
+
+  private enter(wave: Wave): WaveRun {
+    this.plannedFits += wave.fits ?? wave.count;
+    this.run = new WaveRun(wave, this.waves++, this.journal, this.tasks);
+    return this.run;
   }
 
   private mayCall(run: WaveRun): boolean {

@@ -26,12 +26,11 @@ async function trial(spec: JobSpec, executor: Executor) {
 
 async function forecastAnalysis(spec: JobSpec, executor: Executor): Promise<JobForecast | Problem> {
   const { coordinator, ending } = await trial(spec, executor);
-  const { job, tasks, cpuSeconds } = coordinator;
+  const { job, course, cpuSeconds } = coordinator;
   if (ending && "problem" in ending) return ending.problem;
-  if (ending) return { fits: job.fits ?? tasks.done, cpuSeconds, basis: "complete" };
-  const count = Math.max(job.fits ?? 0, tasks.planned);
-  const basis = (job.fits ?? 0) > tasks.done && tasks.done > 0 ? "estimate" : "lower-bound";
-  return { fits: job.fits ?? count, cpuSeconds: (cpuSeconds * count) / (tasks.done || 1), basis };
+  if (ending) return { fits: job.fits ?? Math.round(course.done), cpuSeconds, basis: "complete" };
+  const basis = course.done > 0 && (job.fits ?? 0) > course.done ? "estimate" : "lower-bound";
+  return { fits: Math.round(course.expected), cpuSeconds: (cpuSeconds * course.expected) / (course.done || 1), basis };
 }
 
 /** The cost of one replicate with so many subjects, from a few in the middle of the grid. */

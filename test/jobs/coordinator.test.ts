@@ -83,6 +83,28 @@ it("a study's partial metrics are those of a shorter study, in every scenario", 
   expect(coordinator.job.partial().scenarios).toEqual(shorter.result.scenarios);
 });
 
+it("the time left follows the pace, in fits where a task stands for several", async () => {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  const job = {
+    fits: 100,
+    *plan() {
+      yield { count: 10, fits: 40, task: () => 0 };
+    },
+  };
+  const run = async () => {
+    vi.setSystemTime(Date.now() + 2000);
+    return { answers: [{ result: "0" }], seconds: 2 };
+  };
+  const coordinator = new Coordinator(
+    job,
+    new Journal(new MemoryStore()),
+    courierOf({ lanes: 1, width: 1, run }, "{}"),
+  );
+  expect(coordinator.secondsLeft).toBeUndefined();
+  await coordinator.advance({ ...ALL, calls: 5 });
+  expect(coordinator.secondsLeft).toBe(40);
+});
+
 describe("a task that keeps crashing its lane", () => {
   const holds = (text) => (call) => call.tasks.some(({ task }) => text.test(task));
 

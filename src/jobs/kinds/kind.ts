@@ -10,6 +10,8 @@ export interface Wave {
   count: number;
   /** Plain data, which `run` receives. */
   task(index: number): unknown;
+  /** How many of the job's `fits` it stands for, if not one for each task. 0 if it carries on an earlier task. */
+  fits?: number;
   /** The order in which to run the tasks, if not that of their index. */
   order?: readonly number[];
   /** Receives each result while the wave still runs, strictly in that order. */
@@ -51,11 +53,11 @@ export function ofProcedure(
   function* loneFit(work: FitWork): Generator<Wave, Outcome, (index: number) => unknown> {
     const steps = spreader.fit(work);
     let step = steps.next();
-    while (!step.done) {
+    for (let own = 1; !step.done; own = 0) {
       const tasks = step.value;
       const lost = (_: number, reason: string) =>
         tasks[0].kind === "share" ? undefined : failedFit(workspace, work, reason);
-      step = steps.next(yield { count: tasks.length, task: (index) => tasks[index], lost });
+      step = steps.next(yield { count: tasks.length, task: (index) => tasks[index], lost, fits: own });
     }
     return step.value;
   }
