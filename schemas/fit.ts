@@ -94,7 +94,7 @@ export const Records = z
       .describe(
         "`likelihood` is an observation with F_FLAG ≠ 0, such as one below the limit under M3. It has no predictions or residuals.",
       ),
-    endpoint: Column.describe("Of an observation: DVID, else YTYPE, else CMT, else null."),
+    endpoint: Column.describe("Of an observation: its DVID, CMT or the like, if the data have one."),
     dv: Column.describe("Null where there is no observation."),
     pred: Column,
     ipred: Column,

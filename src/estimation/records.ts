@@ -8,9 +8,22 @@ import { finiteOrNull, range } from "../numerics/statistics.ts";
 export const columnOf = (dataset: Dataset, name: string): Float64Array =>
   dataset.values({ name, covariate: false, at: "record" });
 
+/** Whether some subject's observations differ in a column. */
+function splits(dataset: Dataset, name: string): boolean {
+  const values = columnOf(dataset, name);
+  return range(dataset.subjects).some((subject) => {
+    const [first, end] = [dataset.baseline(subject), dataset.starts[subject + 1]];
+    return values.subarray(first, end).some((value, k) => dataset.observed[first + k] && value !== values[first]);
+  });
+}
+
 /** The column that tells kinds of observation apart. */
-export const endpointColumn = ({ table, conventions }: Dataset): string | undefined =>
-  conventions.endpointColumn ?? ["DVID", "YTYPE", "CMT"].find((it) => table.has(it));
+export function endpointColumn(dataset: Dataset): string | undefined {
+  const { endpointColumn: stated, selectors = [] } = dataset.conventions;
+  const present = (names: string[]) => names.filter((name) => dataset.table.has(name));
+  const coded = present(selectors).filter((name) => !/^(DV|TIME|TAD|MDV|EVID|AMT)$/.test(name));
+  return stated ?? present(["DVID", "YTYPE"])[0] ?? coded.find((name) => splits(dataset, name)) ?? present(["CMT"])[0];
+}
 
 /** For each record. Labels stand as their codes. */
 export function endpointValues(dataset: Dataset): Float64Array | undefined {

@@ -74,16 +74,20 @@ export function resampler(examination: Examination, stratify: readonly string[],
     const lost = informs.flatMap((isInformer, axis) => (subjects.some(isInformer) ? [] : [axis]));
     return { result: { status, ofv, point, onBound: onBound.length > 0, lost } };
   };
-  const refitAll = examination.tasks.define((task: Batch & Origin, budget, from?: Turns<Refit, WorkState>) =>
-    inTurn(task, { budget, from, spent: () => workspace.spent }, (sample, left, state) =>
-      refit(task, sample, left, state),
-    ),
+  const refitAll = examination.tasks.define(
+    (task: Batch & Origin, budget, from?: Turns<Refit, WorkState>) =>
+      inTurn(task, { budget, from, spent: () => workspace.spent }, (sample, left, state) =>
+        refit(task, sample, left, state),
+      ),
+    ({ count, point }) =>
+      range(count).map((): Refit => ({ status: "failed", ofv: null, point, onBound: false, lost: [] })),
   );
   return {
     strata,
     *run({ estimates, etas, point }: Fit, samples: number): Steps<Refit[]> {
       const size = clamp(Math.round(OBSERVATIONS_PER_TASK / dataset.observations), 1, MAX_FITS_PER_TASK);
-      return (yield* refitAll(batches(samples, size).map((batch) => ({ ...batch, estimates, etas, point })))).flat();
+      const tasks = batches(samples, size).map((batch) => ({ ...batch, estimates, etas, point }));
+      return (yield* refitAll(tasks, samples)).flat();
     },
   };
 }

@@ -58,8 +58,12 @@ export class Examination {
   constructor(request: Request, defaults: Partial<FitRequest["options"]> = {}) {
     const options = { ...defaults, ...request.options, tables: request.options.tables || !!defaults.tables };
     const read = readFitted(request, options.estimate !== false);
-    this.candidate = candidateOf(read, { ...request, options }, this.compiler);
-    const { workspace, work } = this.candidate;
+    // A job that never searches or samples works at the past fit's values alone.
+    const scale = defaults.estimate === false ? undefined : read.scale;
+    const model = { ...read.model, initial: scale ?? read.model.initial };
+    const candidate = candidateOf({ ...read, model }, { ...request, options }, this.compiler);
+    const { workspace, work } = candidate;
+    this.candidate = scale ? { ...candidate, work: { ...work, start: { estimates: read.model.initial } } } : candidate;
     this.seed = request.seed;
     this.estimates = work.estimate;
     this.model = workspace.modelOf(work);

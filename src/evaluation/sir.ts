@@ -7,10 +7,7 @@ import { DEFAULT_ITERATIONS, sir, sirWarnings } from "../selection/sir/sir.ts";
 import { checkSampleSize } from "./bootstrap.ts";
 import { Examination, type Inline, WHOLE } from "./examination.ts";
 import { chiSquareReference, namesOf, summaryOf, valuesAt } from "./summary.ts";
-import type { Job } from "./tasks.ts";
-
-/** A fit takes about as long as this many evaluations. */
-const EVALUATIONS_PER_FIT = 20;
+import { EVALUATIONS_PER_FIT, type Job } from "./tasks.ts";
 
 export function openSir(request: Inline<SirRequest>): Job<SirResult> {
   // The likelihood's own curvature is nearer to what SIR samples than the sandwich is.

@@ -2,11 +2,11 @@
 // for the coordinator and for every lane; its plan then asks for waves of them.
 import { InputError } from "../../schemas/input-error.ts";
 import type { Outcome, Slice, Work, WorkState, Workspace } from "../estimation/workspace.ts";
-import { range } from "../numerics/statistics.ts";
+import { range, sum } from "../numerics/statistics.ts";
 import type { Procedure } from "../selection/procedure.ts";
 
 export type Steps<Result> = Generator<
-  { count: number; task(index: number): unknown },
+  { count: number; fits?: number; task(index: number): unknown; lost?(index: number): unknown },
   Result,
   (index: number) => unknown
 >;
@@ -19,6 +19,11 @@ export interface Job<Result> {
   fits?: number;
 }
 
+/** A fit takes about as long as this many evaluations. */
+export const EVALUATIONS_PER_FIT = 20;
+
+const fitsIn = (work: Work) => (work.kind === "searched" ? work.points.length / EVALUATIONS_PER_FIT : 1);
+
 export class Tasks {
   private readonly runners: Job<unknown>["run"][] = [];
 
@@ -27,12 +32,19 @@ export class Tasks {
     return this.runners[kind](own, budget, state);
   };
 
-  /** Returns the step that runs a wave of such tasks. */
-  define<Task, Result, State>(runner: Runner<Task, Result, State>): (tasks: Task[]) => Steps<Result[]> {
+  /**
+   * Returns the step that runs a wave of such tasks, which stand for so many `fits` in the job's time left. `lost` gives
+   * the result of one that keeps crashing its lane.
+   */
+  define<Task, Result, State>(
+    runner: Runner<Task, Result, State>,
+    lost?: (task: Task) => Result,
+  ): (tasks: Task[], fits?: number) => Steps<Result[]> {
     const kind = this.runners.push(runner as Job<unknown>["run"]) - 1;
-    return function* (tasks) {
+    return function* (tasks, fits) {
       if (tasks.length === 0) return [];
-      const read = yield { count: tasks.length, task: (index) => [kind, tasks[index]] };
+      const task = (index: number) => [kind, tasks[index]];
+      const read = yield { count: tasks.length, fits, task, lost: lost && ((index) => lost(tasks[index])) };
       return tasks.map((_, index) => read(index) as Result);
     };
   }
@@ -42,7 +54,7 @@ export class Tasks {
     const runAll = this.define<Work, Outcome, WorkState>((work, budget, state) => workspace.run(work, budget, state));
     return function* (procedure) {
       let step = procedure.next();
-      while (!step.done) step = procedure.next(yield* runAll(step.value));
+      while (!step.done) step = procedure.next(yield* runAll(step.value, sum(step.value.map(fitsIn))));
       return step.value;
     };
   }

@@ -1,4 +1,5 @@
 // A fit that is passed back. Its effects keep their centres and levels, whatever data they now meet.
+import type { Estimates } from "../../schemas/common.ts";
 import type { InlineData } from "../../schemas/data.ts";
 import { effectOf, type FittedRelation } from "../../schemas/effect.ts";
 import type { PastFit } from "../../schemas/fit.ts";
@@ -9,7 +10,8 @@ import type { Dataset } from "../data/dataset.ts";
 import { type Triangle, triangle } from "../numerics/linear.ts";
 import { type Analysis, readAnalysis } from "./analysis.ts";
 import { pairKey, type ResolvedEffect, resolveEffect, resolveEstimable, withEffects } from "./effects.ts";
-import { withInitial } from "./model.ts";
+import { assemble, blockValues, type Model, withInitial } from "./model.ts";
+import { isActive, type Matrix } from "./slots.ts";
 
 /** A fit's relations include the model's own effects. */
 export const withoutEffects = (model: ModelInput): ModelInput =>
@@ -39,13 +41,36 @@ function omegaFor(input: ModelInput, size: number, omega: Triangle): Triangle {
   return triangle(size, (i, j) => (i < first ? omega[i][j] : i === j ? omega[sourceOf(i)][sourceOf(i)] : 0));
 }
 
+/**
+ * The model's own values where a fit's cannot serve as initial ones. These set the scale of a search, so a variance that
+ * has vanished, or a θ on its lower bound, would never leave 0 again.
+ */
+function scaleOf(model: Model, estimates: Estimates): Estimates {
+  const { theta, initial } = model;
+  const matrixOf = (kind: Matrix) =>
+    assemble(model[kind], (index) => {
+      const block = model[kind].blocks[index];
+      return blockValues((block.fixed || !isActive(model, kind, block) ? estimates : initial)[kind], block);
+    });
+  return {
+    theta: estimates.theta.map((value, k) => (theta[k].fixed || value > theta[k].lower ? value : initial.theta[k])),
+    omega: matrixOf("omega"),
+    sigma: matrixOf("sigma"),
+  };
+}
+
+export interface Fitted extends Analysis {
+  /** With a fit: the initial values for a search that starts from it. */
+  scale?: Estimates;
+}
+
 /** `analysis` is of a model `withoutEffects`. To `estimate` again, the effects get the bounds that these data give. */
 export function withPastFit(
   analysis: Analysis,
   input: ModelInput,
   { estimates, relations }: PastFit,
   estimate = false,
-): Analysis {
+): Fitted {
   const effects = relations.map((relation, k) =>
     within(`/fit/relations/${k}`, () => resolve(relation, analysis.dataset, estimate)),
   );
@@ -53,7 +78,8 @@ export function withPastFit(
   if (twice >= 0) refuse(`/fit/relations/${twice}`, `${pairKey(effects[twice])} is given twice`);
   const model = within("/fit/relations", () => withEffects(analysis.model, effects));
   const omega = omegaFor(input, model.omega.names.length, estimates.omega);
-  return { ...analysis, effects, model: withInitial(model, { ...estimates, omega }, "/fit/estimates") };
+  const fitted = withInitial(model, { ...estimates, omega }, "/fit/estimates");
+  return { ...analysis, effects, model: fitted, scale: scaleOf(model, fitted.initial) };
 }
 
 interface Request {
@@ -69,7 +95,7 @@ export function checkPastFit({ fit, effects, options }: Request): void {
 }
 
 /** A request's model and data, with its `fit` if it has one. */
-export function readFitted(request: Request & { data: InlineData }, estimate = false): Analysis {
+export function readFitted(request: Request & { data: InlineData }, estimate = false): Fitted {
   const { model, data, fit } = request;
   checkPastFit(request);
   return fit ? withPastFit(readAnalysis(withoutEffects(model), data), model, fit, estimate) : readAnalysis(model, data);

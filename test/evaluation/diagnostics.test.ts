@@ -197,3 +197,10 @@ it("simulates one residual for the records of an L2 group", () => {
   const { dv } = simulate({ model, data });
   expect([dv[0] === dv[1], dv[1] === dv[2]]).toEqual([true, false]);
 });
+
+it("keeps apart the endpoints that a control stream chooses by a column of its own", () => {
+  const code = "Y = THETA(1) + ETA(1) + EPS(1)\nIF (KIND.EQ.2) Y = 100 + EPS(1)";
+  const model = { nonmem: `$PROBLEM\n$INPUT ID TIME KIND DV\n$DATA d\n$PRED\n${code}\n$THETA 1\n$OMEGA 1\n$SIGMA 1` };
+  const both = range(20).map((k) => ({ ID: k >> 1, TIME: 0, KIND: 1 + (k % 2), DV: k % 2 ? 100 : 1 }));
+  expect(vpc(model, both).strata.map(({ label }) => label)).toEqual(["KIND = 1", "KIND = 2"]);
+});

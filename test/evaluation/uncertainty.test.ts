@@ -65,6 +65,18 @@ describe("bootstrap", () => {
     expect(result.warnings).toHaveLength(2);
   });
 
+  it("lets a variance that had vanished in a past fit come back", () => {
+    const flat = {
+      model: oneWay,
+      data: { rows: rows.map((row, k) => ({ ...row, DV: row.DV - 0.8 * means[k >> 2] })) },
+    };
+    const past = fit(flat);
+    const upperOf = (fields) => analyse({ kind: "bootstrap", ...flat, samples: 60, ...fields }).omega[0].upper;
+    expect(past.onBound).toEqual(["OMEGA(1,1)"]);
+    expect(upperOf({})).toBeGreaterThan(0.01);
+    expectNear(upperOf({ fit: past }), upperOf({}), 1e-3);
+  });
+
   it("evaluates each sample's estimates on the original data", () => {
     const { samples, fit: original } = analyse({ kind: "bootstrap", ...linear, samples: 5, deltaOfv: true });
     for (const { values, deltaOfv } of samples) {

@@ -46,6 +46,7 @@ function columnOf({ events }: Dataset, values: Float64Array): Column {
 export class Profiles {
   readonly dataset: Dataset;
   readonly inputs: ReturnType<typeof inputsOf>;
+  private readonly endpoints?: Float64Array;
   private readonly columns = new Map<string, Column>();
 
   /** Each subject stands as at its first observation, or with `isCurrent` as at its last record. */
@@ -56,6 +57,7 @@ export class Profiles {
   ) {
     const { model, dataset } = analysis;
     this.dataset = dataset;
+    this.endpoints = endpointValues(dataset);
     this.inputs = inputsOf(model, dataset, compiler);
     // A column that an effect reads keeps its missing values, so that view comes last and stands.
     for (const view of this.inputs.views.toSorted((a, b) => +a.covariate - +b.covariate)) {
@@ -110,7 +112,7 @@ export class Profiles {
   recordOf(subject: number, endpoint?: number): number {
     const { dataset } = this;
     const { starts, events, observed } = dataset;
-    const endpoints = endpoint === undefined ? undefined : endpointValues(dataset);
+    const endpoints = endpoint === undefined ? undefined : this.endpoints;
     const all = range(starts[subject + 1] - starts[subject]).map((k) => starts[subject] + k);
     const own = all.filter((k) => !(events && isDose(events.evid[k])) && (!endpoints || endpoints[k] === endpoint));
     return this.isCurrent

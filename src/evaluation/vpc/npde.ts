@@ -11,7 +11,7 @@ import type { Examination } from "../examination.ts";
 import { type Batch, inTurn, type Turns } from "../tasks.ts";
 import { endpointsOf, type Observed, observedRecords } from "./observed.ts";
 
-const SIMULATIONS = 1000;
+export const SIMULATIONS = 1000;
 const OBSERVATIONS_PER_TASK = 250;
 
 /** Runs of subjects. A subject with too many observations to decorrelate is in none. */

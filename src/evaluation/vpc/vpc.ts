@@ -8,7 +8,7 @@ import { Simulator } from "../../simulation/observations.ts";
 import { Examination, type Inline } from "../examination.ts";
 import { type Batch, batches, inTurn, type Job, type Turns } from "../tasks.ts";
 import { abscissaOf, Layout, percentileOf, stratified } from "./layout.ts";
-import { npdeBatches, npdeOf, npdeResult } from "./npde.ts";
+import { npdeBatches, npdeOf, npdeResult, SIMULATIONS } from "./npde.ts";
 import { checkLimit, type Observed, observedOf } from "./observed.ts";
 
 const RECORDS_PER_TASK = 200_000;
@@ -93,8 +93,9 @@ export function openVpc(request: Inline<VpcRequest>): Job<VpcResult> {
   const normaliseAll = tasks.define((task: Batch & At, budget, from?: Turns<Float64Array>) =>
     npdeOf(observedAt(task), task, examination, budget, from),
   );
+  const npdeFits = request.npde ? SIMULATIONS / SIMULATIONS_PER_FIT : 0;
   return {
-    fits: 1 + Math.round((samples + (request.npde ? 1000 : 0)) / SIMULATIONS_PER_FIT),
+    fits: 2 + Math.round(samples / SIMULATIONS_PER_FIT + npdeFits),
     run: tasks.run,
     *plan() {
       checkLimit(dataset, request.lloq);
@@ -104,9 +105,12 @@ export function openVpc(request: Inline<VpcRequest>): Job<VpcResult> {
       const at = (batch: Batch) => ({ ...batch, estimates: fit.estimates });
       const [described] = yield* describeAll([{ estimates: fit.estimates }]);
       const size = clamp(Math.round(RECORDS_PER_TASK / dataset.table.size), 1, 250);
-      const strata = compare(described, (yield* simulateAll(batches(samples, size).map(at))).flat(), request);
+      const simulated = yield* simulateAll(batches(samples, size).map(at), samples / SIMULATIONS_PER_FIT);
+      const strata = compare(described, simulated.flat(), request);
       const groups = npdeBatches(dataset);
-      const npde = request.npde ? npdeResult(dataset, groups, yield* normaliseAll(groups.map(at))) : undefined;
+      const npde = request.npde
+        ? npdeResult(dataset, groups, yield* normaliseAll(groups.map(at), npdeFits))
+        : undefined;
       const { warnings } = described;
       if (npde && range(dataset.subjects).some((subject) => dataset.observationsOf(subject) > MAX_DECORRELATED))
         warnings.push(`Subjects with over ${MAX_DECORRELATED} observations have no NPDE.`);
