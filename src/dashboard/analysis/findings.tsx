@@ -29,6 +29,7 @@ export function Findings({ subject, findings, unlisted = 0, text, lineOf }: Prop
           return (
             <li key={k}>
               {findingText(finding)}
+              {/^\/model\/(?!nonmem)/.test(finding.pointer ?? "") && <span class="muted"> at {finding.pointer}</span>}
               {line && lines[line - 1] ? (
                 <code>
                   <span>{line}</span>

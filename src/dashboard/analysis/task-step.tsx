@@ -11,7 +11,11 @@ export const TASKS = {
   fit: ["Fit", "Fit the model", "Estimates with their standard errors, and diagnostic plots."],
   select: ["Select covariates", "Start the search", "Searches the ticked relations. Several methods are compared."],
   frem: ["frem", "Run frem", "Estimates the effects of all ticked covariates at once, as random effects."],
-  forest: ["Forest plot", "Make the forest plot", "Each covariate's effect on the parameters and on exposure."],
+  forest: [
+    "Forest plot",
+    "Make the forest plot",
+    "How the model's covariates, and any that you tick, change parameters and exposure.",
+  ],
   vpc: ["VPC", "Run the VPC", "Compares the observations with simulations from the fitted model."],
   bootstrap: ["Bootstrap", "Run the bootstrap", "Intervals from fits to resampled subjects."],
   sir: ["SIR", "Run SIR", "Intervals by sampling importance resampling."],
