@@ -1,10 +1,10 @@
 // What a fit implies for dosing: exposures under other regimens, forest plots, and one new patient.
 import * as z from "zod";
-import { Name, Probability, Seed, Triangle } from "./common.ts";
+import { Name, Seed, Triangle } from "./common.ts";
 import { Level } from "./effect.ts";
 import { Column, FitResult, Inputs, PastFit, Records } from "./fit.ts";
 import { FremCovariate } from "./frem.ts";
-import { Examined } from "./uncertainty.ts";
+import { Confidence, Examined } from "./uncertainty.ts";
 
 const Label = z.string().min(1).max(200);
 const Values = z.record(Name, Level);
@@ -55,7 +55,7 @@ export const ForestRequest = z
     ),
     uncertainty: z.enum(["draws", "sir", "bootstrap"]).default("draws").describe("draws: from the covariance step."),
     draws: z.int().min(20).max(10_000).default(1000),
-    level: Probability.default(0.9),
+    level: Confidence.default(0.9),
     band: z.tuple([z.number().positive().max(1), z.number().min(1)]).default([0.8, 1.25]),
   })
   .meta({ id: "ForestRequest" });
@@ -126,7 +126,7 @@ export const ExposureRequest = z
       .describe(
         "How many to simulate in each subgroup; or the data's own, at their estimated η and listed one by one.",
       ),
-    level: Probability.default(0.9).describe("The share of subjects between `lower` and `upper`."),
+    level: Confidence.default(0.9).describe("The share of subjects between `lower` and `upper`."),
   })
   .meta({ id: "ExposureRequest" });
 export type ExposureRequest = z.infer<typeof ExposureRequest>;
@@ -158,7 +158,7 @@ export const IndividualRequest = z
     fit: PastFit.optional().describe("An earlier fit of `model`, as it was returned. Default: the model's own values."),
     data: Inputs.data.describe("One patient's doses and samples, and records with MDV 1 at times to predict."),
     regimens: Regimens.default([]).describe("To compare for this patient."),
-    level: Probability.default(0.9),
+    level: Confidence.default(0.9),
     seed: Seed,
   })
   .meta({ id: "IndividualRequest" });

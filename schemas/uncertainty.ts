@@ -1,12 +1,14 @@
 // Bootstrap, sampling importance resampling and likelihood profiles.
 import * as z from "zod";
-import { Name, Probability, Triangle } from "./common.ts";
+import { Name, Triangle } from "./common.ts";
 import { Column, FitRequest, FitResult, FitStatus, PastFit } from "./fit.ts";
 
 /** The fields of a job that fits one model and then examines it. */
 export const Examined = { ...FitRequest.shape, fit: PastFit.optional() };
 
-const Level = Probability.default(0.95).describe("Of the intervals.");
+export const Confidence = z.number().min(0.5).max(0.9999);
+
+const Level = Confidence.default(0.95).describe("Of the intervals.");
 
 const Summarised = z.object({
   name: z.string(),

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { Name, Probability } from "./common.ts";
 import { Column, FitResult } from "./fit.ts";
-import { Examined } from "./uncertainty.ts";
+import { Confidence, Examined } from "./uncertainty.ts";
 
 const MAX_BINS = 100;
 
@@ -23,7 +23,7 @@ export const VpcRequest = z
       .optional()
       .describe("The limit of quantification on DV's scale, or its column. Default: an M3 model's own."),
     percentiles: z.array(Probability).min(1).max(9).default([0.05, 0.5, 0.95]),
-    level: Probability.default(0.95).describe("Of the bands."),
+    level: Confidence.default(0.95).describe("Of the bands."),
     npde: z.boolean().default(true),
   })
   .meta({ id: "VpcRequest" });

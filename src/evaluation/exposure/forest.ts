@@ -24,8 +24,9 @@ function candidateParameters({ model, dataset, compiler, analysis }: Examination
     inputs.ofVariable.has(parameter) ? parameter : `TV${parameter}`,
   );
   const usual = new Evaluator(model, dataset, compiler).parameters;
-  // A rate constant beside CL and V only repeats them.
-  return [...new Set([...affected, ...usual.filter((name) => !/^K\d*$/.test(name) || !usual.includes("CL"))])];
+  // An η may be named after a prediction, and a rate constant beside CL and V only repeats them.
+  const isRepeat = (name: string) => /^(Y|IPRED)$/.test(name) || (/^K\d*$/.test(name) && usual.includes("CL"));
+  return [...new Set([...affected, ...usual.filter((name) => !isRepeat(name))])];
 }
 
 function ratioOf(
