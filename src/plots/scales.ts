@@ -36,10 +36,13 @@ function spanOf(layer: Layer, direction: Direction): Values[] {
   }
 }
 
+/** Below this, the arithmetic of a scale underflows. */
+const TINY = 1e-200;
+
 const holdsOn =
   ({ log }: Axis) =>
   (value: number | null | undefined): value is number =>
-    typeof value === "number" && Number.isFinite(value) && (!log || value > 0);
+    typeof value === "number" && Number.isFinite(value) && (!log || value > TINY);
 
 /** The lowest and the highest value of these layers; nothing if they have none. */
 export function extentOf(axis: Axis, layers: readonly Layer[], direction: Direction): number[] {
@@ -60,7 +63,12 @@ const PADDING = 0.045;
 function domainOf(axis: Axis, layers: readonly Layer[], direction: Direction): [number, number] {
   const [forth, back] = axis.log ? [Math.log, Math.exp] : [Number, Number];
   const [lowest = 0, highest = 1] = extentOf(axis, layers, direction).map((value) => forth(value));
-  const padding = PADDING * (highest - lowest) || Math.abs(lowest) / 10 || 1;
+  const isFlat = highest - lowest <= Math.max(TINY, 1e-12 * Math.abs(lowest));
+  const padding = !isFlat
+    ? PADDING * (highest - lowest)
+    : !axis.log && Math.abs(lowest) > TINY
+      ? Math.abs(lowest) / 10
+      : 1;
   const isBase = direction === "y" && layers.some(({ mark }) => mark === "bars");
   return [back(isBase ? 0 : lowest - padding), back(highest + padding)];
 }

@@ -7,6 +7,7 @@ import type { Model } from "../model/model.ts";
 import { normalQuantile } from "../numerics/distributions.ts";
 import { formatNumber, formatShort } from "../plots/format.ts";
 import { factBlock, facts, present, section, sentences, table, withUnit } from "./blocks.ts";
+import { isValue } from "./series.ts";
 
 export const Z95 = normalQuantile(0.975);
 
@@ -33,8 +34,14 @@ export const fitWarnings = ({ status, warnings, diagnostics }: FitResult): strin
 
 export const formatOfv = (ofv: number | null): string => formatNumber(ofv, 3);
 
-export const fitHeadline = ({ status, ofv, subjects, observations }: FitResult): Facts =>
-  facts({ Status: status, OFV: formatOfv(ofv), Subjects: subjects, Observations: observations });
+export const fitHeadline = ({ status, ofv, subjects, observations, diagnostics }: FitResult): Facts =>
+  facts({
+    Status: status,
+    OFV: formatOfv(ofv),
+    Subjects: subjects,
+    Observations: observations,
+    "Condition number": diagnostics.conditionNumber,
+  });
 
 export type Kind = "theta" | "omega" | "sigma";
 interface Named {
@@ -131,8 +138,8 @@ export const estimateSection = (fit: FitResult, units: Units, title = "Estimates
         fit.status === "evaluated" ? "evaluated at the given values" : `${fit.status}, ${fit.iterations} iterations`,
       "Objective function (OFV)": formatOfv(fit.ofv),
       "Condition number": fit.diagnostics.conditionNumber,
-      "ε shrinkage":
-        fit.shrinkage && Number.isFinite(fit.shrinkage.epsilon) && `${formatNumber(fit.shrinkage.epsilon, 1)}%`,
+      "That of the covariate block": fit.diagnostics.effectsConditionNumber,
+      "ε shrinkage": isValue(fit.shrinkage?.epsilon) && `${formatNumber(fit.shrinkage.epsilon, 1)}%`,
     }),
     estimateTable(fit, units),
     relationTable(fit),

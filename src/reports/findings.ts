@@ -23,9 +23,9 @@ import { Z95 } from "./estimates.ts";
 import { dashedRule, forest, IDENTITY, rounded, rule, scatter } from "./series.ts";
 import { stepSummary } from "./steps.ts";
 
-type Show<Key extends keyof Findings> = (finding: NonNullable<Findings[Key]>, id: string, names: Names) => Block[];
+type Show<Key extends keyof Findings> = (finding: NonNullable<Findings[Key]>, names: Names) => Block[];
 
-const path: Show<"path"> = ({ names, scales, points, chosen }, id) => {
+const path: Show<"path"> = ({ names, scales, points, chosen }) => {
   const x = points.map(({ lambda }) => rounded(lambda));
   const standardised = (k: number, point: number) => points[point].coefficients[k] * scales[k];
   const size = (k: number, point: number) => Math.abs(standardised(k, point));
@@ -56,7 +56,7 @@ const path: Show<"path"> = ({ names, scales, points, chosen }, id) => {
       "The unpenalised fit has no place on the logarithmic axis, and is in the table.",
   );
   return [
-    figure({ id: `${id}penalty-path`, title: "Path of the penalised coefficients", caption }, 2, [
+    figure({ id: "penalty-path", title: "Path of the penalised coefficients", caption }, 2, [
       { x: penalty, y: { label: "Coefficient per SD of the covariate" }, layers: [rule("y", 0), choice, ...lines] },
       {
         x: penalty,
@@ -65,7 +65,7 @@ const path: Show<"path"> = ({ names, scales, points, chosen }, id) => {
       },
     ]),
     table(
-      { id: `${id}penalties`, title: "Penalties" },
+      { id: "penalties", title: "Penalties" },
       points,
       [
         ["λ", (it) => it.lambda],
@@ -80,15 +80,15 @@ const path: Show<"path"> = ({ names, scales, points, chosen }, id) => {
   ];
 };
 
-const gam: Show<"gam"> = ({ shrinkage, steps, curves }, id, { units, level }) => [
-  table({ id: `${id}gam-steps`, title: "Steps of the additive models" }, steps, [
+const gam: Show<"gam"> = ({ shrinkage, steps, curves }, { units, level }) => [
+  table({ id: "gam-steps", title: "Steps of the additive models" }, steps, [
     ["Term", (it) => it.term],
     ["Shape", (it) => it.shape],
     ["Score", (it) => it.score, 2],
   ]),
   figure(
     {
-      id: `${id}gam`,
+      id: "gam",
       title: "Terms of the additive models",
       caption: `They rest on individual estimates, which shrink by ${listed(shrinkage.map((it) => `${formatNumber(it.percent, 0)}% (${it.parameter})`))}.`,
     },
@@ -109,16 +109,16 @@ const gam: Show<"gam"> = ({ shrinkage, steps, curves }, id, { units, level }) =>
   ),
 ];
 
-const iterations: Show<"iterations"> = (all, id) => [
-  table({ id: `${id}iterations`, title: "Iterations" }, all, [
+const iterations: Show<"iterations"> = (all) => [
+  table({ id: "iterations", title: "Iterations" }, all, [
     ["Iteration", (_, k) => k + 1],
     ["Criterion", (it) => it.criterion, 3],
     ["Terms", (it) => listed(it.terms)],
   ]),
 ];
 
-const wam: Show<"wam"> = ({ ranking, agreement }, id) => [
-  table({ id: `${id}wam`, title: "Models ranked by Wald's approximation" }, ranking, [
+const wam: Show<"wam"> = ({ ranking, agreement }) => [
+  table({ id: "wam", title: "Models ranked by Wald's approximation" }, ranking, [
     ["Rank", (_, k) => k + 1],
     ["Approximate criterion", (it) => it.approximate, 2],
     ["After refitting", (it) => it.actual, 2],
@@ -126,7 +126,7 @@ const wam: Show<"wam"> = ({ ranking, agreement }, id) => [
   ]),
   figure(
     {
-      id: `${id}wam`,
+      id: "wam",
       title: "Agreement of the approximation with the fits",
       caption: `Spearman's correlation is ${formatNumber(agreement, 2)}.`,
     },
@@ -141,10 +141,10 @@ const wam: Show<"wam"> = ({ ranking, agreement }, id) => [
   ),
 ];
 
-const generations: Show<"generations"> = (all, id) => {
+const generations: Show<"generations"> = (all) => {
   const x = range(1, all.length + 1);
   return [
-    figure({ id: `${id}generations`, title: "Criterion by generation" }, 2, [
+    figure({ id: "generations", title: "Criterion by generation" }, 2, [
       {
         x: { label: "Generation", ticks: x },
         y: { label: "Criterion" },
@@ -169,10 +169,10 @@ const modelShares = (
   ]),
 ];
 
-const posterior: Show<"posterior"> = ({ by, models, acceptance }, id) =>
+const posterior: Show<"posterior"> = ({ by, models, acceptance }) =>
   modelShares(
     models,
-    `${id}posterior`,
+    "posterior",
     "The most probable models",
     sentences(
       `By ${by}.`,
@@ -180,15 +180,15 @@ const posterior: Show<"posterior"> = ({ by, models, acceptance }, id) =>
     ),
   );
 
-const bootstrap: Show<"bootstrap"> = ({ samples, failed, size, models }, id) =>
+const bootstrap: Show<"bootstrap"> = ({ samples, failed, size, models }) =>
   modelShares(
     models,
-    `${id}sampled-models`,
+    "sampled-models",
     "The commonest final models",
     `Of ${plural(samples, "sample")} of ${plural(size, "subject")}, ${failed} failed.`,
   );
 
-const inclusion: Show<"inclusion"> = (terms, id) => {
+const inclusion: Show<"inclusion"> = (terms) => {
   const ranked = terms.toSorted((a, b) => b.probability - a.probability);
   const estimates = ranked.map(({ term, probability, se }) => ({
     label: term,
@@ -198,10 +198,10 @@ const inclusion: Show<"inclusion"> = (terms, id) => {
   }));
   const caption = terms.some(({ se }) => se) ? "Lines are 95% intervals of the Monte Carlo error." : undefined;
   return [
-    figure({ id: `${id}inclusion`, title: "Inclusion of each term", caption }, 1, [
+    figure({ id: "inclusion", title: "Inclusion of each term", caption }, 1, [
       forest(estimates, { label: "Inclusion (%)", include: [0, 100] }, [dashedRule("x", 50)], 0),
     ]),
-    table({ id: `${id}inclusion`, title: "Inclusion of each term", main: true }, ranked, [
+    table({ id: "inclusion", title: "Inclusion of each term", main: true }, ranked, [
       ["Term", (it) => it.term],
       ["Inclusion (%)", (it) => 100 * it.probability, 1],
       ["Monte Carlo SE", ({ se }) => se && 100 * se, 1],
@@ -209,12 +209,12 @@ const inclusion: Show<"inclusion"> = (terms, id) => {
   ];
 };
 
-const sizes: Show<"sizes"> = (all, id) => {
+const sizes: Show<"sizes"> = (all) => {
   const x = all.map(({ size }) => size);
   return [
     figure(
       {
-        id: `${id}sizes`,
+        id: "sizes",
         title: "Cross-validation of the model's size",
         caption: "The dashed line is the size chosen.",
       },
@@ -233,10 +233,10 @@ const sizes: Show<"sizes"> = (all, id) => {
   ];
 };
 
-const relevance: Show<"relevance"> = (terms, id) => [
+const relevance: Show<"relevance"> = (terms) => [
   table(
     {
-      id: `${id}relevance`,
+      id: "relevance",
       title: "Significance and relevance in the full model",
       caption: "Ratios are to the reference, from the covariate's 5th to its 95th percentile or over its levels.",
       main: true,
@@ -253,9 +253,9 @@ const relevance: Show<"relevance"> = (terms, id) => [
   ),
 ];
 
-const frem: Show<"frem"> = (coefficients, id) => [
+const frem: Show<"frem"> = (coefficients) => [
   table(
-    { id: `${id}frem`, title: "Coefficients of the full random effects model" },
+    { id: "frem", title: "Coefficients of the full random effects model" },
     coefficients,
     [
       ["Term", (it) => pairKey(it) + (it.level === null ? "" : `=${it.level}`)],
@@ -269,9 +269,9 @@ const frem: Show<"frem"> = (coefficients, id) => [
 ];
 
 const SHOWN: { [Key in keyof Required<Findings>]: Show<Key> } = {
-  linearisedSteps: (steps, id) => stepSummary(steps, `${id}linearised-`, "linearised search"),
+  linearisedSteps: (steps) => stepSummary(steps, true),
   sizes,
-  steps: (steps, id) => stepSummary(steps, id),
+  steps: (steps) => stepSummary(steps),
   setAside: (terms) => [factBlock({ "Set aside": listed(terms) })],
   path,
   gam,
@@ -285,10 +285,10 @@ const SHOWN: { [Key in keyof Required<Findings>]: Show<Key> } = {
   frem,
 };
 
-export const findingBlocks = (findings: Findings, id: string, names: Names): Block[] =>
+export const findingBlocks = (findings: Findings, names: Names): Block[] =>
   present(
     Object.entries(SHOWN).flatMap(([key, show]) => {
       const finding = findings[key as keyof Findings];
-      return finding && show(finding as never, id, names);
+      return finding && show(finding as never, names);
     }),
   );

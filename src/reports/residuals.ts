@@ -9,8 +9,8 @@ import { evenly } from "./series.ts";
 /** A difference in OFV that only another mode of some subject's η explains. */
 const OTHER_MODE = 0.05;
 const TRIAL_SUBJECTS = 10;
-/** Roughly, as multiples of the first descent to every η. */
-const COST = { tables: 2, modeSearch: 20 };
+/** Roughly, as a multiple of the first descent to every η. */
+const MODE_SEARCH = 10;
 
 const WORK: FitWork = { kind: "fit", effects: [], estimate: false, covariance: "none", report: { tables: true } };
 
@@ -25,12 +25,12 @@ export function tablesAt(workspace: Workspace, fit: FitResult, budget = REQUEST_
   const subjects = [...evenly(range(workspace.dataset.subjects), TRIAL_SUBJECTS)];
   workspace.run({ ...WORK, subjects, report: undefined }, 0);
   const descent = (workspace.spent * workspace.dataset.subjects) / subjects.length;
-  if (COST.tables * descent > budget) return undefined;
+  if (descent > budget) return undefined;
 
   const first = workspace.run(WORK, 0);
   if ("result" in first) return (first.result as FitOutcome).report;
   const { report } = workspace.abandon(WORK, structuredClone(first.state as FitState));
-  if (!report || !hasOtherModes(report, fit) || COST.modeSearch * descent > budget) return report;
+  if (!report || !hasOtherModes(report, fit) || MODE_SEARCH * descent > budget) return report;
   const searched = workspace.run(WORK, budget, first.state);
   return "result" in searched ? (searched.result as FitOutcome).report : report;
 }

@@ -1,6 +1,7 @@
 // The reports of scm, select and compare.
 
 import { range } from "d3-array";
+import type { Findings } from "../../schemas/findings.ts";
 import type { FitResult } from "../../schemas/fit.ts";
 import type { Block, Section, Table, Units } from "../../schemas/report.ts";
 import type { ScmResult, ScmStep } from "../../schemas/scm.ts";
@@ -115,35 +116,36 @@ function modelTable(id: string, title: string, models: readonly RankedModel[], {
   ]);
 }
 
+const allModels = ({ models }: Selection, context: SearchContext) =>
+  modelTable("models", "Every model that was fitted", models, context);
+
 const fullModelFacts = ({ full }: SearchContext) => ({
   "Full model": full && `${full.fit.status}, OFV ${formatOfv(full.fit.ofv)}`,
   "Its condition number": full?.conditionNumber,
   "That of its covariate block": full?.covariateConditionNumber,
 });
 
-const stageId = ({ searches }: Selection, stage: number, id: string) =>
-  searches.length > 1 ? `${id}stage-${stage}-` : id;
+/** Sets apart the blocks of one stage or method from those of another. */
+const within = <T extends Block>(blocks: T[], id: string, name: string): T[] =>
+  blocks.map((it) => ("id" in it ? { ...it, id: `${id}-${it.id}`, title: `${it.title} (${name})` } : it));
 
-const searchBlocks = (selection: Selection, names: Names, id = ""): Block[] =>
-  selection.searches.flatMap((search) => [
-    ...(selection.searches.length > 1 ? [note(`Stage ${search.stage}:`)] : []),
-    ...findingBlocks(search, stageId(selection, search.stage, id), names),
+const byStage = <T extends Block>({ searches }: Selection, blocksOf: (search: Findings) => T[]): T[] =>
+  searches.flatMap(({ stage, ...search }) =>
+    searches.length > 1 ? within(blocksOf(search), `stage-${stage}`, `stage ${stage}`) : blocksOf(search),
+  );
+
+const searchBlocks = (selection: Selection, names: Names) => byStage(selection, (it) => findingBlocks(it, names));
+
+const stepTables = (selection: Selection) =>
+  byStage(selection, ({ steps = [], linearisedSteps = [] }) => [
+    ...candidateTables(linearisedSteps, true),
+    ...candidateTables(steps),
   ]);
 
-const stepTables = (selection: Selection, id = ""): Table[] =>
-  selection.searches.flatMap(({ stage, steps = [], linearisedSteps = [] }) => {
-    const own = stageId(selection, stage, id);
-    const name = selection.searches.length > 1 ? `search of stage ${stage}` : "search";
-    return [
-      ...candidateTables(linearisedSteps, `${own}linearised-`, `linearised ${name}`),
-      ...candidateTables(steps, own, name),
-    ];
-  });
-
 export function selectContent(result: SelectResult, names: Names): Content {
-  const { method, base, final, models } = result;
+  const { method, base, final } = result;
   const steps = stepTables(result);
-  const all = modelTable("models", "Every model that was fitted", models, result);
+  const all = allModels(result, result);
   return {
     title: `Covariate selection by ${method}`,
     headline: searchHeadline(base.ofv, final),
@@ -204,17 +206,20 @@ export function compareContent(result: CompareResult, naming: Names): Content {
         AFTER_SELECTION,
       ]),
       ...methods.map(([name, selection], k) =>
-        section(`method-${k + 1}`, `Search by ${name}`, searchBlocks(selection, naming, `${k + 1}-${name}-`)),
+        section(
+          `method-${k + 1}`,
+          `Search by ${name}`,
+          within(searchBlocks(selection, naming), `${k + 1}-${name}`, name),
+        ),
       ),
     ],
     attachments: () =>
-      methods.flatMap(([name, selection], k) => {
-        const id = `${k + 1}-${name}-`;
-        return [
-          { ...comparisonTable(selection, naming.units), id: `${id}base-full-final` },
-          modelTable(`${id}models`, "Every model that was fitted", selection.models, result),
-          ...stepTables(selection, id),
-        ];
-      }),
+      methods.flatMap(([name, selection], k) =>
+        within(
+          [comparisonTable(selection, naming.units), allModels(selection, result), ...stepTables(selection)],
+          `${k + 1}-${name}`,
+          name,
+        ),
+      ),
   };
 }

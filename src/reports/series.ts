@@ -22,9 +22,11 @@ export const IDENTITY: Layer = { mark: "rule", axis: "identity", at: [] };
 
 /** Whether positive values span so much that most would crowd the foot of a linear axis. */
 export function suitsLog(...series: Values[]): boolean {
-  if (series.some((own) => own.some((value) => (value ?? 1) <= 0))) return false;
   const sample = sorted(series.flatMap((own) => evenly(own, 1000).filter(isValue)));
-  return quantile(sample, 0.95) > 30 * quantile(sample, 0.05);
+  const high = quantile(sample, 0.95);
+  // A value near 0 would stretch the axis over many empty decades.
+  const fits = (value: Value) => !isValue(value) || value > 1e-8 * Math.abs(high);
+  return high > 30 * quantile(sample, 0.05) && series.every((own) => own.every(fits));
 }
 
 /** `count` of the items at even steps, the first and the last among them. */

@@ -68,8 +68,10 @@ function pathFigure(steps: readonly ScmStep[], id: string, title: string): Figur
   );
 }
 
-/** `id` sets apart the searches of one report. */
-export function stepSummary(steps: readonly ScmStep[], id = "", name = "search"): Block[] {
+const namesOf = (isLinearised: boolean) => (isLinearised ? ["linearised-", "linearised search"] : ["", "search"]);
+
+export function stepSummary(steps: readonly ScmStep[], isLinearised = false): Block[] {
+  const [id, name] = namesOf(isLinearised);
   if (steps.length === 0) return [];
   return [
     table({ id: `${id}steps`, title: `Steps of the ${name}`, main: true }, steps, [
@@ -84,8 +86,9 @@ export function stepSummary(steps: readonly ScmStep[], id = "", name = "search")
   ];
 }
 
-export const candidateTables = (steps: readonly ScmStep[], id = "", name = "search"): Table[] =>
-  steps.map((step, k) =>
+export function candidateTables(steps: readonly ScmStep[], isLinearised = false): Table[] {
+  const [id, name] = namesOf(isLinearised);
+  return steps.map((step, k) =>
     table(
       {
         id: `${id}step-${k + 1}`,
@@ -111,3 +114,4 @@ export const candidateTables = (steps: readonly ScmStep[], id = "", name = "sear
       (it) => it === winnerOf(step),
     ),
   );
+}

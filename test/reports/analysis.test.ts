@@ -1,0 +1,48 @@
+// The worked analysis of the manual, with its commands and their output taken from the page.
+import { execFile } from "node:child_process";
+import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { build, root, serve, workspace } from "../cli/command.ts";
+
+const steps = readFileSync(join(root, "docs/analysis.md"), "utf8").split(/^## /m).slice(1);
+const fenced = (text, kind) => [...text.matchAll(new RegExp(`\`\`\`${kind}\n([^]*?)\n\`\`\``, "g"))].map((it) => it[1]);
+
+const wordsOf = (line) => line.trim().split(/\s+/);
+const numberOf = (word) => Number(word.replace("−", "-").replace(/×10.*/, ""));
+
+/** An engine that converges by another path may change the last digit that is printed. */
+function isSame(printed, quoted) {
+  const unit = 10 ** -(quoted.match(/\.(\d+)/)?.[1].length ?? Infinity);
+  return printed === quoted || Math.abs(numberOf(printed) - numberOf(quoted)) <= 2.5 * unit;
+}
+
+const isLine = (printed, quoted) =>
+  printed.length === quoted.length && quoted.every((word, k) => isSame(printed[k], word));
+
+let folder;
+let service;
+beforeAll(async () => {
+  build();
+  folder = workspace();
+  mkdirSync(join(folder, "bin"));
+  symlinkSync(join(root, "dist/covarium.js"), join(folder, "bin/covarium"));
+  service = await serve({ cwd: folder });
+});
+afterAll(async () => {
+  await service.stop();
+  rmSync(folder, { recursive: true });
+});
+
+test.each(steps.map((text) => [text.split("\n")[0], text]))("%s", async (_, text) => {
+  const cwd = join(folder, "analysis");
+  const env = { PATH: join(folder, "bin") + delimiter + process.env.PATH, COVARIUM_URL: service.url };
+  const { stdout } = await promisify(execFile)("sh", ["-ec", fenced(text, "sh").join("\n")], { cwd, env });
+  const printed = stdout.split("\n").map(wordsOf);
+  const quoted = fenced(text, "text").flatMap((block) => block.split("\n"));
+  const lacking = quoted.filter((line) => !printed.some((own) => isLine(own, wordsOf(line))));
+  expect(lacking, stdout).toEqual([]);
+  const named = [...text.matchAll(/`(\w+\/[\w/-]+\.\w+)`/g)].map((it) => it[1]);
+  expect(named.filter((path) => !existsSync(join(cwd, path)))).toEqual([]);
+});
