@@ -30,6 +30,9 @@ export const symbolOf = ({ colour = 0 }: { colour?: number }, radius: number): s
 
 export const tenths = (pixels: number): number => Math.round(pixels * 10) / 10;
 
+/** An empty attribute is written without its quotes, which an SVG file may not have. */
+export const Path = (props: JSX.IntrinsicElements["path"]): JSX.Element | null => (props.d ? <path {...props} /> : null);
+
 export interface Scales {
   x: Scale;
   y: Scale;
@@ -66,10 +69,10 @@ function penOf({ x, y }: Scales, isTurned = false) {
 const points: Draw<"points"> = (layer, scales) => {
   const path = (symbol: string) => penOf(scales).symbols(layer.x, layer.y, symbol);
   const colour = colourOf(layer);
-  if (layer.solid) return <path d={path(symbolOf(layer, 3))} fill={colour} fill-opacity={0.85} />;
+  if (layer.solid) return <Path d={path(symbolOf(layer, 3))} fill={colour} fill-opacity={0.85} />;
   if (layer.x.length > 150)
-    return <path d={path("h.1")} stroke={colour} stroke-opacity={0.55} stroke-width={3.2} stroke-linecap="round" />;
-  return <path d={path(symbolOf(layer, 2.25))} fill={colour} fill-opacity={0.25} stroke={colour} stroke-width={0.75} />;
+    return <Path d={path("h.1")} stroke={colour} stroke-opacity={0.55} stroke-width={3.2} stroke-linecap="round" />;
+  return <Path d={path(symbolOf(layer, 2.25))} fill={colour} fill-opacity={0.25} stroke={colour} stroke-width={0.75} />;
 };
 
 const curve: Draw<"line"> = (layer, { x, y }) => {
@@ -81,14 +84,14 @@ const curve: Draw<"line"> = (layer, { x, y }) => {
     .digits(1);
   return (
     <g stroke={colourOf(layer)} stroke-linejoin="round">
-      <path
+      <Path
         d={path(range(layer.x.length)) ?? ""}
         fill="none"
         stroke-width={1.5}
         stroke-dasharray={layer.dashed ? DASHES : undefined}
       />
       {layer.markers && (
-        <path
+        <Path
           d={penOf({ x, y }).symbols(layer.x, layer.y, symbolOf(layer, 2.5))}
           fill={colourOf(layer)}
           stroke="none"
@@ -103,7 +106,7 @@ const band: Draw<"band"> = (layer, { x, y }) => {
   const path = area<number>((k) => x.at(layer.x[k] ?? 0), edge(layer.lower), edge(layer.upper))
     .defined((k) => x.holds(layer.x[k]) && y.holds(layer.upper[k]))
     .digits(1);
-  return <path d={path(range(layer.x.length)) ?? ""} fill={colourOf(layer)} fill-opacity={SHADE} />;
+  return <Path d={path(range(layer.x.length)) ?? ""} fill={colourOf(layer)} fill-opacity={SHADE} />;
 };
 
 const intervals: Draw<"intervals"> = (layer, scales) => {
@@ -111,12 +114,12 @@ const intervals: Draw<"intervals"> = (layer, scales) => {
   const pen = penOf(scales, layer.along === "x");
   return (
     <g fill={colourOf(layer)}>
-      <path
+      <Path
         d={pathOf(at, (k) => pen.through([at[k], lower[k]], [at[k], upper[k]]))}
         stroke={colourOf(layer)}
         stroke-width={1.25}
       />
-      <path d={pen.symbols(at, value, symbolOf(layer, 3))} />
+      <Path d={pen.symbols(at, value, symbolOf(layer, 3))} />
     </g>
   );
 };
@@ -125,7 +128,7 @@ const bars: Draw<"bars"> = (layer, scales) => {
   const { x, y, width } = layer;
   const { box } = penOf(scales);
   const path = pathOf(x, (k) => (x[k] === null ? null : box(x[k] - width / 2, x[k] + width / 2, 0, y[k])));
-  return <path d={path} fill={colourOf(layer)} fill-opacity={0.45} stroke={colourOf(layer)} stroke-width={0.6} />;
+  return <Path d={path} fill={colourOf(layer)} fill-opacity={0.45} stroke={colourOf(layer)} stroke-width={0.6} />;
 };
 
 const boxes: Draw<"boxes"> = (layer, scales) => {
@@ -135,9 +138,9 @@ const boxes: Draw<"boxes"> = (layer, scales) => {
   const each = (part: (at: number, k: number) => string) => pathOf(x, (k) => (x[k] === null ? null : part(x[k], k)));
   return (
     <g stroke={colourOf(layer)} fill={colourOf(layer)} fill-opacity={SHADE}>
-      <path d={each((at, k) => box(at - half, at + half, q1[k], q3[k]))} />
-      <path d={each((at, k) => through([at, lower[k]], [at, q1[k]]) + through([at, q3[k]], [at, upper[k]]))} />
-      <path d={each((at, k) => through([at - half, median[k]], [at + half, median[k]]))} stroke-width={2} />
+      <Path d={each((at, k) => box(at - half, at + half, q1[k], q3[k]))} />
+      <Path d={each((at, k) => through([at, lower[k]], [at, q1[k]]) + through([at, q3[k]], [at, upper[k]]))} />
+      <Path d={each((at, k) => through([at - half, median[k]], [at + half, median[k]]))} stroke-width={2} />
     </g>
   );
 };
@@ -156,7 +159,7 @@ const density: Draw<"density"> = (layer, { x, y }) => {
   return (
     <g fill={colourOf(layer)}>
       {range(SHADES).map((shade) => (
-        <path key={shade} d={symbols(only(shade), layer.y, cell)} fill-opacity={(25 + 15 * shade) / 100} />
+        <Path key={shade} d={symbols(only(shade), layer.y, cell)} fill-opacity={(25 + 15 * shade) / 100} />
       ))}
     </g>
   );
@@ -170,7 +173,7 @@ const tiles: Draw<"tiles"> = (layer, scales) => {
     const [a, b] = [layer.x[k] ?? 0, layer.y[k] ?? 0];
     return (
       <g key={k}>
-        <path
+        <Path
           d={box(a - 0.48, a + 0.48, b - 0.46, b + 0.46)}
           fill={colourOf({ colour: (value ?? 0) < 0 ? 1 : 0 })}
           fill-opacity={(0.04 + 0.66 * Math.abs(value ?? 0)).toFixed(2)}
@@ -196,7 +199,7 @@ const rule: Draw<"rule"> = (layer, scales) => {
   const [from, to] = (layer.axis === "y" ? x : y).domain;
   const [low, high] = [Math.max(x.domain[0], y.domain[0]), Math.min(x.domain[1], y.domain[1])];
   return (
-    <path
+    <Path
       d={
         layer.axis === "identity"
           ? through([low, low], [high, high])
@@ -210,7 +213,7 @@ const rule: Draw<"rule"> = (layer, scales) => {
 };
 
 const strip: Draw<"strip"> = (layer, scales) => (
-  <path
+  <Path
     d={penOf(scales).box(layer.from, layer.to, ...scales.y.domain)}
     fill={colourOf(layer)}
     fill-opacity={SHADE / 2}

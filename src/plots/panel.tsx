@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import type { Axis, Panel } from "../../schemas/plot.ts";
 import { printable } from "./format.ts";
-import { LayerMarks, type Scales, tenths } from "./marks.tsx";
+import { LayerMarks, Path, type Scales, tenths } from "./marks.tsx";
 import { type Scale, scaleOf } from "./scales.ts";
 
 export const FONT_SIZE = 11;
@@ -45,17 +45,18 @@ interface Frame extends Scales {
 export function roomOf(panels: readonly Panel[]) {
   return {
     headings: Number(panels.some(({ title }) => title)) + Number(panels.some(({ note }) => note)),
+    categories: widest(panels.flatMap(({ y }) => y.categories ?? [])),
     margin: widest(panels.flatMap(({ margin = [] }) => margin)),
   };
 }
 export type Room = ReturnType<typeof roomOf>;
 
-export function frameOf(panel: Panel, width: number, { headings, margin }: Room): Frame {
+export function frameOf(panel: Panel, width: number, { headings, categories, margin }: Room): Frame {
   const rows = panel.y.categories?.length;
   const top = 8 + LINE * headings;
   const bottom = top + (rows === undefined ? Math.round(Math.min(230, 0.64 * width)) : ROW * Math.max(rows, 2));
   const y = scaleOf(panel.y, panel.layers, "y", [bottom, top], 5);
-  const labels = Math.min(0.42 * width, Math.max(20, widest(y.ticks.map(({ label }) => label))));
+  const labels = Math.min(0.42 * width, Math.max(20, categories, widest(y.ticks.map(({ label }) => label))));
   const left = Math.ceil(labels + 10 + (panel.y.label ? LINE + 2 : 0));
   const right = Math.floor(width - 12 - (panel.margin ? margin : 0));
   const x = scaleOf(panel.x, panel.layers, "x", [left, right], Math.max(4, Math.round((right - left) / 65)));
@@ -91,8 +92,8 @@ function Axes({ panel, frame }: { panel: Panel; frame: Frame }) {
   return (
     <g>
       <g fill="none" stroke="currentColor">
-        {hasGrid && <path d={each(y, up, (at) => `M${left},${at}H${right}`)} stroke-opacity={0.09} />}
-        <path
+        {hasGrid && <Path d={each(y, up, (at) => `M${left},${at}H${right}`)} stroke-opacity={0.09} />}
+        <Path
           d={`M${left},${top}V${bottom}H${right}${each(x, across, (at) => `M${at},${bottom}v${TICK}`)}${each(y, up, (at) => `M${left},${at}h${-TICK}`)}`}
           stroke-opacity={0.75}
           stroke-width={0.8}

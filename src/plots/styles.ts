@@ -12,7 +12,7 @@ export const STYLES = `
 .cv-table figcaption, .cv-code figcaption { break-after: avoid; }
 .cv-table figcaption b::before { counter-increment: cv-table; content: "Table " counter(cv-table) ". "; }
 .cv-figure figcaption b::before { counter-increment: cv-figure; content: "Figure " counter(cv-figure) ". "; }
-.cv-figure, .cv-panels > div, .cv-report tr { break-inside: avoid; }
+.cv-figure, .cv-table:not(:has(tr:nth-child(20))), .cv-panels > div, .cv-report tr { break-inside: avoid; }
 .cv-report pre { margin: 0; padding: .8rem 1rem; background: var(--cv-wash); border-radius: 4px; white-space: pre-wrap;
   font: .8rem/1.5 ui-monospace, Menlo, Consolas, monospace; }
 
@@ -29,11 +29,11 @@ export const STYLES = `
 .cv-warnings ul { margin: .3rem 0 0; padding-left: 1.1rem; }
 
 .cv-scroll { overflow-x: auto; }
-.cv-report table { width: 100%; border-collapse: collapse; border-block: 1.5px solid; font-size: .83rem;
+.cv-report table { width: max-content; min-width: 100%; max-width: max(100%, 44rem); border-collapse: collapse; border-block: 1.5px solid; font-size: .83rem;
   font-variant-numeric: tabular-nums; overflow-wrap: normal; }
 .cv-report th, .cv-report td { padding: .22rem .55rem; border: 0; text-align: left; vertical-align: baseline; }
 .cv-report th { border-bottom: 1px solid; font-weight: 600; vertical-align: bottom; }
-.cv-report table:not(:has(th:nth-child(5))) { width: auto; min-width: min(100%, 28rem); }
+.cv-report table:not(:has(th:nth-child(5))) { min-width: min(100%, 28rem); max-width: 100%; }
 .cv-report .cv-number + :not(.cv-number) { padding-left: 1.4rem; }
 .cv-report .cv-number { text-align: right; }
 .cv-report td.cv-number, .cv-report td:first-child { white-space: nowrap; }
@@ -62,7 +62,7 @@ export const STYLES = `
 @media print {
   .cv-report { print-color-adjust: exact; }
   .cv-scroll { overflow: visible; }
-  .cv-report table { font-size: .76rem; }
+  .cv-report table { max-width: 100%; font-size: .76rem; }
   .cv-report th, .cv-report td { padding-inline: .35rem; }
 }
 `;

@@ -38,7 +38,7 @@ function Page({ report }: { report: Report }) {
       <body>
         <header>
           <h1>{title}</h1>
-          <p>{`Covarium ${job.version} · ${date} UTC · job ${job.id}`}</p>
+          <p>{`Covarium ${job.version} · ${date} UTC · job\u00a0${job.id}`}</p>
           <nav>
             {sections.map(({ id, title }) => (
               <a key={id} href={`#section-${id}`}>

@@ -145,5 +145,7 @@ export const estimateSection = (fit: FitResult, units: Units, title = "Estimates
     relationTable(fit),
   ]);
 
-export const modelSection = (model: Model): Section =>
-  section("model", "Model", [{ type: "code", title: "Equations", text: equationsText(model) }]);
+export const equationSection = (model: Model): Section =>
+  section("equations", "Equations", [
+    { type: "code", title: "The model, with its effects and their centres", text: equationsText(model) },
+  ]);

@@ -61,6 +61,7 @@ export function residualPanels(
 }
 
 export function goodnessOfFit({ records }: FitWithTables, units: Units): Figure[] {
+  const endpoints = new Set(records.endpoint.filter((_, k) => records.type[k] === "observation")).size;
   const unmeasured = records.type.filter((type) => type === "likelihood").length;
   return endpointsOf(records, units).map((endpoint) => {
     const [dv, pred, ipred, iwres] = [records.dv, records.pred, records.ipred, records.iwres].map(endpoint.of);
@@ -78,8 +79,9 @@ export function goodnessOfFit({ records }: FitWithTables, units: Units): Figure[
         title: `Goodness of fit${endpoint.title}`,
         caption: sentences(
           "Orange lines are local regressions. 95% of the CWRES should lie between the dashed lines.",
+          endpoints > ENDPOINTS && `The first ${ENDPOINTS} of ${endpoints} endpoints are plotted.`,
           unmeasured &&
-            `${plural(unmeasured, "record")} that count by a likelihood, such as those below the limit of quantification, have no residual and are not shown.`,
+            `${plural(unmeasured, "record")} not shown: those that count by a likelihood, as below the limit of quantification, have no residual.`,
         ),
       },
       2,

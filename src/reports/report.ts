@@ -10,11 +10,14 @@ import type { CompareResult, SelectResult } from "../../schemas/select.ts";
 import type { StudyResult } from "../../schemas/study.ts";
 import type { BootstrapResult, ProfileResult, SirResult } from "../../schemas/uncertainty.ts";
 import type { VpcResult } from "../../schemas/vpc.ts";
+import { Examination } from "../evaluation/examination.ts";
+import type { JobOf } from "../jobs/kinds/kind.ts";
+import { fittedRelations } from "../model/effects.ts";
 import type { AnalysisJob, JobSpec } from "../jobs/spec.ts";
 import { formatCount } from "../plots/format.ts";
 import { type Content, type File, present, sentences } from "./blocks.ts";
 import { diagnosticsOf } from "./diagnostics.ts";
-import { estimateSection, fitHeadline, fitWarnings, modelSection } from "./estimates.ts";
+import { equationSection, estimateSection, fitHeadline, fitWarnings } from "./estimates.ts";
 import { exposureContent, forestContent } from "./exposure.ts";
 import { fremContent } from "./frem.ts";
 import { Inputs } from "./inputs.ts";
@@ -83,10 +86,16 @@ const KINDS: { [Name in AnalysisJob["kind"]]: Kind<Results[Name]> } = {
   exposure: { content: withUnits(exposureContent), fit: ({ fit }) => fit },
 };
 
+/** Of a job that simulated from its request's values and fitted nothing. */
+function givenValues(spec: JobOf<"exposure">): PastFit {
+  const { model, analysis } = new Examination(spec, { estimate: false });
+  return { estimates: model.initial, relations: fittedRelations(analysis.effects, model.initial.theta) };
+}
+
 function analysisContent(spec: AnalysisJob, result: unknown, units: Units): Content {
   const kind = KINDS[spec.kind] as Kind<unknown>;
   const fit = kind.fit?.(result);
-  const values: PastFit | undefined = fit ?? ("fit" in spec ? spec.fit : undefined);
+  const values = fit ?? (spec.kind === "exposure" ? givenValues(spec) : undefined);
   const inputs = new Inputs(spec, units, values, spec.kind === "frem" ? spec.covariates : spec.effects);
   const own = kind.content(result, inputs);
   const npde = spec.kind === "vpc" ? (result as VpcResult).npde?.values : undefined;
@@ -96,7 +105,7 @@ function analysisContent(spec: AnalysisJob, result: unknown, units: Units): Cont
     sections: present([
       ...own.sections,
       fit && estimateSection(fit, inputs.units, kind.name),
-      modelSection(inputs.analysis.model),
+      equationSection(inputs.analysis.model),
       ...(diagnostics?.sections ?? []),
       ...inputs.sections(),
     ]),

@@ -53,6 +53,14 @@ function expectInert(markup) {
   expect(attributes).not.toMatch(/ on\w+=| src=| href="[^#]| style=/);
 }
 
+/** What XML asks and HTML does not: a value for every attribute, and no bare ampersand or control character. */
+function expectXml(files) {
+  for (const [name, svg] of Object.entries(files).filter(([name]) => name.endsWith(".svg"))) {
+    expect(svg.replace(/<\/\w+>|<\w+( [\w-]+="[^"<]*")*>/g, ""), name).not.toMatch(/[<\p{Cc}]/u);
+    expect(svg, name).not.toMatch(/&(?!lt;|amp;|quot;)/);
+  }
+}
+
 let client;
 beforeAll(async () => {
   client = await startService({ processes: 1 });
@@ -92,6 +100,7 @@ describe("every kind of job", () => {
     expect(html).not.toMatch(/NaN|undefined|Infinity|\[object/);
     for (const part of [report.job.inputHash, report.job.version, "Seed", "θ[CL]"]) expect(html).toContain(part);
     expectInert(html);
+    expectXml(files);
 
     const { id: again } = await client.call("/v1/jobs", files["request.json"]);
     expect((await client.call(`/v1/jobs/${again}/cancel`, {})).inputHash).toBe(report.job.inputHash);
@@ -128,6 +137,12 @@ describe("a search's report", () => {
     const request = { model: { nonmem: files["nonmem/model.mod"] }, data: { text: files["nonmem/data.csv"] } };
     const { ofv } = await client.call("/v1/fit", { ...request, options: { estimate: false } });
     expect(ofv).toBeCloseTo(result.final.ofv, 4);
+  });
+
+  test("passes its effects to the report of a simulation from it", async () => {
+    const { files } = await reported({ kind: "exposure", ...inputs, ...KINDS.exposure[0], effects: [], fit: search.result.final });
+    expect(search.result.final.relations).not.toEqual([]);
+    expect(files["nonmem/model.mod"]).toBe(search.files["nonmem/model.mod"]);
   });
 
   test("keeps every digit in its CSV tables, and names the units", async () => {
@@ -205,7 +220,7 @@ describe("users' text stays text", () => {
     expect(files["report.html"]).toContain("&lt;img src=x");
     expect(ending(".svg").join("")).toContain("&lt;img src=x");
     for (const markup of [...ending(".html"), ...ending(".svg")]) expectInert(markup);
-    expect(ending(".svg").filter((svg) => svg.includes("\u0001") || /&(?!lt;|amp;|quot;)/.test(svg))).toEqual([]);
+    expectXml(files);
     const cells = ending(".csv").flatMap((csv) => Papa.parse(csv, { delimiter: "," }).data.flat());
     expect(cells).toContain(`'${FORMULAS[0]}`);
     expect(cells.filter((cell) => /^\s*[=+\-@]/.test(cell) && Number.isNaN(Number(cell)))).toEqual([]);
