@@ -19,7 +19,7 @@ async function dossierOf({ env: { service } }: Context<Api>, id: string, units: 
   const spec = isOver(job) ? ((await service.jobSpec(id)) ?? notFound("job with this id")) : undefined;
   if (job.state !== "done" || !spec)
     return unfinishedDossier(job, JSON.parse((await service.jobPartial(id)) ?? "{}"), spec);
-  return finishedDossier(job, spec, (await service.jobResult(id)) ?? notFound("job with this id"), units);
+  return finishedDossier(job, spec, JSON.parse((await service.jobResult(id)) ?? notFound("job with this id")), units);
 }
 
 const file = (type: string, description: string) => ({
@@ -68,7 +68,9 @@ reportRoutes.openapi(
   async (c) => {
     const dossier = await dossierOf(c, c.req.param("id"), c.req.valid("query").units);
     const headers = { "content-type": "application/zip", ...named("attachment", dossier, "zip") };
-    return c.body(archiveOf(dossier), 200, headers) as never;
+    const { id, state } = dossier.report.job;
+    const result = state === "done" ? await c.env.service.jobBody(id, "result") : undefined;
+    return c.body(archiveOf(dossier, new Response(result).body), 200, headers) as never;
   },
 );
 

@@ -31,7 +31,8 @@ export const symbolOf = ({ colour = 0 }: { colour?: number }, radius: number): s
 export const tenths = (pixels: number): number => Math.round(pixels * 10) / 10;
 
 /** An empty attribute is written without its quotes, which an SVG file may not have. */
-export const Path = (props: JSX.IntrinsicElements["path"]): JSX.Element | null => (props.d ? <path {...props} /> : null);
+export const Path = (props: JSX.IntrinsicElements["path"]): JSX.Element | null =>
+  props.d ? <path {...props} /> : null;
 
 export interface Scales {
   x: Scale;

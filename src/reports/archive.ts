@@ -1,52 +1,54 @@
 // Everything that a reviewer is given, as a zip file that is made while it is sent.
 import { strToU8, Zip, ZipDeflate } from "fflate";
-import Papa from "papaparse";
-import type { Table } from "../../schemas/report.ts";
-import { chunks, type File } from "./blocks.ts";
+import type { File } from "./blocks.ts";
+import { csvOf } from "./csv.ts";
 import { htmlOf, svgOf } from "./document.tsx";
 import { type Dossier, shortened } from "./report.ts";
 
-const ROWS_AT_ONCE = 2000;
-
-/** The mark tells spreadsheets that it is UTF-8. Text that they would take for a formula gets an apostrophe. */
-function* csvOf({ columns, rows }: Table): Iterable<string> {
-  yield "\ufeff";
-  for (const part of [[columns.map(({ label }) => label)], ...chunks(rows, ROWS_AT_ONCE)])
-    yield `${Papa.unparse(part, { escapeFormulae: /^\s*[=+\-@]|^[\t\r]/ })}\r\n`;
-}
-
-function* filesOf({ report, attachments, files }: Dossier): Generator<File, undefined> {
+function* filesOf({ report, attachments, files }: Dossier): Iterable<File> {
   yield ["report.html", [htmlOf(shortened(report))]];
   yield ["report.json", [JSON.stringify(shortened(report))]];
   yield* files();
   for (const block of [...report.sections.flatMap(({ blocks }) => blocks), ...attachments()]) {
-    if (block.type === "table" && block.rows.length) yield [`tables/${block.id}.csv`, csvOf(block)];
     if (block.type === "figure") yield [`figures/${block.id}.svg`, [svgOf(block)]];
+    if (block.type !== "table" || block.rows.length === 0) continue;
+    const header = block.columns.map(({ label }) => label);
+    yield [`tables/${block.id}.csv`, csvOf(header, block.rows, (row) => row)];
   }
 }
 
-/** Its files carry the job's date, so the same job always gives the same bytes. */
-export function archiveOf(dossier: Dossier): ReadableStream<Uint8Array> {
-  const files = filesOf(dossier);
-  const { created, finished = created } = dossier.report.job;
-  let zip: Zip;
-  return new ReadableStream({
-    start(controller) {
-      zip = new Zip((error, bytes, isLast) => {
-        if (error) return controller.error(error);
-        controller.enqueue(bytes);
-        if (isLast) controller.close();
-      });
-    },
-    pull() {
-      const { value, done } = files.next();
-      if (done) return zip.end();
-      const [name, parts] = value;
-      // The quickest level: the higher ones take several times as long for a tenth less.
-      const file = Object.assign(new ZipDeflate(name, { level: 1 }), { mtime: finished });
+/** The files carry the job's date, so one job always gives the same bytes. */
+async function* zipped(groups: Iterable<File>[], mtime: string): AsyncGenerator<Uint8Array, undefined> {
+  const made: Uint8Array[] = [];
+  const zip = new Zip((error, bytes) => {
+    if (error) throw error;
+    made.push(bytes);
+  });
+  for (const files of groups) {
+    for (const [name, parts] of files) {
+      // Deflating is most of the time that a large archive takes.
+      const file = Object.assign(new ZipDeflate(name, { level: 1 }), { mtime });
       zip.add(file);
-      for (const part of parts) file.push(strToU8(part));
+      for await (const part of parts) {
+        file.push(typeof part === "string" ? strToU8(part) : part);
+        yield* made.splice(0);
+      }
       file.push(new Uint8Array(), true);
+    }
+  }
+  zip.end();
+  yield* made;
+}
+
+/** `result` is passed on as it is stored, since it may be tens of megabytes. */
+export function archiveOf(dossier: Dossier, result?: ReadableStream<Uint8Array> | null): ReadableStream<Uint8Array> {
+  const { created, finished = created } = dossier.report.job;
+  const parts = zipped([result ? [["result.json", result]] : [], filesOf(dossier)], finished);
+  return new ReadableStream({
+    async pull(controller) {
+      const { value, done } = await parts.next();
+      if (done) controller.close();
+      else controller.enqueue(value);
     },
   });
 }

@@ -3,7 +3,7 @@ import type { FitResult } from "../../schemas/fit.ts";
 import { type Content, note, section } from "./blocks.ts";
 import { formatOfv } from "./estimates.ts";
 import { etaFigures, individualTable } from "./etas.ts";
-import { type FitWithTables, goodnessOfFit, individualFits, individualPages, recordTable } from "./goodness-of-fit.ts";
+import { type FitWithTables, goodnessOfFit, individualFits, individualPages, recordFile } from "./goodness-of-fit.ts";
 import type { Inputs } from "./inputs.ts";
 import { hasOtherModes, tablesAt } from "./residuals.ts";
 
@@ -13,7 +13,7 @@ export function diagnosticsOf(
   fit: FitResult,
   inputs: Inputs,
   npde?: (number | null)[],
-): Pick<Content, "sections" | "attachments"> {
+): Pick<Content, "sections" | "attachments" | "files"> {
   const tables = hasTables(fit) ? fit : tablesAt(inputs.workspaceOf(inputs.analysis), fit);
   if (!hasTables(tables)) {
     const reason = "The residuals could not be computed within one request. Run a fit job with options.tables.";
@@ -31,6 +31,7 @@ export function diagnosticsOf(
   ];
   return {
     sections: [section("diagnostics", "Diagnostics", blocks)],
-    attachments: () => [recordTable(tables, npde), individualTable(tables), ...individualPages(tables, units)],
+    attachments: () => [individualTable(tables), ...individualPages(tables, units)],
+    files: () => [recordFile(tables, npde)],
   };
 }

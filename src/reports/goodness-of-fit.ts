@@ -2,9 +2,10 @@
 import { extent, group, mean, range } from "d3-array";
 import type { FitResult, Records } from "../../schemas/fit.ts";
 import type { Axis, Figure, Layer, Panel } from "../../schemas/plot.ts";
-import type { Table, Units } from "../../schemas/report.ts";
+import type { Units } from "../../schemas/report.ts";
 import { formatCount } from "../plots/format.ts";
-import { chunks, figure, plural, present, sentences, table, withUnit } from "./blocks.ts";
+import { chunks, type File, figure, plural, present, sentences, withUnit } from "./blocks.ts";
+import { csvOf } from "./csv.ts";
 import { dashedRule, evenly, IDENTITY, isValue, normalQuantiles, rounded, rule, scatter, suitsLog } from "./series.ts";
 
 export type FitWithTables = FitResult & Required<Pick<FitResult, "records" | "individuals">>;
@@ -154,16 +155,12 @@ export const individualPages = (fit: FitWithTables, units: Units): Figure[] =>
     ),
   );
 
-export function recordTable({ records, individuals }: FitWithTables, npde?: Column): Table {
-  const numeric = ["time", "tad", "endpoint", "dv", "pred", "ipred", "iwres", "cwres"] as const;
-  return table({ id: "records", title: "Records" }, records.row, [
-    ["ROW", (row) => row],
-    ["ID", (_, k) => individuals[records.subject[k]].id],
-    ["TYPE", (_, k) => records.type[k]],
-    ...numeric.map((name): [string, (row: number, k: number) => number | null] => [
-      name.toUpperCase(),
-      (_, k) => records[name][k],
-    ]),
-    ["NPDE", (_, k) => npde?.[k]],
-  ]);
+/** Too long to be held as a table. */
+export function recordFile({ records, individuals }: FitWithTables, npde?: Column): File {
+  const { row, subject, type, time, tad, endpoint, dv, pred, ipred, iwres, cwres } = records;
+  const columns = { type, time, tad, endpoint, dv, pred, ipred, iwres, cwres, ...(npde && { npde }) };
+  const header = ["row", "id", ...Object.keys(columns)].map((name) => name.toUpperCase());
+  const values = Object.values(columns);
+  const rowOf = (own: number, k: number) => [own, individuals[subject[k]].id, ...values.map((column) => column[k])];
+  return ["tables/records.csv", csvOf(header, row, rowOf)];
 }

@@ -2,7 +2,7 @@
 import type { ExposureResult, ForestResult } from "../../schemas/exposure.ts";
 import type { FitResult, PastFit } from "../../schemas/fit.ts";
 import type { FremResult } from "../../schemas/frem.ts";
-import type { JobPartial, JobStatus } from "../../schemas/job.ts";
+import type { JobPartial, JobResult, JobStatus } from "../../schemas/job.ts";
 import type { Figure } from "../../schemas/plot.ts";
 import type { Block, Report, Section, Table, Units } from "../../schemas/report.ts";
 import type { ScmResult } from "../../schemas/scm.ts";
@@ -12,8 +12,8 @@ import type { BootstrapResult, ProfileResult, SirResult } from "../../schemas/un
 import type { VpcResult } from "../../schemas/vpc.ts";
 import { Examination } from "../evaluation/examination.ts";
 import type { JobOf } from "../jobs/kinds/kind.ts";
-import { fittedRelations } from "../model/effects.ts";
 import type { AnalysisJob, JobSpec } from "../jobs/spec.ts";
+import { fittedRelations } from "../model/effects.ts";
 import { formatCount } from "../plots/format.ts";
 import { type Content, type File, present, sentences } from "./blocks.ts";
 import { diagnosticsOf } from "./diagnostics.ts";
@@ -110,11 +110,14 @@ function analysisContent(spec: AnalysisJob, result: unknown, units: Units): Cont
       ...inputs.sections(),
     ]),
     attachments: () => [own, diagnostics].flatMap((it) => it?.attachments?.() ?? []),
-    files: () => inputs.exported(),
+    *files() {
+      yield* inputs.exported();
+      yield* diagnostics?.files?.() ?? [];
+    },
   };
 }
 
-function dossierOf(job: JobStatus, content: Content, spec?: JobSpec, result?: string): Dossier {
+function dossierOf(job: JobStatus, content: Content, spec?: JobSpec): Dossier {
   const { title, headline, warnings, attachments = () => [] } = content;
   // The long list of candidates would stand between a search and its final model.
   const isAppendix = ({ id }: Section) => +(id === "candidates");
@@ -133,20 +136,14 @@ function dossierOf(job: JobStatus, content: Content, spec?: JobSpec, result?: st
     attachments,
     *files() {
       if (spec) yield ["request.json", [readableJson(requestOf(spec)), "\n"]];
-      if (result) yield ["result.json", [result]];
       yield* content.files?.() ?? [];
     },
   };
 }
 
-export function finishedDossier(job: JobStatus, spec: JobSpec, result: string, units: Units): Dossier {
-  const parsed = JSON.parse(result);
-  return dossierOf(
-    job,
-    spec.kind === "study" ? studyContent(parsed) : analysisContent(spec, parsed, units),
-    spec,
-    result,
-  );
+export function finishedDossier(job: JobStatus, spec: JobSpec, result: JobResult, units: Units): Dossier {
+  const content = spec.kind === "study" ? studyContent(result as StudyResult) : analysisContent(spec, result, units);
+  return dossierOf(job, content, spec);
 }
 
 /** Of a job that is running, failed or was cancelled. */

@@ -226,7 +226,8 @@ export function intervals(along: "x" | "y", estimates: readonly Omit<Estimate, "
 }
 
 /** Sets several series of intervals side by side within each category. */
-export const dodge = (series: number, count: number): number => ((series - (count - 1) / 2) * Math.min(0.12, 0.6 / count));
+export const dodge = (series: number, count: number): number =>
+  (series - (count - 1) / 2) * Math.min(0.12, 0.6 / count);
 
 /** One estimate to a row, with its figures in the margin. */
 export function forest(estimates: readonly Estimate[], x: Axis, under: Layer[], decimals?: number): Panel {

@@ -140,7 +140,13 @@ describe("a search's report", () => {
   });
 
   test("passes its effects to the report of a simulation from it", async () => {
-    const { files } = await reported({ kind: "exposure", ...inputs, ...KINDS.exposure[0], effects: [], fit: search.result.final });
+    const { files } = await reported({
+      kind: "exposure",
+      ...inputs,
+      ...KINDS.exposure[0],
+      effects: [],
+      fit: search.result.final,
+    });
     expect(search.result.final.relations).not.toEqual([]);
     expect(files["nonmem/model.mod"]).toBe(search.files["nonmem/model.mod"]);
   });
