@@ -1,4 +1,5 @@
 // Everything that a reviewer is given, as a zip file that is made while it is sent.
+/// <reference lib="dom.asynciterable" />
 import { strToU8, Zip, ZipDeflate } from "fflate";
 import type { File } from "./blocks.ts";
 import { csvOf } from "./csv.ts";
@@ -41,7 +42,7 @@ async function* zipped(groups: Iterable<File>[], mtime: string): AsyncGenerator<
 }
 
 /** `result` is passed on as it is stored, since it may be tens of megabytes. */
-export function archiveOf(dossier: Dossier, result?: ReadableStream<Uint8Array> | null): ReadableStream<Uint8Array> {
+export function archiveOf(dossier: Dossier, result: ReadableStream<Uint8Array> | null): ReadableStream<Uint8Array> {
   const { created, finished = created } = dossier.report.job;
   const parts = zipped([result ? [["result.json", result]] : [], filesOf(dossier)], finished);
   return new ReadableStream({

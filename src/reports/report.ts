@@ -1,14 +1,10 @@
 // From a job of any kind to its report.
-import type { ExposureResult, ForestResult } from "../../schemas/exposure.ts";
 import type { FitResult, PastFit } from "../../schemas/fit.ts";
-import type { FremResult } from "../../schemas/frem.ts";
 import type { JobPartial, JobResult, JobStatus } from "../../schemas/job.ts";
 import type { Figure } from "../../schemas/plot.ts";
 import type { Block, Report, Section, Table, Units } from "../../schemas/report.ts";
-import type { ScmResult } from "../../schemas/scm.ts";
-import type { CompareResult, SelectResult } from "../../schemas/select.ts";
+import type { CompareResult } from "../../schemas/select.ts";
 import type { StudyResult } from "../../schemas/study.ts";
-import type { BootstrapResult, ProfileResult, SirResult } from "../../schemas/uncertainty.ts";
 import type { VpcResult } from "../../schemas/vpc.ts";
 import { Examination } from "../evaluation/examination.ts";
 import type { JobOf } from "../jobs/kinds/kind.ts";
@@ -34,20 +30,6 @@ export interface Dossier {
   files(): Iterable<File>;
 }
 
-interface Results {
-  fit: FitResult;
-  scm: ScmResult;
-  select: SelectResult;
-  compare: CompareResult;
-  frem: FremResult;
-  bootstrap: BootstrapResult;
-  sir: SirResult;
-  profile: ProfileResult;
-  vpc: VpcResult;
-  forest: ForestResult;
-  exposure: ExposureResult;
-}
-
 interface Kind<Result> {
   content(result: Result, inputs: Inputs): Content;
   /** The model that the job arrives at or examines, and how the report refers to it. */
@@ -61,12 +43,17 @@ const withUnits =
   (result: Result, { units }: Inputs) =>
     content(result, units);
 
-const examined = { fit: ({ fit }: { fit: FitResult }) => fit };
+const examined = { fit: ({ fit }: { fit?: FitResult }) => fit };
 const searched = { fit: ({ final }: { final: FitResult }) => final, name: "Final model", diagnosed: true };
 
-const KINDS: { [Name in AnalysisJob["kind"]]: Kind<Results[Name]> } = {
+const KINDS: Record<AnalysisJob["kind"], Kind<never>> = {
   fit: {
-    content: (fit) => ({ title: "Model fit", headline: fitHeadline(fit), warnings: fitWarnings(fit), sections: [] }),
+    content: (fit: FitResult) => ({
+      title: "Model fit",
+      headline: fitHeadline(fit),
+      warnings: fitWarnings(fit),
+      sections: [],
+    }),
     fit: (fit) => fit,
     diagnosed: true,
   },
@@ -74,7 +61,7 @@ const KINDS: { [Name in AnalysisJob["kind"]]: Kind<Results[Name]> } = {
   select: { content: selectContent, ...searched },
   compare: {
     content: compareContent,
-    fit: ({ methods, choices }) => methods[choices[0]?.chosenBy[0]]?.final,
+    fit: ({ methods, choices }: CompareResult) => methods[choices[0]?.chosenBy[0]]?.final,
     name: "Commonest final model",
   },
   frem: { content: (result, inputs) => fremContent(result, inputs, inputs.analysis.model) },
@@ -83,7 +70,7 @@ const KINDS: { [Name in AnalysisJob["kind"]]: Kind<Results[Name]> } = {
   profile: { content: withUnits(profileContent), ...examined },
   vpc: { content: withUnits(vpcContent), ...examined, diagnosed: true },
   forest: { content: withUnits(forestContent), ...examined },
-  exposure: { content: withUnits(exposureContent), fit: ({ fit }) => fit },
+  exposure: { content: withUnits(exposureContent), ...examined },
 };
 
 /** Of a job that simulated from its request's values and fitted nothing. */
