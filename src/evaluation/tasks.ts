@@ -1,7 +1,9 @@
 // How the jobs of this layer spread their work. A job defines its kinds of task when it is opened, in the same order
 // for the coordinator and for every lane; its plan then asks for waves of them.
 import { InputError } from "../../schemas/input-error.ts";
-import type { Outcome, Slice, Work, WorkState, Workspace } from "../estimation/workspace.ts";
+import type { FitState } from "../estimation/fit.ts";
+import { Spreader, type SpreadTask } from "../estimation/spread.ts";
+import type { FitWork, Outcome, Slice, Work, WorkState, Workspace } from "../estimation/workspace.ts";
 import { range, sum } from "../numerics/statistics.ts";
 import type { Procedure } from "../selection/procedure.ts";
 
@@ -52,23 +54,43 @@ export class Tasks {
   /** Returns the step that follows a procedure, with its work done in this workspace. */
   follower(workspace: Workspace): <Result>(procedure: Procedure<Result>) => Steps<Result> {
     const runAll = this.define<Work, Outcome, WorkState>((work, budget, state) => workspace.run(work, budget, state));
+    const spreader = new Spreader(workspace);
+    const share = this.define<SpreadTask, unknown, unknown>((task, budget, state) =>
+      spreader.run(task, budget, state as FitState),
+    );
+    function* spread(work: FitWork): Steps<Outcome[]> {
+      const steps = spreader.fit(work);
+      let step = steps.next();
+      for (let fits = 1; !step.done; fits = 0) {
+        const results = yield* share(step.value, fits);
+        step = steps.next((index) => results[index]);
+      }
+      return [step.value];
+    }
     return function* (procedure) {
       let step = procedure.next();
-      while (!step.done) step = procedure.next(yield* runAll(step.value, sum(step.value.map(fitsIn))));
+      while (!step.done) {
+        const [first, ...rest] = step.value;
+        const isLone = rest.length === 0 && first?.kind === "fit" && first.estimate;
+        step = procedure.next(yield* isLone ? spread(first) : runAll(step.value, sum(step.value.map(fitsIn))));
+      }
       return step.value;
     };
   }
 }
 
+/** A fit that is large enough to be spread has more. */
+const MAX_WAVES = 5;
+
 /** A whole job in one call. Each wave may spend `budget`, which its tasks share evenly. */
 export function runWithin<Result>({ plan, run }: Job<Result>, budget: number): Result {
   const steps = plan();
   let step = steps.next();
-  while (!step.done) {
+  for (let wave = 0; !step.done; wave++) {
     const { count, task } = step.value;
     const results = range(count).map((index) => {
       const slice = run(task(index), budget / count);
-      if ("result" in slice) return slice.result;
+      if ("result" in slice && wave < MAX_WAVES) return slice.result;
       throw new InputError("limit-exceeded", "This needs more work than one request may do. Run it as a job");
     });
     step = steps.next((index) => results[index]);
