@@ -11,7 +11,7 @@ const STUDIES = {
     subjects: [50],
     effects: [0.026],
     correlations: [0],
-    replicates: 300,
+    replicates: 175,
     methods: { draws: posthoc({}), sandwich: posthoc({ covariance: "sandwich" }), sir: posthoc({ method: "sir" }) },
   },
 };
