@@ -1,19 +1,18 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import * as esbuild from "esbuild";
 import { afterAll, expect, it } from "vitest";
-import { BUNDLE } from "../../src/cli/bundles.ts";
+import { filesOf } from "../../src/cli/bundles.ts";
 import { analyse, bolusModel, bolusRows, csvOf, effect } from "../support.ts";
 import { root, startService } from "./client.ts";
 
-const { outputFiles } = await esbuild.build({
-  ...BUNDLE,
+const files = await filesOf({
   entryPoints: [join(root, "test/service/strict-worker.ts")],
   external: ["cloudflare:workers"],
   define: { PAGE_FILES: "{}" },
 });
 const client = await startService({
-  bundles: { worker: outputFiles[0].text, lane: "" },
+  bundles: { worker: files["strict-worker.js"], lane: "" },
+  backend: "interpreter",
   processes: 0,
   key: "secret",
   vars: { LANE_COUNT: 70 },
