@@ -167,7 +167,7 @@ describe("a fit", () => {
 
   it("fails, after its retries, where the likelihood falls off a cliff", () => {
     const result = fit({
-      model: { ...bolusModel, equations: "IF (TVCL < 3.9) V = -V * 1E6" },
+      model: { ...bolusModel, equations: "IF (TVCL < 3.9) V = SQRT(-V)" },
       data: { rows: data.rows.map((row) => ({ ...row, TIME: 3 * row.TIME })) },
     });
     expect(result).toMatchObject({ status: "failed", attempts: 4, covariance: null });
