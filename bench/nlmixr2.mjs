@@ -3,8 +3,14 @@ import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
+/** The settings of one form of a model get two minutes together. */
 const rscript = (...args) =>
-  spawnSync("Rscript", args, { encoding: "utf8", env: { ...process.env, OMP_NUM_THREADS: "1" } });
+  spawnSync("Rscript", args, {
+    encoding: "utf8",
+    timeout: 120_000,
+    killSignal: "SIGKILL",
+    env: { ...process.env, OMP_NUM_THREADS: "1" },
+  });
 
 export const hasNlmixr2 = () => rscript("-e", "library(nlmixr2est)").status === 0;
 
@@ -38,19 +44,16 @@ for (own in list(${SETTINGS.map((setting) => `list(${setting})`)})) try({
 
 /** The seconds of its search alone, without compilation: the least of the settings that reach `ofv`, else of its lowest. */
 export function timeNlmixr2(kind, model, folder, ofv) {
-  writeFileSync(
-    join(folder, "fit.R"),
-    [kind.peer]
-      .flat()
-      .map((form) => scriptOf(form, model, join(folder, "data.csv")))
-      .join("\n"),
-  );
-  const { stdout, stderr } = rscript(join(folder, "fit.R"));
+  const outputs = [kind.peer].flat().map((form) => {
+    writeFileSync(join(folder, "fit.R"), scriptOf(form, model, join(folder, "data.csv")));
+    return rscript(join(folder, "fit.R"));
+  });
+  const stdout = outputs.map((it) => it.stdout).join("\n");
   const runs = [...stdout.matchAll(/^fit (\S+) (\S+)/gm)].map(([, own, seconds]) => ({
     above: own - ofv,
     seconds: +seconds,
   }));
-  if (runs.length === 0) throw new Error(stderr);
+  if (runs.length === 0) return void console.error(outputs[0].stderr);
   const level = Math.max(NEAR, Math.min(...runs.map(({ above }) => above)));
   return runs.filter(({ above }) => above <= level).sort((a, b) => a.seconds - b.seconds)[0];
 }

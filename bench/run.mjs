@@ -10,6 +10,8 @@ import { hasNlmixr2, timeNlmixr2 } from "./nlmixr2.mjs";
 import { percentile, root, studyOf, withService } from "./service/harness.mjs";
 
 const pattern = new RegExp(process.argv[2] ?? "");
+// The command is to start a service of its own.
+delete process.env.COVARIUM_URL;
 const SIZES = [50, 500];
 const row = (...cells) => console.log(`| ${cells.join(" | ")} |`);
 const figure = (value) => (value === undefined ? "" : String(+value.toPrecision(value < 100 ? 2 : 3)));
