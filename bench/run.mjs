@@ -62,12 +62,13 @@ async function fits() {
         };
         const command = [join(root, "dist/covarium.js"), "fit", ...files, "--json"];
         const times = [
-          await time(() => engine.fit(request), 1, 1),
           await overHttp(request),
           await overHttp(inputs),
           await time(() => service.job({ kind: "fit", ...request }), 1, 1),
           await time(() => execFileSync(process.execPath, command, { cwd: folder, maxBuffer: 1e9 }), 0, 1),
         ];
+        // Last, because idle connections close while it blocks.
+        times.unshift(await time(() => engine.fit(request), 1, 1));
         const peer = hasPeer && kind.peer && subjects === SIZES[0] && timeNlmixr2(kind, inputs.model, folder, ofv);
         const versus = peer
           ? [figure(1000 * peer.seconds), peer.above.toFixed(1), figure((1000 * peer.seconds) / times[1])]

@@ -59,6 +59,7 @@ export async function withService(
     throw failureOf(error, sources);
   } finally {
     progressBar.clear();
-    await own?.stop();
+    // This was its only client, whose stream of progress may still be open.
+    await own?.stop(0);
   }
 }

@@ -35,7 +35,8 @@ export interface LocalService {
   url: string;
   /** The API's process comes first. */
   processes: WorkerdProcess[];
-  stop(): Promise<void>;
+  /** Requests under way get `graceMs` to end. */
+  stop(graceMs?: number): Promise<void>;
 }
 
 const LOOPBACK = ["127.0.0.1", "::1", "localhost"];
@@ -67,9 +68,9 @@ export async function startLocalService(options: LocalOptions): Promise<LocalSer
     return started;
   }
 
-  async function stop(): Promise<void> {
+  async function stop(graceMs = GRACE_MS): Promise<void> {
     // Jobs go on at the next start, and a task holds no state, so only requests are worth waiting for.
-    for (const [k, each] of processes.entries()) await each.stop(k ? 0 : GRACE_MS);
+    for (const [k, each] of processes.entries()) await each.stop(k ? 0 : graceMs);
     await reaper.stop();
     lock.close();
   }

@@ -9,7 +9,7 @@ import type { LikelihoodSurface } from "./surface.ts";
 import type { FitOutcome, FitWork, Slice, Variant, Workspace } from "./workspace.ts";
 
 /** A pass of less work than this is not worth the waves, nor a task of less its call. */
-const LEAST = { pass: 3e7, task: 1e7 };
+const LEAST = { pass: 1e8, task: 5e7 };
 const SAMPLED = 3;
 
 /** Either the fit itself, or the work of one pass if that is large. */
