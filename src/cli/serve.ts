@@ -46,6 +46,6 @@ export async function serve(): Promise<void> {
     v8Flags: COVARIUM_V8_FLAGS?.split(" "),
     log: COVARIUM_LOG === "-" ? console.log : logTo(COVARIUM_LOG || join(dataFolder, "service.log")),
   });
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => stop());
   console.log(`Covarium is ready at ${url}, with ${processes} fit processes and its state in ${dataFolder}`);
 }
