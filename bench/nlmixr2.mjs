@@ -3,11 +3,11 @@ import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-/** The settings of one form of a model get two minutes together. */
+/** The settings of one form of a model get three minutes together. */
 const rscript = (...args) =>
   spawnSync("Rscript", args, {
     encoding: "utf8",
-    timeout: 120_000,
+    timeout: 180_000,
     killSignal: "SIGKILL",
     env: { ...process.env, OMP_NUM_THREADS: "1" },
   });
@@ -36,9 +36,16 @@ ini({\n${values.join("\n")}\nprop.sd <- ${error.proportional.sd}\nadd.sd <- ${er
 model({\n${own([...draws, peer].join("\n"))}\ncp ~ add(add.sd) + prop(prop.sd)\n})
 }
 common <- list(print = 0, covMethod = "", calcTables = FALSE, rxControl = rxode2::rxControl(covsInterpolation = "nocb"))
-for (own in list(${SETTINGS.map((setting) => `list(${setting})`)})) try({
+run <- function(own) {
+  start <- proc.time()[[3]]
   fit <- suppressWarnings(suppressMessages(nlmixr2(f, data, "focei", do.call(foceiControl, c(common, own)))))
-  cat("\\nfit", fit$objf, fit$time$optimize, "\\n")
+  c(fit$objf, proc.time()[[3]] - start)
+}
+# The first call compiles, and the second shows what a call costs without a search.
+for (k in 1:2) overhead <- run(list(maxOuterIterations = 0))[2]
+for (own in list(${SETTINGS.map((setting) => `list(${setting})`)})) try({
+  cat("\\nfit", run(own) - c(0, overhead), "\\n")
+  flush(stdout())
 })`;
 }
 
