@@ -20,6 +20,7 @@ export const LIMITS = {
   effects: 200,
   levels: 50,
   fremCovariates: 30,
+  additionalDoses: 1_000_000,
   overlappingInfusions: 1000,
   simulatedCells: 5_000_000,
   scenarios: 500,

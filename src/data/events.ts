@@ -1,4 +1,5 @@
 // NONMEM's event items, checked once so that the solvers can trust them.
+import { LIMITS } from "../../schemas/limits.ts";
 import { isNull, throwFault } from "./cells.ts";
 import { gather, MISSING_VALUE, type Table } from "./table.ts";
 
@@ -50,6 +51,7 @@ function doseFault(
   if (rate[k] < 0 && rate[k] !== -1 && rate[k] !== -2) return ["RATE", "RATE must be 0, positive, -1 or -2"];
   if (interval[k] < 0) return ["II", "II cannot be negative"];
   if (!Number.isInteger(additional[k]) || additional[k] < 0) return ["ADDL", "ADDL must be a whole number from 0"];
+  if (additional[k] > LIMITS.additionalDoses) return ["ADDL", `ADDL is above the limit of ${LIMITS.additionalDoses}`];
   if (additional[k] > 0 && interval[k] === 0) return ["II", "Additional doses need an interval"];
   if (![0, 1, 2].includes(steadyState[k])) return ["SS", "SS must be 0, 1 or 2"];
   const constantInfusion = amount[k] === 0 && (rate[k] > 0 || rate[k] === -1);

@@ -185,6 +185,11 @@ it("equations that are too much work for so many subjects are refused after a fe
   expect(refusal(() => predictions(slow, rows))).toMatchObject({ code: "limit-exceeded", pointer: "/data" });
 });
 
+it("more additional doses than the limit are refused at their record", () => {
+  const rows = [{ TIME: 0, AMT: 1, ADDL: 1e9, II: 1e-3, WT: 1 }];
+  expect(refusal(() => predictions(closed(), rows))).toMatchObject({ row: 1, column: "ADDL" });
+});
+
 describe("a covariate that changes", () => {
   const stream = (code) => `$SUBROUTINES ADVAN1\n$PK\nK = 0.1 * WT\n${code}\n$ERROR\nY = A(1) + EPS(1)`;
 
