@@ -51,12 +51,6 @@ export const SearchEffect = z
   .meta({ id: "SearchEffect" });
 export type SearchEffect = z.infer<typeof SearchEffect>;
 
-export const SearchEffects = z
-  .array(SearchEffect)
-  .min(1)
-  .max(LIMITS.effects)
-  .describe("Several forms for one parameter and covariate are that pair's states, in order.");
-
 export const FittedRelation = z
   .object({
     ...Relation.shape,

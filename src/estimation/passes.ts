@@ -7,15 +7,14 @@ import type { Objective, Origin } from "./objective.ts";
 import { type ModeSearch, type ModesFound, searchModes } from "./other-modes.ts";
 import type { LikelihoodSurface } from "./surface.ts";
 
-export type Pass = {
-  parameters: Float64Array;
-  blocks: Range;
-} /** Fills the trial evaluation, and sums the expected Hessian if asked. */ & (
+type Purpose =
+  /** Fills the trial evaluation, and sums the expected Hessian if asked. */
   | { kind: "sweep"; origin: Origin; informs: boolean }
   | ({ kind: "modes" } & ModeSearch)
   /** Sums the change of the scores from `parameters` to each of `moved`. */
-  | { kind: "hessian"; moved: Float64Array[] }
-);
+  | { kind: "hessian"; moved: Float64Array[] };
+
+export type Pass = Purpose & { parameters: Float64Array; blocks: Range };
 
 export interface Part {
   isSound: boolean;
