@@ -1,12 +1,12 @@
-import { app } from "./api/app.ts";
-import { DEFAULT_OWNER } from "./api/keys.ts";
-import { type Env, isLocal } from "./platform/env.ts";
-import { serviceOf } from "./platform/service.ts";
+import { app } from "./service/api/app.ts";
+import { DEFAULT_OWNER } from "./service/api/keys.ts";
+import { type Env, isLocal } from "./service/cloudflare/env.ts";
+import { serviceOf } from "./service/cloudflare/service.ts";
 
-export { AccountObject } from "./platform/account-object.ts";
-export { DatasetObject } from "./platform/dataset-object.ts";
-export { JobObject } from "./platform/job-object.ts";
-export { BranchObject, LaneObject } from "./platform/lane-object.ts";
+export { AccountObject } from "./service/cloudflare/account-object.ts";
+export { DatasetObject } from "./service/cloudflare/dataset-object.ts";
+export { JobObject } from "./service/cloudflare/job-object.ts";
+export { BranchObject, LaneObject } from "./service/cloudflare/lane-object.ts";
 
 export default {
   fetch: (request, env, context) =>

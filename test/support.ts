@@ -4,11 +4,10 @@ import { FitRequest } from "../schemas/fit.ts";
 import { InputError } from "../schemas/input-error.ts";
 import { JobRequest } from "../schemas/job.ts";
 import { PredictRequest, SimulateRequest } from "../schemas/simulation.ts";
-import { decode, encode } from "../src/jobs/codec.ts";
-import { openJob } from "../src/jobs/spec.ts";
-import * as stateless from "../src/jobs/stateless.ts";
-
-import * as requests from "../src/simulation/requests.ts";
+import * as stateless from "../src/service/jobs/stateless.ts";
+import { openJob } from "../src/tools/index.ts";
+import * as requests from "../src/tools/simulate/simulate.ts";
+import { decode, encode } from "../src/workflow/codec.ts";
 
 export const example = (name) => readFileSync(new URL(`../examples/${name}`, import.meta.url), "utf8");
 

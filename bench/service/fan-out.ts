@@ -1,9 +1,9 @@
 // How many lanes one coordinator can feed: a real study's plan over 1024 stand-in lanes that replay one real result.
 //   npx esbuild bench/service/fan-out.ts --bundle --platform=node --log-level=error | node
 import { StudyRequest } from "../../schemas/study.ts";
-import { encode } from "../../src/jobs/codec.ts";
-import { openStudy, studyJob } from "../../src/jobs/kinds/study.ts";
-import { onStandIns } from "../../test/jobs/stand-ins.ts";
+import { openStudy, studyJob } from "../../src/tools/study/job.ts";
+import { encode } from "../../src/workflow/codec.ts";
+import { onStandIns } from "../../test/service/jobs/stand-ins.ts";
 
 const LANES = 1024;
 const [REPLICATES, CHUNK, TASK_MS] = [400_000, 20, 2000];

@@ -24,10 +24,10 @@ export async function filesOf(options: esbuild.BuildOptions): Promise<Record<str
 /** `pages` holds the dashboard's files by name. Without them, the Worker serves only the API. */
 export async function bundlesOf(root: string, pages: Record<string, string> = {}): Promise<Bundles> {
   const workerd = { absWorkingDir: resolve(root), conditions: ["workerd"], external: ["cloudflare:workers"] };
-  const loaded = await filesOf({ ...workerd, entryPoints: ["src/platform/loaded-lane.ts"], minify: true });
+  const loaded = await filesOf({ ...workerd, entryPoints: ["src/service/cloudflare/loaded-lane.ts"], minify: true });
   const files = await filesOf({
     ...workerd,
-    entryPoints: { worker: "src/worker.ts", lane: "src/platform/fit-process.ts" },
+    entryPoints: { worker: "src/worker.ts", lane: "src/service/cloudflare/fit-process.ts" },
     define: { PAGE_FILES: JSON.stringify(pages), LOADED_LANE: JSON.stringify(loaded["loaded-lane.js"]) },
   });
   return { worker: files["worker.js"], lane: files["lane.js"] };

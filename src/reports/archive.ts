@@ -4,9 +4,9 @@ import { strToU8, Zip, ZipDeflate } from "fflate";
 import type { File } from "./blocks.ts";
 import { csvOf } from "./csv.ts";
 import { htmlOf, svgOf } from "./document.tsx";
-import { type Dossier, shortened } from "./report.ts";
+import { type ReportBundle, shortened } from "./report.ts";
 
-function* filesOf({ report, attachments, files }: Dossier): Iterable<File> {
+function* filesOf({ report, attachments, files }: ReportBundle): Iterable<File> {
   yield ["report.html", [htmlOf(shortened(report))]];
   yield ["report.json", [JSON.stringify(shortened(report))]];
   yield* files();
@@ -42,9 +42,9 @@ async function* zipped(groups: Iterable<File>[], mtime: string): AsyncGenerator<
 }
 
 /** `result` is passed on as it is stored, since it may be tens of megabytes. */
-export function archiveOf(dossier: Dossier, result: ReadableStream<Uint8Array> | null): ReadableStream<Uint8Array> {
-  const { created, finished = created } = dossier.report.job;
-  const parts = zipped([result ? [["result.json", result]] : [], filesOf(dossier)], finished);
+export function archiveOf(bundle: ReportBundle, result: ReadableStream<Uint8Array> | null): ReadableStream<Uint8Array> {
+  const { created, finished = created } = bundle.report.job;
+  const parts = zipped([result ? [["result.json", result]] : [], filesOf(bundle)], finished);
   return new ReadableStream({
     async pull(controller) {
       const { value, done } = await parts.next();

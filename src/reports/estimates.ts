@@ -2,7 +2,7 @@
 import { type FittedRelation, labelOf } from "../../schemas/effect.ts";
 import type { FitResult } from "../../schemas/fit.ts";
 import type { Facts, Section, Table, Units } from "../../schemas/report.ts";
-import { equationsText } from "../model/export/text.ts";
+import { equationsText } from "../formats/nonmem/export/text.ts";
 import type { Model } from "../model/model.ts";
 import { normalQuantile } from "../numerics/distributions.ts";
 import { formatNumber, formatShort } from "../plots/format.ts";

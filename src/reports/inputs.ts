@@ -6,12 +6,12 @@ import { InputError } from "../../schemas/input-error.ts";
 import type { ModelInput } from "../../schemas/model.ts";
 import type { Section, Units } from "../../schemas/report.ts";
 import { summariseData } from "../data/summary.ts";
-import { Workspace } from "../estimation/workspace.ts";
-import { type Analysis, readAnalysis } from "../model/analysis.ts";
-import { exportAnalysis } from "../model/export/control-stream.ts";
-import { withoutEffects, withPastFit } from "../model/past-fit.ts";
+import { type Analysis, readAnalysis } from "../formats/analysis.ts";
+import { withoutEffects, withPastFit } from "../formats/fitted-model.ts";
+import { exportAnalysis } from "../formats/nonmem/export/control-stream.ts";
+import { psnMissingValue, readPsnConfig } from "../formats/psn/options.ts";
 import { Compiler } from "../prediction/compiler.ts";
-import { psnMissingValue, readPsnConfig } from "../selection/psn/options.ts";
+import { Workspace } from "../workflow/workspace.ts";
 import type { File, Names } from "./blocks.ts";
 import { type Covariate, covariateSection, covariateSummaryOf, dataSection } from "./data.ts";
 

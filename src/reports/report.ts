@@ -6,11 +6,11 @@ import type { Block, Report, Section, Table, Units } from "../../schemas/report.
 import type { CompareResult } from "../../schemas/select.ts";
 import type { StudyResult } from "../../schemas/study.ts";
 import type { VpcResult } from "../../schemas/vpc.ts";
-import { Examination } from "../evaluation/examination.ts";
-import type { JobOf } from "../jobs/kinds/kind.ts";
-import type { AnalysisJob, JobSpec } from "../jobs/spec.ts";
 import { fittedRelations } from "../model/effects.ts";
 import { formatCount } from "../plots/format.ts";
+import { Examination } from "../tools/fit/examination.ts";
+import type { AnalysisJob, JobSpec } from "../tools/index.ts";
+import type { JobOf } from "../workflow/job.ts";
 import { type Content, type File, present, sentences } from "./blocks.ts";
 import { diagnosticsOf } from "./diagnostics.ts";
 import { equationSection, estimateSection, fitHeadline, fitWarnings } from "./estimates.ts";
@@ -24,7 +24,7 @@ import { bootstrapContent, profileContent, sirContent } from "./uncertainty.ts";
 import { vpcContent } from "./vpc.ts";
 
 /** A report, and what its archive adds. */
-export interface Dossier {
+export interface ReportBundle {
   report: Report;
   attachments(): (Table | Figure)[];
   files(): Iterable<File>;
@@ -104,7 +104,7 @@ function analysisContent(spec: AnalysisJob, result: unknown, units: Units): Cont
   };
 }
 
-function dossierOf(job: JobStatus, content: Content, spec?: JobSpec): Dossier {
+function bundleOf(job: JobStatus, content: Content, spec?: JobSpec): ReportBundle {
   const { title, headline, warnings, attachments = () => [] } = content;
   // The long list of candidates would stand between a search and its final model.
   const isAppendix = ({ id }: Section) => +(id === "candidates");
@@ -128,13 +128,13 @@ function dossierOf(job: JobStatus, content: Content, spec?: JobSpec): Dossier {
   };
 }
 
-export function finishedDossier(job: JobStatus, spec: JobSpec, result: JobResult, units: Units): Dossier {
+export function finishedReport(job: JobStatus, spec: JobSpec, result: JobResult, units: Units): ReportBundle {
   const content = spec.kind === "study" ? studyContent(result as StudyResult) : analysisContent(spec, result, units);
-  return dossierOf(job, content, spec);
+  return bundleOf(job, content, spec);
 }
 
 /** Of a job that is running, failed or was cancelled. */
-export function unfinishedDossier(job: JobStatus, partial: JobPartial, spec?: JobSpec): Dossier {
+export function unfinishedReport(job: JobStatus, partial: JobPartial, spec?: JobSpec): ReportBundle {
   const own: Content =
     partial.study && partial.scenarios
       ? studyContent(partial as StudyResult)
@@ -144,7 +144,7 @@ export function unfinishedDossier(job: JobStatus, partial: JobPartial, spec?: Jo
     job.problem && `${job.problem.detail.replace(/\.$/, "")}.`,
     own.sections.some(({ blocks }) => blocks.length) && "This is what it has found so far, and not its result.",
   );
-  return dossierOf(job, { ...own, warnings: [state, ...own.warnings] }, spec);
+  return bundleOf(job, { ...own, warnings: [state, ...own.warnings] }, spec);
 }
 
 const ROWS = 400;

@@ -1,7 +1,7 @@
 // What it takes to get the same result again.
 import type { JobStatus } from "../../schemas/job.ts";
 import type { Section } from "../../schemas/report.ts";
-import type { JobSpec } from "../jobs/spec.ts";
+import type { JobSpec } from "../tools/index.ts";
 import { factBlock, note, section } from "./blocks.ts";
 
 const LINE = 100;

@@ -1,9 +1,9 @@
 // The tables of a fit that was run without them, from one evaluation at its estimates.
 import type { FitResult } from "../../schemas/fit.ts";
-import type { FitState } from "../estimation/fit.ts";
-import type { FitOutcome, FitWork, Workspace } from "../estimation/workspace.ts";
-import { REQUEST_BUDGET } from "../jobs/budgets.ts";
+import type { FitState } from "../estimation/estimators/fit.ts";
 import { range } from "../numerics/statistics.ts";
+import { REQUEST_BUDGET } from "../workflow/budgets.ts";
+import type { FitOutcome, FitWork, Workspace } from "../workflow/workspace.ts";
 import { evenly } from "./series.ts";
 
 /** A difference in OFV that only another mode of some subject's η explains. */

@@ -2,9 +2,9 @@
 
 import { group, rollup, sum } from "d3-array";
 import type { SampleSize, StudyResult } from "../../schemas/study.ts";
-import { readModel } from "../model/analysis.ts";
+import { readModel } from "../formats/analysis.ts";
+import { equationsText } from "../formats/nonmem/export/text.ts";
 import { pairKey } from "../model/effects.ts";
-import { equationsText } from "../model/export/text.ts";
 import { decimalsOf, formatCount, formatShort } from "../plots/format.ts";
 import { type Content, type Field, factBlock, facts, listed, plural, present, section, table } from "./blocks.ts";
 import { METRICS, type Metric, StudyFigures } from "./study-figures.ts";

@@ -1,7 +1,7 @@
 import { InputError, refuse, within } from "../../schemas/input-error.ts";
 import { Dataset } from "../data/dataset.ts";
 import { numericTable } from "../data/table.ts";
-import { conventionsOf, type ReadModel } from "../model/analysis.ts";
+import { conventionsOf, type ReadModel } from "../formats/analysis.ts";
 import { uncensored } from "../model/calls.ts";
 import { lackingInitial, type Model } from "../model/model.ts";
 import { semidefiniteFactor, type Triangle } from "../numerics/linear.ts";

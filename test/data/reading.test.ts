@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { ModelInput } from "../../schemas/model.ts";
 import { TextSheet } from "../../src/data/sheet.ts";
-import { readAnalysis } from "../../src/model/analysis.ts";
+import { readAnalysis } from "../../src/formats/analysis.ts";
 import { bolusModel, bolusRows, csvOf, effect, example, fit, ofvAt, predict, refusal } from "../support.ts";
 
 const rows = bolusRows(6);

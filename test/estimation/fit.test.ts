@@ -1,12 +1,12 @@
 import { inverse, Matrix } from "ml-matrix";
 import { describe, expect, it } from "vitest";
 import { JobRequest } from "../../schemas/job.ts";
-import { decode, encode } from "../../src/jobs/codec.ts";
-import { readAnalysis } from "../../src/model/analysis.ts";
+import { readAnalysis } from "../../src/formats/analysis.ts";
 import { mean, range, sum } from "../../src/numerics/statistics.ts";
 import { Compiler } from "../../src/prediction/compiler.ts";
-import { candidateOf, fitCandidate } from "../../src/selection/candidate.ts";
-import { runLocally } from "../../src/selection/procedure.ts";
+import { candidateOf, fitCandidate } from "../../src/tools/fit/fit.ts";
+import { decode, encode } from "../../src/workflow/codec.ts";
+import { runLocally } from "../../src/workflow/procedure.ts";
 import { bolusModel, bolusRows, effect, expectNear, fit, refusal, simulate } from "../support.ts";
 
 const data = { rows: bolusRows() };

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { runSteps } from "../../src/estimation/passes.ts";
-import { LikelihoodSurface } from "../../src/estimation/surface.ts";
+import { runSteps } from "../../src/estimation/estimators/passes.ts";
+import { LikelihoodSurface } from "../../src/estimation/estimators/surface.ts";
 import { Compiler } from "../../src/prediction/compiler.ts";
 import { expectNear } from "../support.ts";
 

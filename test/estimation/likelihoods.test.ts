@@ -1,7 +1,7 @@
 import { determinant, inverse, Matrix } from "ml-matrix";
 import { describe, expect, it } from "vitest";
 import { ModelInput } from "../../schemas/model.ts";
-import { readAnalysis } from "../../src/model/analysis.ts";
+import { readAnalysis } from "../../src/formats/analysis.ts";
 import { logGamma, normalCdf } from "../../src/numerics/distributions.ts";
 import { polygamma } from "../../src/numerics/special.ts";
 import { inputsOf, samples } from "../prediction/streams.ts";

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { ModelInput } from "../../schemas/model.ts";
-import { Objective } from "../../src/estimation/objective.ts";
-import { readAnalysis } from "../../src/model/analysis.ts";
+import { Objective } from "../../src/estimation/likelihood/objective.ts";
+import { readAnalysis } from "../../src/formats/analysis.ts";
 import { toVector } from "../../src/model/slots.ts";
 import { Compiler } from "../../src/prediction/compiler.ts";
 import { fit, simulate } from "../support.ts";

@@ -2,10 +2,10 @@ import { determinant, inverse, Matrix } from "ml-matrix";
 import { describe, it } from "vitest";
 import { ModelInput } from "../../schemas/model.ts";
 
-import { readAnalysis } from "../../src/model/analysis.ts";
+import { readAnalysis } from "../../src/formats/analysis.ts";
 import { withCovariateModel } from "../../src/model/frem.ts";
 
-import { fremDesign } from "../../src/selection/frem/design.ts";
+import { fremDesign } from "../../src/tools/frem/design.ts";
 import { bolusModel, bolusRows, effect, expectNear, fit, simulate } from "../support.ts";
 
 import { expectGradient } from "./gradient.ts";

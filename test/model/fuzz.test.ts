@@ -4,8 +4,8 @@ import { describe, expect, it } from "vitest";
 import { InputError } from "../../schemas/input-error.ts";
 import { LIMITS } from "../../schemas/limits.ts";
 import { ModelInput } from "../../schemas/model.ts";
+import { readAnalysis, readModel } from "../../src/formats/analysis.ts";
 import { parse } from "../../src/language/parser.ts";
-import { readAnalysis, readModel } from "../../src/model/analysis.ts";
 import { bolusModel, fit } from "../support.ts";
 import { exported, oralData, oralStream, validated } from "./support.ts";
 

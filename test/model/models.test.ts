@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { importControlStream } from "../../src/model/nonmem/import.ts";
+import { importControlStream } from "../../src/formats/nonmem/import.ts";
 import { bolusModel, bolusRows, effect, expectNear, fit, ofvAt, predict, refusal } from "../support.ts";
 import { changed, oralData as data, oralStream as stream } from "./support.ts";
 

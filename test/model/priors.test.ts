@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { penaltyAt } from "../../src/estimation/penalty.ts";
-import { importControlStream } from "../../src/model/nonmem/import.ts";
+import { penaltyAt } from "../../src/estimation/likelihood/prior.ts";
+import { importControlStream } from "../../src/formats/nonmem/import.ts";
 import { slotsOf, toVector } from "../../src/model/slots.ts";
 import { expectNear, fit, ofvAt, refusal } from "../support.ts";
 import { changed, oralData as data, reimportedOfv } from "./support.ts";

@@ -1,7 +1,7 @@
 import { ExportRequest } from "../../schemas/export.ts";
 import { ValidateRequest } from "../../schemas/validation.ts";
-import { exportModel } from "../../src/estimation/export.ts";
-import { validate } from "../../src/estimation/validation.ts";
+import { exportModel } from "../../src/tools/export/export.ts";
+import { validate } from "../../src/tools/validate/validate.ts";
 import { example, ofvAt } from "../support.ts";
 
 export const exported = (request) => exportModel(ExportRequest.parse(request) as never);

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { ModelInput } from "../../schemas/model.ts";
+import { readAnalysis } from "../../src/formats/analysis.ts";
 import { useBackend } from "../../src/language/native.ts";
-import { readAnalysis } from "../../src/model/analysis.ts";
 import { Compiler } from "../../src/prediction/compiler.ts";
 import { Evaluator } from "../../src/prediction/evaluator.ts";
 import { expectNear, refusal } from "../support.ts";

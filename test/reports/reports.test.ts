@@ -6,7 +6,7 @@ import { JobStatus } from "../../schemas/job.ts";
 import { MethodName } from "../../schemas/methods.ts";
 import { DataReport, Report } from "../../schemas/report.ts";
 import { Inputs } from "../../src/reports/inputs.ts";
-import { unfinishedDossier } from "../../src/reports/report.ts";
+import { unfinishedReport } from "../../src/reports/report.ts";
 import { tablesAt } from "../../src/reports/residuals.ts";
 import { root, startService } from "../service/client.ts";
 
@@ -167,7 +167,7 @@ describe("a search's report", () => {
 
   test("shows the steps so far of one that is running, and says that it is", () => {
     const job = { ...search.report.job, state: "running" };
-    const { report } = unfinishedDossier(job, { steps: search.result.steps.slice(0, 1) });
+    const { report } = unfinishedReport(job, { steps: search.result.steps.slice(0, 1) });
     expect(report.warnings[0]).toMatch(/running.*so far/);
     expect(report.sections[0].blocks.map(({ id }) => id)).toEqual(["steps", "path"]);
   });

@@ -3,7 +3,7 @@ import { load } from "../../bench/service/load.mjs";
 import { mutate } from "../../bench/service/mutate.mjs";
 import { Problem } from "../../schemas/problem.ts";
 import { PredictResult, SimulateResult } from "../../schemas/simulation.ts";
-import { app } from "../../src/api/app.ts";
+import { app } from "../../src/service/api/app.ts";
 import { bolusModel, bolusRows, effect, example } from "../support.ts";
 import { startService } from "./client.ts";
 

@@ -1,0 +1,106 @@
+// NONMEM's covariance step: R = ½ ∂²OFV, S = ¼ Σ ∇OFVᵢ ∇OFVᵢ′, and by default R⁻¹SR⁻¹.
+import type { Estimates } from "../../../schemas/common.ts";
+import type { CovarianceKind } from "../../../schemas/fit.ts";
+import type { Slot } from "../../model/slots.ts";
+import { inverse, matrix, multiply, submatrix, triangle } from "../../numerics/linear.ts";
+import type { Search } from "../../numerics/quasi-newton.ts";
+import { range } from "../../numerics/statistics.ts";
+import type { Coordinates } from "../estimators/coordinates.ts";
+import type { LikelihoodSurface } from "../estimators/surface.ts";
+import { stepOf } from "./hessian.ts";
+
+/** Of the delta method, in standard errors. */
+const STEP = 1e-4;
+/** No parameter's variance may be inflated by the others more than the differences can resolve. */
+const MAX_INFLATION = 1e6;
+
+/** Parameters on a bound, and those that nothing depends on, are held at their estimates. */
+export function identifiedAxes({ objective, coordinates }: LikelihoodSurface, point: Float64Array): number[] {
+  const axes = range(point.length);
+  const bound = axes.filter((k) => coordinates.isOnBound(point, k)).map((k) => coordinates.slotOf(k));
+  return axes.filter((k) => {
+    const slot = coordinates.slotOf(k);
+    // Below a vanished diagonal element, a Cholesky factor's column is arbitrary.
+    const isHeld = (it: Slot) =>
+      it === slot ||
+      (it.kind !== "theta" && it.kind === slot.kind && it.block === slot.block && it.column === slot.column);
+    return objective.compiled.setup.isUsed[k] && !bound.some(isHeld);
+  });
+}
+
+/** The point moved a little along each identified axis. The search's rough Hessian gives the scale. */
+export function movesOf(surface: LikelihoodSurface, { point, hessian }: Search): Float64Array[] {
+  const share = stepOf(surface.objective);
+  return identifiedAxes(surface, point).map((axis) => {
+    const length = share * Math.min(1 / Math.sqrt(hessian[axis * point.length + axis]), 1);
+    return point.with(axis, point[axis] + (point[axis] + length < surface.upper[axis] ? length : -length));
+  });
+}
+
+/** The Hessian's row for each identified axis, from the summed changes of the subjects' scores. */
+function hessianRows(surface: LikelihoodSurface, search: Search, changes: Float64Array): Float64Array[] {
+  const { coordinates } = surface;
+  const { point, gradient } = search;
+  const axes = identifiedAxes(surface, point);
+  const slopes = coordinates.slopes(point);
+  const before = surface.penaltyAt(point)?.gradient;
+  return movesOf(surface, search).map((moved, row) => {
+    const after = surface.penaltyAt(moved)?.gradient;
+    return coordinates.slopes(moved).map((slope, k) => {
+      const change = changes[row * point.length + k] + (before && after ? after[k] - before[k] : 0);
+      return (change * slope + gradient[k] * (slope / slopes[k] - 1)) / (moved[axes[row]] - point[axes[row]]);
+    });
+  });
+}
+
+function regularInverse(a: Float64Array, size: number): Float64Array | undefined {
+  const result = inverse(a, size);
+  return result && range(size).every((k) => a[k * size + k] * result[k * size + k] < MAX_INFLATION)
+    ? result
+    : undefined;
+}
+
+/** The covariance of the point, with zeros for axes that have none; or why there is none. */
+export function covarianceOf(
+  surface: LikelihoodSurface,
+  search: Search,
+  changes: Float64Array | undefined,
+  kind: CovarianceKind,
+): Float64Array | string {
+  const { point } = search;
+  const rows = changes ? hessianRows(surface, search, changes) : [];
+  const axes = identifiedAxes(surface, point);
+  const size = axes.length;
+  const s = submatrix(surface.scoreProducts(point), point.length, axes).map((product) => product / 4);
+  let result = regularInverse(
+    kind === "s" ? s : matrix(size, (i, j) => (rows[i][axes[j]] + rows[j][axes[i]]) / 4),
+    size,
+  );
+  if (!result) return `the ${kind === "s" ? "S" : "R"} matrix is singular or not positive definite`;
+  if (kind === "sandwich") result = multiply(multiply(result, s, size), result, size);
+  const whole = new Float64Array(point.length ** 2);
+  for (let i = 0; i < size; i++)
+    for (let j = 0; j < size; j++) whole[axes[i] * point.length + axes[j]] = result[i * size + j];
+  return whole;
+}
+
+const flatten = ({ theta, omega, sigma }: Estimates) => [...theta, ...omega.flat(), ...sigma.flat()];
+
+/** The covariance of θ and of the lower triangles of Ω and Σ, in that order, by the delta method. */
+export function naturalCovariance(coordinates: Coordinates, point: Float64Array, covariance: Float64Array) {
+  const size = point.length;
+  const at = (k: number, step: number) => flatten(coordinates.toEstimates(point.with(k, point[k] + step)));
+  const columns = range(size).map((k) => {
+    const step = STEP * Math.min(Math.sqrt(covariance[k * size + k]), 1);
+    const below = at(k, -step);
+    return at(k, step).map((above, i) => (step > 0 ? (above - below[i]) / (2 * step) : 0));
+  });
+  const count = flatten(coordinates.toEstimates(point)).length;
+  const moving = range(count).map((i) => range(size).filter((k) => columns[k][i] !== 0));
+  return triangle(count, (i, j) => {
+    let sum = 0;
+    for (const a of moving[i])
+      for (const b of moving[j]) sum += columns[a][i] * covariance[a * size + b] * columns[b][j];
+    return sum;
+  });
+}

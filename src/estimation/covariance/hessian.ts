@@ -1,0 +1,118 @@
+// Differences of the subjects' scores, from which the Hessian is made.
+//
+// A subject sees the parameters only through the outputs of its setup. Parameters that move those along one line, as a
+// typical value and all its covariates' coefficients do, share one search for the mode.
+import type { Range } from "../likelihood/evaluation.ts";
+import { EXACT, type Objective } from "../likelihood/objective.ts";
+import { Tangent } from "../likelihood/tangent.ts";
+
+/** A step as short as those of the covariance step leaves the predicted modes within this decrement. */
+const TOLERANCE = 1e-13;
+/** A change is not scaled up from one that is more than this much smaller. */
+const MAX_RATIO = 30;
+
+/**
+ * In standard errors. The gradient is exact, so so short a forward difference is accurate to about as much. That of an
+ * ODE has the error of its solution, which a longer step must outweigh.
+ */
+export const stepOf = ({ compiled }: Objective): number => (compiled.noise ? 3e-3 : 1e-4);
+
+export class ScoreChanges {
+  private readonly tangent?: Tangent;
+  /** The number of the setup's weighted outputs. The offset, which follows them, has the weight 1 whatever it is. */
+  private readonly size: number;
+  private readonly centre: Float64Array;
+  private readonly base: Float64Array;
+  private readonly weights: Float64Array;
+  private readonly score: Float64Array;
+  /** For each line measured: the move of the outputs, the first that moves, and the change of their weights. */
+  private readonly moves: Float64Array;
+  private readonly leads: Int32Array;
+  private readonly changes: Float64Array;
+  private lines = 0;
+
+  constructor(
+    private readonly objective: Objective,
+    private readonly parameters: Float64Array,
+    private readonly moved: readonly Float64Array[],
+  ) {
+    const { compiled, conditional, marginal } = objective;
+    if (compiled.isRough && compiled.atZero === "nothing" && !compiled.isLaplace)
+      this.tangent = new Tangent(conditional);
+    this.size = marginal.weights.length - 1;
+    this.centre = new Float64Array(this.size);
+    this.base = new Float64Array(this.size + 1);
+    this.weights = marginal.weights.slice();
+    this.score = new Float64Array(objective.free);
+    this.moves = new Float64Array(moved.length * this.size);
+    this.leads = new Int32Array(moved.length);
+    this.changes = new Float64Array(this.moves.length);
+  }
+
+  /** Adds a row for each of the moved parameter vectors. False if some subject has no finite value at one of them. */
+  addInto(rows: Float64Array, [first, end]: Range): boolean {
+    const { objective, score, moved } = this;
+    const { conditional, marginal, trial, free } = objective;
+    for (let subject = first; subject < end; subject++) {
+      if (objective.dataset.observationsOf(subject) === 0) continue;
+      conditional.setup.setParameters(this.parameters);
+      conditional.enter(subject);
+      objective.current.lastModes.recall(subject);
+      if (!objective.mode.solve(EXACT, true, true)) return false;
+      trial.keep(subject, marginal.evaluate(), marginal);
+      this.base.set(marginal.weights);
+      for (let k = 0; k < this.size; k++) this.centre[k] = this.output(k);
+      const standIn = this.tangent?.fit(marginal.variance, stepOf(objective)) ? this.tangent : undefined;
+      this.lines = 0;
+      for (let row = 0; row < moved.length; row++) {
+        conditional.setup.setParameters(moved[row]);
+        conditional.setup.enter(subject);
+        if (!this.weigh(subject, standIn)) return false;
+        conditional.setup.scoreInto(score, 0, this.weights);
+        for (let k = 0; k < free; k++) rows[row * free + k] += score[k] - trial.scores[subject * free + k];
+      }
+    }
+    return true;
+  }
+
+  private get constants(): number {
+    return this.objective.compiled.directions - this.objective.conditional.q;
+  }
+
+  private output(k: number): number {
+    const { compiled, conditional } = this.objective;
+    return conditional.setup.values[k < this.constants ? k : k - this.constants + compiled.full.givenCount];
+  }
+
+  /** Sets the weights for the parameters that the setup now has. */
+  private weigh(subject: number, standIn?: Tangent): boolean {
+    const { objective, size, moves, changes, base, weights } = this;
+    const { conditional, marginal } = objective;
+    const own = this.lines * size;
+    let lead = size;
+    for (let k = size - 1; k >= 0; k--) {
+      moves[own + k] = this.output(k) - this.centre[k];
+      if (moves[own + k] !== 0) lead = k;
+    }
+    for (let line = 0; line < this.lines || lead === size; line++) {
+      const ratio =
+        lead === size ? 0 : this.leads[line] === lead ? moves[own + lead] / moves[line * size + lead] : Number.NaN;
+      let isAlong = Math.abs(ratio) < MAX_RATIO;
+      for (let k = lead + 1; isAlong && k < size; k++)
+        isAlong = Math.abs(moves[own + k] - ratio * moves[line * size + k]) <= 1e-4 * Math.abs(moves[own + k]);
+      if (!isAlong) continue;
+      for (let k = 0; k < size; k++) weights[k] = ratio ? base[k] + ratio * changes[line * size + k] : base[k];
+      return true;
+    }
+    conditional.enter(subject);
+    conditional.standIn = lead < this.constants ? undefined : standIn;
+    const isFound = objective.follow(objective.trial, subject, TOLERANCE) && Number.isFinite(marginal.evaluate());
+    conditional.standIn = undefined;
+    for (let k = 0; k < size; k++) {
+      weights[k] = marginal.weights[k];
+      changes[own + k] = weights[k] - base[k];
+    }
+    this.leads[this.lines++] = lead;
+    return isFound;
+  }
+}

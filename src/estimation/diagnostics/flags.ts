@@ -1,0 +1,56 @@
+// The signs by which a reviewer doubts a fit.
+import { EigenvalueDecomposition } from "ml-matrix";
+import type { FitResult, Flag } from "../../../schemas/fit.ts";
+import { entry, type Triangle, triangle } from "../../numerics/linear.ts";
+import { finiteOrNull, range, sum } from "../../numerics/statistics.ts";
+
+type Diagnostics = FitResult["diagnostics"];
+
+/** The customary limits. */
+const DOUBTFUL = { correlation: 0.95, condition: 1000, rse: 50, shrinkage: 30, p: 0.01 };
+
+function conditionNumber(correlation: Triangle, kept: readonly number[]): number | null {
+  if (kept.length === 0) return null;
+  const rows = kept.map((i) => kept.map((j) => entry(correlation, i, j)));
+  const values = new EigenvalueDecomposition(rows, { assumeSymmetric: true }).realEigenvalues;
+  return finiteOrNull(Math.max(...values) / Math.max(Math.min(...values), 0));
+}
+
+export function diagnosticsOf(fit: Omit<FitResult, "diagnostics">, etaBar: Diagnostics["etaBar"]): Diagnostics {
+  const { names, matrix } = fit.covariance ?? { names: [], matrix: [] };
+  const correlation = triangle(names.length, (i, j) => matrix[i][j] / Math.sqrt(matrix[i][i] * matrix[j][j]));
+  const own = fit.theta.slice(0, fit.theta.length - sum(fit.relations.map((it) => it.coefficients.length)));
+  const [first, end] = [own, fit.theta].map((theta) => theta.filter(({ se }) => se).length);
+  const condition = conditionNumber(correlation, range(names.length));
+  const flags: Flag[] = [];
+  const flag = (kind: Flag["kind"], parameters: string[], message: string) => flags.push({ kind, parameters, message });
+
+  for (const name of fit.onBound) flag("bound", [name], `${name} is on its bound.`);
+  names.forEach((name, i) => {
+    for (const j of range(i).filter((j) => Math.abs(correlation[i][j]) > DOUBTFUL.correlation))
+      flag(
+        "correlation",
+        [names[j], name],
+        `${names[j]} and ${name} are correlated by ${correlation[i][j].toFixed(3)}.`,
+      );
+  });
+  if (names.length && (condition ?? Infinity) > DOUBTFUL.condition)
+    flag("condition", [], `The condition number is above ${DOUBTFUL.condition}.`);
+  for (const { name, estimate, se } of own) {
+    const rse = (100 * (se ?? 0)) / Math.abs(estimate);
+    if (rse > DOUBTFUL.rse) flag("imprecise", [name], `${name} has a relative standard error of ${rse.toFixed(0)}%.`);
+  }
+  for (const { name, row } of fit.omega.filter((it) => it.row === it.column)) {
+    const shrinkage = fit.shrinkage?.eta[row - 1] ?? 0;
+    if (shrinkage > DOUBTFUL.shrinkage)
+      flag("shrinkage", [name], `The η of ${name} shrinks by ${shrinkage.toFixed(0)}%, so plots of it may mislead.`);
+  }
+  for (const { name, p } of etaBar.filter((it) => it.p < DOUBTFUL.p))
+    flag("eta-mean", [name], `The η of ${name} does not centre on 0 (p = ${p.toPrecision(2)}).`);
+  return {
+    conditionNumber: condition,
+    effectsConditionNumber: conditionNumber(correlation, range(end).slice(first)),
+    etaBar,
+    flags,
+  };
+}

@@ -1,0 +1,129 @@
+// Each subject's estimates at a fit's population parameters, with shrinkage and residuals.
+import type { FitResult } from "../../../schemas/fit.ts";
+import type { Model } from "../../model/model.ts";
+import { toVector } from "../../model/slots.ts";
+import { normalCdf } from "../../numerics/distributions.ts";
+import { dot, entry, triangle } from "../../numerics/linear.ts";
+import { finiteOrNull, mean, range, standardDeviation, sum } from "../../numerics/statistics.ts";
+import { inverseRoot, MAX_DECORRELATED } from "../../numerics/whitening.ts";
+import type { Compiler } from "../../prediction/compiler.ts";
+import { Evaluator, Output } from "../../prediction/evaluator.ts";
+import type { Fit } from "../estimators/fit.ts";
+import type { LikelihoodSurface } from "../estimators/surface.ts";
+import type { Conditional } from "../likelihood/conditional.ts";
+import { Objective } from "../likelihood/objective.ts";
+import { describeRecords } from "./records.ts";
+
+export type Individuals = Pick<FitResult, "shrinkage" | "individuals" | "records"> &
+  Pick<FitResult["diagnostics"], "etaBar">;
+
+export const NO_INDIVIDUALS: Individuals = { shrinkage: null, etaBar: [] };
+
+const TOLERANCE = 1e-9;
+
+/** FO has no modes of its own; like NONMEM's POSTHOC step, this model finds them afterwards. */
+export const withModes = (model: Model): Model => (model.method === "fo" ? { ...model, method: "foce" } : model);
+
+/**
+ * V^(−½)(y − f + Gη) with V = GΩG′ + R and the symmetric root (Hooker, Staatz & Karlsson 2007, Pharm Res 24:2187).
+ * An observation that is given by its likelihood has none.
+ */
+function conditionalResidualsInto(cwres: Float64Array, conditional: Conditional): void {
+  const { q, jets, width, observations, dv, first, eta, factor } = conditional;
+  const own = range(observations).filter((j) => conditional.isGaussian(j));
+  if (own.length === 0 || own.length > MAX_DECORRELATED) return;
+  const slopes = own.map((j) => jets.subarray(2 * j * width + 1, 2 * j * width + 1 + q));
+  const columns = range(q).map((b) => range(q).map((a) => factor[a * q + b]));
+  const roots = slopes.map((slope) => columns.map((column) => dot(slope, column)));
+  const variance = triangle(
+    own.length,
+    (i, j) => dot(roots[i], roots[j]) + (i === j ? jets[(2 * own[i] + 1) * width] : 0),
+  );
+  const residuals = own.map((j, k) => dv[first + j] - jets[2 * j * width] + dot(slopes[k], eta));
+  for (const [k, row] of inverseRoot(variance).entries()) cwres[first + own[k]] = dot(row, residuals);
+}
+
+export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: boolean, compiler: Compiler): Individuals {
+  const { model, dataset } = surface;
+  const ofv = surface.objective.current.ofv;
+  const objective = model.method === "fo" ? new Objective(withModes(model), dataset, compiler) : surface.objective;
+  const { conditional, compiled } = objective;
+  const count = model.omega.names.length;
+  const etas = new Float64Array(dataset.subjects * count);
+  const variances = new Float64Array(etas.length);
+  const cwres = new Float64Array(tables ? dataset.observations : 0).fill(Number.NaN);
+  const isMeasuredAgain = tables || objective !== surface.objective;
+  const visit = tables ? () => conditionalResidualsInto(cwres, conditional) : undefined;
+  if (
+    isMeasuredAgain &&
+    objective.start(toVector(model, compiled.slots, fit.estimates), TOLERANCE, fit.etas, visit) === Infinity
+  )
+    return NO_INDIVIDUALS;
+  const evaluation = isMeasuredAgain ? objective.trial : objective.current;
+  evaluation.lastModes.extract("eta").forEach((eta, at) => {
+    const place = Math.floor(at / conditional.q) * count + compiled.activeEtas[at % conditional.q];
+    etas[place] = eta;
+    variances[place] = evaluation.variances[at];
+  });
+
+  const informed = range(dataset.subjects).filter((subject) => dataset.observationsOf(subject) > 0);
+  const perEta = (values: Float64Array, kept: (own: number[], omega: number) => number) =>
+    range(count).map((k) => {
+      const own = informed.map((subject) => values[subject * count + k]);
+      return finiteOrNull(100 * (1 - kept(own, entry(fit.estimates.omega, k, k))));
+    });
+  const shrinkage = {
+    eta: perEta(etas, (own, omega) => standardDeviation(own) / Math.sqrt(omega)),
+    ebv: perEta(variances, (own, omega) => Math.sqrt(Math.max(1 - mean(own) / omega, 0))),
+    epsilon: finiteOrNull(100 * (1 - Math.sqrt(sum(evaluation.squares) / sum(evaluation.gaussian)))),
+  };
+  const etaBar = compiled.activeEtas.map((k) => {
+    const own = informed.map((subject) => etas[subject * count + k]);
+    // NONMEM's ETABAR has the divisor N in its standard deviation.
+    const se = (standardDeviation(own) * Math.sqrt(own.length - 1)) / own.length || 0;
+    return { name: model.omega.names[k], mean: mean(own), se, p: se ? 2 * normalCdf(-Math.abs(mean(own)) / se) : 1 };
+  });
+  if (!tables) return { shrinkage, etaBar };
+
+  const evaluator = new Evaluator(model, dataset, compiler);
+  const values = evaluator.evaluate(fit.estimates, etas);
+  const at = (record: number, output: number) => values[record * evaluator.width + output];
+  const records = range(dataset.table.size);
+  const described = describeRecords(dataset);
+  const isLikelihood = (record: number) => at(record, Output.Flag) !== 0;
+  const predictions = (all: Float64Array) =>
+    evaluator.column(all, Output.Mean).map((mean, record) => (isLikelihood(record) ? null : finiteOrNull(mean)));
+  const perObservation = (residual: (record: number, observation: number) => number) => {
+    let observation = 0;
+    return records.map((record) => (dataset.observed[record] ? finiteOrNull(residual(record, observation++)) : 0));
+  };
+  return {
+    shrinkage,
+    etaBar,
+    individuals: range(dataset.subjects).map((subject) => ({
+      id: dataset.id(subject),
+      ofv: ofv[subject],
+      eta: [...etas.subarray(subject * count, (subject + 1) * count)],
+      parameters: Object.fromEntries(
+        evaluator.parameters.map((name, k) => [
+          name,
+          finiteOrNull(at(dataset.baseline(subject), Output.Parameters + k)),
+        ]),
+      ),
+    })),
+    records: {
+      ...described,
+      type: described.type.map((type, record) =>
+        type === "observation" && isLikelihood(record) ? "likelihood" : type,
+      ),
+      pred: predictions(evaluator.evaluate(fit.estimates)),
+      ipred: predictions(values),
+      iwres: perObservation((record, j) =>
+        isLikelihood(record)
+          ? Number.NaN
+          : (dataset.dv[j] - at(record, Output.Mean)) / Math.sqrt(at(record, Output.Variance)),
+      ),
+      cwres: perObservation((_, j) => cwres[j]),
+    },
+  };
+}

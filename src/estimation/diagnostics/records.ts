@@ -1,0 +1,51 @@
+// What a table says about each record before any model is run.
+import type { Records } from "../../../schemas/fit.ts";
+import type { Dataset } from "../../data/dataset.ts";
+import { timesAfterDose } from "../../data/dose-times.ts";
+import { isDose } from "../../data/events.ts";
+import { finiteOrNull, range } from "../../numerics/statistics.ts";
+
+export const columnOf = (dataset: Dataset, name: string): Float64Array =>
+  dataset.values({ name, covariate: false, at: "record" });
+
+/** Whether some subject's observations differ in a column. */
+function splits(dataset: Dataset, name: string): boolean {
+  const values = columnOf(dataset, name);
+  return range(dataset.subjects).some((subject) => {
+    const [first, end] = [dataset.baseline(subject), dataset.starts[subject + 1]];
+    return values.subarray(first, end).some((value, k) => dataset.observed[first + k] && value !== values[first]);
+  });
+}
+
+/** The column that tells kinds of observation apart. */
+export function endpointColumn(dataset: Dataset): string | undefined {
+  const { endpointColumn: stated, selectors = [] } = dataset.conventions;
+  const present = (names: string[]) => names.filter((name) => dataset.table.has(name));
+  const coded = present(selectors).filter((name) => !/^(DV|TIME|TAD|MDV|EVID|AMT)$/.test(name));
+  return stated ?? present(["DVID", "YTYPE"])[0] ?? coded.find((name) => splits(dataset, name)) ?? present(["CMT"])[0];
+}
+
+/** For each record. Labels stand as their codes. */
+export function endpointValues(dataset: Dataset): Float64Array | undefined {
+  const name = endpointColumn(dataset);
+  if (name === "CMT" && dataset.events) return dataset.events.compartment;
+  return name ? dataset.values({ name, covariate: dataset.labels(name) !== undefined, at: "record" }) : undefined;
+}
+
+export function describeRecords(dataset: Dataset): Omit<Records, "pred" | "ipred" | "iwres" | "cwres"> {
+  const { table, events, observed, starts } = dataset;
+  const records = range(table.size);
+  const optional = (name: string) => (table.has(name) ? columnOf(dataset, name) : undefined);
+  const ofObservations = (values?: Float64Array) =>
+    records.map((k) => (values && observed[k] ? finiteOrNull(values[k]) : null));
+  const time = events?.time ?? optional("TIME");
+  return {
+    row: records.map(table.row),
+    subject: range(dataset.subjects).flatMap((subject) => Array(starts[subject + 1] - starts[subject]).fill(subject)),
+    time: records.map((k) => (time ? finiteOrNull(time[k]) : null)),
+    tad: Array.from(timesAfterDose(dataset), finiteOrNull),
+    type: records.map((k) => (observed[k] ? "observation" : events && isDose(events.evid[k]) ? "dose" : "other")),
+    endpoint: ofObservations(endpointValues(dataset)),
+    dv: ofObservations(optional("DV")),
+  };
+}

@@ -1,0 +1,82 @@
+// A fit as users see it.
+import type { CovarianceKind, FitResult } from "../../../schemas/fit.ts";
+import { fittedRelations, type ResolvedEffect } from "../../model/effects.ts";
+import { isActive, MATRICES, type Matrix } from "../../model/slots.ts";
+import { entry, triangle } from "../../numerics/linear.ts";
+import type { Compiler } from "../../prediction/compiler.ts";
+import { naturalCovariance } from "../covariance/covariance.ts";
+import type { Fit } from "../estimators/fit.ts";
+import type { LikelihoodSurface } from "../estimators/surface.ts";
+import { diagnosticsOf } from "./flags.ts";
+import { individualsOf, NO_INDIVIDUALS } from "./individuals.ts";
+
+export interface ReportOptions {
+  effects: ResolvedEffect[];
+  covariance: CovarianceKind;
+  tables: boolean;
+  warnings: string[];
+}
+
+const packed = (i: number, j: number) => (i * (i + 1)) / 2 + j;
+
+export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOptions, compiler: Compiler): FitResult {
+  const { model, dataset, coordinates } = surface;
+  const { estimates } = fit;
+  const natural = fit.covariance && naturalCovariance(coordinates, fit.point, fit.covariance);
+  const withError: { name: string; at: number }[] = [];
+  const describe = (name: string, label: string, estimate: number, fixed: boolean, at: number, repeats = false) => {
+    const se = Math.sqrt(natural?.[at][at] ?? 0) || null;
+    if (se && !repeats) withError.push({ name: label, at });
+    return { name, estimate, se, fixed };
+  };
+  const theta = model.theta.map(({ name, fixed }, k) => describe(name, name, estimates.theta[k], fixed, k));
+  const elementsOf = (kind: Matrix) => {
+    const { names, blocks } = model[kind];
+    const first = theta.length + (kind === "sigma" ? packed(estimates.omega.length, 0) : 0);
+    return blocks.flatMap((block) =>
+      block.members.flatMap((i, row) =>
+        block.members.slice(0, row + 1).map((j) => {
+          const label = `${kind.toUpperCase()}(${i + 1},${j + 1})`;
+          const fixed = block.fixed || !isActive(model, kind, block);
+          const own = describe(
+            i === j ? names[i] : `${names[j]}-${names[i]}`,
+            label,
+            estimates[kind][i][j],
+            fixed,
+            first + packed(i, j),
+            block.sameAs !== undefined,
+          );
+          return { ...own, row: i + 1, column: j + 1 };
+        }),
+      ),
+    );
+  };
+  const [omega, sigma] = MATRICES.map((kind) => elementsOf(kind).sort((a, b) => a.row - b.row || a.column - b.column));
+  const covariance = natural && {
+    kind: options.covariance,
+    names: withError.map(({ name }) => name),
+    matrix: triangle(withError.length, (i, j) => entry(natural, withError[i].at, withError[j].at)),
+  };
+  const { etaBar, ...individuals } =
+    fit.ofv === null ? NO_INDIVIDUALS : individualsOf(surface, fit, options.tables, compiler);
+  const result = {
+    status: fit.status,
+    ofv: fit.ofv,
+    method: model.method,
+    subjects: dataset.subjects,
+    observations: dataset.observations,
+    theta,
+    omega,
+    sigma,
+    estimates,
+    relations: fittedRelations(options.effects, estimates.theta),
+    onBound: fit.onBound,
+    covariance: covariance ?? null,
+    ...individuals,
+    warnings: [...options.warnings, ...fit.messages],
+    iterations: fit.iterations,
+    evaluations: fit.evaluations,
+    attempts: fit.attempts,
+  };
+  return { ...result, diagnostics: diagnosticsOf(result, etaBar) };
+}

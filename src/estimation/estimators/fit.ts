@@ -1,0 +1,362 @@
+// One fit, as a sequence of short steps between which it can stop and hand over its state.
+import type { Estimates } from "../../../schemas/common.ts";
+import type { CovarianceKind, FitStatus } from "../../../schemas/fit.ts";
+import { slotName } from "../../model/slots.ts";
+import { dot, inverse, times } from "../../numerics/linear.ts";
+import { iterate, type Search, startSearch } from "../../numerics/quasi-newton.ts";
+import { Purpose, Random } from "../../numerics/random.ts";
+import { clamp, range, sum } from "../../numerics/statistics.ts";
+import { covarianceOf, movesOf } from "../covariance/covariance.ts";
+import { EXACT } from "../likelihood/objective.ts";
+import { hasFewOutliers, joinModes, modesWith, type OtherModes, type Rival } from "../likelihood/other-modes.ts";
+import { addSums, runSteps, type Steps } from "./passes.ts";
+import type { LikelihoodSurface } from "./surface.ts";
+
+export interface FitSettings {
+  estimate: boolean;
+  covariance: CovarianceKind;
+  seed: number;
+  retries: number;
+  maxIterations: number;
+  modeStarts: number;
+}
+
+export interface Start {
+  estimates: Estimates;
+  /** The η with a variance, for each subject in turn. */
+  etas?: Float64Array;
+  /** Leaves vanished variances where they are, so that the fit cannot end above this point. */
+  exact?: boolean;
+}
+
+export interface Fit {
+  status: FitStatus;
+  /** Null if the objective was not finite at any start. */
+  ofv: number | null;
+  estimates: Estimates;
+  etas: Float64Array;
+  /** The estimates in the model's `Coordinates`, and their covariance there. */
+  point: Float64Array;
+  covariance?: Float64Array;
+  onBound: string[];
+  messages: string[];
+  iterations: number;
+  evaluations: number;
+  attempts: number;
+}
+
+interface Attempt {
+  status: FitStatus;
+  search: Search;
+  /** Each subject's z at the search's point. */
+  modes: Float64Array;
+  remote: number[];
+}
+
+export interface FitState {
+  phase: "start" | "search" | "modes" | "covariance" | "done";
+  status: FitStatus;
+  search?: Search;
+  modes?: Float64Array;
+  best?: Attempt;
+  hasTriedRival?: boolean;
+  /** The subjects with a better mode than the one that counts. */
+  remote?: number[];
+  attempts: number;
+  iterations: number;
+  evaluations: number;
+  modeSearches: number;
+  /** The covariance step: the changes of the scores, summed over so many blocks of subjects. */
+  changes?: Float64Array;
+  blocksDone: number;
+}
+
+const START_TOLERANCE = { warm: 1e-6, cold: 1e-4 };
+const MAX_MODE_SEARCHES = 8;
+/** A converged attempt is preferred to an unconverged one that is at most this much lower, as in PsN. */
+const ACCEPTED_DIFFERENCE = 0.5;
+const SAME_OPTIMUM = 1e-3;
+
+const merit = ({ status, search }: Attempt) => search.value + (status === "converged" ? 0 : ACCEPTED_DIFFERENCE);
+
+function doubtsOf({ dataset, objective }: LikelihoodSurface, remote: number[]): string[] {
+  const flat = range(dataset.subjects).filter((subject) => objective.current.lift[subject] > 0.1);
+  const ids = (subjects: number[]) =>
+    `ID ${subjects
+      .slice(0, 10)
+      .map((it) => dataset.id(it))
+      .join(", ")}${subjects.length > 10 ? ", …" : ""}`;
+  return [
+    ...(remote.length
+      ? [`A better η exists for ${ids(remote)} than a descent from 0 reaches. Set modeStarts (MCETA) to use it.`]
+      : []),
+    ...(flat.length
+      ? [`The mode of ${ids(flat)} is nearly flat, so Laplace's approximation makes the OFV too low.`]
+      : []),
+  ];
+}
+
+export class Fitter {
+  private readonly state: FitState;
+
+  constructor(
+    private readonly surface: LikelihoodSurface,
+    private readonly start: Start,
+    private readonly settings: FitSettings,
+    state?: FitState,
+  ) {
+    this.state = state ?? {
+      phase: "start",
+      status: "exhausted",
+      attempts: 0,
+      iterations: 0,
+      evaluations: 0,
+      modeSearches: 0,
+      blocksDone: 0,
+    };
+    if (state?.search && state.modes) runSteps(surface, this.returnTo(state.search, state.modes));
+    surface.objective.evaluations = this.state.evaluations;
+  }
+
+  /** Takes steps until the fit is done, and then returns true, or until `budget` is spent. */
+  run(budget: number): boolean {
+    const { state } = this;
+    const limit = this.surface.objective.work + budget;
+    do runSteps(this.surface, this.step(1));
+    while (state.phase !== "done" && this.surface.objective.work < limit);
+    return state.phase === "done";
+  }
+
+  /** The whole fit, for a caller that runs its passes. */
+  *steps(): Steps<void> {
+    while (this.state.phase !== "done") yield* this.step(Infinity);
+  }
+
+  checkpoint(): FitState {
+    const { current, evaluations } = this.surface.objective;
+    return { ...this.state, modes: current.lastModes.extract("z"), evaluations };
+  }
+
+  /** Before the end, this is where the fit stands, as `exhausted`. */
+  result(): Fit {
+    const { state, surface, settings } = this;
+    const { coordinates, objective, model } = surface;
+    const point = state.search?.point ?? coordinates.toPoint(this.start.estimates);
+    const names = (test: (axis: number) => boolean) =>
+      range(point.length)
+        .filter(test)
+        .map((k) => slotName(model, coordinates.slotOf(k)));
+    const isDone = state.phase === "done";
+    const status = isDone ? state.status : "exhausted";
+    const wanted = settings.covariance !== "none" && (status === "converged" || status === "evaluated");
+    const covariance =
+      wanted && state.search ? covarianceOf(surface, state.search, state.changes, settings.covariance) : undefined;
+    const messages = names((k) => !objective.compiled.setup.isUsed[k]).map(
+      (name) => `Nothing depends on ${name}, so it is not estimated.`,
+    );
+    messages.push(...doubtsOf(surface, state.remote ?? []));
+    if (typeof covariance === "string") messages.push(`There are no standard errors: ${covariance}.`);
+    if (!isDone) messages.push("The work budget of one request ran out. A job of kind fit has no such limit.");
+    else if (!state.search) messages.push("The objective function is not finite at the starting values.");
+    else if (status === "failed")
+      messages.push(`The lowest of ${state.attempts} attempts stalled short of an optimum.`);
+    else if (status === "exhausted")
+      messages.push(`The search had not converged after ${settings.maxIterations} iterations.`);
+    return {
+      status,
+      ofv: state.search ? state.search.value - sum(objective.current.lift) : null,
+      estimates: settings.estimate ? coordinates.toEstimates(point) : this.start.estimates,
+      etas: objective.current.lastModes.extract("eta"),
+      point,
+      covariance: typeof covariance === "string" ? undefined : covariance,
+      onBound: settings.estimate ? names((k) => coordinates.isOnBound(point, k)) : [],
+      messages,
+      iterations: state.iterations,
+      evaluations: objective.evaluations,
+      attempts: state.attempts,
+    };
+  }
+
+  private *step(blocks: number): Steps<void> {
+    const { phase, search } = this.state;
+    if (phase === "done") return;
+    if (phase === "start" || !search) yield* this.begin();
+    else if (phase === "search") yield* this.descend(search);
+    else if (phase === "modes") yield* this.checkModes(search);
+    else yield* this.differentiate(search, blocks);
+  }
+
+  private *returnTo(search: Search, modes: Float64Array): Steps<void> {
+    yield* this.surface.sweep(search.point, { kind: "restore", values: modes }, search.gradient.slice());
+    this.surface.accept();
+    this.state.search = search;
+  }
+
+  /** The first retry starts beside the lowest point so far, later ones ever further from the start. */
+  private startingPoint(): Float64Array {
+    const { state, settings } = this;
+    const { coordinates, lower, upper, reach } = this.surface;
+    const given = coordinates.toPoint(this.start.estimates);
+    if (state.attempts === 1) return settings.estimate && !this.start.exact ? coordinates.lifted(given) : given;
+    const { best } = state;
+    if (best?.status === "converged") return coordinates.reopened(best.search.point) ?? given;
+    const random = new Random(settings, Purpose.retry).at(state.attempts);
+    const centre = coordinates.lifted(state.attempts === 2 && best ? best.search.point : given);
+    return centre.map((x, k) => {
+      const spread = reach[k] === 0 ? 0 : 0.1 * (state.attempts - 1) * (coordinates.axes[k].scaled ? 1 : Math.abs(x));
+      return clamp(x + spread * random.normal(), lower[k], upper[k]);
+    });
+  }
+
+  private *begin(): Steps<void> {
+    const { state, surface, settings } = this;
+    state.attempts++;
+    const point = this.startingPoint();
+    const gradient = new Float64Array(point.length);
+    const hessian = new Float64Array(point.length ** 2);
+    const tolerance = !settings.estimate ? EXACT : this.start.etas ? START_TOLERANCE.warm : START_TOLERANCE.cold;
+    const value = yield* surface.sweep(point, { kind: "start", tolerance, values: this.start.etas }, gradient, hessian);
+    state.search = undefined;
+    if (value === Infinity) {
+      yield* this.conclude("failed");
+      return;
+    }
+    surface.accept();
+    state.search = startSearch(point, value, gradient, hessian);
+    state.phase = settings.estimate ? "search" : "modes";
+    state.status = settings.estimate ? "exhausted" : "evaluated";
+    const modes =
+      settings.estimate &&
+      !this.start.etas &&
+      hasFewOutliers(surface.objective) &&
+      (yield* this.otherModes(state.search)).modes;
+    if (modes) yield* this.adopt(state.search, modes);
+  }
+
+  private *descend(search: Search): Steps<void> {
+    const progress = yield* iterate(search, this.surface);
+    this.state.iterations++;
+    if (progress === "running" && search.iterations < this.settings.maxIterations) return;
+    this.state.status = progress === "converged" ? progress : progress === "stalled" ? "failed" : "exhausted";
+    this.state.phase = "modes";
+  }
+
+  /** Evaluates again where the search stands, with the modes as exact as they can be. */
+  private *polish(search: Search): Steps<void> {
+    const { surface } = this;
+    const gradient = new Float64Array(search.point.length);
+    const value = yield* surface.sweep(search.point, { kind: "current", tolerance: EXACT }, gradient);
+    if (value === Infinity) return;
+    surface.accept();
+    Object.assign(search, { value, gradient });
+  }
+
+  private *otherModes({ point }: Search): Steps<OtherModes> {
+    const { objective, coordinates, blocks } = this.surface;
+    const { seed, modeStarts: starts } = this.settings;
+    if (this.state.modeSearches++ >= MAX_MODE_SEARCHES) return joinModes(objective, []);
+    const parts = yield {
+      kind: "modes",
+      parameters: coordinates.toVector(point),
+      seed,
+      starts,
+      // A warm start brings modes that have been through this.
+      everyone: !this.start.etas,
+      blocks: [0, blocks.count],
+    };
+    return joinModes(
+      objective,
+      parts.flatMap(({ found }) => found ?? []),
+    );
+  }
+
+  /** Goes on from the same point with other modes. */
+  private *adopt(search: Search, modes: Float64Array): Steps<void> {
+    yield* this.returnTo(search, modes);
+    yield* this.polish(search);
+    Object.assign(search, { valueAtRestart: Infinity, failures: 0 });
+    if (this.settings.estimate) this.state.phase = "search";
+  }
+
+  private *checkModes(search: Search): Steps<void> {
+    const { state, settings } = this;
+    const { modes, rivals, remote } = yield* this.otherModes(search);
+    if (modes) yield* this.adopt(search, modes);
+    if (modes && settings.estimate) return;
+    const rival = state.status === "converged" && !state.hasTriedRival && this.promising(search, rivals);
+    if (!rival) {
+      yield* this.conclude(state.status, remote);
+      return;
+    }
+    this.keep(state.status, remote);
+    state.hasTriedRival = true;
+    const swapped = modesWith(this.surface.objective, [rival]);
+    yield* this.adopt({ ...search, hessian: search.hessian.slice() }, swapped);
+  }
+
+  /** The rival whose pull on the parameters may win back more than it costs. Then another optimum lies close by. */
+  private promising({ point, hessian }: Search, rivals: readonly Rival[]): Rival | undefined {
+    const variance = rivals.length ? inverse(hessian, point.length) : undefined;
+    if (!variance) return undefined;
+    const slopes = this.surface.coordinates.slopes(point);
+    const hope = ({ score, excess }: Rival) => {
+      const pull = score.map((it, k) => it * slopes[k]);
+      // Twice the fall of the quadratic model, which is only rough.
+      return dot(pull, times(variance, pull)) - excess;
+    };
+    return rivals.filter((it) => hope(it) > 0).sort((a, b) => hope(b) - hope(a))[0];
+  }
+
+  /** Remembers where the search stands, if that is the best so far. */
+  private keep(status: FitStatus, remote: number[]): Attempt | undefined {
+    const { state } = this;
+    const { search } = state;
+    const own = search && { status, search, remote, modes: this.surface.objective.current.lastModes.extract("z") };
+    if (own && !(state.best && merit(state.best) < merit(own) + SAME_OPTIMUM)) state.best = own;
+    return own;
+  }
+
+  /** Ends an attempt, and starts another or settles on the best. */
+  private *conclude(status: FitStatus, remote: number[] = []): Steps<void> {
+    const { state, settings } = this;
+    const { search } = state;
+    const own = this.keep(status, remote);
+    const { best } = state;
+    state.status = best?.status ?? status;
+    state.modeSearches = 0;
+    const isSuspect = state.attempts === 1 && status === "converged" && search && this.deservesSecondLook(search);
+    if (settings.estimate && state.attempts <= settings.retries && (state.status === "failed" || isSuspect)) {
+      state.phase = "start";
+      return;
+    }
+    if (best && best !== own) yield* this.returnTo(best.search, best.modes);
+    state.best = undefined;
+    state.remote = best?.remote;
+    const isGood = state.status === "converged" || state.status === "evaluated";
+    state.phase = isGood && (settings.covariance === "sandwich" || settings.covariance === "r") ? "covariance" : "done";
+  }
+
+  /** From a cold start, a variance or a rate of 0 is often only a local optimum; from any start it may be a saddle. */
+  private deservesSecondLook({ point, gradient }: Search): boolean {
+    const { coordinates } = this.surface;
+    return this.start.etas ? coordinates.isSaddle(point, gradient) : coordinates.reopened(point) !== undefined;
+  }
+
+  private *differentiate(search: Search, most: number): Steps<void> {
+    const { state } = this;
+    const { coordinates, blocks } = this.surface;
+    const moved = movesOf(this.surface, search).map((point) => coordinates.toVector(point));
+    const end = Math.min(state.blocksDone + most, blocks.count);
+    const parts = yield {
+      kind: "hessian",
+      parameters: coordinates.toVector(search.point),
+      moved,
+      blocks: [state.blocksDone, end],
+    };
+    state.changes ??= new Float64Array(moved.length * search.point.length);
+    addSums(state.changes, parts);
+    if (!parts.every(({ isSound }) => isSound)) state.changes.fill(Number.NaN);
+    state.blocksDone = end;
+    if (end === blocks.count) state.phase = "done";
+  }
+}

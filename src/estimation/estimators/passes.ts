@@ -1,0 +1,88 @@
+// All heavy work of a fit is passes over the subjects. A fit asks for them, and whoever runs it may cut a pass into
+// parts. Sums over subjects are made within fixed blocks and then over the blocks, so no cut changes a digit.
+import { clamp, range } from "../../numerics/statistics.ts";
+import { ScoreChanges } from "../covariance/hessian.ts";
+import type { Range } from "../likelihood/evaluation.ts";
+import type { Objective, Origin } from "../likelihood/objective.ts";
+import { type ModeSearch, type ModesFound, searchModes } from "../likelihood/other-modes.ts";
+import type { LikelihoodSurface } from "./surface.ts";
+
+type Purpose =
+  /** Fills the trial evaluation, and sums the expected Hessian if asked. */
+  | { kind: "sweep"; origin: Origin; informs: boolean }
+  | ({ kind: "modes" } & ModeSearch)
+  /** Sums the change of the scores from `parameters` to each of `moved`. */
+  | { kind: "hessian"; moved: Float64Array[] };
+
+export type Pass = Purpose & { parameters: Float64Array; blocks: Range };
+
+export interface Part {
+  isSound: boolean;
+  /** For each block. */
+  sums: Float64Array[];
+  found?: ModesFound;
+}
+
+export type Steps<Result> = Generator<Pass, Result, Part[]>;
+
+export class Blocks {
+  readonly count: number;
+  private readonly size: number;
+  private readonly subjects: number;
+
+  constructor({ dataset, free, compiled }: Objective) {
+    this.subjects = dataset.subjects;
+    // Enough for every lane, but not so many that their matrices weigh, or that a block is quicker than its summing.
+    const most = clamp(Math.floor(2 ** 18 / free ** 2), 4, 64);
+    this.size = Math.max(Math.ceil(this.subjects / most), compiled.noise ? 1 : 16);
+    this.count = Math.ceil(this.subjects / this.size);
+  }
+
+  subjectsOf([first, end]: Range): Range {
+    return [first * this.size, Math.min(end * this.size, this.subjects)];
+  }
+
+  /** The same pass over fewer of its blocks. */
+  narrow(pass: Pass, blocks: Range): Pass {
+    if (pass.kind !== "sweep" || !pass.origin.values) return { ...pass, blocks };
+    const [from, to] = this.subjectsOf(pass.blocks);
+    const { values } = pass.origin;
+    const [first, end] = this.subjectsOf(blocks).map((subject) => ((subject - from) * values.length) / (to - from));
+    return { ...pass, blocks, origin: { ...pass.origin, values: values.subarray(first, end) } };
+  }
+}
+
+export function runPass(surface: LikelihoodSurface, pass: Pass): Part {
+  const { objective, blocks, information } = surface;
+  const { parameters } = pass;
+  const subjects = blocks.subjectsOf(pass.blocks);
+  if (pass.kind === "modes")
+    return { isSound: true, sums: [], found: searchModes(objective, parameters, pass, subjects) };
+  const own = range(pass.blocks[1] - pass.blocks[0]).map((k) =>
+    blocks.subjectsOf([pass.blocks[0] + k, pass.blocks[0] + k + 1]),
+  );
+  if (pass.kind === "hessian") {
+    const changes = new ScoreChanges(objective, parameters, pass.moved);
+    const sums = own.map(() => new Float64Array(pass.moved.length * objective.free));
+    return {
+      sums,
+      isSound: own.every((block, k) => changes.addInto(sums[k], block)),
+    };
+  }
+  const sums = pass.informs ? own.map(() => new Float64Array(objective.free ** 2)) : [];
+  const size = own[0][1] - own[0][0];
+  const inform = (subject: number) =>
+    information.addInto(sums[Math.floor((subject - subjects[0]) / size)], objective.marginal.expected());
+  return { sums, isSound: objective.sweep(parameters, pass.origin, pass.informs ? inform : undefined, subjects) };
+}
+
+/** Runs each pass whole, here. */
+export function runSteps<Result>(surface: LikelihoodSurface, steps: Steps<Result>): Result {
+  let step = steps.next();
+  while (!step.done) step = steps.next([runPass(surface, step.value)]);
+  return step.value;
+}
+
+export function addSums(total: Float64Array, parts: readonly Part[]): void {
+  for (const { sums } of parts) for (const sum of sums) for (let k = 0; k < total.length; k++) total[k] += sum[k];
+}

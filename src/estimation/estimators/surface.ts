@@ -1,0 +1,142 @@
+// The objective as the optimiser sees it.
+import type { Dataset } from "../../data/dataset.ts";
+import type { Model } from "../../model/model.ts";
+import { submatrix } from "../../numerics/linear.ts";
+import type { Surface } from "../../numerics/quasi-newton.ts";
+import { clamp } from "../../numerics/statistics.ts";
+import type { Compiler } from "../../prediction/compiler.ts";
+import { Information } from "../likelihood/information.ts";
+import { NEAR, NOISE } from "../likelihood/mode.ts";
+import { Objective, type Origin } from "../likelihood/objective.ts";
+import type { Penalty } from "../likelihood/prior.ts";
+import { Coordinates } from "./coordinates.ts";
+import { addCovariateInformation } from "./covariate-information.ts";
+import { addSums, Blocks, type Part, type Pass, runSteps, type Steps } from "./passes.ts";
+
+/** The longest step on a logarithmic scale. */
+const REACH = 1;
+
+export class LikelihoodSurface implements Surface<Pass, Part[]> {
+  readonly objective: Objective;
+  readonly coordinates: Coordinates;
+  readonly lower: Float64Array;
+  readonly upper: Float64Array;
+  readonly reach: Float64Array;
+  readonly far = 2;
+  readonly radius: number;
+  readonly noise: number;
+  readonly information: Information;
+  readonly blocks: Blocks;
+
+  constructor(
+    readonly model: Model,
+    readonly dataset: Dataset,
+    compiler: Compiler,
+  ) {
+    this.objective = new Objective(model, dataset, compiler);
+    const { slots, setup } = this.objective.compiled;
+    this.coordinates = new Coordinates(model, slots);
+    const { axes } = this.coordinates;
+    const isHeld = (k: number) => {
+      const slot = this.coordinates.slotOf(k);
+      return !setup.isUsed[k] || (slot.kind === "theta" && model.theta[slot.index].solved);
+    };
+    this.lower = new Float64Array(axes.map(({ lower }) => lower));
+    this.upper = new Float64Array(axes.map(({ upper }) => upper));
+    this.reach = new Float64Array(axes.map(({ scaled }, k) => (isHeld(k) ? 0 : scaled ? REACH : Infinity)));
+    // No step moves the predictions by much more than their own spread, which keeps a search in its basin.
+    this.radius = dataset.observations;
+    this.noise = NOISE * this.objective.compiled.noise;
+    this.blocks = new Blocks(this.objective);
+    this.information = new Information(this.objective.conditional, axes.length);
+  }
+
+  probe(point: Float64Array, gradient: Float64Array, expected: number, hessian?: Float64Array): Steps<number> {
+    // The modes need only be exact enough to tell this step's fall, and the next one's, from noise.
+    const tolerance = clamp((0.01 * expected) / this.dataset.subjects, 1e-9, NEAR);
+    return this.sweep(point, { kind: "current", tolerance }, gradient, hessian);
+  }
+
+  evaluate(point: Float64Array, gradient: Float64Array, expected: number, hessian?: Float64Array): number {
+    return runSteps(this, this.probe(point, gradient, expected, hessian));
+  }
+
+  /** One evaluation of the objective, carried over to the coordinates. ∞ if its value or a score is not finite. */
+  *sweep(point: Float64Array, origin: Origin, gradient: Float64Array, hessian?: Float64Array): Steps<number> {
+    const parameters = this.coordinates.toVector(point);
+    const parts = yield { kind: "sweep", parameters, origin, informs: !!hessian, blocks: [0, this.blocks.count] };
+    const value = this.objective.total(
+      parameters,
+      parts.every(({ isSound }) => isSound),
+    );
+    if (hessian) addSums(hessian, parts);
+    const { covariateModel } = this.model;
+    if (hessian && covariateModel?.incomplete)
+      addCovariateInformation(hessian, covariateModel, this.coordinates, parameters, this.dataset.subjects);
+    const size = point.length;
+    const penalty = this.penaltyAt(point);
+    const { scores } = this.objective.trial;
+    const slopes = this.coordinates.slopes(point);
+    for (let i = 0; i < size; i++) {
+      let sum = penalty?.gradient[i] ?? 0;
+      for (let at = i; at < scores.length; at += size) sum += scores[at];
+      gradient[i] = sum * slopes[i];
+      if (!Number.isFinite(gradient[i])) return Infinity;
+      if (!hessian) continue;
+      for (let j = 0; j <= i; j++) {
+        hessian[i * size + j] =
+          (hessian[i * size + j] + (penalty?.information[i * size + j] ?? 0)) * slopes[i] * slopes[j];
+        hessian[j * size + i] = hessian[i * size + j];
+      }
+      const { scaled } = this.coordinates.axes[i];
+      // A standard deviation enters as its square, which bends the surface near 0, where the information vanishes.
+      const bend = this.coordinates.isDeviation(i) && point[i] !== 0 ? Math.max(gradient[i] / point[i], 0) : 0;
+      hessian[i * size + i] += 1e-6 * hessian[i * size + i] + (scaled ? 0.01 : 1e-8) + bend;
+    }
+    return value;
+  }
+
+  accept(): void {
+    this.objective.accept();
+  }
+
+  /** What a prior adds, along the free parameters on their own scale. */
+  penaltyAt(point: Float64Array): Omit<Penalty, "value"> | undefined {
+    const penalty = this.model.prior && this.objective.penaltyAt(this.coordinates.toVector(point));
+    if (!penalty) return undefined;
+    const slots = this.coordinates.axes.map(({ slot }) => slot);
+    return {
+      gradient: Float64Array.from(slots, (slot) => penalty.gradient[slot]),
+      information: submatrix(penalty.information, penalty.gradient.length, slots),
+    };
+  }
+
+  /** Σ ∇OFVᵢ ∇OFVᵢ′ at the current point. A prior counts as the subjects that it is worth. */
+  scoreProducts(point: Float64Array): Float64Array {
+    const { scores } = this.objective.current;
+    const size = point.length;
+    const slopes = this.coordinates.slopes(point);
+    const products = this.penaltyAt(point)?.information.map((it) => 2 * it) ?? new Float64Array(size * size);
+    for (let i = 0; i < size; i++) {
+      for (let j = 0; j <= i; j++) {
+        let sum = products[i * size + j];
+        for (let at = 0; at < scores.length; at += size) sum += scores[at + i] * scores[at + j];
+        products[i * size + j] = sum * slopes[i] * slopes[j];
+        products[j * size + i] = products[i * size + j];
+      }
+    }
+    return products;
+  }
+
+  /** Half the scores' products estimate the Hessian (Berndt, Hall, Hall & Hausman 1974). */
+  curvature(point: Float64Array): Float64Array {
+    const size = point.length;
+    const hessian = this.scoreProducts(point).map((product) => product / 2);
+    // With few subjects for its size the matrix is nearly singular, and near a variance of 0 the scores vanish.
+    const ridge = Math.min(0.5 * (size / this.dataset.subjects) ** 2, 1) + 1e-6;
+    this.coordinates.axes.forEach(({ scaled }, k) => {
+      hessian[k * size + k] += ridge * hessian[k * size + k] + (scaled ? 0.1 : 1e-8);
+    });
+    return hessian;
+  }
+}

@@ -1,0 +1,85 @@
+// A model compiled for estimation.
+import { InputError } from "../../../schemas/input-error.ts";
+
+import { dependents } from "../../language/derivatives.ts";
+import { reachable } from "../../language/graph.ts";
+import type { Slot } from "../../model/slots.ts";
+import { compileKernel, type Kernel } from "../../prediction/kernel.ts";
+import { compileSetup, type SetupPrograms } from "../../prediction/setup.ts";
+import { split } from "../../prediction/split.ts";
+import type { Trace } from "../../prediction/trace.ts";
+import { etaDistributionOf } from "./eta-distribution.ts";
+
+export interface Compiled {
+  /** Whether the objective takes the exact curvature at the mode, in place of its expected value. */
+  isLaplace: boolean;
+  /** What is taken at η = 0 and not at the mode: nothing, the residual variance, or the whole linearised model. */
+  atZero: "nothing" | "variance" | "model";
+  /** The relative error of a prediction. */
+  noise: number;
+  /** How many further jets each observation has, if residuals are correlated; see `Groups`. */
+  loadings: number;
+  slots: Slot[];
+  /** Which of the model's η have a variance. */
+  activeEtas: number[];
+  /** The η, and the estimated constants of the individual part. */
+  directions: number;
+  /**
+   * Its values are the constants, then each η's shift, each η's mean, the square factor of Ω, and the offset.
+   * Its weights are the same, without the constants that are not estimated.
+   */
+  setup: SetupPrograms;
+  /** Jets of the prediction and its variance: along the η alone for the search of a mode, and along all directions. */
+  inner: Kernel;
+  full: Kernel;
+  /** Whether the inner jets are of first order only, and solved loosely: for an ODE that is many times cheaper. */
+  isRough: boolean;
+}
+
+export function compileForEstimation(trace: Trace): Compiled {
+  const { graph, slots, model } = trace;
+  const free = trace.parameters.filter((_, k) => slots[k].free);
+  const [mean, variance] = trace.contribution();
+  const refuse = (reason: string): never => {
+    throw new InputError("invalid-model", reason, { pointer: "/model" });
+  };
+  if (variance === graph.zero) refuse("Y has no residual error");
+  const isLaplace = model.method.startsWith("laplace") && trace.activeEtas.length > 0;
+  if (trace.flag !== graph.zero && trace.activeEtas.length > 0 && !isLaplace)
+    refuse(
+      'A likelihood in place of a prediction needs the Laplace method: add LAPLACE, or set options.method to "laplace"',
+    );
+  const loadings = trace.usage.hasGroups ? trace.loadings() : [];
+  const parts = split(trace, [mean, variance, ...loadings], free);
+  if (parts.records.some(({ source }) => typeof source === "object" && "epsilon" in source))
+    refuse("A value that holds an ε cannot be carried to a later record");
+  const etaDistribution = etaDistributionOf(trace);
+  const shared = [...parts.shifts, ...etaDistribution.mean, ...etaDistribution.factor.flat(), etaDistribution.offset];
+  const etas = parts.etas.length;
+  const directions = etas + parts.estimated;
+  const full = compileKernel(parts, trace.usage, directions);
+  const isRough = full.kinetics?.kind === "ode" && etas > 0 && trace.flag === graph.zero && loadings.length === 0;
+  // A variance that is free of η makes FOCE the same as FOCE-I, which is cheaper.
+  const etaInputs = trace.ofActiveEtas(trace.random.omega);
+  const moving = [...etaInputs, ...trace.amounts, ...trace.carried.map(({ previous }) => previous)];
+  const interacts = [variance, ...loadings].some((node) => dependents(reachable([node]), moving).has(node));
+  const freezes = interacts && (model.method === "foce" || model.method === "laplace-no-interaction");
+  return {
+    isLaplace,
+    loadings: loadings.length,
+    atZero: etas === 0 ? "nothing" : model.method === "fo" ? "model" : freezes ? "variance" : "nothing",
+    noise: full.kinetics?.kind === "ode" ? full.kinetics.tolerance : 0,
+    slots,
+    activeEtas: trace.activeEtas,
+    directions,
+    setup: compileSetup(
+      trace,
+      [...parts.given, ...shared],
+      [...parts.given.slice(0, parts.estimated), ...shared],
+      free,
+    ),
+    isRough,
+    inner: directions === etas && !isRough ? full : compileKernel(parts, trace.usage, etas, isRough ? 1 : 2),
+    full,
+  };
+}

@@ -1,0 +1,280 @@
+// One subject's likelihood given η: ℓ = ½ Σ [ln R + (y − f)²/R], with its derivatives. Where the model gives a
+// record's likelihood itself, −2 ln of that stands in place of the bracket.
+import type { Dataset } from "../../data/dataset.ts";
+import { jetWidth } from "../../prediction/jets.ts";
+import { MAX_WORK } from "../../prediction/pass-limit.ts";
+import { Predictor } from "../../prediction/predictor.ts";
+import type { Routing } from "../../prediction/routes.ts";
+import { Setup } from "../../prediction/setup.ts";
+import { NO_VARIANCE } from "../../prediction/trace.ts";
+import type { Compiled } from "./compiled.ts";
+import { Groups, type Whitened } from "./groups.ts";
+
+export class Conditional implements Whitened {
+  readonly q: number;
+  readonly setup: Setup;
+  /** The subject's η = mean + factor·z. Its model's constants act on η like `shift`. */
+  readonly mean: Float64Array;
+  readonly factor: Float64Array;
+  readonly shift: Float64Array;
+  offset = 0.5;
+  observations = 0;
+
+  /** The state of the last `measure`. For each observation, the jet of f and then that of R. */
+  readonly eta: Float64Array;
+  readonly jets: Float64Array;
+  isFull = false;
+  directions = 0;
+  width = 0;
+  /** ∂ℓ/∂e, and ∂²ℓ/∂η_a∂e in rows of `compiled.directions` from the diagonal on. */
+  readonly slope: Float64Array;
+  readonly curvature: Float64Array;
+  /** Σ (y − f)²/R, and the number of its terms. */
+  squares = 0.5;
+  gaussian = 0;
+
+  /** The full jets at η = 0, where FO and FOCE take the variance. */
+  readonly atZero: Whitened;
+  /** With groups, DV and the jets are whitened, and `pairs` holds the jets of the covariances. */
+  readonly groups?: Groups;
+  readonly pairs: Float64Array;
+  readonly dv: Float64Array;
+  first = 0;
+  /** While it is set, it writes the full jets in place of the model. */
+  standIn: { predict(): void } | undefined = undefined;
+  private subject = 0;
+  /** A subject that has taken this much has no mode. */
+  private lastWork = 0.5;
+  private saved?: { parts: Float64Array[]; squares: number };
+  private readonly inner: Predictor;
+  private readonly full: Predictor;
+  private readonly fullWidth: number;
+  private readonly innerWidth: number;
+
+  constructor(
+    readonly compiled: Compiled,
+    private readonly dataset: Dataset,
+    routing: Routing,
+    constants: readonly number[],
+  ) {
+    const q = compiled.activeEtas.length;
+    this.q = q;
+    this.dv = compiled.loadings ? dataset.dv.slice() : dataset.dv;
+    this.setup = new Setup(compiled.setup, dataset, constants);
+    const binding = { dataset, routing, wanted: dataset.observed };
+    this.inner = new Predictor(compiled.inner, binding);
+    this.full = new Predictor(compiled.full, binding);
+    this.innerWidth = jetWidth(compiled.isRough ? 0 : q, q);
+    this.fullWidth = jetWidth(q, compiled.directions);
+    let most = 0;
+    for (let subject = 0; subject < dataset.subjects; subject++) most = Math.max(most, dataset.observationsOf(subject));
+    this.jets = new Float64Array(2 * most * this.fullWidth);
+    if (compiled.loadings) this.groups = new Groups(dataset, q, compiled.loadings, most * this.fullWidth);
+    this.pairs = new Float64Array((this.groups?.mostPairs ?? 0) * this.fullWidth);
+    const jets = new Float64Array(compiled.atZero === "nothing" ? 0 : this.jets.length);
+    this.atZero = { jets, pairs: this.pairs.slice(), width: this.fullWidth, directions: compiled.directions };
+    this.mean = new Float64Array(q);
+    this.factor = new Float64Array(q * q);
+    this.shift = new Float64Array(q);
+    this.eta = new Float64Array(q);
+    this.slope = new Float64Array(compiled.directions);
+    this.curvature = new Float64Array(q * compiled.directions);
+  }
+
+  get work(): number {
+    return this.setup.work + this.inner.work + this.full.work;
+  }
+
+  enter(subject: number): void {
+    const { q, setup, compiled } = this;
+    setup.enter(subject);
+    const { values } = setup;
+    const at = compiled.full.givenCount;
+    for (let a = 0; a < q; a++) {
+      this.shift[a] = values[at + a];
+      this.mean[a] = values[at + q + a];
+    }
+    for (let k = 0; k < q * q; k++) this.factor[k] = values[at + 2 * q + k];
+    this.offset = values[values.length - 1];
+    this.subject = subject;
+    this.lastWork = this.work + MAX_WORK.subject;
+    this.first = this.dataset.observationStarts[subject];
+    this.observations = this.dataset.observationsOf(subject);
+    if (compiled.atZero !== "nothing") this.predictInto(this.atZero, this.full, this.eta.fill(0));
+  }
+
+  /** Sets the last measurement aside until `restore`, and returns its curvature. */
+  save(): Float64Array {
+    this.saved = { parts: this.measured().map((part) => part.slice()), squares: this.squares };
+    return this.saved.parts[0];
+  }
+
+  restore(): void {
+    if (!this.saved) return;
+    for (const [k, part] of this.measured().entries()) part.set(this.saved.parts[k]);
+    this.squares = this.saved.squares;
+  }
+
+  private measured(): Float64Array[] {
+    return [
+      this.curvature,
+      this.slope,
+      this.eta,
+      this.jets.subarray(0, 2 * this.observations * this.width),
+      ...(this.groups ? [this.pairs, this.dv.subarray(this.first, this.first + this.observations)] : []),
+    ];
+  }
+
+  /** If not, the observation's first jet is of −2 ln of its likelihood, and it has no second. */
+  isGaussian(observation: number): boolean {
+    return this.jets[(2 * observation + 1) * this.width] !== NO_VARIANCE;
+  }
+
+  /** Returns 2ℓ + z′z, which the mode minimises; ∞ where it is not defined. */
+  measure(z: Float64Array, allDirections: boolean): number {
+    const { q, eta, factor, compiled } = this;
+    if (this.work > this.lastWork) return Infinity;
+    let penalty = 0;
+    for (let a = 0; a < q; a++) {
+      let value = this.mean[a];
+      for (let b = 0; b <= a; b++) value += factor[a * q + b] * z[b];
+      eta[a] = value;
+      penalty += z[a] * z[a];
+    }
+    this.isFull = allDirections || this.standIn !== undefined || compiled.inner === compiled.full;
+    this.directions = this.isFull ? compiled.directions : q;
+    this.width = this.isFull ? this.fullWidth : this.innerWidth;
+    if (this.standIn) this.standIn.predict();
+    else if (compiled.atZero === "model") this.linearise();
+    else this.predictInto(this, allDirections ? this.full : this.inner, eta);
+    if (compiled.atZero !== "nothing") this.freezeVariance();
+    const value = this.accumulate() + penalty;
+    return Number.isFinite(value) ? value : Infinity;
+  }
+
+  /**
+   * Writes Σ [gg′/R + ½ dd′/R²] with g = ∂f/∂η and d = ∂R/∂η: the expected value of ∂²ℓ/∂η∂η′. A larger `size` takes in
+   * the directions that follow the η. A likelihood adds the square of its slope, which has the same expectation.
+   */
+  informationInto(information: Float64Array, size = this.q, onD = 0.5): void {
+    const { jets, width } = this;
+    for (let a = 0; a < size; a++) {
+      for (let b = 0; b <= a; b++) {
+        let sum = 0;
+        for (let j = 0, f = 0; j < this.observations; j++, f += 2 * width) {
+          const v = f + width;
+          const w = jets[v] === NO_VARIANCE ? 0.25 : 1 / jets[v];
+          sum += w * (jets[f + 1 + a] * jets[f + 1 + b] + onD * w * jets[v + 1 + a] * jets[v + 1 + b]);
+        }
+        information[a * size + b] = sum;
+        information[b * size + a] = sum;
+      }
+    }
+    if (onD) this.groups?.addInformation(this, information, size);
+  }
+
+  /** The full jets alone, after a full measurement. */
+  predictAt(eta: Float64Array): void {
+    this.predictInto(this, this.full, eta);
+  }
+
+  residuals(): Float64Array {
+    return Float64Array.from({ length: this.observations }, (_, j) =>
+      this.isGaussian(j) ? this.dv[this.first + j] - this.jets[2 * j * this.width] : 0,
+    );
+  }
+
+  private predictInto(out: Whitened, predictor: Predictor, eta: Float64Array): void {
+    const { groups, subject } = this;
+    predictor.predictInto(groups ? groups.raw : out.jets, subject, this.setup.values, eta);
+    if (!groups) return;
+    if (out !== this || this.compiled.atZero === "nothing") groups.factorise(subject, out.width, this.dv);
+    groups.whiten(this.observations, out);
+  }
+
+  /** FO's model: f(0) + g′η. */
+  private linearise(): void {
+    const { jets, width, directions } = this;
+    const atZero = this.atZero.jets;
+    for (let j = 0; j < this.observations; j++) {
+      const f = 2 * j * width;
+      const zero = 2 * j * this.fullWidth;
+      for (let k = 0; k < width; k++) jets[f + k] = k <= directions ? atZero[zero + k] : 0;
+      for (let a = 0; a < this.q; a++) jets[f] += atZero[zero + 1 + a] * this.eta[a];
+    }
+  }
+
+  private freezeVariance(): void {
+    const { jets, width } = this;
+    for (let j = 0; j < this.observations; j++) {
+      const v = (2 * j + 1) * width;
+      jets[v] = this.atZero.jets[(2 * j + 1) * this.fullWidth];
+      for (let k = 1; k < width; k++) jets[v + k] = 0;
+    }
+    if (this.groups) this.pairs.fill(0);
+  }
+
+  private addLikelihood(f: number): number {
+    const { q, jets, directions, slope, curvature } = this;
+    for (let e = 0; e < directions; e++) slope[e] += 0.5 * jets[f + 1 + e];
+    for (let a = 0, pair = f + 1 + directions; a < q; a++)
+      for (let e = a; e < directions; e++) curvature[a * slope.length + e] += 0.5 * jets[pair++];
+    return jets[f];
+  }
+
+  private accumulate(): number {
+    const { q, jets, width, directions, slope, curvature, dv } = this;
+    const stride = slope.length;
+    const isRough = this.compiled.isRough && !this.isFull;
+    for (let k = 0; k < stride; k++) slope[k] = 0;
+    for (let k = 0; k < curvature.length; k++) curvature[k] = 0;
+    let squares = 0;
+    let gaussian = 0;
+    let logs = 0;
+    let product = 1;
+    for (let j = 0, f = 0; j < this.observations; j++, f += 2 * width) {
+      const v = f + width;
+      if (jets[v] === NO_VARIANCE) {
+        logs += this.addLikelihood(f);
+        continue;
+      }
+      gaussian++;
+      const w = 1 / jets[v];
+      const residual = dv[this.first + j] - jets[f];
+      const square = residual * residual * w;
+      squares += square;
+      // One logarithm of a product is cheaper than one for each observation.
+      product *= jets[v];
+      if (!(product > 1e-100 && product < 1e100)) {
+        logs += Math.log(product);
+        product = 1;
+      }
+      const byF = -residual * w;
+      const byR = 0.5 * w * (1 - square);
+      const byFR = -byF * w;
+      const byRR = w * w * (square - 0.5);
+      for (let e = 0; e < directions; e++) slope[e] += byF * jets[f + 1 + e] + byR * jets[v + 1 + e];
+      for (let a = 0; isRough && a < q; a++) {
+        for (let b = a; b < q; b++)
+          curvature[a * stride + b] +=
+            w * (jets[f + 1 + a] * jets[f + 1 + b] + 0.5 * w * jets[v + 1 + a] * jets[v + 1 + b]);
+      }
+      for (let a = 0, pair = 1 + directions; !isRough && a < q; a++) {
+        const onF = w * jets[f + 1 + a] + byFR * jets[v + 1 + a];
+        const onR = byFR * jets[f + 1 + a] + byRR * jets[v + 1 + a];
+        for (let e = a; e < directions; e++, pair++) {
+          curvature[a * stride + e] +=
+            byF * jets[f + pair] + byR * jets[v + pair] + onF * jets[f + 1 + e] + onR * jets[v + 1 + e];
+        }
+      }
+    }
+    if (this.groups) {
+      this.groups.addDerivatives(this, this.residuals(), slope, curvature);
+      logs += this.groups.logDeterminant;
+    }
+    for (let a = 1; a < q; a++) for (let b = 0; b < a; b++) curvature[a * stride + b] = curvature[b * stride + a];
+    this.squares = squares;
+    this.gaussian = gaussian;
+    return squares + logs + Math.log(product);
+  }
+}

@@ -1,0 +1,134 @@
+// A request's model and data, read together: a control stream says how its data are read, and effects need centres.
+import type { InlineData } from "../../schemas/data.ts";
+import type { Effect } from "../../schemas/effect.ts";
+import { InputError, refuse, within } from "../../schemas/input-error.ts";
+import type { EstimationMethod, JsonModel, ModelInput } from "../../schemas/model.ts";
+import { type Report, throwFault } from "../data/cells.ts";
+import { type Conventions, Dataset } from "../data/dataset.ts";
+import { namedTable } from "../data/named-table.ts";
+import { type Layout, nonmemTable } from "../data/nonmem-table.ts";
+import type { Source } from "../data/source.ts";
+import { MISSING_VALUE } from "../data/table.ts";
+import { targetsOf } from "../language/syntax.ts";
+import { uncensored } from "../model/calls.ts";
+import { pairKey, type ResolvedEffect, resolveEffect, siteOf, withEffects } from "../model/effects.ts";
+import { hasLabels, withLabels } from "../model/labels.ts";
+import { codeOf, type Model, withCode } from "../model/model.ts";
+import { type Reference, referencesOf, unknownNames } from "../model/references.ts";
+import { selectorsOf } from "../model/selectors.ts";
+import { lowerJson } from "./json/lower.ts";
+import { checkRecords, jsonConventions, occasionsOf } from "./json/records.ts";
+import type { Settings } from "./nonmem/estimation.ts";
+import { importControlStream, STREAM } from "./nonmem/import.ts";
+
+export interface ReadModel {
+  model: Model;
+  /** The JSON model's own effects, still to be added. */
+  effects: Effect[];
+  json?: JsonModel;
+  layout?: Layout;
+  /** The columns that a JSON model's code reads, with their places in the request. */
+  references: Reference[];
+  settings: Settings;
+  warnings: string[];
+}
+
+export interface Analysis {
+  model: Model;
+  /** The effects that are part of `model`. */
+  effects: ResolvedEffect[];
+  dataset: Dataset;
+  /** What a file had besides its records. */
+  source?: Omit<Source, "table" | "warnings">;
+  settings: Settings;
+  warnings: string[];
+}
+
+/** A JSON model that does not list its occasions takes them from `dataset`. */
+export function readModel(input: ModelInput, dataset?: Dataset): ReadModel {
+  if ("nonmem" in input)
+    return { ...within(STREAM, () => importControlStream(input.nonmem)), effects: [], references: [] };
+  const { model, pieces, amounts } = within("/model", () => lowerJson(input, occasionsOf(input, dataset)));
+  const settings: Settings = { method: model.method, estimate: true, covariance: "sandwich", modeStarts: 0 };
+  return {
+    model,
+    json: input,
+    effects: input.effects,
+    references: referencesOf(pieces, model, amounts),
+    settings,
+    warnings: [],
+  };
+}
+
+/** Resolves a list of effects that are to stand in one model. */
+export function resolveAll(
+  effects: readonly Effect[],
+  model: Model,
+  dataset: Dataset,
+  pointer: string,
+  resolve = resolveEffect,
+): ResolvedEffect[] {
+  return effects.map((effect, k) => {
+    if (effects.findIndex((other) => pairKey(other) === pairKey(effect)) < k) {
+      refuse(`${pointer}/${k}`, `${effect.covariate} acts on ${effect.parameter} twice`);
+    }
+    within(`${pointer}/${k}/parameter`, () => siteOf(model, effect.parameter));
+    return within(`${pointer}/${k}`, () => resolve(effect, dataset));
+  });
+}
+
+export function joinData(
+  { model: read, effects: listed, json, references, settings, warnings: own }: ReadModel,
+  dataset: Dataset,
+): Analysis {
+  const warnings = [...own, ...dataset.warnings];
+  for (const error of unknownNames(references, dataset.table)) throw error;
+  if (json) checkRecords(json, dataset);
+  const measured = dataset.table.has("DV") ? read : uncensored(read);
+  const model = hasLabels(codeOf(read))
+    ? withCode(measured, (code, part) => within(read.origin[part], () => withLabels(code, dataset, warnings)))
+    : measured;
+  const effects = resolveAll(listed, model, dataset, "/model/effects");
+  return { model: withEffects(model, effects), effects, dataset, settings, warnings };
+}
+
+export function conventionsOf({ model, json }: ReadModel, missingValue = MISSING_VALUE): Conventions {
+  if (json) return { ...jsonConventions(json), missingValue };
+  const optionalDv = targetsOf(model.error).has("F_FLAG");
+  return {
+    nonmem: true,
+    dosing: model.kinetics !== undefined,
+    optionalDv,
+    selectors: selectorsOf(model.error),
+    missingValue,
+  };
+}
+
+export function readData(
+  data: InlineData,
+  conventions: Conventions,
+  layout?: Layout,
+  report: Report = throwFault,
+): Omit<Source, "table"> & { dataset: Dataset } {
+  return within("/data", () => {
+    const { table, ...rest } = layout ? nonmemTable(data, layout, report) : namedTable(data, report);
+    return { ...rest, dataset: new Dataset(table, conventions) };
+  });
+}
+
+export function readAnalysis(input: ModelInput, data: InlineData, missingValue = MISSING_VALUE): Analysis {
+  const stream = "nonmem" in input ? readModel(input) : undefined;
+  const conventions = stream
+    ? conventionsOf(stream, missingValue)
+    : { ...jsonConventions(input as JsonModel), missingValue };
+  const { dataset, warnings, ...source } = readData(data, conventions, stream?.layout);
+  const read = stream ?? readModel(input, dataset);
+  return { ...joinData({ ...read, warnings: [...read.warnings, ...warnings] }, dataset), source };
+}
+
+/** The method of a fit. One that we lack is never replaced unless the request says by which. */
+export function methodOf({ method, foreign }: Settings, asked?: EstimationMethod): EstimationMethod {
+  if (asked || !foreign) return asked ?? method;
+  const reason = `${foreign.name} is not supported. To refit the model by ${method === "focei" ? "FOCE with interaction" : "Laplace's method"}, set options.method to "${method}"`;
+  throw new InputError("unsupported", reason, { pointer: STREAM, line: foreign.line });
+}

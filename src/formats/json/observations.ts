@@ -1,0 +1,149 @@
+// The code that sets Y for each endpoint, and Σ.
+import type { Level } from "../../../schemas/effect.ts";
+import type { JsonModel, Likelihood, Observation } from "../../../schemas/model.ts";
+import { assign, name, type Statement, targetsOf, when } from "../../language/syntax.ts";
+import { isLevel } from "../../model/labels.ts";
+import { fail, generated, type Sources } from "./source.ts";
+import type { Structure } from "./structure.ts";
+import { type Variance, type Variances, variancesOf } from "./variances.ts";
+
+export interface Endpoint extends Observation {
+  /** Both are undefined if the model has only this one. */
+  name?: string;
+  value?: Level;
+  /** What the pointers of its fields begin with. */
+  prefix: string;
+}
+
+const TERMS = ["proportional", "additive"] as const;
+const LIKELIHOODS: Record<Exclude<Likelihood, "time-to-event">, string[]> = {
+  binary: ["F_FLAG = 1", "Y = DV * IPRED + (1 - DV) * (1 - IPRED)"],
+  poisson: ["F_FLAG = 2", "Y = 2 * (IPRED + GAMLN(DV + 1))", "IF (DV > 0) Y = Y - 2 * DV * LOG(IPRED)"],
+  custom: ["F_FLAG = 1"],
+  "custom-2ll": ["F_FLAG = 2"],
+};
+
+export function endpointsOf(json: JsonModel): Endpoint[] {
+  const { prediction, error, belowLimit, likelihood, endpoints } = json;
+  const own = { prediction, error, belowLimit, likelihood };
+  if (endpoints.length === 0) return [{ ...own, prefix: "" }];
+  for (const [field, value] of Object.entries(own))
+    if (value !== undefined) fail(field, `Give each endpoint its own ${field}`);
+  return endpoints.map((endpoint, k) => {
+    for (const field of ["name", "value"] as const) {
+      const spelling = (other: typeof endpoint) => String(other[field]).toUpperCase();
+      if (endpoints.findIndex((other) => spelling(other) === spelling(endpoint)) < k)
+        fail(`endpoints/${k}/${field}`, `An earlier endpoint has this ${field}`);
+    }
+    return { ...endpoint, prefix: `endpoints/${k}/` };
+  });
+}
+
+export const needsLaplace = ({ belowLimit, likelihood }: Observation): boolean => Boolean(belowLimit ?? likelihood);
+
+const termName = (endpoint: string | undefined, kind: string) => (endpoint ? `${endpoint} ${kind}` : kind);
+
+export class Observations {
+  readonly code: Statement[];
+  readonly sigma: Variances;
+  private readonly epsilons: Variance[] = [];
+  /** Runs for every record, before its endpoint's code. */
+  private readonly opening: Statement[] = [];
+
+  constructor(
+    private readonly json: JsonModel,
+    private readonly structure: Structure,
+    private readonly sources: Sources,
+  ) {
+    const endpoints = endpointsOf(json);
+    const [first, ...others] = endpoints.map((endpoint) => this.codeOf(endpoint));
+    // Records that are no observation go with the first endpoint.
+    const chosen = others.reduceRight(
+      (rest, own, k) => [when(isLevel(json.endpointColumn, json.endpoints[k + 1].value), own, rest)],
+      first,
+    );
+    this.code = [...(endpoints.some(needsLaplace) ? generated("F_FLAG = 0") : []), ...this.opening, ...chosen];
+    const groups = json.errorBlocks.flatMap(({ endpoints: names, correlation }, b) => {
+      const shared = TERMS.map((kind) => names.map((own) => termName(own, kind))).filter((terms) =>
+        terms.every((term) => this.epsilons.some((epsilon) => epsilon.name === term)),
+      );
+      if (shared.length === 0) fail(`errorBlocks/${b}/endpoints`, "Name endpoints that share a kind of error");
+      return shared.map((terms) => ({ names: terms, correlation, pointer: `errorBlocks/${b}` }));
+    });
+    this.sigma = variancesOf(this.epsilons, groups);
+  }
+
+  private codeOf(endpoint: Endpoint): Statement[] {
+    const { likelihood, error, belowLimit, prefix } = endpoint;
+    const prediction = this.predictionOf(endpoint);
+    if (!likelihood) return [...prediction, ...this.residual(endpoint)];
+    if (error || belowLimit) fail(`${prefix}likelihood`, "A likelihood takes the place of error and belowLimit");
+    return [
+      ...prediction,
+      ...(likelihood === "time-to-event" ? this.survival(endpoint, prediction) : generated(...LIKELIHOODS[likelihood])),
+    ];
+  }
+
+  private predictionOf({ prediction, likelihood, prefix, name: own }: Endpoint): Statement[] {
+    const { json, sources } = this;
+    const pointer = `${prefix}prediction`;
+    const target = likelihood?.startsWith("custom") ? "Y" : "IPRED";
+    const usual = json.response && !own ? "RESPONSE" : json.compartments ? "F" : undefined;
+    if (prediction === undefined && usual && !likelihood) return [assign(target, name(usual))];
+    if (prediction?.trim() && !prediction.includes("=")) return [assign(target, sources.formula(pointer, prediction))];
+    const code = sources.code(pointer, prediction);
+    if (!targetsOf(code).has(target)) fail(pointer, `The prediction must set ${target}`);
+    return [...(usual && !likelihood ? [assign(target, name(usual))] : []), ...code];
+  }
+
+  private residual({ error, belowLimit, prefix, name: own }: Endpoint): Statement[] {
+    const terms = TERMS.flatMap((kind) => {
+      const term = error?.[kind];
+      if (!term) return [];
+      const { sd = Number.NaN, fixed, prior } = term;
+      const index = this.epsilons.push({
+        name: termName(own, kind),
+        variance: sd ** 2,
+        fixed,
+        prior: prior && { variance: prior.sd ** 2, df: prior.df },
+        pointer: `${prefix}error/${kind}`,
+      });
+      const [slope, square] = kind === "proportional" ? ["IPRED * ", "IPRED**2 * "] : ["", ""];
+      return [{ noise: `${slope}EPS(${index})`, variance: `${square}SIGMA(${index},${index})` }];
+    });
+    if (!error || terms.length === 0)
+      fail(`${prefix}error`, "Give an additive error, a proportional one, or both; or a likelihood");
+    if (error.logTransformed && error.proportional)
+      fail(`${prefix}error`, "Log-transformed observations take an additive error only");
+    const scaled = (text: string | number) => (error.logTransformed ? `LOG(${text})` : text);
+    const normal = `Y = ${scaled("IPRED")} + ${terms.map(({ noise }) => noise).join(" + ")}`;
+    if (!belowLimit) return generated(normal);
+    const { limit, flag } = belowLimit;
+    for (const [field, column] of Object.entries(belowLimit))
+      if (typeof column === "string") this.sources.formula(`${prefix}belowLimit/${field}`, column);
+    // Beal's M3 (2001). A simulation draws the value itself.
+    return generated(
+      normal,
+      `IF (ICALL /= 4 && MDV == 0 && ${flag ? `${flag} /= 0` : `DV < ${scaled(limit)}`}) THEN`,
+      "F_FLAG = 1",
+      `Y = PHI((${scaled(limit)} - ${scaled("IPRED")}) / SQRT(${terms.map(({ variance }) => variance).join(" + ")}))`,
+      "ENDIF",
+    );
+  }
+
+  /** Each record counts the survival since the one before, so that events may repeat. */
+  private survival({ name: own }: Endpoint, hazard: Statement[]): Statement[] {
+    const total = own ? `HAZARD_${own}` : "HAZARD_SUM";
+    const seen = `${total}_SEEN`;
+    this.structure.addIntegral(total, hazard, "IPRED");
+    this.opening.push(
+      ...generated("IF (NEWIND /= 2 || EVID >= 3) THEN", `${seen} = 0`, "ELSE", `${seen} = ${seen}`, "ENDIF"),
+    );
+    return generated(
+      "F_FLAG = 2",
+      `Y = 2 * (${total} - ${seen})`,
+      "IF (DV == 1) Y = Y - 2 * LOG(IPRED)",
+      `IF (EVID == 0 && MDV == 0) ${seen} = ${total}`,
+    );
+  }
+}

@@ -1,0 +1,171 @@
+// Any model, with its data, as a control stream that NONMEM can run and that imports to the same objective.
+import type { ExportResult } from "../../../../schemas/export.ts";
+import { InputError, refuse } from "../../../../schemas/input-error.ts";
+import type { EstimationMethod } from "../../../../schemas/model.ts";
+import type { Dataset } from "../../../data/dataset.ts";
+import { MISSING_VALUE } from "../../../data/table.ts";
+import {
+  assign,
+  assignmentsOf,
+  binary,
+  choice,
+  type Expression,
+  element,
+  inputsOf,
+  name,
+  namesIn,
+  number,
+  rewritten,
+  type Statement,
+  targetsOf,
+} from "../../../language/syntax.ts";
+import { codeOf, lackingInitial, type Model } from "../../../model/model.ts";
+import type { Analysis } from "../../analysis.ts";
+import type { Settings } from "../estimation.ts";
+import { DataFile } from "./data-file.ts";
+import { type Code, kineticRecords } from "./kinetic-records.ts";
+import { comment, ParameterRecords } from "./parameter-records.ts";
+import { type Namer, plainCode, randomVariables } from "./plain-code.ts";
+import { codeLines, type Dialect } from "./print.ts";
+import { equationsText } from "./text.ts";
+
+const FORTRAN: Dialect = {
+  operators: {
+    "==": ".EQ.",
+    "/=": ".NE.",
+    "<": ".LT.",
+    "<=": ".LE.",
+    ">": ".GT.",
+    ">=": ".GE.",
+    and: " .AND. ",
+    or: " .OR. ",
+    "**": "**",
+  },
+};
+const METHODS: Record<EstimationMethod, string> = {
+  fo: "METHOD=0",
+  foce: "METHOD=1",
+  focei: "METHOD=1 INTERACTION",
+  laplace: "METHOD=1 LAPLACE INTERACTION",
+  "laplace-no-interaction": "METHOD=1 LAPLACE",
+};
+const CALL_FLAGS = { record: [], time: ["CALLFL=0"], first: ["CALLFL=1"], observation: ["CALLFL=0"] };
+const COVARIANCES = { none: [], sandwich: ["$COVARIANCE"], r: ["$COVARIANCE MATRIX=R"], s: ["$COVARIANCE MATRIX=S"] };
+/** NM-TRAN reads 160 characters of a line. */
+const LINE = /\S.{0,130}(?= |$)|\S+/g;
+
+function namerOf(model: Model, { table }: Dataset): Namer {
+  const code = codeOf(model);
+  const taken = new Set([...table.names, ...namesIn(code), ...targetsOf(code)]);
+  const counts = new Map<string, number>();
+  return (stem) => {
+    let count = counts.get(stem) ?? 0;
+    while (taken.has(`${stem}${++count}`));
+    counts.set(stem, count);
+    taken.add(`${stem}${count}`);
+    return `${stem}${count}`;
+  };
+}
+
+/** With numbers for constants, the file's columns for the data's, and −99 for a missing value. */
+function concrete(model: Model, dataset: Dataset, file: DataFile, parameters: ParameterRecords): Code {
+  const code = codeOf(model);
+  const inputs = inputsOf(code);
+  const assigned = targetsOf(code);
+  const isColumn = (own: string) => dataset.table.has(own) || own === "EVID" || own === "MDV";
+  const change = (term: Expression): Expression => {
+    if (term.kind === "constant") return number(model.constants[term.index]);
+    if (term.kind === "number") return number(term.value);
+    if (term.kind === "covariate") return name(file.nameOf({ name: term.name, covariate: true, at: "record" }));
+    if (term.kind === "name" && inputs.has(term.name) && isColumn(term.name)) {
+      const own = file.nameOf({ name: term.name, covariate: false, at: "record" });
+      return assigned.has(term.name) ? term : name(own);
+    }
+    if (term.kind === "call" && term.name === "MISSING") {
+      const [tested] = term.args;
+      if (tested.kind === "name" && file.columns.has(tested.name)) {
+        return file.hasMissing(tested.name)
+          ? binary(tested, "==", number(tested.name === "DV" ? 0 : MISSING_VALUE))
+          : number(0);
+      }
+      throw new InputError("unsupported", "An export needs a column as the argument of MISSING", {
+        pointer: "/model",
+        line: term.line,
+      });
+    }
+    if (term.kind !== "choice") return parameters.renumbered(term);
+    const { condition, yes, no } = term;
+    if (condition.kind === "number") return condition.value ? yes : no;
+    // An effect is not even computed where its covariate is missing.
+    const isMissing =
+      condition.kind === "binary" &&
+      condition.right.kind === "number" &&
+      condition.right.value === MISSING_VALUE &&
+      condition.operator === "==";
+    return isMissing ? choice({ ...condition, operator: "/=" }, no, yes) : term;
+  };
+  const des = model.kinetics?.kind === "differential" ? model.kinetics.equations : [];
+  return { pk: rewritten(model.pk, change), des: rewritten(des, change), error: rewritten(model.error, change) };
+}
+
+/** Without $SIGMA, only LIKELIHOOD or -2LL tells NM-TRAN that the data are a population's. */
+function estimationRecord(model: Model, { estimate, modeStarts }: Settings): string {
+  const flags = assignmentsOf(model.error).flatMap(({ target, value }) =>
+    target === "F_FLAG" && value.kind === "number" ? [value.value] : [],
+  );
+  const kind = model.sigma.names.length ? undefined : ["", "LIKELIHOOD", "-2LL"][flags.findLast(Boolean) ?? 0];
+  const method = kind ? `${METHODS[model.method].replace(" INTERACTION", "")} ${kind}` : METHODS[model.method];
+  return `$ESTIMATION ${method} MAXEVAL=${estimate ? 9999 : 0}${modeStarts ? ` MCETA=${modeStarts}` : ""} PRINT=5 NOABORT`;
+}
+
+function wrapped(line: string, continuation: string): string {
+  const [, indent, text, remark] = /^( *)([^;]*)(.*)$/.exec(line) ?? [];
+  return text.length > 140
+    ? `${indent}${text.trimEnd().match(LINE)?.join(`${continuation}\n${indent}    `)} ${remark}`.trimEnd()
+    : line;
+}
+
+/** `analysis.model` holds the effects, the method, and the estimates as its initial values. */
+export function exportAnalysis({ model, dataset, settings, warnings }: Analysis): ExportResult {
+  if (model.covariateModel)
+    throw new InputError("unsupported", "A frem model cannot be exported", { pointer: "/model" });
+  const lacking = lackingInitial(model);
+  if (lacking.length) refuse("/model", `An export needs values for ${lacking.join(", ")}`);
+  const fresh = namerOf(model, dataset);
+  const file = new DataFile(dataset, model.kinetics, fresh);
+  const parameters = new ParameterRecords(model);
+  const own = concrete(model, dataset, file, parameters);
+  // NM-TRAN takes data without any η for those of a single subject.
+  const isPooled = model.omega.names.length === 0;
+  if (isPooled) own.pk.push(assign(fresh("NO_ETA"), element("ETA", 0)));
+  const { records, code } = model.kinetics ? kineticRecords(model.kinetics, own, fresh) : { records: [], code: own };
+  const random = randomVariables([...code.pk, ...code.des, ...code.error]);
+  const block = (opening: string[], statements: Statement[]) => [
+    ...opening,
+    ...codeLines(plainCode(statements, random, fresh), FORTRAN).map((line) => wrapped(line, " &")),
+  ];
+  const blocks = model.kinetics
+    ? [
+        block(["$PK", ...CALL_FLAGS[model.pkReads]], code.pk),
+        code.des.length ? block(["$DES"], code.des) : [],
+        block(["$ERROR", ...CALL_FLAGS[model.errorRuns]], code.error),
+      ]
+    : [block(["$PRED"], [...code.pk, ...code.error])];
+  const sections = [
+    [
+      "$PROBLEM Exported from Covarium",
+      ...file.notes.map(comment),
+      wrapped(`$INPUT ${[...file.columns.keys()].join(" ")}`, ""),
+      "$DATA data.csv IGNORE=@",
+      ...records,
+    ],
+    ...blocks,
+    [...parameters.lines().map((line) => wrapped(line, "")), ...(isPooled ? ["$OMEGA 0 FIX"] : [])],
+    [estimationRecord(model, settings), ...COVARIANCES[settings.covariance]],
+  ];
+  const nonmem = `${sections
+    .filter(({ length }) => length)
+    .map((lines) => lines.join("\n"))
+    .join("\n\n")}\n`;
+  return { nonmem, data: file.text(), equations: equationsText(model), warnings };
+}

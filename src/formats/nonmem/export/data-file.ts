@@ -1,0 +1,89 @@
+// The data as NONMEM must see them: every value written out, since it neither carries one forward nor reads text.
+import { type Dataset, type View, viewKey } from "../../../data/dataset.ts";
+import { isDose } from "../../../data/events.ts";
+import { cached, MISSING_VALUE } from "../../../data/table.ts";
+import type { Kinetics } from "../../../model/model.ts";
+import type { Namer } from "./plain-code.ts";
+import { numberText } from "./print.ts";
+
+/** NM-TRAN acts on columns with these names. */
+const ITEMS = /^(AMT|RATE|II|ADDL|SS|P?CMT|CALL|CONT|DATE|DAT[123]|L1|DROP|SKIP|XVID\d)$/;
+
+const areSame = (a: Float64Array, b: Float64Array) => a.every((value, k) => Object.is(value + 0, b[k] + 0));
+
+function idsOf(dataset: Dataset): { ids: Float64Array; isRenumbered: boolean } {
+  const own = Array.from({ length: dataset.subjects }, (_, subject) => Number(dataset.id(subject)));
+  const isRenumbered = own.some((id) => !Number.isInteger(id) || Math.abs(id) >= 1e14);
+  const ids = new Float64Array(dataset.table.size);
+  own.forEach((id, subject) => {
+    ids.fill(isRenumbered ? subject + 1 : id, dataset.starts[subject], dataset.starts[subject + 1]);
+  });
+  return { ids, isRenumbered };
+}
+
+export class DataFile {
+  readonly columns = new Map<string, Float64Array>();
+  /** What a reviewer must know of the columns. */
+  readonly notes: string[] = [];
+  private readonly names = new Map<string, string>();
+
+  constructor(
+    private readonly dataset: Dataset,
+    kinetics: Kinetics | undefined,
+    private readonly fresh: Namer,
+  ) {
+    const { columns } = this;
+    const { events, table, observed } = dataset;
+    const plain = (name: string) => dataset.values({ name, covariate: false, at: "record" });
+    const { ids, isRenumbered } = idsOf(dataset);
+    columns.set("ID", ids);
+    if (isRenumbered) this.notes.push("ID numbers the subjects from 1, in the order of the original data.");
+    if (events) {
+      const ofDoses = (values: Float64Array) => values.map((value, k) => (isDose(events.evid[k]) ? value : 0));
+      const { amount: AMT, rate: RATE, interval: II, additional: ADDL, steadyState: SS, compartment } = events;
+      columns.set("TIME", events.time).set("EVID", new Float64Array(events.evid));
+      for (const [name, values] of Object.entries({ AMT, RATE, II, ADDL, SS, CMT: compartment })) {
+        const own = name === "CMT" && kinetics?.observesCmt ? values : ofDoses(values);
+        if (name === "AMT" || own.some(Boolean)) columns.set(name, own);
+      }
+    }
+    columns.set("DV", table.has("DV") ? plain("DV") : new Float64Array(table.size).fill(Number.NaN));
+    columns.set(
+      "MDV",
+      Float64Array.from(observed, (is) => 1 - is),
+    );
+    if (table.has("L2")) columns.set("L2", plain("L2"));
+  }
+
+  /** The name under which the file holds these values: their own, unless that stands for others. */
+  nameOf(view: View): string {
+    return cached(this.names, viewKey(view), () => {
+      const values = this.dataset.values(view);
+      const held = this.columns.get(view.name);
+      const isFree = held ? areSame(held, values) : !ITEMS.test(view.name);
+      const name = isFree ? view.name : this.fresh(`${view.name}_`);
+      const labels = view.covariate ? this.dataset.labels(view.name) : undefined;
+      if (labels) this.notes.push(`${name}: ${labels.map((label, code) => `${code} = ${label}`).join(", ")}`);
+      if (!isFree) this.notes.push(`${name} is ${view.name} as the model reads it.`);
+      this.columns.set(name, values);
+      return name;
+    });
+  }
+
+  hasMissing(name: string): boolean {
+    return this.columns.get(name)?.includes(Number.NaN) ?? false;
+  }
+
+  text(): string {
+    const columns = [...this.columns].map(([name, values]) => ({
+      values,
+      missing: name === "DV" ? "." : String(MISSING_VALUE),
+    }));
+    const lines = Array.from({ length: this.dataset.table.size }, (_, record) =>
+      columns
+        .map(({ values, missing }) => (Number.isNaN(values[record]) ? missing : numberText(values[record])))
+        .join(),
+    );
+    return `${[...this.columns.keys()]}\n${lines.join("\n")}\n`;
+  }
+}

@@ -1,0 +1,168 @@
+import { InputError } from "../../../schemas/input-error.ts";
+import type { Layout } from "../../data/nonmem-table.ts";
+import { assign, number, targetsOf } from "../../language/syntax.ts";
+import { assemble, type Model, type RandomEffects } from "../../model/model.ts";
+import { range } from "../../numerics/statistics.ts";
+import { type Abbreviations, readAbbreviations } from "./abbreviations.ts";
+import { firstTargets, fittedCode, readCode } from "./code.ts";
+import { readCompartments } from "./compartments.ts";
+import { covarianceOf, readEstimation, type Settings, stepOptions } from "./estimation.ts";
+import { readLayout } from "./layout.ts";
+import { withOutput } from "./output.ts";
+import { type Parameters, readParameters } from "./parameters.ts";
+import { checkKnown, invalid, Problem, unsupported } from "./records.ts";
+import { readKinetics } from "./subroutines.ts";
+import { readThetas } from "./thetas.ts";
+import { readVariances, sizeOf, type ValuedBlock } from "./variances.ts";
+
+export interface Imported {
+  model: Model;
+  layout: Layout;
+  settings: Settings;
+  warnings: string[];
+}
+
+export const STREAM = "/model/nonmem";
+
+const PK_READS: Record<number, Model["pkReads"] | undefined> = { 0: "time", 1: "first" };
+
+/** Each wanted name once; a name that is lacking or taken gives way to NONMEM's own. */
+function distinct(wanted: (string | undefined)[], array: string): string[] {
+  return wanted.map((name, k) => (name && wanted.indexOf(name) === k ? name : `${array}${k + 1}`));
+}
+
+function effectsOf(blocks: readonly ValuedBlock[], names: string[]): RandomEffects {
+  return { names, blocks: blocks.map(({ values: _values, labels: _labels, line: _line, ...block }) => block) };
+}
+
+const labelsOf = (blocks: readonly ValuedBlock[]) =>
+  blocks.flatMap(({ members, labels }) => members.map((_, k) => labels[k]));
+
+function abbreviationsOf(problem: Problem, { thetas, omega, sigma }: Parameters, layout: Layout): Abbreviations {
+  const model = problem.all("MODEL");
+  const compartments = model.length ? readCompartments(model).compartments.map(({ name }) => name) : [];
+  return readAbbreviations(problem.all("ABBREVIATED"), layout.names.flat(), {
+    THETA: thetas.map(({ label }) => label),
+    ETA: labelsOf(omega),
+    ...Object.fromEntries(["EPS", "ERR"].map((array) => [array, labelsOf(sigma)])),
+    ...Object.fromEntries(["A", "A_0", "DADT"].map((array) => [array, compartments])),
+  });
+}
+
+function thetaNames({ thetas }: Parameters, { replacements }: Abbreviations): string[] {
+  const labels = new Map([...replacements].map(([from, to]) => [to, /^THETA\((\w+)\)$/.exec(from)?.[1]]));
+  return distinct(
+    thetas.map(({ comment }, k) => labels.get(`THETA(${k + 1})`) ?? comment),
+    "THETA",
+  );
+}
+
+function warningsOf(problem: Problem, skipsSimulation: boolean): string[] {
+  const first = (name: string, text: string) =>
+    problem
+      .all(name)
+      .slice(0, 1)
+      .map(({ line }) => `$${name} in line ${line} ${text}.`);
+  return [
+    ...first("SIMULATION", "is not run: the data are used as given"),
+    ...["ETAS", "PHIS"].flatMap((name) =>
+      first(name, "is not read: each subject's η is searched for from our own starts"),
+    ),
+    ...(skipsSimulation
+      ? ["Code that a fit does not reach, such as that for ICALL=4, is skipped, also in simulations."]
+      : []),
+    ...(problem.next ? [`Only the first problem is read; the one in line ${problem.next} is not.`] : []),
+  ];
+}
+
+export function importControlStream(stream: string): Imported {
+  const problem = new Problem(stream);
+  problem.records.forEach(checkKnown);
+  const isPred = problem.all("PRED").length > 0;
+  const misplaced = problem.records.find(({ name }) => ["PK", "DES", "ERROR"].includes(name));
+  if (isPred && misplaced) invalid(`A model with $PRED has no $${misplaced.name}`, misplaced.line);
+  if (!isPred && !problem.all("PK").length) invalid("The control stream has neither $PK nor $PRED");
+  const last = problem.one(isPred ? "PRED" : "ERROR");
+  const layout = readLayout(problem);
+  const columns = layout.names.flat();
+  const parameters = readParameters(problem);
+  const abbreviations = abbreviationsOf(problem, parameters, layout);
+  const [pkCode, desCode, errorCode] = ["PK", "DES", last.name].map((name) =>
+    readCode(problem.all(name), abbreviations),
+  );
+  const { pk, des, error, skipsSimulation } = fittedCode(
+    { pk: pkCode, des: desCode, error: errorCode },
+    columns,
+    abbreviations,
+  );
+  const assigned = targetsOf(error);
+  if (!assigned.has("Y")) invalid("The code never sets Y", last.line);
+  const kinetic = isPred ? { pk } : withOutput(readKinetics(problem, pk, des), pk, error, columns);
+  const { settings, flag, usesPrior, warnings } = readEstimation(problem, assigned.has("F_FLAG"));
+  if (settings.estimate && parameters.sigma.length === 0 && !flag && !assigned.has("F_FLAG")) {
+    unsupported(
+      "A single-subject analysis, without $SIGMA,",
+      last.line,
+      "write the residual error with EPS and $SIGMA",
+    );
+  }
+
+  const etaTargets = firstTargets([...pk, ...des, ...error], "ETA");
+  const omega = effectsOf(
+    parameters.omega,
+    distinct(
+      range(sizeOf(parameters.omega)).map((k) => etaTargets.get(k)),
+      "ETA",
+    ),
+  );
+  const sigma = effectsOf(parameters.sigma, distinct(labelsOf(parameters.sigma), "EPS"));
+  const names = thetaNames(parameters, abbreviations);
+  const model: Model = {
+    theta: parameters.thetas.map(({ theta }, k) => ({ name: names[k], ...theta })),
+    omega,
+    sigma,
+    initial: {
+      theta: parameters.thetas.map(({ initial }) => initial),
+      omega: assemble(omega, (block) => parameters.omega[block].values),
+      sigma: assemble(sigma, (block) => parameters.sigma[block].values),
+    },
+    constants: [],
+    ...kinetic,
+    pkReads: PK_READS[pkCode.callFlag] ?? "record",
+    error: flag ? [assign("F_FLAG", number(flag)), ...error] : error,
+    errorRuns: errorCode.callFlag === 0 ? "observation" : "record",
+    method: settings.method,
+    ...(usesPrior && parameters.prior && { prior: parameters.prior }),
+    origin: { pk: STREAM, des: STREAM, error: STREAM },
+  };
+  return { model, layout, settings, warnings: [...warningsOf(problem, skipsSimulation), ...warnings] };
+}
+
+/** For a stream that cannot be imported: what is wrong with each record by itself, and how its data are read. */
+export function surveyControlStream(stream: string): { errors: InputError[]; layout?: Layout; dosing: boolean } {
+  const problem = new Problem(stream);
+  const errors: InputError[] = [];
+  const attempt = <T>(action: () => T): T | undefined => {
+    try {
+      return action();
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      errors.push(error);
+      return undefined;
+    }
+  };
+  for (const record of problem.records) attempt(() => checkKnown(record));
+  for (const record of problem.all("THETA")) attempt(() => readThetas(record));
+  for (const name of ["OMEGA", "SIGMA"]) attempt(() => readVariances(problem.all(name), 3));
+  for (const record of problem.all("ESTIMATION")) attempt(() => stepOptions(record));
+  attempt(() => covarianceOf(problem.all("COVARIANCE").at(-1)));
+  const layout = attempt(() => readLayout(problem));
+  const abbreviations =
+    layout &&
+    attempt(() =>
+      abbreviationsOf(problem, attempt(() => readParameters(problem)) ?? { thetas: [], omega: [], sigma: [] }, layout),
+    );
+  if (abbreviations)
+    for (const name of ["PK", "DES", "ERROR", "PRED"]) attempt(() => readCode(problem.all(name), abbreviations));
+  return { errors, layout, dosing: problem.all("PRED").length === 0 };
+}

@@ -1,0 +1,60 @@
+// Who may call, from where, and how much.
+import type { Context, MiddlewareHandler } from "hono";
+import { cors } from "hono/cors";
+import { problem } from "../../../schemas/problem.ts";
+import { listOf, ownerOf } from "./keys.ts";
+import { type Api, Refusal } from "./router.ts";
+
+const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
+
+const isAllowed = (origin: string, { env }: Context<Api>) => listOf(env.origins).includes(origin);
+
+const allowList = cors({
+  origin: (origin, c) => (isAllowed(origin, c) ? origin : null),
+  allowMethods: ["GET", "POST", "DELETE"],
+  allowHeaders: ["authorization", "content-type", "idempotency-key", "prefer", "x-request-id"],
+  exposeHeaders: ["content-disposition", "location", "retry-after", "x-request-id"],
+  maxAge: 3600,
+});
+
+/** A local service needs no key, so web pages must not reach it, by its own name or by theirs. */
+export const origins: MiddlewareHandler<Api> = (c, next) => {
+  const { env, req } = c;
+  const origin = req.header("origin");
+  if (env.isLocal && !env.keys) {
+    const host = req.header("host") ?? "";
+    if (!LOOPBACK.test(host))
+      throw new Refusal(problem("forbidden", "Without a key, the service answers only as 127.0.0.1 or localhost"));
+    if (origin !== undefined && origin !== `http://${host}` && !isAllowed(origin, c))
+      throw new Refusal(problem("forbidden", "This origin is not in COVARIUM_ALLOWED_ORIGINS"));
+  }
+  return env.origins ? allowList(c, next) : next();
+};
+
+/** An owner that has used up its work can still read, cancel and delete. */
+const needsWork = ({ req }: Context<Api>) => req.method === "POST" && !req.path.endsWith("/cancel");
+
+/** A deployment is closed until it has a key. */
+export const access: MiddlewareHandler<Api> = async (c, next) => {
+  const { env } = c;
+  if (env.keys) {
+    const owner = await ownerOf(env.keys, c.req.header("authorization"));
+    if (!owner) throw new Refusal(problem("unauthorized", "Send the key as Authorization: Bearer KEY"));
+    c.set("owner", owner);
+    env.service = env.service.of(owner);
+    const refusal = await env.service.admit(needsWork(c));
+    if (refusal) throw new Refusal(refusal);
+  } else if (!env.isLocal) {
+    throw new Refusal(
+      problem("forbidden", "This deployment has no key yet. Set one with: npx wrangler secret put API_KEYS"),
+    );
+  }
+  await next();
+};
+
+/** Comes after the body has been read, since an upload is not work. */
+export const meter: MiddlewareHandler<Api> = async (c, next) => {
+  const start = Date.now();
+  await next();
+  if (c.env.keys && needsWork(c)) c.env.service.charge(start);
+};

@@ -1,0 +1,81 @@
+import { createRoute } from "@hono/zod-openapi";
+import { HTTPException } from "hono/http-exception";
+import * as z from "zod";
+import { version } from "../../../package.json";
+import { InputError } from "../../../schemas/input-error.ts";
+import { type Problem, problem, problemOfInput } from "../../../schemas/problem.ts";
+import { logFault } from "../jobs/log.ts";
+import { Unavailable } from "../jobs/service.ts";
+import { access, meter, origins } from "./access.ts";
+import { accountRoutes } from "./account-routes.ts";
+import { jsonBody, size } from "./body.ts";
+import { evaluationRoutes } from "./evaluation-routes.ts";
+import { exchange } from "./exchange.ts";
+import { jobRoutes } from "./job-routes.ts";
+import { modelRoutes } from "./model-routes.ts";
+import { pageRoutes } from "./page-routes.ts";
+import { reportRoutes } from "./report-routes.ts";
+import { json, notFound, Refusal, router } from "./router.ts";
+import { selectionRoutes } from "./selection-routes.ts";
+import { statelessRoutes } from "./stateless-routes.ts";
+import { studyRoutes } from "./study-routes.ts";
+
+function problemOf(error: Error, request: string): Problem {
+  if (error instanceof Refusal) return error.problem;
+  if (error instanceof InputError) return problemOfInput(error);
+  if (error instanceof HTTPException && error.status === 400) return problem("invalid-json", error.message);
+  if (error instanceof HTTPException && error.status === 415)
+    return problem("wrong-media-type", "Send Content-Type: application/json");
+  if (error instanceof Unavailable) return problem("unavailable", "Send the request again", { retryAfter: 1 });
+  logFault(error, { request });
+  return problem("internal", `The fault is ours, and has been logged as request ${request}`);
+}
+
+export const app = router();
+
+app.use(exchange, origins);
+app.use("/v1/*", access, size, jsonBody, meter);
+for (const routes of [
+  statelessRoutes,
+  modelRoutes,
+  selectionRoutes,
+  evaluationRoutes,
+  accountRoutes,
+  jobRoutes,
+  reportRoutes,
+  studyRoutes,
+  pageRoutes,
+])
+  app.route("/", routes);
+
+app.openapi(
+  createRoute({
+    method: "get",
+    path: "/health",
+    summary: "See whether the service is ready",
+    security: [],
+    responses: { 200: json(z.object({ status: z.literal("ok"), version: z.string() }), "It is") },
+  }),
+  (c) => c.json({ status: "ok" as const, version }, 200),
+);
+
+app.openAPIRegistry.registerComponent("securitySchemes", "key", { type: "http", scheme: "bearer" });
+app.doc31("/openapi.json", {
+  openapi: "3.1.0",
+  info: {
+    title: "Covarium",
+    version,
+    description: "Population pharmacokinetic estimation and covariate selection",
+    license: { name: "MIT" },
+  },
+  security: [{ key: [] }],
+});
+
+app.all("*", (c) => notFound(`${c.req.method} ${c.req.path.slice(0, 200)}; see /openapi.json`));
+
+app.onError((error, c) => {
+  const document = problemOf(error, c.var.request);
+  if (document.code === "unauthorized") c.header("www-authenticate", "Bearer");
+  if (document.retryAfter) c.header("retry-after", String(document.retryAfter));
+  return c.json(document, document.status as 500, { "content-type": "application/problem+json" });
+});

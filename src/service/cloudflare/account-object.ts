@@ -1,0 +1,123 @@
+// One owner's quotas, and the index of what it has stored. The jobs and data sets themselves are the source of truth.
+import { DurableObject } from "cloudflare:workers";
+import type { DatasetEntry, Usage } from "../../../schemas/account.ts";
+import { isOver, type JobStatus } from "../../../schemas/job.ts";
+import { type Problem, problem } from "../../../schemas/problem.ts";
+import type { StudyEntry } from "../../../schemas/study.ts";
+import type { Paging } from "../jobs/service.ts";
+import { DAY_MS, type Env } from "./env.ts";
+import { SqlStore } from "./sql-store.ts";
+
+export interface JobEntry {
+  status: JobStatus;
+  study?: Pick<StudyEntry, "scenarios" | "replicates">;
+}
+
+const today = () => Math.floor(Date.now() / DAY_MS);
+
+export class AccountObject extends DurableObject<Env> {
+  private readonly sql = this.ctx.storage.sql;
+  private readonly store = new SqlStore(this.ctx.storage);
+  private readonly limit = (value: number | string) => (this.env.API_KEYS && Number(value)) || Infinity;
+  private readonly limits = {
+    requests: this.limit(this.env.REQUESTS_PER_MINUTE),
+    seconds: this.limit(this.env.CPU_SECONDS_PER_DAY),
+    jobs: this.limit(this.env.ACTIVE_JOBS),
+  };
+  /** A token bucket. An object that has been idle long enough to forget it has been under its rate. */
+  private bucket = { tokens: this.limits.requests, time: Date.now() };
+  private work: { format: 1; day: number; seconds: number } = JSON.parse(
+    this.store.get("work") ?? '{"format":1,"day":0,"seconds":0}',
+  );
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    this.sql.exec(`
+      CREATE TABLE IF NOT EXISTS entries (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, kind TEXT, active INTEGER, format INTEGER, json TEXT
+      );
+      CREATE INDEX IF NOT EXISTS active ON entries (active)`);
+  }
+
+  admit(needsWork: boolean): Problem | undefined {
+    const { requests, seconds } = this.limits;
+    const time = Date.now();
+    const tokens = Math.min(requests, this.bucket.tokens + (((time - this.bucket.time) * requests) / 60_000 || 0));
+    if (tokens < 1) {
+      const retryAfter = Math.ceil(((1 - tokens) * 60) / requests);
+      return problem("rate-limited", `A key may make ${requests} requests a minute`, { retryAfter });
+    }
+    this.bucket = { tokens: tokens - 1, time };
+    const renewal = needsWork && this.charge(0);
+    if (!renewal) return undefined;
+    const retryAfter = Math.ceil((renewal - time) / 1000);
+    return problem("quota-exceeded", `A key may use ${seconds} CPU seconds a day, from 00:00 UTC`, { retryAfter });
+  }
+
+  /** If the quota is then used up, returns the time at which it is renewed. */
+  charge(seconds: number): number | undefined {
+    const before = this.secondsToday;
+    this.work = { format: 1, day: today(), seconds: before + seconds };
+    // Fractions of a second are not worth a commit, which the owner's next request would wait for.
+    if (Math.floor(this.work.seconds) > before) this.store.put("work", JSON.stringify(this.work));
+    return this.work.seconds >= this.limits.seconds ? (today() + 1) * DAY_MS : undefined;
+  }
+
+  usage(): Omit<Usage, "name"> {
+    const stated = (limit: number) => (limit === Infinity ? null : limit);
+    return {
+      requestsPerMinute: stated(this.limits.requests),
+      cpuSeconds: { used: this.secondsToday, limit: stated(this.limits.seconds) },
+      activeJobs: { used: this.activeJobs, limit: stated(this.limits.jobs) },
+    };
+  }
+
+  /** Refuses a new job beyond the quota. */
+  noteJob(entry: JobEntry): Problem | undefined {
+    const { id, kind } = entry.status;
+    const isActive = !isOver(entry.status);
+    const isNew = this.sql.exec("SELECT 1 FROM entries WHERE id = ?", id).toArray().length === 0;
+    if (isNew && isActive && this.activeJobs >= this.limits.jobs)
+      return problem("quota-exceeded", `A key may have ${this.limits.jobs} unfinished jobs`, { retryAfter: 10 });
+    this.note(id, kind, isActive, entry);
+    return undefined;
+  }
+
+  noteDataset(entry: DatasetEntry): void {
+    this.note(entry.id, "dataset", false, entry);
+  }
+
+  forget(id: string): void {
+    this.sql.exec("DELETE FROM entries WHERE id = ?", id);
+  }
+
+  /** The newest first, as JSON. Without a `kind`, jobs of any kind. */
+  list({ limit, cursor }: Paging, kind?: string): { entries: string[]; cursor?: string } {
+    const rows = this.sql
+      .exec<{ number: number; json: string }>(
+        `SELECT number, json FROM entries WHERE number < ? AND kind ${kind ? "=" : "!="} ? ORDER BY number DESC LIMIT ?`,
+        Number(cursor ?? Number.MAX_SAFE_INTEGER),
+        kind ?? "dataset",
+        limit + 1,
+      )
+      .toArray();
+    const entries = rows.slice(0, limit).map(({ json }) => json);
+    return { entries, cursor: rows.length > limit ? String(rows[limit - 1].number) : undefined };
+  }
+
+  private note(id: string, kind: string, isActive: boolean, entry: object): void {
+    this.sql.exec(
+      `INSERT INTO entries (id, kind, active, format, json) VALUES (?, ?, ?, 1, ?)
+       ON CONFLICT (id) DO UPDATE SET active = excluded.active, json = excluded.json`,
+      ...[id, kind, +isActive, JSON.stringify(entry)],
+    );
+  }
+
+  private get secondsToday(): number {
+    return this.work.day === today() ? this.work.seconds : 0;
+  }
+
+  private get activeJobs(): number {
+    return this.sql.exec<{ count: number }>("SELECT count(*) AS count FROM entries WHERE active = 1").one().count;
+  }
+}

@@ -1,0 +1,45 @@
+import { DurableObject } from "cloudflare:workers";
+import type { DatasetEntry } from "../../../schemas/account.ts";
+import { type Env, expiryOf } from "./env.ts";
+import { type Payload, unpack } from "./payload.ts";
+import { SqlStore } from "./sql-store.ts";
+
+interface DatasetRecord {
+  format: 1;
+  owner: string;
+  entry: DatasetEntry;
+}
+
+/** One owner's copy of one data set. Unlike KV, it can be read as soon as it is written. */
+export class DatasetObject extends DurableObject<Env> {
+  private readonly store = new SqlStore(this.ctx.storage);
+
+  /** The index is told first and cleared last, so that nothing is ever stored that its owner cannot find. */
+  async put(owner: string, id: string, payload: Payload): Promise<void> {
+    const json = await unpack(payload);
+    const entry = { id, created: new Date().toISOString(), characters: json.length };
+    await this.env.ACCOUNTS.getByName(owner).noteDataset(entry);
+    if (!this.store.has("data")) this.store.put("data", json);
+    this.store.put("record", JSON.stringify({ format: 1, owner, entry } satisfies DatasetRecord));
+    await this.alarm();
+  }
+
+  get(): Payload | undefined {
+    return this.store.payload("data");
+  }
+
+  async delete(owner: string, id: string): Promise<boolean> {
+    const existed = this.store.has("record");
+    if (existed) await this.store.erase();
+    await this.env.ACCOUNTS.getByName(owner).forget(id);
+    return existed;
+  }
+
+  override async alarm(): Promise<void> {
+    const record: DatasetRecord | null = JSON.parse(this.store.get("record") ?? "null");
+    if (!record) return;
+    const expiry = expiryOf(this.env, record.entry.created);
+    if (expiry <= Date.now()) await this.delete(record.owner, record.entry.id);
+    else if (expiry < Infinity) await this.ctx.storage.setAlarm(expiry);
+  }
+}

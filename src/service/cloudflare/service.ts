@@ -1,0 +1,141 @@
+// The service on Durable Objects and KV. An object's name begins with its owner's, which keeps owners apart.
+import type { DatasetEntry } from "../../../schemas/account.ts";
+import { InputError } from "../../../schemas/input-error.ts";
+import { isOver, type JobStatus } from "../../../schemas/job.ts";
+import { LIMITS } from "../../../schemas/limits.ts";
+import type { Problem } from "../../../schemas/problem.ts";
+import type { JobSpec } from "../../tools/index.ts";
+import { sha256 } from "../../workflow/codec.ts";
+import { forecast } from "../jobs/forecast.ts";
+import { pause } from "../jobs/pool.ts";
+import { type Paging, type Service, Unavailable } from "../jobs/service.ts";
+import type { JobEntry } from "./account-object.ts";
+import { type Env, isLocal } from "./env.ts";
+import { executorOf } from "./executors.ts";
+import { type Payload, pack, unpack } from "./payload.ts";
+import { getStudy } from "./study-store.ts";
+
+const RETRY_PAUSES_MS = [50, 500];
+
+/** Objects restart without warning. Every call to one can be repeated, with a new stub. */
+async function retried<Result>(call: () => Promise<Result>): Promise<Result> {
+  for (let attempt = 0; ; attempt++) {
+    try {
+      return await call();
+    } catch (error) {
+      const { retryable, overloaded } = error as { retryable?: boolean; overloaded?: boolean };
+      if (!retryable && !overloaded) throw error;
+      if (overloaded || attempt === RETRY_PAUSES_MS.length) throw new Unavailable();
+      await pause(RETRY_PAUSES_MS[attempt]);
+    }
+  }
+}
+
+const textOf = (call: () => Promise<Payload | undefined>) => retried(async () => unpack(await call()));
+
+async function parsed(call: () => Promise<Payload | undefined>) {
+  const text = await textOf(call);
+  return text === undefined ? undefined : JSON.parse(text);
+}
+
+/** Refuses a job that a deployed isolate could not hold. */
+function hashOf(env: Env, spec: JobSpec): Promise<string> {
+  const text = JSON.stringify(spec);
+  // V8 gives every character two bytes if one needs them.
+  if (!isLocal(env) && text.length * (/[\u0100-\uffff]/.test(text) ? 2 : 1) > LIMITS.deployedJobBytes) {
+    const reason = `A deployed job may hold ${LIMITS.deployedJobBytes} characters, or half as many if any is beyond Latin-1. Send data as text, without unused columns`;
+    throw new InputError("limit-exceeded", reason, { pointer: "/data" });
+  }
+  return sha256(text);
+}
+
+export function serviceOf(env: Env, context: ExecutionContext, owner: string): Service {
+  const account = () => env.ACCOUNTS.getByName(owner);
+  const job = (id: string) => env.JOBS.getByName(`${owner}/${id}`);
+  const dataset = (id: string) => env.DATASETS.getByName(`${owner}/${id}`);
+  const statusOf = (id: string, seconds = 0) => retried<JobStatus | undefined>(() => job(id).wait(seconds));
+  let waited = 0;
+
+  async function list<Entry>(paging: Paging, kind?: string) {
+    const { entries, cursor } = await retried(() => account().list(paging, kind));
+    return { entries: entries.map((json): Entry => JSON.parse(json)), cursor };
+  }
+
+  /** The index learns only of a job's start and its end. */
+  async function listJobs(paging: Paging, kind?: string) {
+    const { entries, cursor } = await list<JobEntry>(paging, kind);
+    const current = entries.map(async (entry) => {
+      const status = isOver(entry.status) ? entry.status : await statusOf(entry.status.id);
+      return status ? [{ ...entry, status }] : [];
+    });
+    return { entries: (await Promise.all(current)).flat(), cursor };
+  }
+
+  async function charge(start: number): Promise<void> {
+    // A deployed Worker's clock catches up only with I/O.
+    if (!isLocal(env)) await account().charge(0);
+    await account().charge(Math.max(0, Date.now() - start - waited) / 1000);
+  }
+
+  return {
+    of: (other) => serviceOf(env, context, other),
+    admit: (needsWork) => retried<Problem | undefined>(() => account().admit(needsWork)),
+    charge: (start) => context.waitUntil(charge(start)),
+    usage: async () => ({ name: owner, ...(await retried(() => account().usage())) }),
+
+    async putDataset(data) {
+      const json = JSON.stringify(data);
+      const id = await sha256(json);
+      await retried(() => dataset(id).put(owner, id, pack(json)));
+      return id;
+    },
+    getDataset: (id) => parsed(() => dataset(id).get()),
+    async listDatasets(paging) {
+      const { entries, cursor } = await list<DatasetEntry>(paging, "dataset");
+      return { datasets: entries, cursor };
+    },
+    deleteDataset: (id) => retried(() => dataset(id).delete(owner, id)),
+
+    async createJob(spec, { label, idempotencyKey = crypto.randomUUID(), results }) {
+      const id = (await sha256(`${owner}/${idempotencyKey}`)).slice(0, 32);
+      const given = { owner, id, label, inputHash: await hashOf(env, spec) };
+      // The text is made anew, and so is not held while the job, perhaps in this isolate, reads its data.
+      return retried<JobStatus | Problem>(() =>
+        job(id).create(given, pack(JSON.stringify(spec)), results && pack(JSON.stringify(results))),
+      );
+    },
+    forecast: (spec) => forecast(spec, executorOf(env)),
+    async jobStatus(id, seconds) {
+      const start = Date.now();
+      const status = await statusOf(id, seconds);
+      waited += Date.now() - start;
+      return status;
+    },
+    async listJobs(paging, kind) {
+      const { entries, cursor } = await listJobs(paging, kind);
+      return { jobs: entries.map(({ status }) => status), cursor };
+    },
+    cancelJob: (id) => retried<JobStatus | undefined>(() => job(id).cancel()),
+    deleteJob: (id) => retried(() => job(id).delete()),
+    jobSpec: (id) => parsed(() => job(id).read("spec")),
+    jobResult: (id) => textOf(() => job(id).read("result")),
+    jobPartial: (id) => textOf(() => job(id).read("partial")),
+    jobBody: (id, part) => retried<Payload | undefined>(() => job(id).read(part)),
+
+    replicates: (id, offset, limit) => parsed(() => job(id).replicates(offset, limit)),
+    async studyMetrics(id) {
+      // KV may take a minute to show a new key, or to stop showing a deleted one.
+      const status = await statusOf(id);
+      if (status?.kind !== "study" || status.state !== "done") return undefined;
+      const copy = await getStudy(env.STUDIES, status).catch(() => undefined);
+      return copy ?? (await parsed(() => job(id).read("result")))?.scenarios;
+    },
+    async listStudies(paging) {
+      const { entries, cursor } = await listJobs(paging, "study");
+      const studies = entries.flatMap(({ status: { id, created, state }, study }) =>
+        study && state === "done" ? [{ id, created, ...study }] : [],
+      );
+      return { studies, cursor };
+    },
+  };
+}

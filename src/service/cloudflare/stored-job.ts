@@ -1,0 +1,86 @@
+// A job's record in its object, and the copies that its owner's index and KV hold of it.
+import type { JobStatus } from "../../../schemas/job.ts";
+import type { Problem } from "../../../schemas/problem.ts";
+import { TASK_KEYS } from "../jobs/journal.ts";
+import { Pool } from "../jobs/pool.ts";
+import type { JobEntry } from "./account-object.ts";
+import { type Env, expiryOf } from "./env.ts";
+import type { SqlStore } from "./sql-store.ts";
+import { deleteStudy, putStudy } from "./study-store.ts";
+
+export interface JobRecord extends JobEntry {
+  format: 1;
+  owner: string;
+  /** Of the specification. */
+  characters: number;
+  /** How often the job was taken up again since it last got anywhere. */
+  restarts: number;
+  /** Whether the index and KV know how the job ended. */
+  isSettled?: boolean;
+  isDeleted?: boolean;
+}
+
+export class StoredJob {
+  /** Nothing is left of it, and its object may hold another job. */
+  isErased = false;
+  /** Writes to the index and KV must not overtake each other. */
+  private readonly writes = new Pool([0]);
+
+  constructor(
+    readonly record: JobRecord,
+    readonly store: SqlStore,
+    readonly env: Env,
+  ) {
+    if (record.format !== 1) throw new Error("The job was stored by a later version");
+  }
+
+  get status(): JobStatus {
+    return this.record.status;
+  }
+
+  get account() {
+    return this.env.ACCOUNTS.getByName(this.record.owner);
+  }
+
+  save(status: Partial<JobStatus>, rest: Partial<JobRecord> = {}): void {
+    Object.assign(this.record, rest, { status: { ...this.status, ...status } });
+    this.store.put("record", JSON.stringify(this.record));
+  }
+
+  /** Leaves only the record, until `settle` has cleared the copies. */
+  markDeleted(): void {
+    this.save({}, { isDeleted: true, isSettled: false });
+    for (const prefix of ["spec", "result", "partial", TASK_KEYS]) this.store.deleteUnder(prefix);
+  }
+
+  /** Tells the index, which may refuse a new job. */
+  note(): Promise<Problem | undefined> {
+    return this.writes.use(async () =>
+      this.record.isDeleted ? undefined : this.account.noteJob({ status: this.status, study: this.record.study }),
+    );
+  }
+
+  /** Brings the copies in line with a job that is over. Returns when the job expires. */
+  settle(): Promise<number> {
+    return this.writes.use(async () => {
+      if (this.isErased) return Infinity;
+      const { record, status, store, env } = this;
+      const expiry = expiryOf(env, status.finished ?? status.created);
+      const isPublished = record.study && status.state === "done";
+      if (expiry <= Date.now()) this.markDeleted();
+      if (record.isDeleted) {
+        await this.account.forget(status.id);
+        if (isPublished) await deleteStudy(env.STUDIES, status);
+        this.isErased = true;
+        await store.erase();
+        return Infinity;
+      }
+      if (record.isSettled) return expiry;
+      const scenarios = isPublished && JSON.parse(store.get("result") ?? "").scenarios;
+      await this.account.noteJob({ status, study: record.study });
+      if (scenarios) await putStudy(env.STUDIES, status, scenarios);
+      this.save({}, { isSettled: !record.isDeleted });
+      return expiry;
+    });
+  }
+}

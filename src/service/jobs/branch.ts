@@ -1,0 +1,48 @@
+// Beyond 32 lanes, the coordinator calls branches, each of which shares a call's tasks among lanes of its own.
+import { range, sum } from "../../numerics/statistics.ts";
+import { Dispatcher, type Executor } from "./dispatcher.ts";
+import type { Call, Reply } from "./lane.ts";
+import { Pool } from "./pool.ts";
+import { SpecCache } from "./spec-cache.ts";
+
+export const FAN_OUT = 32;
+/** With a second call waiting, a branch's lanes need not stand idle until the slowest has answered the first. */
+const CALLS_PER_BRANCH = 2;
+
+export function treeOf(lanes: number, run: (branch: number, call: Call) => Promise<Reply>): Executor {
+  const branches = Math.ceil(lanes / FAN_OUT);
+  return {
+    lanes: CALLS_PER_BRANCH * branches,
+    width: Math.ceil(lanes / branches),
+    run: (lane, call) => run(lane % branches, call),
+  };
+}
+
+export class Branch {
+  private readonly dispatchers = new SpecCache<Dispatcher>();
+  private readonly lanes: Pool<number>;
+
+  constructor(private readonly executor: Executor) {
+    this.lanes = new Pool(range(executor.lanes));
+  }
+
+  async run(call: Call): Promise<Reply> {
+    const { job, spec, tasks, budget } = call;
+    // A branch is up only if it can reach a lane.
+    if (!spec && tasks.length === 0) return this.lanes.use((lane) => this.executor.run(lane, call));
+    const dispatcher = this.dispatchers.get(job) ?? (spec && this.dispatcherOf(job, spec));
+    if (!dispatcher) return { needsSpec: true };
+    const share = Math.ceil(tasks.length / this.executor.lanes) || 1;
+    const replies = await Promise.all(
+      range(Math.ceil(tasks.length / share)).map((k) =>
+        this.lanes.use((lane) => dispatcher.send(lane, tasks.slice(k * share, (k + 1) * share), budget)),
+      ),
+    );
+    return { answers: replies.flatMap(({ answers }) => answers), seconds: sum(replies.map(({ seconds }) => seconds)) };
+  }
+
+  private dispatcherOf(hash: string, spec: string): Dispatcher {
+    const dispatcher = new Dispatcher(this.executor, { hash, characters: spec.length, read: () => spec });
+    return this.dispatchers.add(hash, dispatcher, spec.length);
+  }
+}

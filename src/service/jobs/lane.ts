@@ -1,0 +1,71 @@
+// What runs a job's tasks: run(task, budget) → result | state to resume from. Any lane gives the same answer.
+import { InputError } from "../../../schemas/input-error.ts";
+import { type Problem, problemOfInput } from "../../../schemas/problem.ts";
+import { openJob } from "../../tools/index.ts";
+import { decode, encode } from "../../workflow/codec.ts";
+import type { OpenJob } from "../../workflow/job.ts";
+import { logFault } from "./log.ts";
+import { SpecCache } from "./spec-cache.ts";
+
+/** Encoded, so that the coordinator can store and return them without reading them. */
+export interface Task {
+  task: string;
+  state?: string;
+}
+
+export interface Call {
+  /** The hash of the job's specification, which goes to a lane only when that asks for it. */
+  job: string;
+  spec?: string;
+  tasks: Task[];
+  /** For all the tasks together. */
+  budget: number;
+}
+
+export type Answer = { result: string } | { state: string } | { problem: Problem } | { error: string };
+
+export interface Answers {
+  answers: Answer[];
+  /** 0 where the clock stands still during computation. */
+  seconds: number;
+}
+
+export type Reply = Answers | { needsSpec: true };
+
+/** While jobs take turns on a lane, a turn lasts about 0.1 s, or longer where large data make each one costly. */
+const sharedBudget = (characters: number) => Math.max(1e8, 200 * characters);
+const CALLS_UNTIL_ALONE = 8;
+
+interface Kept {
+  characters: number;
+  /** The specification, until a task needs it opened. */
+  job: string | OpenJob;
+}
+
+export class Lane {
+  private readonly jobs = new SpecCache<Kept>();
+  private turn = { job: "", calls: 0 };
+
+  run({ job, spec, tasks, budget }: Call): Reply {
+    const kept =
+      this.jobs.get(job) ?? (spec && this.jobs.add(job, { characters: spec.length, job: spec }, spec.length));
+    if (!kept) return { needsSpec: true };
+    const start = performance.now();
+    if (this.turn.job !== job) this.turn = { job, calls: 0 };
+    const allowed = this.turn.calls++ < CALLS_UNTIL_ALONE ? Math.min(budget, sharedBudget(kept.characters)) : budget;
+    const answers = tasks.map((task) => answerOf(kept, task, allowed / tasks.length));
+    return { answers, seconds: (performance.now() - start) / 1000 };
+  }
+}
+
+function answerOf(kept: Kept, { task, state }: Task, budget: number): Answer {
+  try {
+    if (typeof kept.job === "string") kept.job = openJob(JSON.parse(kept.job));
+    const slice = kept.job.run(decode(task), budget, state && decode(state));
+    return "result" in slice ? { result: encode(slice.result) } : { state: encode(slice.state) };
+  } catch (error) {
+    if (error instanceof InputError) return { problem: problemOfInput(error) };
+    logFault(error, { in: "lane" });
+    return { error: String(error) };
+  }
+}

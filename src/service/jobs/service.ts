@@ -1,0 +1,62 @@
+// What the API needs from the platform. A service sees what one owner has stored, and nothing else.
+import type { DatasetEntry, Usage } from "../../../schemas/account.ts";
+import type { InlineData } from "../../../schemas/data.ts";
+import type { JobForecast, JobList, JobStatus } from "../../../schemas/job.ts";
+import type { Problem } from "../../../schemas/problem.ts";
+import type { ReplicateResult, ScenarioMetrics, StudyEntry } from "../../../schemas/study.ts";
+import type { JobSpec } from "../../tools/index.ts";
+
+export interface ReplicatePage {
+  total: number;
+  /** Those of the range that have finished. */
+  results: ReplicateResult[];
+}
+
+export interface JobOptions {
+  label?: string;
+  idempotencyKey?: string;
+  /** Makes a study that is finished at once. */
+  results?: ReplicateResult[];
+}
+
+export interface Paging {
+  limit: number;
+  cursor?: string;
+}
+
+/** The platform could not be reached, and the same call may succeed later. */
+export class Unavailable extends Error {}
+
+export interface Service {
+  of(owner: string): Service;
+  /** Counts a request against the owner's rate, and says why if it must be refused. */
+  admit(needsWork: boolean): Promise<Problem | undefined>;
+  /** Charges the owner for the time since `start`, less any spent waiting for a job. */
+  charge(start: number): void;
+  usage(): Promise<Usage>;
+
+  putDataset(data: InlineData): Promise<string>;
+  getDataset(id: string): Promise<InlineData | undefined>;
+  listDatasets(paging: Paging): Promise<{ datasets: DatasetEntry[]; cursor?: string }>;
+  /** Whether there was one. */
+  deleteDataset(id: string): Promise<boolean>;
+
+  createJob(spec: JobSpec, options: JobOptions): Promise<JobStatus | Problem>;
+  forecast(spec: JobSpec): Promise<JobForecast | Problem>;
+  /** Waits up to `seconds` for the job to end. */
+  jobStatus(id: string, seconds?: number): Promise<JobStatus | undefined>;
+  listJobs(paging: Paging, kind?: JobStatus["kind"]): Promise<JobList>;
+  cancelJob(id: string): Promise<JobStatus | undefined>;
+  deleteJob(id: string): Promise<boolean>;
+  jobSpec(id: string): Promise<JobSpec | undefined>;
+  /** As JSON text. */
+  jobResult(id: string): Promise<string | undefined>;
+  /** A `JobPartial`, as JSON text. */
+  jobPartial(id: string): Promise<string | undefined>;
+  /** Either of those, as the body of a response. */
+  jobBody(id: string, part: "result" | "partial"): Promise<string | ReadableStream | undefined>;
+
+  replicates(id: string, offset: number, limit: number): Promise<ReplicatePage | undefined>;
+  studyMetrics(id: string): Promise<ScenarioMetrics[] | undefined>;
+  listStudies(paging: Paging): Promise<{ studies: StudyEntry[]; cursor?: string }>;
+}

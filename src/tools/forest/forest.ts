@@ -1,0 +1,144 @@
+// The job `forest`: how far covariates move parameters and exposures, as ratios to a reference subject.
+import type { ForestRequest, ForestResult } from "../../../schemas/exposure.ts";
+import { InputError, refuse } from "../../../schemas/input-error.ts";
+import { informedSubjects } from "../../data/strata.ts";
+import { finiteOrNull, range, sorted } from "../../numerics/statistics.ts";
+import { Evaluator, Output } from "../../prediction/evaluator.ts";
+import { batches, inTurn, type Job, type Turns } from "../../workflow/tasks.ts";
+import { typicalRegimen } from "../exposure/administration.ts";
+import { Dosing } from "../exposure/dosing.ts";
+import { Profiles, type Values } from "../exposure/profiles.ts";
+import { Examination, type Inline } from "../fit/examination.ts";
+import { intervalOf } from "../fit/sample-summary.ts";
+import { rowsOf } from "./rows.ts";
+import { sourceOf } from "./source.ts";
+
+const CURVES_PER_TASK = 2000;
+/** Draws times rows times quantities, which the coordinator holds at once. */
+export const MAX_FOREST_RATIOS = 2_000_000;
+const EXPOSURE_NAMES = ["AUC", "Cmax", "Trough"];
+
+/** The model's usual parameters, and any other that has an effect. */
+function candidateParameters({ model, dataset, compiler, analysis }: Examination, { inputs }: Profiles): string[] {
+  const affected = analysis.effects.map(({ parameter }) =>
+    inputs.ofVariable.has(parameter) ? parameter : `TV${parameter}`,
+  );
+  const usual = new Evaluator(model, dataset, compiler).parameters;
+  // An η may be named after a prediction, and a rate constant beside CL and V only repeats them.
+  const isRepeat = (name: string) => /^(Y|IPRED)$/.test(name) || (/^K\d*$/.test(name) && usual.includes("CL"));
+  return [...new Set([...affected, ...usual.filter((name) => !isRepeat(name))])];
+}
+
+function ratioOf(
+  estimate: number,
+  draws: number[],
+  { level, band }: ForestRequest,
+): ForestResult["rows"][0]["ratios"][0] {
+  const { lower, upper } = intervalOf(sorted(draws.filter((ratio) => !Number.isNaN(ratio))), level);
+  if (lower === null || upper === null) return { ratio: finiteOrNull(estimate), lower, upper, relevance: null };
+  const isWithin = band[0] <= lower && upper <= band[1];
+  const relevance = isWithin ? "within" : upper < band[0] || band[1] < lower ? "outside" : "inconclusive";
+  return { ratio: finiteOrNull(estimate), lower, upper, relevance };
+}
+
+export function openForest(request: Inline<ForestRequest>): Job<ForestResult> {
+  const examination = new Examination(request, { covariance: request.uncertainty === "sir" ? "r" : "sandwich" });
+  const { model, dataset, analysis, compiler, tasks } = examination;
+  const profiles = new Profiles(analysis, compiler);
+  const source = sourceOf(examination, request);
+  const regimen = request.regimen === undefined ? typicalRegimen(dataset) : request.regimen;
+  const dosing = regimen ? new Dosing(profiles, regimen, "/regimen") : undefined;
+  request.parameters?.forEach((name, k) => {
+    if (!profiles.inputs.ofVariable.has(name)) refuse(`/parameters/${k}`, `The model has no parameter ${name}`);
+  });
+  const parameters = request.parameters ?? candidateParameters(examination, profiles);
+  const { reference, rows } = rowsOf(profiles, request, parameters);
+  const names = [...parameters, ...(dosing ? EXPOSURE_NAMES : [])];
+  const [subject = 0] = informedSubjects(dataset);
+  const sets = [{}, ...rows.map(({ set }) => set)];
+  const subjects = sets.map((set) => ({ subject, set: { ...reference, ...set } }));
+
+  /** For each point, the quantities of the reference subject and then of each row. */
+  const measureAll = tasks.define((points: Float64Array[], budget, from?: Turns<Float64Array>) => {
+    const curves = dosing?.curves(subjects);
+    const design =
+      curves?.dataset ?? profiles.datasetOf(subjects, () => [dataset.events ? { TIME: 0, EVID: 2 } : ({} as Values)]);
+    // The kinetics' parameters are those of a dose record, where a column of the doses has its value.
+    const wanted = new Uint8Array(design.table.size);
+    for (const first of design.starts.subarray(0, -1)) wanted[first] = 1;
+    const evaluator = new Evaluator(model, design, compiler, parameters, wanted);
+    const spent = () => evaluator.work + (curves?.evaluator.work ?? 0);
+    return inTurn({ first: 0, count: points.length }, { budget, from, spent }, (k) => {
+      const { estimates, etas } = source.at(points[k], reference, sets);
+      const values = evaluator.evaluate(estimates, etas);
+      const exposures = curves?.at(estimates, etas).map((curve) => dosing?.exposuresOf(curve));
+      const quantities = sets.flatMap((_, row) => {
+        const first = design.starts[row] * evaluator.width + Output.Parameters;
+        return [...values.subarray(first, first + parameters.length), ...(exposures?.[row] ?? [])];
+      });
+      return { result: new Float64Array(quantities) };
+    });
+  });
+  return {
+    fits: source.fits + Math.round((request.draws * sets.length) / CURVES_PER_TASK),
+    run: tasks.run,
+    *plan() {
+      if (rows.length === 0) refuse("/covariates", "The model has no covariates; give effects, or frem");
+      if (request.draws * sets.length * names.length > MAX_FOREST_RATIOS) {
+        const reason = `${request.draws} draws of ${rows.length} rows and ${names.length} quantities are over ${MAX_FOREST_RATIOS} ratios`;
+        throw new InputError("limit-exceeded", reason, { pointer: "/draws" });
+      }
+      const { report, point, points, warnings } = yield* source.sample();
+      const all = [point, ...points];
+      const [fitted, ...draws] = (yield* measureAll(
+        batches(all.length, Math.ceil(CURVES_PER_TASK / sets.length)).map(({ first, count }) =>
+          all.slice(first, first + count),
+        ),
+      )).flat();
+      const ratioIn = (values: Float64Array, row: number, k: number) =>
+        values[(row + 1) * names.length + k] / values[k];
+      const changes = (row: number, k: number) =>
+        [fitted, ...draws.slice(0, 5)].some((it) => Math.abs(ratioIn(it, row, k) - 1) > 1e-9);
+      const moving = new Set(rows.filter((_, row) => names.some((_, k) => changes(row, k))).map(({ group }) => group));
+      const shownRows = range(rows.length).filter((row) => !rows[row].isOptional || moving.has(rows[row].group));
+      const shown = range(names.length).filter(
+        (k) => request.parameters || k >= parameters.length || shownRows.some((row) => changes(row, k)),
+      );
+      const levelsOf = (values: Values) =>
+        Object.fromEntries(Object.entries(values).map(([name, code]) => [name, profiles.levelOf(name, code)]));
+      const broken = draws.filter((values) =>
+        values.some((value, k) => Number.isNaN(value) && !Number.isNaN(fitted[k])),
+      );
+      if (shownRows.length === 0) warnings.push("No covariate changes the typical subject.");
+      if (broken.length)
+        warnings.push(`${broken.length} draws give no finite value in some row, and are left out of it.`);
+      return {
+        fit: report,
+        level: request.level,
+        band: request.band,
+        uncertainty: request.uncertainty,
+        draws: draws.length,
+        reference: levelsOf(reference),
+        regimen: regimen ?? null,
+        quantities: shown.map((k) => ({
+          name: names[k],
+          kind: k < parameters.length ? "parameter" : "exposure",
+          reference: finiteOrNull(fitted[k]),
+        })),
+        rows: shownRows.map((row) => ({
+          group: rows[row].group,
+          label: rows[row].label,
+          covariates: levelsOf(rows[row].set),
+          ratios: shown.map((k) =>
+            ratioOf(
+              ratioIn(fitted, row, k),
+              draws.map((it) => ratioIn(it, row, k)),
+              request,
+            ),
+          ),
+        })),
+        warnings,
+      };
+    },
+  };
+}

@@ -1,0 +1,96 @@
+// The reference subject of a forest plot, and the rows that are compared with it.
+import type { ForestRequest } from "../../../schemas/exposure.ts";
+import { refuse, within } from "../../../schemas/input-error.ts";
+import { levelsByFrequency } from "../../data/covariates.ts";
+import { requireColumn } from "../../data/strata.ts";
+import { quantile, sorted } from "../../numerics/statistics.ts";
+import { isRecordItem, type Profiles, type Values } from "../exposure/profiles.ts";
+
+export interface Row {
+  group: string;
+  label: string;
+  /** Where it differs from the reference subject. */
+  set: Values;
+  /** Found in the model's code and not asked for, so its group is dropped if it changes nothing. */
+  isOptional: boolean;
+}
+
+type Covariate = NonNullable<ForestRequest["covariates"]>[number];
+
+const rounded = (value: number) => Number(value.toPrecision(4));
+
+/** The reference value, and the labelled values to compare with it. Percentiles are PsN's order statistics. */
+function describe(profiles: Profiles, covariate: Covariate, { frem }: ForestRequest, pointer: string) {
+  const { name } = covariate;
+  const { dataset, effects } = profiles.analysis;
+  requireColumn(dataset, name, `${pointer}/name`);
+  const codeOf = (level: number | string, at: string) => profiles.valuesOf({ [name]: level }, `${pointer}/${at}`)[name];
+  const histories = profiles.historiesOf(name).filter((values) => values.length);
+  if (histories.length === 0) refuse(pointer, `${name} is missing for every subject`);
+  const known = sorted(histories.map(([first]) => first));
+  const effect = effects.find((it) => it.covariate === name);
+  const inFrem = frem?.find((it) => it.name === name);
+  const isCategorical =
+    covariate.categorical ??
+    (effect?.levels !== undefined ||
+      !!inFrem?.categorical ||
+      !!dataset.labels(name) ||
+      new Set(histories.flat()).size <= 2);
+  const levels = isCategorical ? within(pointer, () => levelsByFrequency(name, histories)) : undefined;
+  const reference =
+    covariate.reference === undefined
+      ? (effect?.centre ?? levels?.[0] ?? quantile(known, 0.5))
+      : codeOf(covariate.reference, "reference");
+  const labelled = (value: number, note = "") => ({
+    value,
+    label: `${isCategorical ? profiles.levelOf(name, value) : rounded(value)}${note}`,
+  });
+  const last = known.length - 1;
+  const values =
+    covariate.values?.map((level) => labelled(codeOf(level, "values"))) ??
+    (levels
+      ? levels
+          .filter((level) => level !== reference)
+          .sort((a, b) => a - b)
+          .map((level) => labelled(level))
+      : [
+          labelled(known[Math.floor(0.05 * last)], " (5th percentile)"),
+          labelled(known[Math.ceil(0.95 * last)], " (95th percentile)"),
+        ]);
+  return { reference, values };
+}
+
+/** `parameters` are the model's variables that may be plotted. */
+export function rowsOf(
+  profiles: Profiles,
+  request: ForestRequest,
+  parameters: string[],
+): { reference: Values; rows: Row[] } {
+  const { inputs, analysis } = profiles;
+  const declared = [
+    ...analysis.effects.map(({ covariate }) => covariate),
+    ...(request.frem ?? []).map(({ name }) => name),
+  ];
+  const coded = [...inputs.ofKinetics, ...parameters.flatMap((name) => inputs.ofVariable.get(name)?.() ?? [])];
+  const inSubgroups = request.subgroups.flatMap(({ covariates }) => Object.keys(covariates));
+  const subgroups = request.subgroups.map(({ name, covariates }, k) => ({
+    group: "Subgroups",
+    label: name,
+    set: profiles.valuesOf(covariates, `/subgroups/${k}/covariates`),
+    isOptional: false,
+  }));
+  const listed = request.covariates?.map(({ name }) => name) ?? [];
+  const found = [...declared, ...coded].filter((name) => !isRecordItem(name));
+  const reference: Values = {};
+  const rows = [...new Set([...listed, ...found, ...inSubgroups])].flatMap((name) => {
+    const k = listed.indexOf(name);
+    const own = describe(profiles, request.covariates?.[k] ?? { name }, request, k < 0 ? "/data" : `/covariates/${k}`);
+    reference[name] = own.reference;
+    const isShown = request.covariates ? k >= 0 : found.includes(name);
+    const isOptional = k < 0 && !declared.includes(name);
+    return isShown
+      ? own.values.map(({ value, label }) => ({ group: name, label, set: { [name]: value }, isOptional }))
+      : [];
+  });
+  return { reference, rows: [...rows, ...subgroups] };
+}

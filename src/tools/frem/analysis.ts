@@ -1,0 +1,151 @@
+// A frem request, from its inputs to its result.
+import type { FremRequest, FremResult } from "../../../schemas/frem.ts";
+import { assignmentsOf, termsOf } from "../../language/syntax.ts";
+import { covariatesOf } from "../../model/effects.ts";
+import { blockFactor } from "../../model/slots.ts";
+import { gram, type Triangle } from "../../numerics/linear.ts";
+import { mean, range, sum } from "../../numerics/statistics.ts";
+import { FitCache, ofvOf } from "../../workflow/fit-cache.ts";
+import type { Procedure } from "../../workflow/procedure.ts";
+import type { Workspace } from "../../workflow/workspace.ts";
+import { sirWarnings } from "../sir/sir.ts";
+import { type DescribedVariable, fremDesign } from "./design.ts";
+import {
+  type FremFit,
+  type FremSample,
+  findingsOf,
+  fitFrem,
+  intervalOf,
+  sampleFrem,
+  univariateCoefficients,
+} from "./estimate.ts";
+import { regression } from "./subsets.ts";
+
+/** The Ω block of the parameters and then the covariates, in natural units. */
+export function jointOmega(
+  { model, covariateModel, coordinates, design }: Omit<FremFit, "base" | "fit" | "subjects">,
+  point: Float64Array,
+): Triangle {
+  const { coefficients, factor, block } = covariateModel;
+  const vector = coordinates.toVector(point);
+  const own = blockFactor(model, coordinates.slots, vector, "omega", block);
+  const size = own.length + factor.length;
+  const padded = (row: number[]) => range(size).map((k) => row[k] ?? 0);
+  const explained = (p: number, j: number) =>
+    sum(factor.map((row, i) => (i < j ? 0 : vector[coefficients[p][i]] * vector[row[j]])));
+  return gram([
+    ...own.map((row, p) => padded([...factor.map((_, j) => explained(p, j)), ...row])),
+    ...factor.map((row, k) => padded(row.map((index) => vector[index] * design.variables[k].sd))),
+  ]);
+}
+
+function unexplainedOf(frem: FremFit, parameters: string[], points?: Float64Array[]): FremResult["unexplained"] {
+  const { variables } = frem.design;
+  const all = variables.map((_, k) => parameters.length + k);
+  const names = covariatesOf(variables);
+  const conditions = [
+    { given: "none", known: [] },
+    ...names.map((given) => ({ given, known: all.filter((_, k) => variables[k].covariate === given) })),
+    { given: "all", known: all },
+  ];
+  const deviations = (point: Float64Array) => {
+    const omega = jointOmega(frem, point);
+    return conditions.map(({ known }) =>
+      regression(omega, parameters.length, known).residual.map((row, p) => Math.sqrt(Math.max(row[p], 0))),
+    );
+  };
+  const estimates = deviations(frem.fit.point);
+  const draws = points?.map(deviations);
+  return parameters.flatMap((parameter, p) =>
+    conditions.map(({ given }, c) => ({
+      parameter,
+      given,
+      sd: estimates[c][p],
+      interval: intervalOf(draws?.map((draw) => draw[c][p])),
+    })),
+  );
+}
+
+const labelOf = ({ covariate, level }: DescribedVariable) => ({ covariate, level: level ?? null });
+
+function warningsOf({ model, analysis }: Workspace, frem: FremFit, { sir }: FremSample): string[] {
+  const terms = assignmentsOf([...model.pk, ...model.error]).flatMap(({ value }) => termsOf(value));
+  const used = new Set(terms.flatMap((term) => ("name" in term ? [term.name] : [])));
+  const twice = covariatesOf(frem.design.variables).filter((name) => used.has(name));
+  const warnings = twice.map(
+    (name) => `${name} is in the model already, so its coefficients show only what that leaves unexplained.`,
+  );
+  return [...analysis.warnings, ...warnings, ...(sir ? sirWarnings(sir) : []), ...frem.fit.messages];
+}
+
+export function* fremAnalysis(workspace: Workspace, request: FremRequest): Procedure<FremResult> {
+  workspace.check();
+  const design = fremDesign(workspace.model, workspace.dataset, request.covariates, request.parameters);
+  const frem = yield* fitFrem(new FitCache(workspace), design, request.uncertainty.covariance);
+  const sample = yield* sampleFrem(frem, request.uncertainty, request);
+  const { fit, covariateModel, coordinates } = frem;
+  const { theta } = fit.estimates;
+  const parameters = design.etas.map((eta) => workspace.model.omega.names[eta]);
+  const draws = sample.points && univariateCoefficients(frem, sample.points);
+  const vectors = sample.points?.map((point) => coordinates.toVector(point));
+  const findings = findingsOf(frem, draws);
+  const natural = ({ log }: DescribedVariable, value: number) => (log ? Math.exp(value) : value);
+
+  const coefficients = findings.map(({ eta, variable: k, coefficient }) => {
+    const variable = design.variables[k];
+    const index = covariateModel.coefficients[eta][k];
+    const effects = variable.extremes.map((value) => {
+      const ratioOf = (b: number) => Math.exp(b * (value - variable.reference));
+      const ratios = draws?.[eta][k].map(ratioOf);
+      return {
+        value: natural(variable, value),
+        ratio: ratios ? mean(ratios) : ratioOf(coefficient),
+        interval: intervalOf(ratios),
+      };
+    });
+    return {
+      parameter: parameters[eta],
+      ...labelOf(variable),
+      univariate: coefficient,
+      multivariate: theta[index] / variable.sd,
+      univariateInterval: intervalOf(draws?.[eta][k]),
+      multivariateInterval: intervalOf(vectors?.map((vector) => vector[index] / variable.sd)),
+      effects,
+    };
+  });
+  const selected = findings.filter(({ significant }) => significant);
+  return {
+    status: fit.status,
+    ofv: ofvOf(frem),
+    baseOfv: ofvOf(frem.base),
+    estimates: { ...fit.estimates, theta: theta.slice(0, workspace.model.theta.length) },
+    parameters,
+    variables: design.variables.map((variable, k) => {
+      const { log, sd, missing, reference } = variable;
+      return {
+        ...labelOf(variable),
+        labels: workspace.dataset.labels(variable.covariate),
+        log,
+        mean: variable.mean + sd * theta[covariateModel.means[k]],
+        sd,
+        reference: natural(variable, reference),
+        missing,
+      };
+    }),
+    omega: jointOmega(frem, fit.point),
+    coefficients,
+    unexplained: unexplainedOf(frem, parameters, sample.points),
+    posthoc: draws
+      ? selected.map(({ eta, variable, size, largest }) => ({
+          parameter: parameters[eta],
+          ...labelOf(design.variables[variable]),
+          size,
+          largest,
+        }))
+      : null,
+    sir: sample.sir?.iterations,
+    effectiveSize: sample.sir?.effectiveSize,
+    onBound: fit.onBound,
+    warnings: warningsOf(workspace, frem, sample),
+  };
+}

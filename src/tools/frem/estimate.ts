@@ -1,0 +1,151 @@
+// Fits a FREM model and samples its uncertainty.
+import type { Interval, Uncertainty } from "../../../schemas/frem.ts";
+import { Coordinates } from "../../estimation/estimators/coordinates.ts";
+import type { Fit } from "../../estimation/estimators/fit.ts";
+import type { ResolvedEffect } from "../../model/effects.ts";
+import type { CovariateModel, Model } from "../../model/model.ts";
+import { slotsOf } from "../../model/slots.ts";
+import type { Position } from "../../numerics/random.ts";
+import { quantile, range, sorted } from "../../numerics/statistics.ts";
+import { type FitCache, type Fitted, requireConverged } from "../../workflow/fit-cache.ts";
+import { fitAll, type Procedure } from "../../workflow/procedure.ts";
+import { normalDraws } from "../sir/sampling.ts";
+import { DEFAULT_ITERATIONS, type SirSample, sir } from "../sir/sir.ts";
+import type { DescribedDesign } from "./design.ts";
+
+export interface FremFit {
+  design: DescribedDesign;
+  model: Model;
+  covariateModel: CovariateModel;
+  coordinates: Coordinates;
+  base: Fitted;
+  fit: Fit;
+  subjects: number;
+}
+
+export interface FremSample {
+  /** In the fit's coordinates. Lacking if the uncertainty could not be had. */
+  points?: Float64Array[];
+  sir?: SirSample;
+}
+
+export function* fitFrem(
+  cache: FitCache,
+  design: DescribedDesign,
+  covariance: Uncertainty["covariance"] | "none",
+  effects: ResolvedEffect[] = [],
+): Procedure<FremFit> {
+  const base = yield* cache.fitFirst(effects);
+  requireConverged(base.fit, "The base model");
+  const model = cache.workspace.modelOf({ effects, frem: design });
+  const { estimates, etas } = base.fit;
+  const theta = [...estimates.theta, ...model.initial.theta.slice(estimates.theta.length)];
+  const [fit] = yield* fitAll([
+    {
+      kind: "fit",
+      effects,
+      frem: design,
+      start: { estimates: { ...estimates, theta }, etas },
+      estimate: true,
+      covariance,
+    },
+  ]);
+  requireConverged(fit, "The FREM model");
+  return {
+    design,
+    model,
+    covariateModel: model.covariateModel as CovariateModel,
+    coordinates: new Coordinates(model, slotsOf(model)),
+    base,
+    fit,
+    subjects: cache.workspace.dataset.subjects,
+  };
+}
+
+export function* sampleFrem(
+  { design, coordinates, covariateModel, base, fit, subjects }: FremFit,
+  uncertainty: Uncertainty,
+  position: Position,
+): Procedure<FremSample> {
+  const { point, covariance } = fit;
+  if (uncertainty.method === "sir") {
+    const { samples, draws: resamples } = uncertainty;
+    const target = { variant: { effects: base.effects, frem: design }, coordinates, fit, subjects };
+    const sample = yield* sir(target, { ...(samples ? { samples } : DEFAULT_ITERATIONS), resamples }, position);
+    return { points: sample.points, sir: sample };
+  }
+  if (!covariance) return {};
+  const axes = range(point.length).filter((k) => {
+    const slot = coordinates.slotOf(k);
+    return slot.kind === "theta"
+      ? slot.index >= covariateModel.coefficients[0][0]
+      : slot.kind === "omega" && slot.block === covariateModel.block;
+  });
+  return { points: normalDraws(point, covariance, axes, uncertainty.draws, position) };
+}
+
+export function intervalOf(draws: Float64Array | number[] | undefined): Interval {
+  const ascending = draws && sorted(draws);
+  return ascending ? { lower: quantile(ascending, 0.05), upper: quantile(ascending, 0.95) } : null;
+}
+
+/**
+ * The univariate coefficient (BΩcc)ₚₖ/(Ωcc)ₖₖ of each parameter and variable, at each point. It carries the effects
+ * of the variable's correlates, so it is uncertain through Ωcc too.
+ */
+export function univariateCoefficients(
+  { covariateModel, coordinates, design }: FremFit,
+  points: readonly Float64Array[],
+): Float64Array[][] {
+  const { coefficients, factor } = covariateModel;
+  const count = factor.length;
+  const results = coefficients.map(() => factor.map(() => new Float64Array(points.length)));
+  const vector = coordinates.toVector(points[0]);
+  const rotated = new Float64Array(count);
+  points.forEach((point, n) => {
+    coordinates.toVectorInto(vector, point);
+    for (let p = 0; p < coefficients.length; p++) {
+      for (let k = 0; k < count; k++) {
+        rotated[k] = 0;
+        for (let i = k; i < count; i++) rotated[k] += vector[coefficients[p][i]] * vector[factor[i][k]];
+        let covariance = 0;
+        let variance = 0;
+        for (let j = 0; j <= k; j++) {
+          covariance += rotated[j] * vector[factor[k][j]];
+          variance += vector[factor[k][j]] ** 2;
+        }
+        results[p][k][n] = covariance / variance / design.variables[k].sd;
+      }
+    }
+  });
+  return results;
+}
+
+export interface Finding {
+  /** Indexes into the design's η and variables. */
+  eta: number;
+  variable: number;
+  coefficient: number;
+  significant: boolean;
+  size: number;
+  largest: boolean;
+}
+
+/** frem-posthoc (Amann & Wicha 2023): an effect is significant if its 90% interval excludes no effect. */
+export function findingsOf(frem: FremFit, draws?: Float64Array[][]): Finding[] {
+  return univariateCoefficients(frem, [frem.fit.point]).flatMap((row, eta) => {
+    const sizes = row.map(([coefficient], k) => Math.abs(coefficient) * frem.design.variables[k].reach);
+    return row.map(([coefficient], variable) => {
+      const interval = intervalOf(draws?.[eta][variable]);
+      const significant = interval !== null && (interval.lower > 0 || interval.upper < 0);
+      return {
+        eta,
+        variable,
+        coefficient,
+        significant,
+        size: sizes[variable],
+        largest: sizes[variable] === Math.max(...sizes),
+      };
+    });
+  });
+}

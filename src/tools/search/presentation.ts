@@ -1,0 +1,95 @@
+// A method's choice as users get it.
+import { effectOf } from "../../../schemas/effect.ts";
+import type { CovarianceKind, FitResult } from "../../../schemas/fit.ts";
+import type { FinalModel } from "../../../schemas/search.ts";
+import type { RankedModel, TableRow } from "../../../schemas/select.ts";
+import { effectKey, fittedRelations, type ResolvedEffect } from "../../model/effects.ts";
+import { clamp, finiteOrNull } from "../../numerics/statistics.ts";
+import type { Fitted } from "../../workflow/fit-cache.ts";
+import type { Workspace } from "../../workflow/workspace.ts";
+import type { Search, Verdict } from "./search.ts";
+import { coefficientsOf } from "./space.ts";
+
+const Z = 1.959964;
+/** JSON has no infinity. */
+const FAR = 1e300;
+const RIVALS = { count: 10, delta: 10 };
+
+/** A search is reported with standard errors even if the model asks for none. */
+export function covarianceKindOf({ analysis }: Workspace): CovarianceKind {
+  return analysis.settings.covariance === "none" ? "sandwich" : analysis.settings.covariance;
+}
+
+export function finalModelOf(effects: readonly ResolvedEffect[], { estimates }: FitResult): FinalModel {
+  return {
+    effects: fittedRelations(effects, estimates.theta).map((relation, k) => {
+      const bounds = (side: "lower" | "upper") => effects[k].coefficients.map((it) => clamp(it[side], -FAR, FAR));
+      return { ...effectOf(relation), lower: bounds("lower"), upper: bounds("upper") };
+    }),
+    initial: { ...estimates, theta: estimates.theta.slice(0, estimates.theta.length - coefficientsOf(effects)) },
+  };
+}
+
+export function modelsOf(
+  { cache, space }: Search,
+  { final, ranking }: Verdict,
+): { models: RankedModel[]; rivals: RankedModel[] } {
+  const indexes = new Map(space.flatMap(({ states }) => states.flat()).map((effect, k) => [effectKey(effect), k]));
+  const chosen = ranking.of(final);
+  const describe = (model: Fitted): RankedModel => ({
+    effects: model.effects.map((effect) => indexes.get(effectKey(effect)) ?? -1),
+    status: model.fit.status,
+    ofv: model.fit.ofv,
+    coefficients: coefficientsOf(model.effects.filter(({ fixed }) => !fixed)),
+    criterion: finiteOrNull(ranking.of(model)),
+    delta: finiteOrNull(ranking.of(model) - chosen),
+    refitted: model.refitted,
+  });
+  const models = [...cache.asked].map(describe);
+  const own = describe(final).effects.join();
+  const rivals = models
+    .filter(({ effects, delta }) => effects.join() !== own && (delta ?? Infinity) < RIVALS.delta)
+    .sort((a, b) => (a.delta ?? 0) - (b.delta ?? 0));
+  return { models, rivals: rivals.slice(0, RIVALS.count) };
+}
+
+/** Every parameter of a fit, under a key that tells a coefficient's form too. */
+function rowsOf(fit: FitResult | undefined) {
+  if (!fit) return new Map<string, never>();
+  const forms = fit.relations.flatMap(({ form, coefficients }) => coefficients.map(() => form));
+  const theta = fit.theta.map((row, k) => {
+    const form = forms[k - fit.theta.length + forms.length];
+    return form
+      ? { ...row, kind: "effect" as const, key: `${row.name} ${form}` }
+      : { ...row, kind: "theta" as const, key: String(k) };
+  });
+  const variances = (["omega", "sigma"] as const).flatMap((kind) =>
+    fit[kind].map((row) => ({ ...row, kind, key: `${kind} ${row.row} ${row.column}` })),
+  );
+  return new Map([...theta, ...variances].map((row) => [row.key, row]));
+}
+
+export function tableOf(base: FitResult, full: FitResult | undefined, final: FitResult): TableRow[] {
+  const columns = [base, full?.status === "converged" ? full : undefined, final].map(rowsOf);
+  const order = ["theta", "effect", "omega", "sigma"];
+  const rows = [...new Map([1, 0, 2].flatMap((k) => [...columns[k]])).values()];
+  return rows
+    .sort((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind))
+    .map(({ key, name, kind }) => {
+      const [first, whole, last] = columns.map((column) => {
+        const row = column.get(key);
+        return row ? { estimate: row.estimate, se: row.se } : null;
+      });
+      const interval = (se?: number | null) =>
+        last && se ? { lower: last.estimate - Z * se, upper: last.estimate + Z * se } : null;
+      return {
+        name,
+        kind,
+        base: first,
+        full: whole,
+        final: last,
+        interval: interval(last?.se),
+        fullInterval: interval(whole?.se),
+      };
+    });
+}

@@ -1,0 +1,181 @@
+// Stepwise regression of the subjects' η on covariates: what gam and samba do in place of fits.
+import type { Findings } from "../../../../schemas/findings.ts";
+import type { Start } from "../../../estimation/estimators/fit.ts";
+import { LikelihoodSurface } from "../../../estimation/estimators/surface.ts";
+import { basisOf, shiftAt, subjectMeans } from "../../../model/effect-design.ts";
+import { fittedRelations, type ResolvedEffect } from "../../../model/effects.ts";
+import { cholesky, dot, matrix, solveInto } from "../../../numerics/linear.ts";
+import { naturalSpline } from "../../../numerics/spline.ts";
+import { mean, range, sorted, standardDeviation, sum } from "../../../numerics/statistics.ts";
+import type { Slice, Task, Variant } from "../../../workflow/task.ts";
+
+/** One way for a term to enter. With `spline`, its only effect is replaced by a natural spline of that many df. */
+export interface Shape {
+  effects: ResolvedEffect[];
+  spline?: number;
+  cost: number;
+}
+
+export interface RegressionWork extends Variant {
+  kind: "regression";
+  at: Start;
+  /** The η of each parameter. */
+  etaOf: Record<string, number>;
+  terms: Shape[][];
+  /** A further penalty, by the number of coefficients. */
+  corrections: number[];
+  /** Indexes of the fit's effects that are tested again: what they explain is put back into the η. */
+  reopened: number[];
+  /** Regresses draws from each subject's conditional distribution, in the limit of many, instead of its mode. */
+  draws: boolean;
+}
+
+export interface RegressionState {
+  /** For each term, the index of its shape, or −1. */
+  shapes: number[];
+  steps: { term: number; shape: number; score: number }[];
+}
+
+export interface Regression extends RegressionState {
+  /** For each term in the regression, its best shape that is no spline. */
+  forms: number[];
+  shrinkage: NonNullable<Findings["gam"]>["shrinkage"];
+  curves: NonNullable<Findings["gam"]>["curves"];
+}
+
+const CURVE_POINTS = 25;
+
+interface Column {
+  effect: ResolvedEffect;
+  eta: number;
+  f: (x: number) => number;
+  /** Centred, for the subjects with observations. */
+  values: Float64Array;
+  products: Map<Column | undefined, number>;
+}
+
+/** Each subject's η with their conditional variances. FO has no modes of its own, so they are found afterwards. */
+function individualsAt({ surface, compiler, dataset }: Task, at: Start) {
+  const { model } = surface;
+  const own = model.method === "fo" ? new LikelihoodSurface({ ...model, method: "foce" }, dataset, compiler) : surface;
+  const { objective, coordinates } = own;
+  const { activeEtas } = objective.compiled;
+  const q = activeEtas.length;
+  const variances = new Float64Array(q);
+  objective.start(coordinates.toVector(coordinates.toPoint(at.estimates)), 1e-9, at.etas, (_, variance) => {
+    for (let a = 0; a < q; a++) variances[a] += variance[a * q + a];
+  });
+  const modes = objective.trial.lastModes.extract("eta");
+  return (eta: number) => {
+    const a = activeEtas.indexOf(eta);
+    return { modes: new Float64Array(dataset.subjects).map((_, i) => modes[i * q + a]), variance: variances[a] };
+  };
+}
+
+export function regression(
+  task: Task,
+  work: RegressionWork,
+  from?: RegressionState,
+): Slice<Regression, RegressionState> {
+  const { dataset } = task;
+  const { terms, etaOf, at } = work;
+  const informed = range(dataset.subjects).filter((subject) => dataset.observationsOf(subject) > 0);
+  const centred = (all: Float64Array) => {
+    const own = new Float64Array(informed.map((subject) => all[subject]));
+    const centre = mean(own);
+    return own.map((x) => x - centre);
+  };
+  const valuesOf = ({ covariate, centre }: ResolvedEffect) =>
+    sorted(subjectMeans(dataset, covariate, undefined, centre));
+  const columns = terms.map((shapes) =>
+    shapes.map(({ effects, spline }) =>
+      effects.flatMap((effect) =>
+        (spline ? naturalSpline(valuesOf(effect), spline) : basisOf(effect)).map((f): Column => {
+          const values = centred(subjectMeans(dataset, effect.covariate, f, f(effect.centre)));
+          return { effect, eta: etaOf[effect.parameter], f, values, products: new Map() };
+        }),
+      ),
+    ),
+  );
+
+  const individuals = individualsAt(task, at);
+  const relations = fittedRelations(work.effects, at.estimates.theta);
+  const responses = [...new Set(Object.values(etaOf))].map((eta) => {
+    const { modes, variance } = individuals(eta);
+    const percent = 100 * (1 - (standardDeviation(centred(modes)) / Math.sqrt(at.estimates.omega[eta][eta]) || 0));
+    for (const k of work.reopened.filter((k) => etaOf[work.effects[k].parameter] === eta)) {
+      const { covariate, additive } = work.effects[k];
+      const shifts = subjectMeans(dataset, covariate, (x) => shiftAt(relations[k], additive, x));
+      for (let i = 0; i < modes.length; i++) modes[i] += shifts[i];
+    }
+    const values = centred(modes);
+    return { eta, percent, values, squares: dot(values, values) + (work.draws ? variance : 0) };
+  });
+
+  const product = (column: Column, other: Column | undefined, values: Float64Array) => {
+    const known = column.products.get(other) ?? dot(column.values, values);
+    if (!column.products.has(other)) task.spend(values.length);
+    column.products.set(other, known);
+    return known;
+  };
+  const solve = (shapes: number[]) =>
+    responses.map(({ eta, values, squares }) => {
+      const own = shapes.flatMap((shape, term) => columns[term][shape] ?? []).filter((it) => it.eta === eta);
+      const size = own.length;
+      // The ridge leaves columns that repeat others without a share of the fit, rather than with one by rounding.
+      const gram = matrix(size, (i, j) =>
+        j > i ? 0 : product(own[i], own[j], own[j].values) * (i === j ? 1 + 1e-9 : 1),
+      );
+      const factor = size < informed.length - 2 && cholesky(gram, size);
+      const cross = new Float64Array(own.map((column) => product(column, undefined, values)));
+      const coefficients = cross.slice();
+      if (factor) solveInto(coefficients, factor, size);
+      task.spend(1000 + 20 * size * size);
+      return { own, coefficients, left: factor ? 1 - (dot(cross, coefficients) / squares || 0) : Infinity };
+    });
+  const scoreOf = (shapes: number[]) => {
+    const fits = solve(shapes);
+    const costs = sum(shapes.map((shape, term) => terms[term][shape]?.cost ?? 0));
+    const correction = work.corrections[sum(fits.map(({ own }) => own.length))];
+    return informed.length * sum(fits.map(({ left }) => Math.log(left))) + costs + correction;
+  };
+  const bestOf = (moves: { term: number; shape: number }[]) =>
+    moves
+      .map((move) => ({ ...move, score: scoreOf(state.shapes.with(move.term, move.shape)) }))
+      .reduce((best, move) => (move.score < best.score ? move : best), { term: -1, shape: -1, score: Infinity });
+  const movesOf = (term: number) => range(terms[term].length + 1).map((k) => ({ term, shape: k - 1 }));
+
+  const curvesOf = ({ own, coefficients }: ReturnType<typeof solve>[number]) =>
+    [...new Set(own.map(({ effect }) => effect))].map((effect) => {
+      const { parameter, covariate, form, centre, levels } = effect;
+      const [low, high] = [0, -1].map((k) => valuesOf(effect).at(k) ?? 0);
+      const x = levels
+        ? [centre, ...levels]
+        : range(CURVE_POINTS).map((k) => low + (k * (high - low)) / (CURVE_POINTS - 1));
+      const etaAt = (value: number) =>
+        sum(own.map((it, k) => (it.effect === effect ? coefficients[k] * (it.f(value) - it.f(centre)) : 0)));
+      const spline = state.shapes
+        .map((shape, term) => terms[term][shape])
+        .find((it) => it?.effects.includes(effect))?.spline;
+      return { parameter, covariate, shape: spline ? `spline-${spline}` : form, x, eta: x.map(etaAt) };
+    });
+
+  const state = from ?? { shapes: terms.map(() => -1), steps: [] };
+  const step = (): Regression | undefined => {
+    const best = bestOf(range(terms.length).flatMap(movesOf));
+    if (best.score < scoreOf(state.shapes) - 1e-9) {
+      state.shapes[best.term] = best.shape;
+      state.steps.push(best);
+      return undefined;
+    }
+    const { names } = task.surface.model.omega;
+    const isForm = ({ term, shape }: { term: number; shape: number }) => shape >= 0 && !terms[term][shape].spline;
+    return {
+      ...state,
+      forms: state.shapes.map((shape, term) => (shape < 0 ? shape : bestOf(movesOf(term).filter(isForm)).shape)),
+      shrinkage: responses.map(({ eta, percent }) => ({ parameter: names[eta], percent })),
+      curves: solve(state.shapes).flatMap(curvesOf),
+    };
+  };
+  return task.repeat(step, () => state);
+}

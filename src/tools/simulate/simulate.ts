@@ -1,0 +1,78 @@
+// Prediction and simulation as users ask for them.
+import type { InlineData } from "../../../schemas/data.ts";
+import { refuse } from "../../../schemas/input-error.ts";
+import type { PredictRequest, PredictResult, SimulateRequest, SimulateResult } from "../../../schemas/simulation.ts";
+import { type Analysis, joinData, readModel, resolveAll } from "../../formats/analysis.ts";
+import { checkPastFit, readFitted, withoutEffects, withPastFit } from "../../formats/fitted-model.ts";
+import { uncensored } from "../../model/calls.ts";
+import { withEffects } from "../../model/effects.ts";
+import { type Model, withInitial } from "../../model/model.ts";
+import { finiteOrNull, range } from "../../numerics/statistics.ts";
+import { Compiler } from "../../prediction/compiler.ts";
+import { Evaluator, Output } from "../../prediction/evaluator.ts";
+import { datasetOf, requireValues, simulateObservations } from "../../simulation/observations.ts";
+import { Cohort, type Columns } from "../../simulation/population.ts";
+
+function modelOf(
+  { model, dataset }: Analysis,
+  { effects, options }: Pick<PredictRequest, "effects" | "options">,
+): Model {
+  const extend = (base: Model) => withEffects(base, resolveAll(effects, base, dataset, "/effects"));
+  const start = (base: Model) => withInitial(base, options.initial ?? {}, "/options/initial");
+  // The given θ may stop before the effects' coefficients, or include them.
+  return options.initial?.theta?.length === model.theta.length ? extend(start(model)) : start(extend(model));
+}
+
+export function predict(request: PredictRequest & { data: InlineData }): PredictResult {
+  const analysis = readFitted(request);
+  const { dataset } = analysis;
+  const given = uncensored(modelOf(analysis, request));
+  // At η = ε = 0 the variances do not matter.
+  const [omega, sigma] = [given.initial.omega, given.initial.sigma].map((rows) =>
+    rows.map((row) => row.map((value) => value || 0)),
+  );
+  const model = { ...given, initial: { ...given.initial, omega, sigma } };
+  requireValues(model);
+  const evaluator = new Evaluator(model, dataset, new Compiler());
+  const pred = evaluator.column(evaluator.evaluate(model.initial), Output.Y).map(finiteOrNull);
+  const undefinedAt = pred.findIndex((value, record) => value === null && dataset.observed[record]);
+  if (undefinedAt >= 0) throw evaluator.explain(undefinedAt);
+  const warnings = pred.includes(null) ? ["Null marks records, none an observation, where Y is not finite."] : [];
+  return { pred, row: range(pred.length).map(dataset.table.row), warnings: [...analysis.warnings, ...warnings] };
+}
+
+function designOf(request: SimulateRequest & { data?: InlineData }): { analysis: Analysis; columns?: Columns } {
+  const { data, population, subjects, fit } = request;
+  if (data && (population || subjects)) refuse("/data", "Give data, or population and subjects, not both");
+  if (data) return { analysis: readFitted({ ...request, data }) };
+  if (!population || !subjects)
+    refuse(population ? "/subjects" : "/population", "Give data, or population and subjects");
+  checkPastFit(request);
+  const read = readModel(fit ? withoutEffects(request.model) : request.model);
+  const columns = new Cohort(population, subjects).draw(request);
+  const analysis = joinData(read, datasetOf(columns, read));
+  return { analysis: fit ? withPastFit(analysis, request.model, fit) : analysis, columns };
+}
+
+export function simulate(request: SimulateRequest & { data?: InlineData }): SimulateResult {
+  const { analysis, columns } = designOf(request);
+  const { dataset, warnings } = analysis;
+  const model = modelOf(analysis, request);
+  const { dv, ipred, etas } = simulateObservations(model, dataset, request, new Compiler());
+  const count = model.omega.names.length;
+  const records = range(dv.length);
+  const cells = columns && [...columns.set("DV", dv)];
+  return {
+    dv: Array.from(dv, finiteOrNull),
+    ipred: ipred.map(finiteOrNull),
+    row: records.map(dataset.table.row),
+    individuals: range(dataset.subjects).map((subject) => ({
+      id: dataset.id(subject),
+      eta: [...etas.subarray(subject * count, (subject + 1) * count)],
+    })),
+    rows:
+      cells &&
+      records.map((record) => Object.fromEntries(cells.map(([name, values]) => [name, finiteOrNull(values[record])]))),
+    warnings,
+  };
+}

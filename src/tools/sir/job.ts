@@ -1,0 +1,59 @@
+// The job `sir`. The method stands in src/selection/sir, where frem uses it too.
+import { InputError } from "../../../schemas/input-error.ts";
+import type { SirRequest, SirResult } from "../../../schemas/uncertainty.ts";
+import { dot, triangle } from "../../numerics/linear.ts";
+import { mean, sum } from "../../numerics/statistics.ts";
+import { EVALUATIONS_PER_FIT, type Job } from "../../workflow/tasks.ts";
+import { checkSampleSize } from "../bootstrap/bootstrap.ts";
+import { Examination, type Inline, WHOLE } from "../fit/examination.ts";
+import { chiSquareReference, namesOf, summaryOf, valuesAt } from "../fit/sample-summary.ts";
+import { DEFAULT_ITERATIONS, sir, sirWarnings } from "./sir.ts";
+
+export function openSir(request: Inline<SirRequest>): Job<SirResult> {
+  // The likelihood's own curvature is nearer to what SIR samples than the sandwich is.
+  const examination = new Examination(request, { covariance: "r" });
+  const { level, resamples, inflation } = request;
+  const plan = { ...(request.samples ? { samples: request.samples } : DEFAULT_ITERATIONS), resamples, inflation };
+  return {
+    fits: 1 + Math.round(sum(plan.samples) / EVALUATIONS_PER_FIT),
+    run: examination.tasks.run,
+    *plan() {
+      examination.requireParameters();
+      checkSampleSize(examination, Math.max(sum(plan.samples), resamples), "/samples");
+      const { fit, report } = yield* examination.fit();
+      const {
+        coordinates,
+        dataset: { subjects },
+      } = examination;
+      const sample = yield* examination.follow(sir({ variant: WHOLE, coordinates, fit, subjects }, plan, request));
+      const { points, deltas, axes, iterations, effectiveSize, converged } = sample;
+      if (!points)
+        throw new InputError("fit-failed", "Too few of SIR's samples have a finite OFV", { pointer: "/model" });
+      const names = namesOf(examination);
+      const held = names.filter((_, axis) => !axes.includes(axis));
+      const values = points.map((point) => valuesAt(examination, point));
+      const centred = names.map((_, k) => {
+        const column = values.map((own) => own[k]);
+        const centre = mean(column);
+        return column.map((value) => value - centre);
+      });
+      const sampled = values.map((own) => own.map((value, axis) => (axes.includes(axis) ? value : Number.NaN)));
+      return {
+        fit: report,
+        level,
+        ...summaryOf(examination, report, sampled, level),
+        effectiveSize,
+        converged,
+        ...chiSquareReference(axes.length),
+        iterations,
+        names,
+        covariance: triangle(names.length, (i, j) => dot(centred[i], centred[j]) / (resamples - 1)),
+        resamples: values.map((own, k) => ({ deltaOfv: deltas[k], values: own })),
+        warnings: [
+          ...held.map((name) => `The OFV does not rise along ${name}, so it is not sampled.`),
+          ...sirWarnings(sample),
+        ],
+      };
+    },
+  };
+}

@@ -1,0 +1,48 @@
+// Samples of a fit's parameters, in the coordinates of its search, where every sampled Ω is positive definite.
+import type { Fit } from "../../estimation/estimators/fit.ts";
+import { semidefiniteFactor, triangle } from "../../numerics/linear.ts";
+import { type Position, Purpose, Random } from "../../numerics/random.ts";
+import { range } from "../../numerics/statistics.ts";
+import { ask, type Procedure } from "../../workflow/procedure.ts";
+import type { Variant } from "../../workflow/workspace.ts";
+
+const POINTS_PER_TASK = 125;
+/** At so many points of each task, every subject is searched for other modes. */
+const PILOTS = 5;
+
+/** From the normal distribution of the covariance step, along `axes`. Draws come in mirrored pairs, which halves their cost. */
+export function normalDraws(
+  point: Float64Array,
+  covariance: Float64Array,
+  axes: number[],
+  count: number,
+  position: Position,
+): Float64Array[] {
+  const size = point.length;
+  const factor = semidefiniteFactor(triangle(axes.length, (i, j) => covariance[axes[i] * size + axes[j]]));
+  const random = new Random(position, Purpose.draws).at(0);
+  const offset = new Float64Array(axes.length);
+  const all = new Float64Array(count * size);
+  return range(count).map((k) => {
+    if (k % 2 === 0) random.correlatedInto(offset, factor);
+    const draw = all.subarray(k * size, (k + 1) * size);
+    for (let a = 0; a < size; a++) draw[a] = point[a];
+    for (let a = 0; a < axes.length; a++) draw[axes[a]] += k % 2 ? -offset[a] : offset[a];
+    return draw;
+  });
+}
+
+/** Where the distribution of ΔOFV is compared with χ². */
+export const DELTA_PROBABILITIES = range(39).map((k) => (k + 1) / 40);
+
+/** The OFV at each point less the fit's; ∞ where it cannot be evaluated. */
+export function* deltasAt(variant: Variant, fit: Fit, points: Float64Array[], pilots = PILOTS): Procedure<number[]> {
+  const around = { point: fit.point, etas: fit.etas };
+  const values = yield* ask(
+    range(Math.ceil(points.length / POINTS_PER_TASK)).map((task) => {
+      const own = points.slice(task * POINTS_PER_TASK, (task + 1) * POINTS_PER_TASK);
+      return { kind: "searched" as const, ...variant, around, points: own, pilots };
+    }),
+  );
+  return values.flat().map((value) => value - (fit.ofv ?? 0));
+}

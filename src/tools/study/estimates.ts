@@ -1,0 +1,37 @@
+// What a method estimated, on the scale of the truth.
+import type { Estimates } from "../../../schemas/common.ts";
+import type { Model } from "../../model/model.ts";
+import type { TrueEffect } from "./study.ts";
+
+/** The factor by which a fitted model scales a parameter when only one covariate is given a value. */
+export type Factor = (covariateValue: number) => number;
+
+/** The coefficient with which the true effect's form would match the fitted factor at its contrast. NaN if none can. */
+export function coefficientOf({ effect, contrast: [centre, other] }: TrueEffect, factor: Factor): number {
+  const ratio = factor(other) / factor(centre);
+  switch (effect.form) {
+    case "exponential":
+      return Math.log(ratio) / (other - centre);
+    case "power":
+      return Math.log(ratio) / Math.log(other / centre);
+    case "linear":
+      return (ratio - 1) / (other - centre);
+    case "categorical":
+      return effect.coefficients.length === 1 ? ratio - 1 : Number.NaN;
+    default:
+      return Number.NaN;
+  }
+}
+
+/** The estimated θ and variances by name. */
+export function parametersOf({ theta, omega, sigma }: Model, estimates: Estimates): Record<string, number> {
+  const variances = (label: string, { names, blocks }: Model["omega"], values: number[][]) =>
+    blocks
+      .filter(({ fixed, sameAs }) => !fixed && sameAs === undefined)
+      .flatMap(({ members }) => members.map((k) => [`${label}:${names[k]}`, values[k][k]]));
+  return Object.fromEntries([
+    ...theta.flatMap(({ name, fixed }, k) => (fixed ? [] : [[name, estimates.theta[k]]])),
+    ...variances("omega", omega, estimates.omega),
+    ...variances("sigma", sigma, estimates.sigma),
+  ]);
+}

@@ -1,0 +1,44 @@
+// How well a fitted model predicts subjects that it has not seen.
+import type { Dataset } from "../../data/dataset.ts";
+import { uncensored } from "../../model/calls.ts";
+import type { Model } from "../../model/model.ts";
+import { mean, range } from "../../numerics/statistics.ts";
+import { Evaluator, Output } from "../../prediction/evaluator.ts";
+import type { Fitted } from "../../workflow/fit-cache.ts";
+import type { Workspace } from "../../workflow/workspace.ts";
+import type { Study } from "./study.ts";
+
+/** That of predictions with opposite signs, and of one that is not finite. */
+const WORST = 2;
+
+/**
+ * The root mean square of the differences between the model's population predictions and the truth's, each relative
+ * to the mean of the two. Neither η nor ε enters, so a model with the true effects and values has no error.
+ */
+export function predictionErrorOf(
+  study: Study,
+  scenario: number,
+  index: number,
+  workspace: Workspace,
+): (model: Fitted) => number {
+  const predict = (model: Model, dataset: Dataset, estimates = model.initial) => {
+    const evaluator = new Evaluator(uncensored(model), dataset, study.compiler);
+    const values = evaluator.evaluate(estimates);
+    return { means: evaluator.column(values, Output.Mean), flags: evaluator.column(values, Output.Flag) };
+  };
+  const fresh = study.fresh(scenario, index);
+  const { means: truth, flags } = predict(fresh.model, fresh.truth.dataset);
+  const { dataset } = fresh.observe(new Float64Array(truth));
+  const records = range(truth.length).filter(
+    (record) => dataset.observed[record] && !flags[record] && truth[record] !== 0,
+  );
+  const known = new Map<Fitted, number>();
+  return (model) => {
+    if (!known.has(model)) {
+      const { means } = predict(workspace.modelOf(model), dataset, model.fit.estimates);
+      const errors = records.map((k) => (2 * (means[k] - truth[k])) / (Math.abs(means[k]) + Math.abs(truth[k])));
+      known.set(model, Math.sqrt(mean(errors.map((error) => (Number.isFinite(error) ? error : WORST) ** 2))));
+    }
+    return known.get(model) as number;
+  };
+}

@@ -1,0 +1,130 @@
+// One replicate: each of a study's methods on one simulated data set. The methods share their fits.
+import type { Uncertainty } from "../../../schemas/frem.ts";
+import { InputError } from "../../../schemas/input-error.ts";
+import type { MethodSettings } from "../../../schemas/methods.ts";
+import type { MethodOutcome, ReplicateResult, StudyMethod } from "../../../schemas/study.ts";
+import { covariatesOf, factorAt, fittedRelations, pairKey } from "../../model/effects.ts";
+import { finiteOrNull, sum } from "../../numerics/statistics.ts";
+import { FitCache, type Fitted } from "../../workflow/fit-cache.ts";
+import { attempt, type Procedure } from "../../workflow/procedure.ts";
+import type { Workspace } from "../../workflow/workspace.ts";
+import { codedValue } from "../frem/design.ts";
+import { fremOf, significantStates } from "../search/methods/frem-posthoc.ts";
+import { select } from "../search/methods/index.ts";
+import { fitRequired, type Search } from "../search/search.ts";
+import { type SearchSpace, searchSpaceOf } from "../search/space.ts";
+import { coefficientOf, type Factor, parametersOf } from "./estimates.ts";
+import { predictionErrorOf } from "./prediction.ts";
+import type { Study, TrueEffect } from "./study.ts";
+
+type Answer = Omit<Extract<MethodOutcome, { status: "ok" }>, "status" | "fits" | "failedFits">;
+
+export class Replicate {
+  private readonly cache: FitCache;
+  private readonly truths: TrueEffect[];
+  private space?: SearchSpace;
+  private errorOf?: (model: Fitted) => number;
+
+  constructor(
+    private readonly study: Study,
+    private readonly workspace: Workspace,
+    private readonly scenario: number,
+    private readonly index: number,
+  ) {
+    this.cache = new FitCache(workspace);
+    this.truths = study.truthsAt(study.scenarios[scenario].effect);
+  }
+
+  *run(): Procedure<ReplicateResult["methods"]> {
+    const outcomes: ReplicateResult["methods"] = {};
+    for (const [name, method] of Object.entries(this.study.spec.methods)) {
+      const cache = this.cache.sibling();
+      // A sample may lack a level or defeat a fit. That is a result of the study, not a fault of its request.
+      const answer = yield* attempt(this.answer(cache, method));
+      const { fits, failedFits } = cache.tally;
+      if (answer instanceof InputError) outcomes[name] = { status: "failed", fits, failedFits, reason: answer.message };
+      else {
+        const isExcluded = "without" in method && answer.selected.includes(method.without ?? "");
+        outcomes[name] = { status: "ok", fits, failedFits, ...answer, found: answer.found && !isExcluded };
+      }
+    }
+    return outcomes;
+  }
+
+  private *answer(cache: FitCache, method: StudyMethod): Procedure<Answer> {
+    const { study, workspace } = this;
+    this.space ??= searchSpaceOf(workspace, study.candidates, (k) => `/candidates/${k}`);
+    const position = study.positionOf(this.scenario, this.index);
+    const search = { cache, space: this.space, position, warnings: new Set<string>() };
+    if (method.method === "frem") return yield* this.frem(search);
+    return yield* method.method === "frem-posthoc"
+      ? this.frem(search, method.uncertainty)
+      : this.select(search, method);
+  }
+
+  private *select(search: Search, settings: MethodSettings): Procedure<Answer> {
+    const { final, entered = final } = yield* select(search, settings);
+    const relations = fittedRelations(final.effects, final.fit.estimates.theta);
+    const factors = new Map(relations.map((it) => [pairKey(it), (value: number) => factorAt(it, value)]));
+    return {
+      ...this.estimatesOf(final.fit, factors, [...factors.keys()]),
+      selected: covariatesOf(relations),
+      entered: covariatesOf(entered.effects),
+      found: factors.has(pairKey(this.study.spec.trueEffect)),
+      ...this.predictionOf(final),
+    };
+  }
+
+  /** As in Amann & Wicha, the estimates are frem's own. Without `uncertainty` nothing is selected, and all count. */
+  private *frem(search: Search, uncertainty?: Uncertainty): Procedure<Answer> {
+    const { trueEffect, methods, freshSubjects } = this.study.spec;
+    // A method that needs no covariance step shares the fit of one that does.
+    const shared = uncertainty ?? Object.values(methods).find((it) => it.method === "frem-posthoc")?.uncertainty;
+    const { frem, findings } = yield* fremOf(search, shared?.covariance ?? "none", uncertainty);
+    const ofPair = (key: string) => findings.filter((finding) => pairKey(finding) === key);
+    const factorOf =
+      (key: string): Factor =>
+      (value) =>
+        Math.exp(sum(ofPair(key).map((it) => it.coefficient * (codedValue(it, value) - it.mean))));
+    const own = ofPair(pairKey(trueEffect));
+    if (own.length === 0)
+      throw new InputError("invalid-model", `${trueEffect.parameter} has no random effect for frem to explain`);
+    const factors = new Map(findings.map(pairKey).map((key) => [key, factorOf(key)]));
+    const significant = findings.filter((it) => it.significant);
+    const selected = covariatesOf(significant);
+    const states = significantStates(search, findings);
+    const final =
+      uncertainty &&
+      freshSubjects > 0 &&
+      (yield* fitRequired(search, states, frem.base, "The model of the significant effects"));
+    return {
+      ...this.estimatesOf(frem.fit, factors, (uncertainty ? significant : findings).map(pairKey)),
+      selected,
+      entered: selected,
+      found: !uncertainty || own.some((it) => it.significant && it.largest),
+      ...(final && this.predictionOf(final)),
+    };
+  }
+
+  /** The typical values are carried to the true effects' centres. */
+  private estimatesOf(fit: Fitted["fit"], factors: Map<string, Factor>, chosen: string[]) {
+    const parameters = parametersOf(this.workspace.model, fit.estimates);
+    const coefficients = new Map<string, number | null>();
+    for (const truth of this.truths) {
+      const { parameter } = truth.effect;
+      const factor = factors.get(pairKey(truth.effect));
+      if (!factor) continue;
+      coefficients.set(pairKey(truth.effect), finiteOrNull(coefficientOf(truth, factor)));
+      for (const name of [parameter, `TV${parameter}`])
+        if (name in parameters) parameters[name] *= factor(truth.contrast[0]);
+    }
+    const relations = Object.fromEntries(chosen.map((key) => [key, coefficients.get(key) ?? null]));
+    return { coefficient: coefficients.get(pairKey(this.study.spec.trueEffect)) ?? null, relations, parameters };
+  }
+
+  private predictionOf(model: Fitted): Pick<Answer, "predictionError"> {
+    if (this.study.spec.freshSubjects === 0) return {};
+    this.errorOf ??= predictionErrorOf(this.study, this.scenario, this.index, this.workspace);
+    return { predictionError: finiteOrNull(this.errorOf(model)) ?? undefined };
+  }
+}

@@ -1,0 +1,120 @@
+// The job `vpc`: a visual predictive check, and NPDE.
+import type { Estimates } from "../../../schemas/common.ts";
+import { InputError } from "../../../schemas/input-error.ts";
+import type { VpcRequest, VpcResult } from "../../../schemas/vpc.ts";
+import { clamp, finiteOrNull, median, range, sorted } from "../../numerics/statistics.ts";
+import { MAX_DECORRELATED } from "../../numerics/whitening.ts";
+import { Simulator } from "../../simulation/observations.ts";
+import { type Batch, batches, inTurn, type Job, type Turns } from "../../workflow/tasks.ts";
+import { Examination, type Inline } from "../fit/examination.ts";
+import { abscissaOf, Layout, percentileOf, stratified } from "./layout.ts";
+import { npdeBatches, npdeOf, npdeResult, SIMULATIONS } from "./npde.ts";
+import { checkLimit, type Observed, observedOf } from "./observed.ts";
+
+const RECORDS_PER_TASK = 200_000;
+/** Samples times bins times statistics, which the coordinator holds at once. */
+export const MAX_VPC_STATISTICS = 2_000_000;
+/** A fit takes about as long as this many simulations. */
+const SIMULATIONS_PER_FIT = 50;
+
+interface At {
+  estimates: Estimates;
+}
+
+/** What the result says about the data. */
+function describe({ dv, limits }: Observed, layout: Layout, { samples }: VpcRequest) {
+  if (samples * layout.size > MAX_VPC_STATISTICS) {
+    const reason = `${samples} samples of ${layout.size} statistics are over ${MAX_VPC_STATISTICS}; take fewer samples, strata or bins`;
+    throw new InputError("limit-exceeded", reason, { pointer: "/samples" });
+  }
+  const strata = layout.strata.map(({ label, bins }) => {
+    const all = bins.flatMap(({ members }) => members);
+    const quantified = all.filter((k) => dv[k] > -Infinity);
+    return {
+      label,
+      isCensored: all.some((k) => limits[k] > -Infinity),
+      lloq: all.every((k) => limits[k] === limits[all[0]]) ? finiteOrNull(limits[all[0]]) : null,
+      bins: bins.map(({ from, to, members }) => ({
+        from,
+        to,
+        x: median(members.map((k) => layout.x[k])),
+        observations: members.length,
+      })),
+      points: { x: quantified.map((k) => layout.x[k]), y: quantified.map((k) => layout.corrected(dv[k], k)) },
+    };
+  });
+  return { strata, observed: layout.statistics(dv), warnings: layout.warnings };
+}
+
+function compare(
+  { strata, observed }: ReturnType<typeof describe>,
+  simulated: Float64Array[],
+  { percentiles, level }: VpcRequest,
+): VpcResult["strata"] {
+  let next = 0;
+  const compared = () => {
+    const at = next++;
+    const values = sorted(simulated.map((statistics) => statistics[at]));
+    const [lower, median, upper] = [(1 - level) / 2, 0.5, (1 + level) / 2].map((p) =>
+      finiteOrNull(percentileOf(values, p)),
+    );
+    return { observed: finiteOrNull(observed[at]), lower, median, upper };
+  };
+  return strata.map(({ isCensored, ...stratum }) => ({
+    ...stratum,
+    bins: stratum.bins.map((bin) => {
+      const own = range(percentiles.length + 1).map(compared);
+      return { ...bin, percentiles: own.slice(0, -1), belowLimit: isCensored ? own.at(-1) : undefined };
+    }),
+  }));
+}
+
+export function openVpc(request: Inline<VpcRequest>): Job<VpcResult> {
+  const examination = new Examination(request, { tables: true, ...(request.fit && { estimate: false }) });
+  const { dataset, compiler, tasks } = examination;
+  const { samples, seed, x, predictionCorrected, percentiles, level } = request;
+  // All tasks of a job have the same estimates.
+  let observed: Observed | undefined;
+  let layout: Layout | undefined;
+  const observedAt = ({ estimates }: At) =>
+    (observed ??= observedOf({ ...examination.model, initial: estimates }, dataset, request, compiler));
+  const layoutAt = (at: At) => (layout ??= new Layout(observedAt(at), request, compiler));
+
+  const describeAll = tasks.define((at: At) => ({ result: describe(observedAt(at), layoutAt(at), request) }));
+  const simulateAll = tasks.define((task: Batch & At, budget, from?: Turns<Float64Array>) => {
+    const { model, dataset, limits } = observedAt(task);
+    const simulator = new Simulator(model, dataset, compiler, dataset.observed);
+    return inTurn(task, { budget, from, spent: () => simulator.evaluator.work }, (replicate) => {
+      const { dv } = simulator.draw({ seed, replicate });
+      for (let k = 0; k < dv.length; k++) if (dv[k] < limits[k]) dv[k] = -Infinity;
+      return { result: layoutAt(task).statistics(dv) };
+    });
+  });
+  const normaliseAll = tasks.define((task: Batch & At, budget, from?: Turns<Float64Array>) =>
+    npdeOf(observedAt(task), task, examination, budget, from),
+  );
+  const npdeFits = request.npde ? SIMULATIONS / SIMULATIONS_PER_FIT : 0;
+  return {
+    fits: 2 + Math.round(samples / SIMULATIONS_PER_FIT + npdeFits),
+    run: tasks.run,
+    *plan() {
+      checkLimit(dataset, request.lloq);
+      stratified(dataset, request.stratify);
+      abscissaOf(dataset, x);
+      const { fit, report } = yield* examination.fit();
+      const at = (batch: Batch) => ({ ...batch, estimates: fit.estimates });
+      const [described] = yield* describeAll([{ estimates: fit.estimates }]);
+      const size = clamp(Math.round(RECORDS_PER_TASK / dataset.table.size), 1, 250);
+      const simulated = yield* simulateAll(batches(samples, size).map(at), samples / SIMULATIONS_PER_FIT);
+      const strata = compare(described, simulated.flat(), request);
+      const groups = npdeBatches(dataset);
+      const npde = request.npde
+        ? npdeResult(dataset, groups, yield* normaliseAll(groups.map(at), npdeFits))
+        : undefined;
+      const { warnings } = described;
+      if (npde && range(dataset.subjects).some((subject) => dataset.observationsOf(subject) > MAX_DECORRELATED))
+        warnings.push(`Subjects with over ${MAX_DECORRELATED} observations have no NPDE.`);
+      return { fit: report, x, predictionCorrected, percentiles, level, samples, strata, npde, warnings };
+    },
+  };
+}

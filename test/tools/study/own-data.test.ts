@@ -1,0 +1,139 @@
+import { describe, expect, it } from "vitest";
+import { StudyRequest, StudyResult } from "../../../schemas/study.ts";
+import { normalCdf } from "../../../src/numerics/distributions.ts";
+import { Compiler } from "../../../src/prediction/compiler.ts";
+import { runChunk } from "../../../src/tools/study/chunk.ts";
+import { scenarioMetrics } from "../../../src/tools/study/metrics.ts";
+import { subjectsFor } from "../../../src/tools/study/sample-size.ts";
+import { specificationOf } from "../../../src/tools/study/specification.ts";
+import { Study } from "../../../src/tools/study/study.ts";
+import { bolusModel, csvOf, effect, expectNear, refusal } from "../../support.ts";
+import { effects, inputs, rows, select } from "../search/support.ts";
+
+const studyOf = (request) => new Study(specificationOf(StudyRequest.parse(request)), new Compiler());
+const resultsOf = (study) =>
+  runChunk(study, "", { kind: "replicates", scenario: 0, first: 0, count: study.spec.replicates }, Infinity).result;
+const metricsOf = (study) => scenarioMetrics(study, 0, resultsOf(study));
+
+describe("a study of a fitted model on its own data", () => {
+  const text = csvOf(rows.map((row) => ({ ...row, SEX: row.SEX ? "F" : "M" })));
+  const { finalModel } = select("scm", { data: { text } });
+  const request = {
+    model: bolusModel,
+    data: { text },
+    initial: finalModel.initial,
+    trueEffects: finalModel.effects,
+    candidates: effects,
+    methods: ["scm", "full-model", "frem-posthoc", "frem"],
+    subjects: [60],
+    replicates: 6,
+  };
+  const study = studyOf(request);
+  const metrics = metricsOf(study);
+  const { scm, "full-model": full } = metrics.methods;
+
+  it("draws whole subjects, anew for each replicate", () => {
+    const covariatesOf = (index) => {
+      const { dataset } = study.simulate(0, index);
+      const [wt, age] = ["WT", "AGE"].map((name) => dataset.values({ name, covariate: true, at: "record" }));
+      return [...dataset.starts.slice(0, -1)].map((record) => `${wt[record]} ${age[record]}`);
+    };
+    expect(covariatesOf(0)).toHaveLength(60);
+    expect(rows.map(({ WT, AGE }) => `${WT} ${AGE}`)).toEqual(expect.arrayContaining([...new Set(covariatesOf(0))]));
+    expect(covariatesOf(1)).not.toEqual(covariatesOf(0));
+  });
+
+  it("recovers every true effect, and the fitted values", () => {
+    expect(study.scenarios[0].effect).toBe(finalModel.effects[0].initial[0]);
+    expect(Object.keys(scm.relations)).toEqual(["CL-WT", "CL-SEX", "V-WT"]);
+    for (const { power, rbias } of Object.values(scm.relations)) expectNear([power, rbias / 100], [100, 0], 0.2);
+    expectNear([scm.parameters.CL.rbias / 100, scm.parameters.V.rbias / 100], [0, 0], 0.06);
+  });
+
+  it("ranks the methods", () => {
+    expect(full).toMatchObject({ exact: 0, falseInclusions: 100 });
+    expect(scm.exact).toBeGreaterThan(60);
+    expect(scm.predictionError).toBeLessThan(full.predictionError);
+    expect(metrics.ranking.exact[0]).toBe("scm");
+    expect(metrics.ranking.falseInclusions.at(-1)).toBe("full-model");
+    expect(metrics.ranking.predictionError).not.toContain("frem");
+    StudyResult.parse({ study: study.spec, scenarios: [metrics] });
+  });
+
+  it("predicts better from more subjects, by their square root", () => {
+    const errorWith = (count) =>
+      metricsOf(studyOf({ ...request, methods: ["full-model"], subjects: [count], replicates: 3 })).methods[
+        "full-model"
+      ].predictionError;
+    expectNear(Math.log(errorWith(30) / errorWith(480)), Math.log(4), 0.35);
+  });
+
+  it("censors by the simulated values, and refuses a column that cannot follow them", () => {
+    const own = { ...request, methods: ["gam"], subjects: [30], replicates: 1 };
+    const [{ methods }] = resultsOf(studyOf({ ...own, model: { ...bolusModel, belowLimit: { limit: 0.3 } } }));
+    expect(methods.gam).toMatchObject({ status: "ok", found: true, predictionError: expect.any(Number) });
+    const data = { rows: rows.map((row) => ({ ...row, SEX: row.SEX ? "F" : "M", BLQ: +(row.DV < 0.3 && !row.AMT) })) };
+    const flagged = { ...own, data, model: { ...bolusModel, belowLimit: { limit: 0.3, flag: "BLQ" } } };
+    expect(refusal(() => studyOf(flagged).check()).message).toMatch(/comparison of DV/);
+  });
+
+  it.each([
+    [{ correlations: [0.5] }, "/correlations"],
+    [{ data: undefined }, "/population"],
+    [{ trueEffects: [finalModel.effects[0], effects[3]] }, "/trueEffects/1"],
+    [{ initial: { theta: [1] } }, "/initial/theta"],
+  ])("with %j is refused at %s", (change, pointer) =>
+    expect(refusal(() => studyOf({ ...request, ...change }).check()).pointer).toBe(pointer),
+  );
+});
+
+it("with no effect, each method includes a false one as often as its criterion allows", () => {
+  const methods = {
+    backward: { method: "backward", pBackward: 0.2 },
+    subsets: { method: "all-subsets", criterion: { kind: "aic" } },
+    wam: { method: "wam", criterion: { kind: "lrt", alpha: 0.3 }, refits: 1 },
+    gam: { method: "gam", splines: false },
+  };
+  const candidates = [effect("CL", "AGE", "exponential"), effect("V", "WT", "power")];
+  const study = studyOf({
+    ...inputs,
+    trueEffect: candidates[0],
+    effects: [0],
+    candidates,
+    methods,
+    subjects: [40],
+    replicates: 100,
+    freshSubjects: 0,
+  });
+  const found = metricsOf(study).methods;
+  for (const [name, rate] of Object.entries({ backward: 20, subsets: 15.73, wam: 30, gam: 15.73 })) {
+    expect(Math.abs(found[name].falseInclusions - rate)).toBeLessThan(3 * found[name].mcse.falseInclusions);
+    expect(Math.abs(found[name].exact - (100 - rate) ** 2 / 100)).toBeLessThan(3 * found[name].mcse.exact);
+  }
+});
+
+describe("the subjects for a power", () => {
+  // A z test of an effect of 0.3 SD at the one-sided 2.5% level needs ((1.96 + 0.8416) / 0.3)² = 87.2 subjects for 80%.
+  const curve = (...sizes) =>
+    sizes.map((subjects) => ({ subjects, replicates: 1e6, found: 1e6 * normalCdf(0.3 * Math.sqrt(subjects) - 1.96) }));
+
+  it("are those of the textbook formula, from either side", () => {
+    expect(subjectsFor(80, curve(200, 20, 50))).toEqual({ subjects: 88, extrapolated: false });
+    expect(subjectsFor(80, curve(20, 50))).toEqual({ subjects: 88, extrapolated: true });
+    expect(subjectsFor(80, curve(100, 150))).toEqual({ subjects: 88, extrapolated: true });
+  });
+
+  it("are unknown where power does not rise, or is always or never seen", () => {
+    for (const found of [
+      [30, 20],
+      [100, 100],
+      [0, 0],
+    ])
+      expect(
+        subjectsFor(
+          80,
+          found.map((count, k) => ({ subjects: 20 + 30 * k, found: count, replicates: 100 })),
+        ).subjects,
+      ).toBeNull();
+  });
+});
