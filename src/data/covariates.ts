@@ -5,9 +5,9 @@ import { mean, median } from "../numerics/statistics.ts";
 import type { Dataset } from "./dataset.ts";
 
 export interface ContinuousSummary {
-  /** Of the subjects' medians. */
+  /** The median of the subjects' medians. */
   median: number;
-  /** Of the subjects' means. */
+  /** The mean of the subjects' means. */
   mean: number;
   minimum: number;
   maximum: number;
@@ -17,7 +17,7 @@ function requireColumn(dataset: Dataset, name: string): void {
   if (!dataset.table.has(name)) throw new InputError("invalid-request", `The data have no column ${name}`);
 }
 
-/** The values that are not missing, for each subject that has any; one for each if none changes. */
+/** Each subject's values that are not missing, or only its first if the column is constant within subjects. */
 export function bySubject(dataset: Dataset, name: string): number[][] {
   requireColumn(dataset, name);
   const view = { name, covariate: true, at: "record" } as const;
@@ -52,7 +52,7 @@ export function summariseSubjects(subjects: readonly number[][]): ContinuousSumm
 export const summariseContinuous = (dataset: Dataset, name: string): ContinuousSummary =>
   summariseSubjects(bySubject(dataset, name));
 
-/** Under the names that PsN's configuration gives them. */
+/** A covariate's statistics, under the names that PsN's configuration gives them. */
 export function statisticsOf(dataset: Dataset, name: string): Record<string, number> {
   return Object.fromEntries(
     Object.entries(summariseContinuous(dataset, name)).map(([key, value]) => [key.toUpperCase(), value]),

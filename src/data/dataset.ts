@@ -4,7 +4,7 @@ import { cached, gather, selectRecords, type Table } from "./table.ts";
 
 export { MISSING_VALUE } from "./table.ts";
 
-/** A column as some code sees it. */
+/** A column, with the rules by which a part of the model's code reads it. */
 export interface View {
   name: string;
   /** Missing values stay missing, also under a control stream. */
@@ -49,7 +49,7 @@ export class Dataset {
   readonly events?: Events;
   /** Marks the records that enter the likelihood. */
   readonly observed: Uint8Array;
-  /** Like `starts`, counting only those records. */
+  /** Like `starts`, but counting only the records that enter the likelihood. */
   readonly observationStarts: Int32Array;
   readonly warnings: string[] = [];
   private readonly views = new Map<string, { values: Float64Array; varies: boolean }>();
@@ -130,7 +130,7 @@ export class Dataset {
     return this.parent ? this.parent.dataset.labels(name) : this.table.categories(name)?.labels;
   }
 
-  /** Gives up the memory of a column that was only looked at. */
+  /** Frees the cached values of a column that the model does not use. */
   release(name: string): void {
     for (const key of this.views.keys()) if (key.startsWith(`${name} `)) this.views.delete(key);
     this.table.release(name);

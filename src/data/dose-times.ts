@@ -1,7 +1,7 @@
 import type { Dataset } from "./dataset.ts";
 import { isDose, isReset } from "./events.ts";
 
-/** The time since the latest dose for each record; NaN before the first. A sample at an additional dose is a trough. */
+/** The time since the latest dose for each record; NaN before the first. A sample at the time of an ADDL dose comes before it. */
 export function timesAfterDose({ events, starts, subjects, table }: Dataset): Float64Array {
   const elapsed = new Float64Array(table.size).fill(Number.NaN);
   if (!events) return elapsed;

@@ -19,7 +19,7 @@ export interface Events {
 export const isDose = (evid: number): boolean => evid === 1 || evid === 4;
 export const isReset = (evid: number): boolean => evid >= 3;
 
-/** The same array, unless `holds` for some value. */
+/** Copies the array only if `holds` is true of some value. */
 function replaced(values: Float64Array, holds: (value: number, record: number) => boolean, by: number): Float64Array {
   let result = values;
   for (let k = 0; k < values.length; k++) {
@@ -30,7 +30,7 @@ function replaced(values: Float64Array, holds: (value: number, record: number) =
   return result;
 }
 
-/** For the event items, of which none can really be −99. */
+/** In an event item, −99 can only mean a missing value. */
 export function zeroIfBlank(table: Table, name: string): Float64Array {
   if (!table.has(name)) return new Float64Array(table.size);
   return replaced(table.numbers(name), (value) => Number.isNaN(value) || value === MISSING_VALUE, 0);

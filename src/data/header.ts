@@ -32,7 +32,7 @@ export function checkMapping(header: readonly string[], columns: Reading["column
   }
 }
 
-/** A mapped column answers to its new name too, which the column that had that name loses. */
+/** A mapped column has both its own name and the new one. Another column with the new name loses it. */
 export function namesOf(header: readonly string[], columns: Reading["columns"]): string[][] {
   const mapped = mappedPositions(header, columns);
   const names = header.map(nameOf).map((name) => (name === "" || mapped.has(name) ? [] : [name]));
@@ -46,7 +46,7 @@ export function headerCells(sheet: Sheet, line: number): string[] {
   return !sheet.separator && bare(cells[0]) === "" ? cells.slice(1) : cells;
 }
 
-/** Titles and headers hold hardly a number. */
+/** Tells records from titles and headers, in which few cells are numbers. */
 export function looksLikeRecord(sheet: Sheet, line: number): boolean {
   const reader = new CellReader(sheet.separator !== ",", throwFault);
   const cells = cellsOf(sheet, line);

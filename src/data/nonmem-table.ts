@@ -100,7 +100,7 @@ function commentTest(sheet: Sheet, { commentCharacter }: Layout): Bound["isComme
 function bindText({ text, columns }: Extract<InlineData, { text: unknown }>, layout: Layout): Bound {
   const sheet: Sheet = new TextSheet(text);
   const isComment = commentTest(sheet, layout);
-  // Titles and headers that the comment character misses could never be records. None is looked for below a record.
+  // A title or header is skipped even without the comment character, but only above the first record.
   const first = range(Math.min(sheet.size, TITLE_LINES)).find(
     (line) => !isComment(line) && looksLikeRecord(sheet, line),
   );
@@ -120,7 +120,7 @@ function bindText({ text, columns }: Extract<InlineData, { text: unknown }>, lay
   return { sheet: moved, start, header: places.map((place) => header[place] ?? ""), isComment };
 }
 
-/** Header names never bind, but one that $INPUT has elsewhere usually means that columns have been moved. */
+/** Columns are read by position. A header name that $INPUT has at another position usually means that they were moved. */
 function misplaced(header: readonly string[], { names }: Layout): string[] {
   const labels = header.map(nameOf);
   const moved = names.flatMap((own, k) => own.filter((name) => labels.includes(name) && !own.includes(labels[k])));
@@ -148,7 +148,7 @@ export function nonmemTable(data: InlineData, layout: Layout, report: Report): S
   if (accepts.length) ignores.push({ holds: (line) => !accepts.some((holds) => holds(line)), reason: rejected });
   ignores.unshift({ holds: isComment, reason: `IGNORE=${layout.commentCharacter}` });
   const id = layout.names.findIndex((names) => names.includes("ID"));
-  // A note below the records would else be a subject whose cells are all 0.
+  // A note below the records would otherwise be read as a subject whose cells are all 0.
   const isText = (line: number) =>
     Number.isNaN(sheet.plain(line, id, reader.mark)) &&
     layout.names.length > 1 &&

@@ -3,16 +3,16 @@ import { InputError } from "../../schemas/input-error.ts";
 import { LIMITS } from "../../schemas/limits.ts";
 
 export interface Sheet {
-  /** Lines that hold anything. */
+  /** The number of lines that are not empty. */
   readonly size: number;
-  /** Empty for aligned columns. */
+  /** The separator; empty if blanks separate the columns. */
   readonly separator: string;
-  /** Where the user finds a line. */
+  /** The line's row number in the user's file. */
   row(line: number): number;
   width(line: number): number;
-  /** Without blanks and quotes around it; empty past the end of the line. */
+  /** A cell's text without the blanks and quotes around it; empty past the end of the line. */
   cell(line: number, position: number): string;
-  /** The quick way to a cell that is only a sign, digits and the decimal mark with this code. NaN for any other. */
+  /** Reads a plain decimal number without making a string, given the decimal mark's character code. NaN for any other cell. */
   plain(line: number, position: number, mark: number): number;
 }
 
@@ -29,7 +29,7 @@ export function checkSize(records: number, columns: number): void {
 export const cellsOf = (sheet: Sheet, line: number): string[] =>
   Array.from({ length: sheet.width(line) }, (_, position) => sheet.cell(line, position));
 
-/** Judged on the last lines, since titles stand at the top and may hold any punctuation. */
+/** The separator is judged on the last lines, since titles stand at the top and may hold any punctuation. */
 function separatorOf(text: string): string {
   const end = text.trimEnd().length;
   let start = end;
@@ -145,7 +145,7 @@ export class TextSheet implements Sheet {
     if (at - start > MAX_LINE_CHARACTERS) {
       throw new InputError("limit-exceeded", `A line has over ${MAX_LINE_CHARACTERS} characters`, { row });
     }
-    // Comments and filtered rows are no records, so there may be more lines than that.
+    // Comments and filtered rows are not records, so a file may have more lines than the limit on records.
     checkSize(this.size / 2, count);
     offsets[first + count++] = at + 1 - start;
     if (3 * this.size + 6 > this.lines.length) this.lines = doubled(this.lines);

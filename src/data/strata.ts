@@ -7,7 +7,7 @@ export const MAX_STRATA = 200;
 
 export interface Stratum {
   label: string;
-  /** Positions in the list that was split. */
+  /** The stratum's records, as positions in the list that was split. */
   members: number[];
 }
 

@@ -41,7 +41,7 @@ function covariatesOf(dataset: Dataset): ColumnSummary[] {
     try {
       return [summariseColumn(dataset, name)];
     } catch (error) {
-      // Free text, or nothing at all. That is a fault only if a model uses the column.
+      // The column is free text or empty, which is an error only if a model uses it.
       if (error instanceof InputError) return [];
       throw error;
     } finally {

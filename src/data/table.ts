@@ -21,9 +21,9 @@ export interface Table {
   /** Undefined unless the column holds text and no numbers. */
   categories(name: string): Categories | undefined;
   label(name: string, record: number): string;
-  /** Where the user finds a record. */
+  /** The record's row number in the user's file. */
   row(record: number): number;
-  /** Gives up the memory of a column that was only looked at. */
+  /** Frees the cached values of a column that the model does not use. */
   release(name: string): void;
 }
 
@@ -73,7 +73,7 @@ export class SheetColumns {
     };
   }
 
-  /** Past the end of every line if there is no such column. */
+  /** The column's position. An unknown column lies past the end of every line, so that its cells read as blank. */
   private positionOf(column: string): number {
     const found = this.positions.get(column);
     if (found && found.length > 1) throwFault("Two columns have the same name", { column });
@@ -108,7 +108,7 @@ export class SheetColumns {
       }
     }
     if (labels.length === 0) return undefined;
-    // In an order that neither the rows' order nor their letter case can change.
+    // Labels are sorted, so that their codes depend neither on the order of the rows nor on letter case.
     if (!declared) labels.sort((a, b) => (a.toUpperCase() < b.toUpperCase() ? -1 : 1));
     const known = new Map<string, number>();
     const codes = Float64Array.from(lines, (line) => {

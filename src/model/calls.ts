@@ -13,7 +13,7 @@ const COMPARISONS: Record<string, ((a: number, b: number) => boolean) | undefine
   ">=": (a, b) => a >= b,
 };
 
-/** Undefined if the condition's truth hangs on more than ICALL. */
+/** Whether the condition holds at this ICALL; undefined if it depends on anything else. */
 export function holdsAt(condition: Expression, icall: number): boolean | undefined {
   if (condition.kind === "unary" && condition.operator === "not") {
     const inner = holdsAt(condition.operand, icall);
@@ -29,7 +29,7 @@ export function holdsAt(condition: Expression, icall: number): boolean | undefin
   return COMPARISONS[operator]?.(icall, right.value);
 }
 
-/** Without the branches that none of these calls takes. */
+/** The code without the branches that are taken at none of these values of ICALL. */
 export function decided(statements: readonly Statement[], ...calls: number[]): Statement[] {
   return statements.flatMap((it) => {
     if (it.kind === "assign") return [it];
@@ -40,7 +40,7 @@ export function decided(statements: readonly Statement[], ...calls: number[]): S
   });
 }
 
-/** The model that draws or predicts values also where a fit takes them to be below the limit of quantification. */
+/** The model as a simulation runs it (ICALL 4), so that a record below the limit of quantification gets a value too. */
 export function uncensored(model: Model): Model {
   if (!namesIn(model.error).has("ICALL")) return model;
   const inSimulation = (term: Expression) =>

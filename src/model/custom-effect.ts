@@ -13,7 +13,7 @@ const THETA = /\bTHETA\s*\(\s*(\d+)\s*\)/g;
 export const factorName = ({ parameter, covariate }: Pick<Effect, "parameter" | "covariate">): string =>
   parameter + covariate;
 
-/** With the code's own θ numbered after the `first` θ of the model. */
+/** Parses the code, and numbers its θ after the `first` θ that the model has already. */
 export function customStatements(code: string, first: number): Statement[] {
   const statements = parse(
     code.replace(THETA, (_, index) => `THETA(${first + Number(index)})`),

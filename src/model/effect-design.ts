@@ -2,7 +2,8 @@
 import type { FittedRelation } from "../../schemas/effect.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { range, standardDeviation } from "../numerics/statistics.ts";
-import { factorAt, type ResolvedEffect } from "./effects.ts";
+import { basisOf, factorOf } from "./effect-forms.ts";
+import type { ResolvedEffect } from "./effects.ts";
 
 /** Each subject's mean of `f` over its records that have the covariate; `missing` for a subject with none. */
 export function subjectMeans(dataset: Dataset, name: string, f = (x: number) => x, missing = 0): Float64Array {
@@ -22,14 +23,7 @@ export function subjectMeans(dataset: Dataset, name: string, f = (x: number) => 
   });
 }
 
-/** The slope of the effect's factor along each coefficient where all are 0. Custom code is taken to be linear. */
-export function basisOf({ form, centre, levels = [] }: ResolvedEffect): ((x: number) => number)[] {
-  if (form === "categorical") return levels.map((level) => (x) => +(x === level));
-  if (form === "hockey-stick") return [(x) => Math.min(x - centre, 0), (x) => Math.max(x - centre, 0)];
-  return [form === "power" ? (x) => Math.log(x / centre) : (x) => x - centre];
-}
-
-/** What standardises each coefficient. A covariate that differs only within subjects has its spread over records. */
+/** The SD of each coefficient's basis function, between and within subjects together, by which it is standardised. */
 export function scalesOf(effect: ResolvedEffect, dataset: Dataset): number[] {
   return basisOf(effect).map((f) => {
     const means = subjectMeans(dataset, effect.covariate, f);
@@ -40,8 +34,10 @@ export function scalesOf(effect: ResolvedEffect, dataset: Dataset): number[] {
 }
 
 /** What a fitted effect adds to its parameter's logarithm, or to its logit. */
-export const shiftAt = (relation: FittedRelation, additive: boolean, x: number): number =>
-  additive ? factorAt(relation, x) - 1 : Math.log(factorAt(relation, x));
+export function shiftOf(relation: FittedRelation): (x: number) => number {
+  const factor = factorOf(relation);
+  return (x) => (relation.additive ? factor(x) - 1 : Math.log(factor(x)));
+}
 
 /** Whether coefficients of 0 are allowed and mean no effect. */
 export const canVanish = (effect: ResolvedEffect): boolean =>
@@ -53,7 +49,7 @@ export const startingAt = (effect: ResolvedEffect, values: readonly number[]): R
   coefficients: effect.coefficients.map((own, k) => ({ ...own, initial: values[k] ?? 0 })),
 });
 
-/** For each effect, the indexes of its coefficients in a θ of this length, which they end. */
+/** For each effect, the indexes of its coefficients in a θ of this length, whose last elements they are. */
 export function thetasOf(effects: readonly ResolvedEffect[], length: number): number[][] {
   let next = effects.reduce((first, effect) => first - effect.coefficients.length, length);
   return effects.map(({ coefficients }) => range(coefficients.length).map(() => next++));

@@ -26,15 +26,16 @@ import {
 } from "../language/syntax.ts";
 import { clamp } from "../numerics/statistics.ts";
 import { customStatements, factorName, resolveCode } from "./custom-effect.ts";
+import { formulaOf } from "./effect-forms.ts";
 import { checkCounts, type Model } from "./model.ts";
 
 /** An effect with everything that depends on the data settled. */
 export interface ResolvedEffect extends Relation {
   /** For a categorical effect, the reference level. */
   centre: number;
-  /** The other levels. */
+  /** The levels other than the reference, one for each coefficient. */
   levels?: number[];
-  /** For a text column, by level. */
+  /** For a text column: the label of each level. */
   labels?: string[];
   /** For the custom form. */
   code?: string;
@@ -46,7 +47,7 @@ export interface ResolvedEffect extends Relation {
 type Bounds = [lower: number, upper: number];
 
 const FAR = 1e5;
-/** PsN's global_init. Where the user's code does nothing is not known. */
+/** PsN's global_init. Custom code need not mean "no effect" at 0. */
 const CUSTOM_START = 0.001;
 /** At PsN's bounds a parameter is exactly 0 for some subject, so ours lie just inside. */
 const INSIDE = 1 - 1e-6;
@@ -163,36 +164,6 @@ export function resolveEstimable(effect: Effect, dataset: Dataset): ResolvedEffe
   return resolved;
 }
 
-function functionOf(effect: ResolvedEffect, x: Expression, centre: Expression, theta: Expression[]): Expression {
-  const { form, levels = [] } = effect;
-  const distance = binary(x, "-", centre);
-  const onePlus = (term: Expression) => binary(number(1), "+", term);
-  switch (form) {
-    case "custom":
-      return name(factorName(effect));
-    case "linear":
-      return onePlus(binary(theta[0], "*", distance));
-    case "hockey-stick":
-      return onePlus(binary(choice(binary(x, "<=", centre), theta[0], theta[1]), "*", distance));
-    case "exponential":
-      return call("EXP", binary(theta[0], "*", distance));
-    case "power":
-      return binary(binary(x, "/", centre), "**", theta[0]);
-    case "categorical":
-      return onePlus(
-        levels.reduce((rest, level, k) => choice(binary(x, "==", number(level)), theta[k], rest), number(0)),
-      );
-  }
-}
-
-/** A standard form's value at `x`, for code that has estimates but no model. */
-export function factorAt({ form, centre, levels, coefficients }: FittedRelation, x: number): number {
-  if (form === "categorical") return 1 + (coefficients[levels?.indexOf(x) ?? -1] ?? 0);
-  if (form === "exponential") return Math.exp(coefficients[0] * (x - centre));
-  if (form === "power") return (x / centre) ** coefficients[0];
-  return 1 + coefficients[form === "hockey-stick" && x > centre ? 1 : 0] * (x - centre);
-}
-
 /** Where an effect on `parameter` goes: after the last assignment of TVP if there is one, else of P. */
 export function siteOf(model: Model, parameter: string): { part: "pk" | "error"; index: number; target: string } {
   for (const target of [`TV${parameter}`, parameter]) {
@@ -225,8 +196,8 @@ function withEffect(model: Model, effect: ResolvedEffect): Model {
   const { part, index, target } = siteOf(model, effect.parameter);
   const x: Expression = { kind: "covariate", name: effect.covariate };
   const theta = effect.coefficients.map((_, k) => element("THETA", model.theta.length + k));
-  const present = functionOf(effect, x, { kind: "constant", index: model.constants.length }, theta);
-  const factor = effect.code ? present : choice(call("MISSING", x), number(1), present);
+  const present = formulaOf(effect, x, { kind: "constant", index: model.constants.length }, theta);
+  const factor = effect.code ? name(factorName(effect)) : choice(call("MISSING", x), number(1), present);
   const own = effect.code ? customStatements(effect.code, model.theta.length) : [];
   const value = effect.additive
     ? binary(name(target), "+", binary(factor, "-", number(1)))
@@ -257,7 +228,7 @@ function withEffect(model: Model, effect: ResolvedEffect): Model {
 export const withEffects = (model: Model, effects: readonly ResolvedEffect[]): Model =>
   effects.reduce(withEffect, model);
 
-/** Pairs effects with their estimates, which end `theta`. */
+/** Pairs effects with their estimates, which are the last elements of `theta`. */
 export function fittedRelations(effects: readonly ResolvedEffect[], theta: readonly number[]): FittedRelation[] {
   let next = effects.reduce((first, effect) => first - effect.coefficients.length, theta.length);
   return effects.map(({ parameter, covariate, form, centre, levels, labels, code, fixed, additive, coefficients }) => {

@@ -19,7 +19,7 @@ import {
 export const isLevel = (column: string, level: Level): Expression =>
   binary(name(column), "==", typeof level === "number" ? number(level) : label(level));
 
-/** The parser leaves a label nowhere but on the right of such a comparison. */
+/** Gives each label its number in the data. The parser allows a label only on the right of a comparison with a name. */
 export function withLabels(statements: readonly Statement[], dataset: Dataset, warnings: string[] = []): Statement[] {
   return rewritten(statements, (term) => {
     if (term.kind !== "binary" || term.left.kind !== "name" || !isLabel(term.right)) return term;

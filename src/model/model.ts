@@ -46,7 +46,7 @@ export interface Mammillary {
 /** Any system of differential equations. One that is linear in the amounts is recognised and solved as such. */
 export interface Differential {
   kind: "differential";
-  /** One that is off holds nothing until a dose or an EVID 2 record switches it on. */
+  /** A compartment that is off stays empty until a dose or an EVID 2 record switches it on. */
   compartments: { name: string; initiallyOff: boolean }[];
   /** Sets DADT(n) from A(n), the time T, the data and the variables of `pk`. What it leaves unset is 0. */
   equations: Statement[];
@@ -103,7 +103,7 @@ export interface Model {
   initial: Estimates;
   constants: number[];
   kinetics?: Kinetics;
-  /** Code that runs before the kinetics, and the record whose data it sees. */
+  /** Code that runs before the kinetics. `pkReads` says which record's data it reads, as NONMEM's CALLFL does. */
   pk: Statement[];
   pkReads: "record" | "time" | "first";
   /** Code that sets Y: a prediction with its error, or the likelihood if F_FLAG is 1, or −2 ln of that if it is 2. */

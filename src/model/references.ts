@@ -4,7 +4,7 @@ import type { Table } from "../data/table.ts";
 import { expressionsOf, type Statement, targetsOf, termsOf } from "../language/syntax.ts";
 import { codeOf, type Model } from "./model.ts";
 
-/** Code as the user wrote it, and where. */
+/** Code as the user wrote it, with its place in the request. */
 export interface Piece {
   pointer: string;
   statements: readonly Statement[];
@@ -20,7 +20,7 @@ export interface Reference {
 const BUILT_IN =
   /^([FT]|EVID|MDV|NEWIND|NEWL2|ICALL|IREP|COMACT|NPDE_MODE|A_0FLG|MIX(NUM|EST)|DOSTIM|TSTATE|(NI|ND|LI)REC)$/;
 
-/** Each at its first mention. */
+/** The names that must be columns, each with the place of its first mention. */
 export function referencesOf(pieces: readonly Piece[], model: Model, amounts: readonly string[] = []): Reference[] {
   const known = new Set([...amounts, ...targetsOf(codeOf(model))]);
   const references: Reference[] = [];

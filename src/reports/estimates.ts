@@ -2,7 +2,10 @@
 import { type FittedRelation, labelOf } from "../../schemas/effect.ts";
 import type { FitResult } from "../../schemas/fit.ts";
 import type { Facts, Section, Table, Units } from "../../schemas/report.ts";
+import { expressionText } from "../formats/nonmem/export/print.ts";
 import { equationsText } from "../formats/nonmem/export/text.ts";
+import { name } from "../language/syntax.ts";
+import { factorOf, formulaOf } from "../model/effect-forms.ts";
 import type { Model } from "../model/model.ts";
 import { normalQuantile } from "../numerics/distributions.ts";
 import { formatNumber, formatShort } from "../plots/format.ts";
@@ -98,28 +101,16 @@ export function estimateTable(fit: FitResult, units: Units): Table {
   ]);
 }
 
-function factorText({ covariate, form, centre, levels = [], labels, coefficients }: FittedRelation): string {
-  const [first, second] = coefficients.map((value) => formatNumber(value));
-  const distance = `(${covariate} ${centre < 0 ? "+" : "−"} ${formatShort(Math.abs(centre))})`;
-  const linear = (slope: string) => `1 + ${slope}·${distance}`.replace("+ −", "− ");
-  const level = (value: number) => labelOf({ labels }, value);
-  switch (form) {
-    case "linear":
-      return linear(first);
-    case "hockey-stick":
-      return `${linear(first)} up to ${formatShort(centre)}; above, ${linear(second)}`;
-    case "exponential":
-      return `exp(${first}·${distance})`;
-    case "power":
-      return `(${covariate} / ${formatShort(centre)})^${first}`;
-    case "categorical":
-      return [
-        `1 for ${level(centre)}`,
-        ...levels.map((it, k) => `${formatNumber(1 + coefficients[k])} for ${level(it)}`),
-      ].join("; ");
-    case "custom":
-      return `the request's code, with ${coefficients.map((value) => formatNumber(value)).join(", ")}`;
-  }
+function factorText(relation: FittedRelation): string {
+  const { covariate, form, centre, levels, coefficients } = relation;
+  const theta = coefficients.map((value) => formatNumber(value));
+  if (form === "custom") return `the request's code, with ${theta.join(", ")}`;
+  const factor = factorOf(relation);
+  if (levels)
+    return [centre, ...levels].map((it) => `${formatNumber(factor(it))} for ${labelOf(relation, it)}`).join("; ");
+  const formula = formulaOf(relation, name(covariate), name(formatShort(centre)), theta.map(name));
+  const text = expressionText(formula, { operators: { "*": "·", "**": "^", "-": " − ", "<=": " ≤ " } });
+  return text.replace("EXP(", "exp(").replace("+ −", "− ").replace("− −", "+ ");
 }
 
 export const relationTable = ({ relations }: FitResult): Table =>

@@ -15,7 +15,7 @@ import type { Compiler } from "../prediction/compiler.ts";
 import { Evaluator, Output } from "../prediction/evaluator.ts";
 import { inputsOf } from "./inputs.ts";
 
-/** Together they give every observation a prediction and a residual error. */
+/** A model and data that give every observation a prediction and a residual error. */
 export interface Simulable {
   model: Model;
   dataset: Dataset;
@@ -24,10 +24,10 @@ export interface Simulable {
 }
 
 const MARKER = /^(DV|.*(BLQ|BQL|LOQ|CENS).*)$/;
-/** What a marker may have to be: 0, 1, or a DV above any limit, or a limit below any DV. */
+/** Values to try in the column that marks censoring, to switch it off: a flag of 0 or 1, a huge DV, or a very low limit. */
 const UNMARKED = [0, 1, 1e30, -1e30];
 const DRAWS = 6;
-/** Nearer to 0 or 1 than this, a probability does not tell its limit. */
+/** The limit cannot be computed accurately from a probability this near to 0 or 1. */
 const TELLING = 1e-4;
 
 function withColumn(dataset: Dataset, name: string, values: Float64Array): Dataset {
@@ -50,7 +50,7 @@ function limitOf(draws: { probability: number; mean: number; sd: number }[]): nu
   return holds ? Number(limit.toPrecision(7)) : undefined;
 }
 
-/** At the model's initial values. Refuses any other likelihood. */
+/** Undoes M3 censoring, judged at the model's initial values. Refuses a likelihood of any other kind. */
 export function simulable(fitted: Model, dataset: Dataset, compiler: Compiler): Simulable {
   const model = uncensored(fitted);
   const limits = new Map<number, number>();

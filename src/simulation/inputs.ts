@@ -8,7 +8,7 @@ import type { Trace } from "../prediction/trace.ts";
 function inputsIn({ columns, pk, des, error, flag, carried }: Trace) {
   const upstream = (roots: Node[]) => {
     const nodes = new Set(reachable(roots));
-    // A value kept from the record before has the inputs that set it there.
+    // A variable that is carried from the previous record depends on the columns that set it there.
     for (const { previous, next } of [...carried, ...carried])
       if (nodes.has(previous)) for (const node of reachable([next])) nodes.add(node);
     return [...new Set([...columns.values()].filter(({ node }) => nodes.has(node)).map(({ view }) => view.name))];

@@ -9,7 +9,7 @@ import { parametersOf } from "./parameters.ts";
 import { Sources } from "./source.ts";
 import { Structure } from "./structure.ts";
 
-/** The model without its `effects`, which need the data; and the user's code, with amounts by name as they stand. */
+/** The model without its `effects`, which need the data; and the user's own code, in which amounts still have their names. */
 export function lowerJson(
   json: JsonModel,
   occasions: readonly Level[],

@@ -8,10 +8,10 @@ import type { Structure } from "./structure.ts";
 import { type Variance, type Variances, variancesOf } from "./variances.ts";
 
 export interface Endpoint extends Observation {
-  /** Both are undefined if the model has only this one. */
+  /** Both are undefined if the model has a single endpoint. */
   name?: string;
   value?: Level;
-  /** What the pointers of its fields begin with. */
+  /** The JSON pointer to the endpoint in the request. */
   prefix: string;
 }
 

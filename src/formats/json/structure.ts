@@ -73,7 +73,7 @@ export class Structure {
     this.flows.push({ from: 0, to, flux: name(`${own}_RATE`) });
   }
 
-  /** With A(n) in place of each compartment's name. */
+  /** The code with A(n) in place of each compartment's name. */
   withAmounts(code: readonly Statement[]): Statement[] {
     return rewritten(code, (term) =>
       term.kind === "name" && this.numberOf(term.name) ? amount(this.numberOf(term.name)) : term,
@@ -107,7 +107,7 @@ export class Structure {
     };
   }
 
-  /** From 1; 0 if there is no such compartment. */
+  /** A compartment's number, from 1; 0 if there is no such compartment. */
   private numberOf(own: string): number {
     return this.compartments.findIndex((it) => it.name === own) + 1;
   }
@@ -199,7 +199,7 @@ export class Structure {
       driver = "EFFECT_SITE";
     }
     const half = need("EC50", "IC50");
-    // The power has no derivative at 0.
+    // A concentration of 0 is kept out of the power, which has no derivative there.
     const hill = [
       "OCCUPANCY = 0",
       `IF (${driver} > 0) OCCUPANCY = ${driver}**HILL / (${half}**HILL + ${driver}**HILL)`,

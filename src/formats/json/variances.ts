@@ -9,7 +9,7 @@ export interface Variance {
   /** NaN if it is to be found from the data. */
   variance: number;
   fixed: boolean;
-  /** The earlier one whose value this one shares. */
+  /** The earlier variance whose value this one shares, as with NONMEM's SAME. */
   sameAs?: number;
   prior?: { variance: number; df: number };
   pointer: string;

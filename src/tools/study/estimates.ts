@@ -1,5 +1,6 @@
 // What a method estimated, on the scale of the truth.
 import type { Estimates } from "../../../schemas/common.ts";
+import { basisOf } from "../../model/effect-forms.ts";
 import type { Model } from "../../model/model.ts";
 import type { TrueEffect } from "./study.ts";
 
@@ -9,18 +10,9 @@ export type Factor = (covariateValue: number) => number;
 /** The coefficient with which the true effect's form would match the fitted factor at its contrast. NaN if none can. */
 export function coefficientOf({ effect, contrast: [centre, other] }: TrueEffect, factor: Factor): number {
   const ratio = factor(other) / factor(centre);
-  switch (effect.form) {
-    case "exponential":
-      return Math.log(ratio) / (other - centre);
-    case "power":
-      return Math.log(ratio) / Math.log(other / centre);
-    case "linear":
-      return (ratio - 1) / (other - centre);
-    case "categorical":
-      return effect.coefficients.length === 1 ? ratio - 1 : Number.NaN;
-    default:
-      return Number.NaN;
-  }
+  const [basis] = basisOf(effect);
+  if (effect.coefficients.length !== 1 || effect.code) return Number.NaN;
+  return (effect.form === "exponential" || effect.form === "power" ? Math.log(ratio) : ratio - 1) / basis(other);
 }
 
 /** The estimated θ and variances by name. */

@@ -3,7 +3,8 @@ import type { Uncertainty } from "../../../schemas/frem.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { MethodSettings } from "../../../schemas/methods.ts";
 import type { MethodOutcome, ReplicateResult, StudyMethod } from "../../../schemas/study.ts";
-import { covariatesOf, factorAt, fittedRelations, pairKey } from "../../model/effects.ts";
+import { factorOf } from "../../model/effect-forms.ts";
+import { covariatesOf, fittedRelations, pairKey } from "../../model/effects.ts";
 import { finiteOrNull, sum } from "../../numerics/statistics.ts";
 import { FitCache, type Fitted } from "../../workflow/fit-cache.ts";
 import { attempt, type Procedure } from "../../workflow/procedure.ts";
@@ -65,7 +66,7 @@ export class Replicate {
   private *select(search: Search, settings: MethodSettings): Procedure<Answer> {
     const { final, entered = final } = yield* select(search, settings);
     const relations = fittedRelations(final.effects, final.fit.estimates.theta);
-    const factors = new Map(relations.map((it) => [pairKey(it), (value: number) => factorAt(it, value)]));
+    const factors = new Map(relations.map((it) => [pairKey(it), factorOf(it)]));
     return {
       ...this.estimatesOf(final.fit, factors, [...factors.keys()]),
       selected: covariatesOf(relations),
@@ -82,14 +83,14 @@ export class Replicate {
     const shared = uncertainty ?? Object.values(methods).find((it) => it.method === "frem-posthoc")?.uncertainty;
     const { frem, findings } = yield* fremOf(search, shared?.covariance ?? "none", uncertainty);
     const ofPair = (key: string) => findings.filter((finding) => pairKey(finding) === key);
-    const factorOf =
+    const factorOfPair =
       (key: string): Factor =>
       (value) =>
         Math.exp(sum(ofPair(key).map((it) => it.coefficient * (codedValue(it, value) - it.mean))));
     const own = ofPair(pairKey(trueEffect));
     if (own.length === 0)
       throw new InputError("invalid-model", `${trueEffect.parameter} has no random effect for frem to explain`);
-    const factors = new Map(findings.map(pairKey).map((key) => [key, factorOf(key)]));
+    const factors = new Map(findings.map(pairKey).map((key) => [key, factorOfPair(key)]));
     const significant = findings.filter((it) => it.significant);
     const selected = covariatesOf(significant);
     const states = significantStates(search, findings);

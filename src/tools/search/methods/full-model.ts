@@ -1,7 +1,7 @@
 // The full model, which may then lose the effects that are not significant or not clinically relevant.
 import type { Findings } from "../../../../schemas/findings.ts";
 import type { Dataset } from "../../../data/dataset.ts";
-import { shiftAt, subjectMeans } from "../../../model/effect-design.ts";
+import { shiftOf, subjectMeans } from "../../../model/effect-design.ts";
 import { fittedRelations } from "../../../model/effects.ts";
 import { logChiSquareTail } from "../../../numerics/distributions.ts";
 import { clamp, finiteOrNull, quantile, sorted } from "../../../numerics/statistics.ts";
@@ -26,12 +26,11 @@ function shiftsOf(
     effects,
     places.map((k) => estimates[k]),
   );
-  effects.forEach(({ parameter, covariate, centre, levels, additive, code }, k) => {
+  effects.forEach(({ parameter, covariate, centre, levels, code }, k) => {
     const values = sorted(subjectMeans(dataset, covariate, undefined, centre));
     const [low, high] = levels ? [-Infinity, Infinity] : [quantile(values, 0.05), quantile(values, 0.95)];
-    const own = subjectMeans(dataset, covariate, (x) =>
-      code ? Number.NaN : shiftAt(relations[k], additive, clamp(x, low, high)),
-    );
+    const shift = shiftOf(relations[k]);
+    const own = subjectMeans(dataset, covariate, (x) => (code ? Number.NaN : shift(clamp(x, low, high))));
     shifts.set(
       parameter,
       own.map((shift, subject) => shift + (shifts.get(parameter)?.[subject] ?? 0)),

@@ -2,7 +2,8 @@
 import type { Findings } from "../../../../schemas/findings.ts";
 import type { Start } from "../../../estimation/estimators/fit.ts";
 import { LikelihoodSurface } from "../../../estimation/estimators/surface.ts";
-import { basisOf, shiftAt, subjectMeans } from "../../../model/effect-design.ts";
+import { shiftOf, subjectMeans } from "../../../model/effect-design.ts";
+import { basisOf } from "../../../model/effect-forms.ts";
 import { fittedRelations, type ResolvedEffect } from "../../../model/effects.ts";
 import { cholesky, dot, matrix, solveInto } from "../../../numerics/linear.ts";
 import { naturalSpline } from "../../../numerics/spline.ts";
@@ -104,8 +105,7 @@ export function regression(
     const { modes, variance } = individuals(eta);
     const percent = 100 * (1 - (standardDeviation(centred(modes)) / Math.sqrt(at.estimates.omega[eta][eta]) || 0));
     for (const k of work.reopened.filter((k) => etaOf[work.effects[k].parameter] === eta)) {
-      const { covariate, additive } = work.effects[k];
-      const shifts = subjectMeans(dataset, covariate, (x) => shiftAt(relations[k], additive, x));
+      const shifts = subjectMeans(dataset, relations[k].covariate, shiftOf(relations[k]));
       for (let i = 0; i < modes.length; i++) modes[i] += shifts[i];
     }
     const values = centred(modes);
