@@ -1,67 +1,41 @@
-import { createRoute } from "@hono/zod-openapi";
 import * as z from "zod";
 import { DatasetEntry, Usage } from "../../../schemas/account.ts";
 import { InlineData, StoredData } from "../../../schemas/data.ts";
-import { deleted, json, notFound, paging, params, problems, router } from "./router.ts";
-import { bounded } from "./validation.ts";
+import { notFound, paging, type Route, route } from "./router.ts";
 
-export const accountRoutes = router();
-
-accountRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/usage",
+export const accountRoutes: Route[] = [
+  route("GET /v1/usage", {
+    operationId: "getUsage",
     summary: "See your key's quotas, and how much of them is used",
-    responses: { 200: json(Usage, "The quotas"), ...problems },
+    answer: [Usage, "The quotas"],
+    handle: ({ service }) => service.usage(),
   }),
-  async (c) => c.json(await c.env.service.usage(), 200),
-);
-
-// A file may also be sent as it is, which the JSON validator below would refuse.
-accountRoutes.post("/v1/datasets", async (c, next) => {
-  if (!c.req.header("content-type")?.startsWith("text/")) return next();
-  return c.json({ id: await c.env.service.putDataset({ text: await c.req.text() }) }, 201);
-});
-
-accountRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/datasets",
+  // A file may also be sent as it is, which the JSON validator below would refuse.
+  (app) =>
+    app.post("/v1/datasets", async (c, next) => {
+      if (!c.req.header("content-type")?.startsWith("text/")) return next();
+      return c.json({ id: await c.env.service.putDataset({ text: await c.req.text() }) }, 201);
+    }),
+  route("POST /v1/datasets", {
+    operationId: "createDataset",
     summary: "Store a data set for later requests",
-    request: {
-      body: {
-        required: true,
-        content: { "application/json": { schema: bounded(InlineData) }, "text/csv": { schema: z.string() } },
-      },
-    },
-    responses: { 201: json(StoredData, "What to send as `data`"), ...problems },
+    body: InlineData,
+    textBody: "text/csv",
+    answer: [StoredData, "What to send as `data`"],
+    statuses: [201],
+    handle: async ({ service, body }) => ({ id: await service.putDataset(body) }),
   }),
-  async (c) => c.json({ id: await c.env.service.putDataset(c.req.valid("json") as InlineData) }, 201),
-);
-
-accountRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/datasets",
+  route("GET /v1/datasets", {
+    operationId: "listDatasets",
     summary: "List your data sets",
-    request: { query: paging },
-    responses: {
-      200: json(z.object({ datasets: z.array(DatasetEntry), cursor: z.string().optional() }), "The newest first"),
-      ...problems,
-    },
+    query: paging,
+    answer: [z.object({ datasets: z.array(DatasetEntry), cursor: z.string().optional() }), "The newest first"],
+    handle: ({ service, query }) => service.listDatasets(query),
   }),
-  async (c) => c.json(await c.env.service.listDatasets(c.req.valid("query")), 200),
-);
-
-accountRoutes.openapi(
-  createRoute({
-    method: "delete",
-    path: "/v1/datasets/{id}",
+  route("DELETE /v1/datasets/{id}", {
+    operationId: "deleteDataset",
     summary: "Delete a data set",
     description: "A job keeps its own copy of its data until it is deleted too.",
-    request: { params },
-    responses: deleted,
+    handle: async ({ service, id }) => (await service.deleteDataset(id)) || notFound("data set with this id"),
   }),
-  async (c) =>
-    (await c.env.service.deleteDataset(c.req.param("id"))) ? c.body(null, 204) : notFound("data set with this id"),
-);
+];

@@ -1,23 +1,20 @@
-import { createRoute } from "@hono/zod-openapi";
+import { OpenAPIHono } from "@hono/zod-openapi";
 import { HTTPException } from "hono/http-exception";
 import * as z from "zod";
 import { version } from "../../../package.json";
 import { InputError } from "../../../schemas/input-error.ts";
-import { type Problem, problem, problemOfInput } from "../../../schemas/problem.ts";
+import { type Problem, problem, problemOfInput, problemOfIssues } from "../../../schemas/problem.ts";
 import { logFault } from "../jobs/log.ts";
 import { Unavailable } from "../jobs/service.ts";
 import { access, meter, origins } from "./access.ts";
 import { accountRoutes } from "./account-routes.ts";
+import { analysisRoutes } from "./analysis-routes.ts";
 import { jsonBody, size } from "./body.ts";
-import { evaluationRoutes } from "./evaluation-routes.ts";
 import { exchange } from "./exchange.ts";
 import { jobRoutes } from "./job-routes.ts";
-import { modelRoutes } from "./model-routes.ts";
 import { pageRoutes } from "./page-routes.ts";
 import { reportRoutes } from "./report-routes.ts";
-import { json, notFound, Refusal, router } from "./router.ts";
-import { selectionRoutes } from "./selection-routes.ts";
-import { statelessRoutes } from "./stateless-routes.ts";
+import { type Api, notFound, Refusal, route } from "./router.ts";
 import { studyRoutes } from "./study-routes.ts";
 
 function problemOf(error: Error, request: string): Problem {
@@ -31,33 +28,24 @@ function problemOf(error: Error, request: string): Problem {
   return problem("internal", `The fault is ours, and has been logged as request ${request}`);
 }
 
-export const app = router();
+const health = route("GET /health", {
+  operationId: "getHealth",
+  summary: "See whether the service is ready",
+  security: [],
+  answer: [z.object({ status: z.literal("ok"), version: z.string() }), "It is"],
+  handle: () => ({ status: "ok" as const, version }),
+});
+
+export const app = new OpenAPIHono<Api>({
+  defaultHook(result) {
+    if (!result.success) throw new Refusal(problemOfIssues(result.error.issues));
+  },
+});
 
 app.use(exchange, origins);
 app.use("/v1/*", access, size, jsonBody, meter);
-for (const routes of [
-  statelessRoutes,
-  modelRoutes,
-  selectionRoutes,
-  evaluationRoutes,
-  accountRoutes,
-  jobRoutes,
-  reportRoutes,
-  studyRoutes,
-  pageRoutes,
-])
-  app.route("/", routes);
-
-app.openapi(
-  createRoute({
-    method: "get",
-    path: "/health",
-    summary: "See whether the service is ready",
-    security: [],
-    responses: { 200: json(z.object({ status: z.literal("ok"), version: z.string() }), "It is") },
-  }),
-  (c) => c.json({ status: "ok" as const, version }, 200),
-);
+for (const add of [analysisRoutes, accountRoutes, jobRoutes, reportRoutes, studyRoutes, pageRoutes, health].flat())
+  add(app);
 
 app.openAPIRegistry.registerComponent("securitySchemes", "key", { type: "http", scheme: "bearer" });
 app.doc31("/openapi.json", {

@@ -2,7 +2,7 @@
 import { etag } from "hono/etag";
 import { secureHeaders } from "hono/secure-headers";
 import { getMimeType } from "hono/utils/mime";
-import { notFound, router } from "./router.ts";
+import { notFound, type Route } from "./router.ts";
 
 /** By name; set by the build. */
 declare const PAGE_FILES: Record<string, string>;
@@ -27,10 +27,9 @@ const policy = secureHeaders({
   xFrameOptions: "DENY",
 });
 
-export const pageRoutes = router();
-
-pageRoutes.on("GET", ["/", "/jobs", "/jobs/:id", "/studies", "/docs", "/assets/:file"], policy, etag(), (c) => {
-  const name = c.req.param("file") ?? "index.html";
-  if (!Object.hasOwn(PAGE_FILES, name)) notFound("such file");
-  return c.body(PAGE_FILES[name], 200, { "content-type": `${getMimeType(name)}`, "cache-control": "no-cache" });
-});
+export const pageRoutes: Route = (app) =>
+  app.on("GET", ["/", "/jobs", "/jobs/:id", "/studies", "/docs", "/assets/:file"], policy, etag(), (c) => {
+    const name = c.req.param("file") ?? "index.html";
+    if (!Object.hasOwn(PAGE_FILES, name)) notFound("such file");
+    return c.body(PAGE_FILES[name], 200, { "content-type": `${getMimeType(name)}`, "cache-control": "no-cache" });
+  });

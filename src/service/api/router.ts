@@ -1,12 +1,8 @@
-// What all routes share.
-import { OpenAPIHono } from "@hono/zod-openapi";
+// How a route is declared, once for its validation, its handler's types and the OpenAPI document.
+import type { OpenAPIHono, RouteConfig } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import * as z from "zod";
-import type { DataInput, InlineData } from "../../../schemas/data.ts";
-import { refuse } from "../../../schemas/input-error.ts";
-import { Problem, problem, problemOfIssues } from "../../../schemas/problem.ts";
-import type { StudyRequest } from "../../../schemas/study.ts";
-import { type StudyJob, studyJob } from "../../tools/study/job.ts";
+import { Problem, problem } from "../../../schemas/problem.ts";
 import type { Service } from "../jobs/service.ts";
 import { bounded } from "./validation.ts";
 
@@ -26,30 +22,84 @@ export function notFound(what: string): never {
   throw new Refusal(problem("not-found", `There is no ${what}`));
 }
 
-export function router(): OpenAPIHono<Api> {
-  return new OpenAPIHono<Api>({
-    defaultHook(result) {
-      if (!result.success) throw new Refusal(problemOfIssues(result.error.issues));
-    },
-  });
+export interface Call<Body = unknown, Query = unknown> {
+  c: Context<Api>;
+  service: Service;
+  /** The path's `{id}`. */
+  id: string;
+  body: Body;
+  query: Query;
 }
 
-export const json = <T extends z.ZodType>(schema: T, description: string) => ({
-  description,
-  content: { "application/json": { schema } },
-});
+export interface Operation<Body, Query, Answer> {
+  operationId: string;
+  summary: string;
+  description?: string;
+  security?: [];
+  params?: z.ZodObject;
+  query?: z.ZodType<Query> & z.ZodObject;
+  headers?: z.ZodObject;
+  body?: z.ZodType<Body>;
+  /** A media type in which the body may be sent as plain text instead. */
+  textBody?: string;
+  /** A JSON schema or a media type, and what the answer is. Without one the status is 204. */
+  answer?: [z.ZodType<Answer> | string, string];
+  /** The first is sent, unless the handler makes its own response. */
+  statuses?: (200 | 201 | 202)[];
+  handle(call: Call<Body, Query>): NoInfer<Answer> | Response | Promise<NoInfer<Answer> | Response>;
+}
 
-export const body = <T extends z.ZodType>(schema: T) => ({
-  body: { required: true, content: { "application/json": { schema: bounded(schema) } } },
-});
+export type Route = (app: OpenAPIHono<Api>) => void;
 
-export const problems = {
-  default: { description: "A problem", content: { "application/problem+json": { schema: Problem } } },
-};
+const Id = z.object({ id: z.string().max(100) });
 
-export const deleted = { 204: { description: "It is gone" }, ...problems };
+function contentOf(form: z.ZodType | string) {
+  if (typeof form !== "string") return { "application/json": { schema: form } };
+  return { [form]: { schema: z.string().meta(form.startsWith("text/") ? {} : { format: "binary" }) } };
+}
 
-export const params = z.object({ id: z.string().max(100) });
+export function route<Body, Query, Answer>(
+  line: `${"GET" | "POST" | "DELETE"} /${string}`,
+  {
+    params,
+    query,
+    headers,
+    body,
+    textBody,
+    answer,
+    statuses = [200],
+    handle,
+    ...about
+  }: Operation<Body, Query, Answer>,
+): Route {
+  const [method, path] = line.split(" ");
+  const content = body && { ...contentOf(bounded(body)), ...(textBody && contentOf(textBody)) };
+  const success = answer
+    ? Object.fromEntries(statuses.map((status) => [status, { description: answer[1], content: contentOf(answer[0]) }]))
+    : { 204: { description: "It is gone" } };
+  const config: RouteConfig = {
+    ...about,
+    method: method.toLowerCase() as RouteConfig["method"],
+    path,
+    request: {
+      params: path.includes("{id}") ? Id : params,
+      query,
+      headers,
+      body: content && { required: true, content },
+    },
+    responses: {
+      ...success,
+      default: { description: "A problem", content: { "application/problem+json": { schema: Problem } } },
+    },
+  };
+  const handler = async (c: Context<Api>) => {
+    const [body, query] = [c.req.valid("json" as never), c.req.valid("query" as never)];
+    const value = await handle({ c, service: c.env.service, id: c.req.param("id") ?? "", body, query });
+    if (value instanceof Response) return value;
+    return answer ? c.json(value as object, statuses[0]) : c.body(null, 204);
+  };
+  return (app) => app.openapi(config, handler as never);
+}
 
 export const paging = z.object({
   limit: z.coerce.number().int().min(1).max(1000).default(100),
@@ -59,13 +109,3 @@ export const paging = z.object({
     .optional()
     .describe("From the page before."),
 });
-
-export async function inline({ env }: Context<Api>, data: DataInput): Promise<InlineData> {
-  if (!("id" in data)) return data;
-  const { id, ...reading } = data;
-  return { ...((await env.service.getDataset(id)) ?? refuse("/data/id", "No data set has this id")), ...reading };
-}
-
-export async function studyOf(c: Context<Api>, study: StudyRequest, chunkSize?: number): Promise<StudyJob> {
-  return studyJob({ ...study, ...(study.data && { data: await inline(c, study.data) }) }, chunkSize);
-}

@@ -1,4 +1,3 @@
-import { createRoute } from "@hono/zod-openapi";
 import * as z from "zod";
 import { InputError } from "../../../schemas/input-error.ts";
 import {
@@ -10,12 +9,12 @@ import {
   StudyEntry,
   StudySpec,
 } from "../../../schemas/study.ts";
+import { studyJob } from "../../tools/study/job.ts";
 import { PRESETS } from "../../tools/study/presets.ts";
 import { replicate } from "../jobs/stateless.ts";
 import { replicatesCsv } from "./replicates-csv.ts";
-import { body, deleted, json, notFound, paging, params, problems, Refusal, router, studyOf } from "./router.ts";
-
-export const studyRoutes = router();
+import { type Call, notFound, paging, Refusal, route } from "./router.ts";
+import { inline } from "./stored-inputs.ts";
 
 const Metrics = z.object({ id: z.string(), scenarios: z.array(ScenarioMetrics) }).meta({ id: "StudyMetrics" });
 const Count = z.coerce.number().int().min(0);
@@ -29,145 +28,87 @@ function relocate(error: unknown): never {
   throw error;
 }
 
-studyRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/presets/{name}",
-    summary: "Get a preset as a specification to edit",
-    request: { params: z.object({ name: PresetName }) },
-    responses: { 200: json(StudySpec, "The specification"), ...problems },
-  }),
-  (c) => c.json(StudySpec.parse(PRESETS[c.req.valid("param").name]), 200),
-);
+const scenariosOf = async ({ service, id }: Call) =>
+  (await service.studyMetrics(id)) ?? notFound("finished study with this id");
 
-studyRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/replicate",
-    summary: "Run one replicate of a study",
-    request: body(ReplicateRequest),
-    responses: { 200: json(ReplicateResult, "What to post to /v1/studies"), ...problems },
+export const studyRoutes = [
+  route("GET /v1/presets/{name}", {
+    operationId: "getPreset",
+    summary: "Get a preset as a specification to edit",
+    params: z.object({ name: PresetName }),
+    answer: [StudySpec, "The specification"],
+    handle: ({ c }) => StudySpec.parse(PRESETS[PresetName.parse(c.req.param("name"))]),
   }),
-  async (c) => {
-    const { study, scenario, index } = c.req.valid("json");
-    return c.json(
-      await studyOf(c, study)
+  route("POST /v1/replicate", {
+    operationId: "runReplicate",
+    summary: "Run one replicate of a study",
+    body: ReplicateRequest,
+    answer: [ReplicateResult, "What to post to /v1/studies"],
+    handle: ({ service, body: { study, scenario, index } }) =>
+      inline(service, study)
+        .then(studyJob)
         .then((job) => replicate(job, scenario, index))
         .catch(relocate),
-      200,
-    );
-  },
-);
-
-studyRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/studies",
+  }),
+  route("POST /v1/studies", {
+    operationId: "createStudy",
     summary: "Store the metrics of replicates that you ran yourself",
-    request: body(PostedStudy),
-    responses: { 201: json(Metrics, "The study's metrics"), ...problems },
+    body: PostedStudy,
+    answer: [Metrics, "The study's metrics"],
+    statuses: [201],
+    async handle({ service, body: { study, results } }) {
+      const job = await inline(service, study).then(studyJob).catch(relocate);
+      const created = await service.createJob(job, { results });
+      if ("code" in created) throw new Refusal({ ...created, pointer: underStudy(created.pointer) });
+      if (created.problem) throw new Refusal(created.problem);
+      return { id: created.id, scenarios: (await service.studyMetrics(created.id)) ?? [] };
+    },
   }),
-  async (c) => {
-    const { study, results } = c.req.valid("json");
-    const { service } = c.env;
-    const created = await service.createJob(await studyOf(c, study).catch(relocate), { results });
-    if ("code" in created) throw new Refusal({ ...created, pointer: underStudy(created.pointer) });
-    if (created.problem) throw new Refusal(created.problem);
-    return c.json({ id: created.id, scenarios: (await service.studyMetrics(created.id)) ?? [] }, 201);
-  },
-);
-
-studyRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/studies",
+  route("GET /v1/studies", {
+    operationId: "listStudies",
     summary: "List finished studies",
-    request: { query: paging },
-    responses: {
-      200: json(z.object({ studies: z.array(StudyEntry), cursor: z.string().optional() }), "The newest first"),
-      ...problems,
-    },
+    query: paging,
+    answer: [z.object({ studies: z.array(StudyEntry), cursor: z.string().optional() }), "The newest first"],
+    handle: ({ service, query }) => service.listStudies(query),
   }),
-  async (c) => c.json(await c.env.service.listStudies(c.req.valid("query")), 200),
-);
-
-studyRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/studies/{id}",
+  route("GET /v1/studies/{id}", {
+    operationId: "getStudy",
     summary: "Get a finished study's metrics",
-    request: { params },
-    responses: { 200: json(Metrics, "The metrics of each scenario and method"), ...problems },
+    answer: [Metrics, "The metrics of each scenario and method"],
+    handle: async (call) => ({ id: call.id, scenarios: await scenariosOf(call) }),
   }),
-  async (c) => {
-    const id = c.req.param("id");
-    return c.json(
-      { id, scenarios: (await c.env.service.studyMetrics(id)) ?? notFound("finished study with this id") },
-      200,
-    );
-  },
-);
-
-studyRoutes.openapi(
-  createRoute({
-    method: "delete",
-    path: "/v1/studies/{id}",
+  route("DELETE /v1/studies/{id}", {
+    operationId: "deleteStudy",
     summary: "Delete a study with its replicates",
-    request: { params },
-    responses: deleted,
+    handle: async ({ service, id }) =>
+      ((await service.jobStatus(id))?.kind === "study" && (await service.deleteJob(id))) ||
+      notFound("study with this id"),
   }),
-  async (c) => {
-    const { service } = c.env;
-    const id = c.req.param("id");
-    const isStudy = (await service.jobStatus(id))?.kind === "study";
-    return isStudy && (await service.deleteJob(id)) ? c.body(null, 204) : notFound("study with this id");
-  },
-);
-
-studyRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/studies/{id}/replicates",
+  route("GET /v1/studies/{id}/replicates", {
+    operationId: "listReplicates",
     summary: "Page through a study's finished replicates",
-    request: { params, query: z.object({ offset: Count.default(0), limit: Count.min(1).max(1000).default(100) }) },
-    responses: {
-      200: json(
-        z.object({
-          total: z.int(),
-          next: z.int().nullable().describe("The next offset."),
-          results: z.array(ReplicateResult),
-        }),
-        "By scenario and index",
-      ),
-      ...problems,
+    query: z.object({ offset: Count.default(0), limit: paging.shape.limit }),
+    answer: [
+      z.object({
+        total: z.int(),
+        next: z.int().nullable().describe("The next offset."),
+        results: z.array(ReplicateResult),
+      }),
+      "By scenario and index",
+    ],
+    async handle({ service, id, query: { offset, limit } }) {
+      const { total, results } = (await service.replicates(id, offset, limit)) ?? notFound("study with this id");
+      return { total, next: offset + limit < total ? offset + limit : null, results };
     },
   }),
-  async (c) => {
-    const { offset, limit } = c.req.valid("query");
-    const { total, results } =
-      (await c.env.service.replicates(c.req.param("id"), offset, limit)) ?? notFound("study with this id");
-    return c.json({ total, next: offset + limit < total ? offset + limit : null, results }, 200);
-  },
-);
-
-studyRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/studies/{id}/replicates.csv",
+  route("GET /v1/studies/{id}/replicates.csv", {
+    operationId: "downloadReplicates",
     summary: "Download a finished study's replicates",
-    request: { params },
-    responses: {
-      200: { description: "A row per replicate and method", content: { "text/csv": { schema: z.string() } } },
-      ...problems,
-    },
+    answer: ["text/csv", "A row per replicate and method"],
+    handle: async (call) =>
+      call.c.body(replicatesCsv(call.service, call.id, await scenariosOf(call)), 200, {
+        "content-type": "text/csv; charset=utf-8",
+        "content-disposition": 'attachment; filename="replicates.csv"',
+      }),
   }),
-  async (c) => {
-    const id = c.req.param("id");
-    const scenarios = (await c.env.service.studyMetrics(id)) ?? notFound("finished study with this id");
-    const headers = {
-      "content-type": "text/csv; charset=utf-8",
-      "content-disposition": 'attachment; filename="replicates.csv"',
-    };
-    return c.body(replicatesCsv(c.env.service, id, scenarios), 200, headers) as never;
-  },
-);
+];
