@@ -9,14 +9,15 @@ const LAYERS = {
   estimation: ["prediction"],
   simulation: ["prediction"],
   "(workflow|tools)": ["estimation", "simulation"],
+  engine: ["(workflow|tools)"],
   plots: ["numerics"],
   reports: ["plots", "(workflow|tools)"],
   "service/jobs": ["(workflow|tools)"],
   "service/cloudflare": ["service/jobs"],
   "service/api": ["service/jobs", "reports"],
   client: [],
-  dashboard: ["client", "plots"],
-  cli: ["client", "plots"],
+  dashboard: ["client", "plots", "formats"],
+  cli: ["client", "engine", "reports", "service/jobs"],
 };
 const below = (layer) => [layer, ...LAYERS[layer].flatMap(below)];
 
@@ -24,8 +25,8 @@ module.exports = {
   forbidden: [
     ...Object.keys(LAYERS).map((layer) => ({
       name: `${layer}-imports`,
-      from: { path: `^src/${layer}/` },
-      to: { path: "^src/", pathNot: `^src/(${[...new Set(below(layer))].join("|")})/` },
+      from: { path: `^src/${layer}[/.]` },
+      to: { path: "^src/", pathNot: `^src/(${[...new Set(below(layer))].join("|")})[/.]` },
     })),
     { name: "schemas-import-only-zod", from: { path: "^schemas/" }, to: { pathNot: "^schemas/|node_modules/zod/" } },
     { name: "node-only-in-cli", from: { pathNot: "^src/cli/" }, to: { dependencyTypes: ["core"] } },

@@ -1,5 +1,9 @@
 // npm run build: writes dist/, so that a start compiles nothing.
-import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { bundledPackages, bundlesOf, filesOf } from "./bundles.ts";
 
 async function workers(): Promise<Record<string, string>> {
@@ -24,15 +28,29 @@ function licences(): string {
   return [...holders].map(([text, names]) => `# ${names.join(", ")}\n\n${text}`).join("\n\n");
 }
 
+/** As the source of one function, which `launcher.ts` compiles. Its first line tells one build from another. */
+async function command(): Promise<Record<string, string>> {
+  const { "command.js": body } = await filesOf({
+    entryPoints: { command: "src/cli/entry.ts" },
+    platform: "node",
+    format: "iife",
+    supported: { "dynamic-import": false },
+    define: { "import.meta.url": "launcherUrl" },
+    minifyWhitespace: true,
+  });
+  const hash = createHash("sha256").update(body).digest("hex");
+  return { "command.js": `// ${hash}\n(function (require, launcherUrl) {"use strict";${body}})` };
+}
+
 const outputs = await Promise.all([
   workers(),
-  filesOf({ entryPoints: { client: "src/client/index.ts" } }),
+  command(),
+  filesOf({ entryPoints: { covarium: "src/cli/launcher.ts" } }),
+  // Built together, so that both throw the same ProblemError.
   filesOf({
-    entryPoints: { covarium: "src/cli/main.ts" },
-    platform: "node",
-    external: ["workerd"],
-    // For the CommonJS packages in the bundle.
-    banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+    entryPoints: { client: "src/client/index.ts", engine: "src/engine.ts" },
+    splitting: true,
+    chunkNames: "shared",
   }),
 ]);
 
@@ -45,3 +63,9 @@ for (const [name, text] of outputs.flatMap(Object.entries<string>)) {
   writeFileSync(draft, text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
   renameSync(draft, `dist/${name}`);
 }
+
+// Leaves the code that a fit and its report need in V8's cache.
+const scratch = mkdtempSync(join(tmpdir(), "covarium-build-"));
+const training = ["dist/covarium.js", "fit", "examples/oral.mod", "--url=", "--directory", scratch];
+execFileSync(process.execPath, training, { stdio: "pipe" });
+rmSync(scratch, { recursive: true });

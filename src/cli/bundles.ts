@@ -13,7 +13,7 @@ export const bundledPackages = new Set<string>();
 /** Each output's text, by its name. */
 export async function filesOf(options: esbuild.BuildOptions): Promise<Record<string, string>> {
   const settings = { bundle: true, format: "esm", target: "es2023", outdir: "dist", logLevel: "warning" } as const;
-  const { outputFiles, metafile } = await esbuild.build({ ...options, ...settings, write: false, metafile: true });
+  const { outputFiles, metafile } = await esbuild.build({ ...settings, ...options, write: false, metafile: true });
   for (const path of Object.keys(metafile.inputs)) {
     const folder = /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0];
     if (folder) bundledPackages.add(folder);

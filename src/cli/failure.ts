@@ -1,7 +1,7 @@
 // Why a command ends without a result: the message, and the exit code.
-import { InputError } from "../../schemas/input-error.ts";
+import { InputError, ProblemError } from "../../schemas/input-error.ts";
 import type { Problem } from "../../schemas/problem.ts";
-import { ConnectionError, ProblemError } from "../client/index.ts";
+import { ConnectionError } from "../client/transport.ts";
 
 export const EXIT = { failure: 1, badInput: 2, notConverged: 3, noService: 4, interrupted: 130 } as const;
 
@@ -37,7 +37,7 @@ export function faultText(fault: Omit<NonNullable<Problem["errors"]>[number], "c
 
 export function failureOf(error: unknown, sources: Sources = {}): Failure {
   if (error instanceof Failure) return error;
-  if (error instanceof InputError) return new Failure(error.message);
+  if (error instanceof InputError) return new Failure(faultText({ detail: error.message, ...error.location }, sources));
   if (error instanceof ConnectionError) return new Failure(error.message, EXIT.noService);
   if (!(error instanceof ProblemError))
     return new Failure(error instanceof Error ? error.message : `${error}`, EXIT.failure);

@@ -2,11 +2,12 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { getSystemErrorMap } from "node:util";
-import { dataPathOf, isJsonText, isModelText } from "../client/control-stream.ts";
 import { obviousSheet, sheetsOf, textOf } from "../client/files.ts";
-import type { FitResult, JobResult, Model, Report } from "../client/index.ts";
+import type { FitResult, JobResult, Report } from "../client/index.ts";
 import { type Fields, fitOf, isFields, isUsable, parseFields } from "../client/requests.ts";
-import { EXIT, Failure, type Sources } from "./failure.ts";
+import { dataPathOf, isJsonText, isModelText } from "../formats/model-file.ts";
+import { PsnFile } from "../formats/psn/file.ts";
+import { EXIT, Failure, failureOf, type Sources } from "./failure.ts";
 
 function readBytes(path: string): Uint8Array {
   try {
@@ -56,7 +57,8 @@ export async function readInputs(
   const sources: Sources = { model: { path: modelPath, text: isJson ? "" : text } };
   if (dataPath === undefined && (fields.data || (kind ?? fields.kind) === "study")) return { fields, sources };
 
-  const named = isFields(fields.model) ? dataPathOf(fields.model as Model) : undefined;
+  const stream = isFields(fields.model) && fields.model.nonmem;
+  const named = typeof stream === "string" ? dataPathOf(stream) : undefined;
   const path = dataPath ?? (named && besides(modelPath, named));
   if (!path) throw new Failure(`${modelPath} has no $DATA record, so name the data file after it`);
   if (!dataPath && !existsSync(path))
@@ -68,11 +70,16 @@ export async function readInputs(
 /** A PsN configuration names its model, and perhaps its folder, before its first section. */
 export function readPsnConfig(path: string) {
   const text = readText(path);
-  const [head] = text.replace(/[;#].*/g, "").split(/^[ \t]*\[/m);
-  const option = (name: string) =>
-    [...head.matchAll(new RegExp(`^[ \\t]*${name}[ \\t]*=(.*)`, "gim"))].at(-1)?.[1].trim() || undefined;
-  const file = (name?: string) => name && besides(path, name.replaceAll("\\", "/"));
-  return { text, model: file(option("model")), directory: file(option("directory")) };
+  try {
+    const config = new PsnFile(text);
+    const file = (key: string) => {
+      const name = config.find(key)?.value;
+      return name ? besides(path, name.replaceAll("\\", "/")) : undefined;
+    };
+    return { text, model: file("MODEL"), directory: file("DIRECTORY") };
+  } catch (error) {
+    throw failureOf(error, { psnConfig: { path, text } });
+  }
 }
 
 export const readReport = (folder: string) => readFields(join(folder, "report.json")) as Report;

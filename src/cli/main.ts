@@ -1,19 +1,17 @@
-#!/usr/bin/env node
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Command, CommanderError } from "commander";
 import { description, version } from "../../package.json";
-import { type ServiceOptions, withService } from "./connection.ts";
 import { EXIT, Failure, failureOf } from "./failure.ts";
 import { readInputs, readReport, readText } from "./inputs.ts";
 import { addModelCommands } from "./model-commands.ts";
 import { count, withData, withOutput, withPsnSpelling, withRun } from "./options.ts";
-import { collect, folderFor, type OutputOptions, run } from "./run.ts";
+import { folderFor, type OutputOptions, present, run } from "./run.ts";
+import { interruptible } from "./runner.ts";
 import { addSelectionCommands } from "./selection-commands.ts";
-import { serve } from "./serve.ts";
 import { note, printReport } from "./terminal.ts";
 
-async function report(source: string, options: OutputOptions & ServiceOptions): Promise<void> {
+async function report(source: string, options: OutputOptions & { url?: string; state?: string }): Promise<void> {
   if (statSync(source, { throwIfNoEntry: false })?.isDirectory()) {
     if (options.json) console.log(readText(join(source, "result.json")));
     else printReport(readReport(source), options.all);
@@ -24,14 +22,20 @@ async function report(source: string, options: OutputOptions & ServiceOptions): 
   const state = options.state ?? (process.env.COVARIUM_DATA || ".covarium");
   if (!url && !existsSync(state))
     throw new Failure(`${source} is no folder. For a job, give its link, or its id with --url or --state`);
-  await withService(
-    { url, state, withholdsKey: url !== options.url?.replace(/\/$/, "") },
-    {},
-    async ({ client, signal }) => {
-      const job = client.job(id);
-      await collect(job, folderFor((await job.status({ signal })).kind, options), options, signal);
-    },
-  );
+  await interruptible({}, async (signal) => {
+    const own = url ? undefined : await (await import("./serve.ts")).startOnState(state);
+    try {
+      // An address that came with a link may be anyone's.
+      const isNamed = url && url === options.url?.replace(/\/$/, "");
+      const { clientAt, follow } = await import("./remote.ts");
+      const job = clientAt(own?.url ?? url, Boolean(isNamed)).job(id);
+      const folder = folderFor((await job.status({ signal })).kind, options);
+      await present(await follow(job, signal), folder, options);
+    } finally {
+      // This was its only client, whose stream of progress may still be open.
+      await own?.stop(0);
+    }
+  });
 }
 
 const program = new Command("covarium")
@@ -57,10 +61,10 @@ program
   .option("--port <number>", "(default: PORT, or 8787)", count)
   .option("--state <folder>", "for jobs and data sets (default: COVARIUM_DATA, or .covarium)")
   .option("--processes <number>", "fit processes (default: COVARIUM_PROCESSES, or one per core)", count)
-  .action(({ port, state, processes }) => {
+  .action(async ({ port, state, processes }) => {
     for (const [name, value] of Object.entries({ PORT: port, COVARIUM_DATA: state, COVARIUM_PROCESSES: processes }))
       if (value !== undefined) process.env[name] = value;
-    return serve();
+    await (await import("./serve.ts")).serve();
   });
 
 addModelCommands(program);
@@ -86,13 +90,11 @@ withOutput(program.command("report"))
 // Such as when the output goes to `head`.
 process.stdout.on("error", () => undefined);
 
-try {
-  await program.parseAsync(process.argv.slice(2).map(withPsnSpelling), { from: "user" });
-} catch (error) {
+program.parseAsync(process.argv.slice(2).map(withPsnSpelling), { from: "user" }).catch((error) => {
   if (error instanceof CommanderError) process.exitCode = error.exitCode && EXIT.badInput;
   else {
     const { message, exitCode } = failureOf(error);
     note(message);
     process.exitCode = exitCode;
   }
-}
+});

@@ -2,11 +2,11 @@
 import { type Command, Option } from "commander";
 import type { ValidateInput } from "../client/index.ts";
 import type { Fields } from "../client/requests.ts";
-import { withService } from "./connection.ts";
 import { EXIT } from "./failure.ts";
 import { readFit, readInputs } from "./inputs.ts";
 import { count, effects, list, names, number, withData, withUrl } from "./options.ts";
 import { analysis, run, withModel } from "./run.ts";
+import { withRunner } from "./runner.ts";
 import { printValidation } from "./validation.ts";
 
 const withEffects = (command: Command) =>
@@ -93,9 +93,9 @@ export function addModelCommands(program: Command): void {
     .option("--json", "print the result as JSON")
     .action(async (modelPath: string, dataPath: string | undefined, options) => {
       const { fields, sources } = await readInputs(modelPath, dataPath, options);
-      await withService({ url: options.url, processes: 0 }, sources, async ({ client, signal }) => {
+      await withRunner(options, sources, async (runner) => {
         const request = { model: fields.model, data: fields.data, effects: fields.effects } as ValidateInput;
-        const result = await client.validate(request, { signal });
+        const result = await runner.validate(request);
         if (options.json) console.log(JSON.stringify(result));
         else printValidation(result, sources);
         if (!result.valid) process.exitCode = EXIT.badInput;

@@ -40,7 +40,7 @@ function columns(text: string, earlier: Record<string, string> = {}): Record<str
 const fields = (text: string, earlier: Fields = {}) =>
   merged(earlier, text.trim().startsWith("{") ? parseFields(text, "--set") : parseFields(readText(text), text));
 
-/** Before the run, since the service would see them only after it. Loading the schemas takes a while. */
+/** Before the run, since the report would see them only after it. */
 async function checkUnits(command: Command): Promise<void> {
   const { units } = command.opts();
   const fault = units && (await import("../../schemas/report.ts")).Units.safeParse(units).error;
@@ -52,7 +52,7 @@ const url = (text: string) =>
 
 export const withUrl = (command: Command): Command =>
   command.addOption(
-    new Option("--url <url>", "use this service, with the key in COVARIUM_KEY, and start none")
+    new Option("--url <url>", "use this service, with the key in COVARIUM_KEY, in place of this machine")
       .env("COVARIUM_URL")
       .argParser(url),
   );
@@ -76,7 +76,7 @@ export const withRun = (command: Command): Command =>
     command
       .option("--seed <number>", "of every random draw (default: 1)", count)
       .option("--set <json>", "further fields of the request, as JSON or a file of it", fields),
-  ).addOption(new Option("--threads, --processes <number>", "fit processes (default: one per core)").argParser(count));
+  ).addOption(new Option("--threads, --processes <number>", "for large work (default: one per core)").argParser(count));
 
 /** PsN's options have one dash, and underscores: -config_file=run1.scm. */
 export const withPsnSpelling = (argument: string): string =>

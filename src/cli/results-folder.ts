@@ -1,7 +1,7 @@
 // Where a run leaves its results. As in PsN, each run gets a folder of its own.
-import { mkdirSync, readdirSync, rmdirSync, writeFileSync } from "node:fs";
+import { closeSync, mkdirSync, openSync, readdirSync, rmdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
-import { unzipSync } from "fflate";
+import type { File } from "../reports/blocks.ts";
 import { Failure } from "./failure.ts";
 
 export interface FolderOptions {
@@ -31,11 +31,13 @@ export function claimFolder(kind: string, { directory, overwrite }: FolderOption
   return directory;
 }
 
-export function saveResults(folder: string, archive: ArrayBuffer): void {
-  for (const [name, content] of Object.entries(unzipSync(new Uint8Array(archive)))) {
+export async function saveFiles(folder: string, files: Iterable<File>): Promise<void> {
+  for (const [name, parts] of files) {
     const path = resolve(folder, name);
     if (!path.startsWith(join(resolve(folder), sep))) throw new Error(`The archive names a file outside it: ${name}`);
     mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, content);
+    const file = openSync(path, "w");
+    for await (const part of parts) writeFileSync(file, part);
+    closeSync(file);
   }
 }

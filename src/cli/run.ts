@@ -1,14 +1,14 @@
-// What every analysis does: submit, follow, print and save.
+// What every analysis does: run, print and save.
 import { writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Command, OptionValues } from "commander";
-import type { Job, JobInput } from "../client/index.ts";
+import type { JobInput } from "../client/index.ts";
 import { type Fields, fitOf, isUsable, merged } from "../client/requests.ts";
-import { type Connection, type ServiceOptions, withService } from "./connection.ts";
 import { EXIT, Failure } from "./failure.ts";
 import { type DataOptions, type Inputs, readInputs, readReport } from "./inputs.ts";
 import { withData, withRun } from "./options.ts";
-import { claimFolder, type FolderOptions, saveResults } from "./results-folder.ts";
+import { claimFolder, type FolderOptions, saveFiles } from "./results-folder.ts";
+import { type Finished, type Runner, type RunnerOptions, withRunner } from "./runner.ts";
 import { note, printReport, progressBar } from "./terminal.ts";
 
 export interface OutputOptions extends FolderOptions {
@@ -17,7 +17,7 @@ export interface OutputOptions extends FolderOptions {
   units?: string;
 }
 
-export interface RunOptions extends ServiceOptions, DataOptions, OutputOptions {
+export interface RunOptions extends RunnerOptions, DataOptions, OutputOptions {
   seed?: number;
   set?: Fields;
 }
@@ -26,15 +26,13 @@ export interface RunOptions extends ServiceOptions, DataOptions, OutputOptions {
 export const folderFor = (kind: string, options: OutputOptions): string | undefined =>
   options.json && options.directory === undefined ? undefined : claimFolder(kind, options);
 
-export async function collect(job: Job, folder: string | undefined, options: OutputOptions, signal: AbortSignal) {
-  for await (const { status } of job.progress({ signal })) progressBar.draw(status);
+export async function present({ result, files }: Finished, folder: string | undefined, options: OutputOptions) {
   progressBar.clear();
-  const result = await job.result({ signal });
   if (options.json) console.log(JSON.stringify(result, null, process.stdout.isTTY ? 2 : undefined));
   if (folder) {
     // First, so that the result outlasts a report that fails or is interrupted.
     writeFileSync(join(folder, "result.json"), JSON.stringify(result));
-    saveResults(folder, await job.download("zip", { units: options.units, signal }));
+    await saveFiles(folder, await files(options.units));
     if (!options.json) printReport(readReport(folder), options.all);
     note(`\nThe report, tables and figures are in ${folder}; open ${join(folder, "report.html")}`);
   }
@@ -43,27 +41,19 @@ export async function collect(job: Job, folder: string | undefined, options: Out
     throw new Failure(`The fit did not converge: its status is ${fit.status}`, EXIT.notConverged);
 }
 
-/** `fieldsOf` gives what the command's own options add to the files. It may ask the service about them. */
+/** `fieldsOf` gives what the command's own options add to the files. It may ask the runner about them. */
 export async function run(
   kind: string,
   { fields, sources }: Inputs,
   options: RunOptions,
-  fieldsOf: (connection: Connection) => Fields | Promise<Fields> = () => ({}),
+  fieldsOf: (runner: Runner) => Fields | Promise<Fields> = () => ({}),
 ): Promise<void> {
   const folder = folderFor(kind, options);
-  await withService(options, sources, async (connection) => {
-    const { client, signal } = connection;
-    const own = { kind, seed: options.seed, ...(await fieldsOf(connection)) };
+  await withRunner(options, sources, async (runner) => {
+    const own = { kind, seed: options.seed, ...(await fieldsOf(runner)) };
     const request = [own, options.set ?? {}].reduce(merged, fields) as JobInput;
     const file = sources.psnConfig ?? sources.model;
-    // Without the signal: a job that was created unseen could not be cancelled.
-    const job = await client.submit(request, { label: file && basename(file.path).slice(0, 100) });
-    if (options.url) note(`Job ${job.link}`);
-    try {
-      await collect(job, folder, options, signal);
-    } finally {
-      if (signal.aborted && options.url) note(`The job is ${(await job.cancel()).state}`);
-    }
+    await present(await runner.run(request, file && basename(file.path).slice(0, 100)), folder, options);
   });
 }
 

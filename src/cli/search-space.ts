@@ -1,11 +1,11 @@
-// From --parameters and --covariates to candidate effects, with what the service finds in the files.
+// From --parameters and --covariates to candidate effects, with what the engine finds in the files.
 import type { Command } from "commander";
 import type { ValidateInput } from "../client/index.ts";
 import { type Covariate, continuousForm, type Fields } from "../client/requests.ts";
-import type { Connection } from "./connection.ts";
 import { Failure } from "./failure.ts";
 import type { Inputs } from "./inputs.ts";
 import { effects, list, names } from "./options.ts";
+import type { Runner } from "./runner.ts";
 import { problemsText } from "./validation.ts";
 
 export interface CovariateOptions {
@@ -46,9 +46,9 @@ function isCategorical({ name, levels }: Covariate, { categorical, continuous }:
   throw new Failure(`${name} has the values ${values.join(", ")}. List it in --categorical or --continuous`);
 }
 
-export async function covariatesOf({ fields, sources }: Inputs, options: CovariateOptions, connection: Connection) {
+export async function covariatesOf({ fields, sources }: Inputs, options: CovariateOptions, runner: Runner) {
   const request = { model: fields.model, data: fields.data } as ValidateInput;
-  const result = await connection.client.validate(request, { signal: connection.signal });
+  const result = await runner.validate(request);
   const { valid, model, data } = result;
   if (!valid || !model || !data) throw new Failure(problemsText(result, sources));
   const covariates = namesOf(options).map((name) => {
@@ -59,9 +59,9 @@ export async function covariatesOf({ fields, sources }: Inputs, options: Covaria
   return { covariates, model };
 }
 
-export async function candidatesOf(inputs: Inputs, options: SpaceOptions, connection: Connection) {
+export async function candidatesOf(inputs: Inputs, options: SpaceOptions, runner: Runner) {
   if (namesOf(options).length === 0) return options.effects;
-  const { covariates, model } = await covariatesOf(inputs, options, connection);
+  const { covariates, model } = await covariatesOf(inputs, options, runner);
   const parameters = options.parameters ?? model.parameters.filter(({ eta }) => eta).map(({ name }) => name);
   if (parameters.length === 0) throw new Failure("No parameter has an η, so list them in --parameters");
   const grid = parameters.flatMap((parameter) =>

@@ -1,7 +1,7 @@
 // scm, select, frem and study.
 import { type Command, Option } from "commander";
-import { isModelText } from "../client/control-stream.ts";
 import { METHOD_NAMES } from "../client/methods.ts";
+import { isModelText } from "../formats/model-file.ts";
 import { Failure } from "./failure.ts";
 import { type Inputs, readInputs, readPsnConfig, readText } from "./inputs.ts";
 import { count, list, names, number, numbers, withData, withRun } from "./options.ts";
@@ -64,8 +64,8 @@ export function addSelectionCommands(program: Command): void {
     if (unknown) throw new Failure(`${unknown} is not among the methods: ${METHOD_NAMES.join(", ")}`);
     requireSpace(inputs, options);
     const chosen = methods.length === 1 ? { method: { method: methods[0] } } : { methods };
-    await run(methods.length === 1 ? "select" : "compare", inputs, options, async (connection) => ({
-      effects: await candidatesOf(inputs, options, connection),
+    await run(methods.length === 1 ? "select" : "compare", inputs, options, async (runner) => ({
+      effects: await candidatesOf(inputs, options, runner),
       ...chosen,
     }));
   });
@@ -78,9 +78,9 @@ export function addSelectionCommands(program: Command): void {
     const all = { ...options, continuous: [...(options.continuous ?? []), ...(options.log ?? [])] };
     const isNamed = namesOf(all).length > 0;
     if (!isNamed && !inputs.fields.covariates) throw new Failure("Name the covariates, as in --covariates=WT,SEX");
-    await run("frem", inputs, options, async (connection) => ({
+    await run("frem", inputs, options, async (runner) => ({
       covariates: isNamed
-        ? (await covariatesOf(inputs, all, connection)).covariates.map(({ name, categorical }) => ({
+        ? (await covariatesOf(inputs, all, runner)).covariates.map(({ name, categorical }) => ({
             name,
             categorical,
             log: options.log?.includes(name),

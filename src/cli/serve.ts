@@ -1,29 +1,24 @@
 // The local service as the command line starts it: from the built package, with settings from the environment.
 import { readFileSync } from "node:fs";
-import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type LocalOptions, type LocalService, startLocalService } from "./local-service.ts";
 import { logTo } from "./log-file.ts";
+import { processCount, setting } from "./settings.ts";
 import { BACKENDS, type Backend } from "./workerd-config.ts";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 
-function setting(name: string, fallback: number, most: number): number {
-  const value = Number(process.env[name] || fallback);
-  if (Number.isInteger(value) && value >= 0 && value <= most) return value;
-  throw new Error(`${name} must be a whole number from 0 to ${most}`);
-}
-
-export const processCount = () => setting("COVARIUM_PROCESSES", availableParallelism(), 1024);
-
-export function startBuilt(options: Omit<LocalOptions, "root" | "bundles">): Promise<LocalService> {
+function startBuilt(options: Omit<LocalOptions, "root" | "bundles">): Promise<LocalService> {
   const [worker, lane] = ["worker.js", "lane.js"].map((name) => readFileSync(join(root, "dist", name), "utf8"));
   const backend = (process.env.COVARIUM_BACKEND || "compiler") as Backend;
   if (!Object.hasOwn(BACKENDS, backend))
     throw new Error(`COVARIUM_BACKEND must be ${Object.keys(BACKENDS).join(", ")}`);
   return startLocalService({ ...options, backend, root, bundles: { worker, lane } });
 }
+
+/** To read a job of a service that is not running. */
+export const startOnState = (dataFolder: string) => startBuilt({ port: 0, dataFolder, processes: processCount() });
 
 /** wrangler.toml's variables are all whole numbers, but for the origins. */
 function variable(name: string): string | undefined {

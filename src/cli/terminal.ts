@@ -1,8 +1,7 @@
 // Results go to standard output, and everything else to standard error.
 import { styleText } from "node:util";
-import type { JobStatus } from "../../schemas/job.ts";
 import type { Report, Table } from "../../schemas/report.ts";
-import { progressText, shareDone } from "../client/progress.ts";
+import { progressText, type Standing, shareDone } from "../client/progress.ts";
 import { formatRows, numericColumns } from "../plots/format.ts";
 
 const BAR_WIDTH = 24;
@@ -60,9 +59,9 @@ export function printReport({ title, headline, warnings, sections }: Omit<Report
 
 /** One line that is redrawn. Where standard error is no terminal, it prints nothing. */
 export const progressBar = {
-  draw(status: JobStatus): void {
+  draw(kind: string, status: Standing): void {
     const filled = Math.floor(BAR_WIDTH * shareDone(status));
-    const line = `${status.kind} ${"█".repeat(filled)}${"░".repeat(BAR_WIDTH - filled)} ${progressText(status)}`;
+    const line = `${kind} ${"█".repeat(filled)}${"░".repeat(BAR_WIDTH - filled)} ${progressText(status)}`;
     if (process.stderr.isTTY) process.stderr.write(`\r${line.slice(0, (process.stderr.columns || 80) - 1)}\x1b[K`);
   },
   clear(): void {

@@ -7,18 +7,19 @@ import type { FitResult } from "../../schemas/fit.ts";
 import type { JobForecast, JobList, JobStatus } from "../../schemas/job.ts";
 import type { PredictResult, SimulateResult } from "../../schemas/simulation.ts";
 import type { PresetName, ReplicateResult, StudyResult, StudySpec } from "../../schemas/study.ts";
+import type * as Api from "../../schemas/types.ts";
 import type { ValidateResult } from "../../schemas/validation.ts";
 import { Job } from "./job.ts";
 import { type CallOptions, type ClientOptions, type SendOptions, Transport } from "./transport.ts";
-import type * as Api from "./types.ts";
 
 export type { FitResult } from "../../schemas/fit.ts";
+export { ProblemError } from "../../schemas/input-error.ts";
 export type { JobResult, JobStatus } from "../../schemas/job.ts";
 export type { Problem, ProblemCode } from "../../schemas/problem.ts";
 export type { Report } from "../../schemas/report.ts";
+export type * from "../../schemas/types.ts";
 export { isActive, type Job, type Progress, type ReportOptions } from "./job.ts";
-export { type CallOptions, type ClientOptions, ConnectionError, ProblemError } from "./transport.ts";
-export type * from "./types.ts";
+export { type CallOptions, type ClientOptions, ConnectionError } from "./transport.ts";
 
 export interface SubmitOptions extends CallOptions {
   label?: string;

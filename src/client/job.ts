@@ -1,8 +1,9 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
+import { ProblemError } from "../../schemas/input-error.ts";
 import type { JobPartial, JobStatus } from "../../schemas/job.ts";
 import type { Report } from "../../schemas/report.ts";
-import { backoff, type CallOptions, ConnectionError, ProblemError, pause, type Transport } from "./transport.ts";
-import type { JobInput, JobKind, JobResults } from "./types.ts";
+import type { JobInput, JobKind, JobResults } from "../../schemas/types.ts";
+import { backoff, type CallOptions, ConnectionError, pause, type Transport } from "./transport.ts";
 
 export interface Progress {
   status: JobStatus;

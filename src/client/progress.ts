@@ -7,9 +7,11 @@ export function durationText(seconds: number): string {
   return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
-export const shareDone = ({ tasks }: JobStatus): number => Math.min(1, tasks.done / Math.max(1, tasks.planned));
+export type Standing = Pick<JobStatus, "tasks" | "secondsLeft"> & Partial<JobStatus>;
 
-export function progressText({ state, tasks, secondsLeft, resumes }: JobStatus): string {
+export const shareDone = ({ tasks }: Standing): number => Math.min(1, tasks.done / Math.max(1, tasks.planned));
+
+export function progressText({ state, tasks, secondsLeft, resumes }: Standing): string {
   if (resumes) return `Paused by the key's quota until ${new Date(resumes).toLocaleString()}`;
   if (state === "queued") return "Waiting for a lane";
   return [

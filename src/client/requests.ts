@@ -2,8 +2,8 @@
 import type { Form } from "../../schemas/effect.ts";
 import type { FitResult } from "../../schemas/fit.ts";
 import { InputError } from "../../schemas/input-error.ts";
+import type { JobResults } from "../../schemas/types.ts";
 import type { DataSummary } from "../../schemas/validation.ts";
-import type { JobResults } from "./types.ts";
 
 /** Fields of a request, which the service will check. */
 export type Fields = Record<string, unknown>;

@@ -1,4 +1,5 @@
 // HTTP with retries. Every call of the API may be repeated: it is pure, or keyed by content or by an Idempotency-Key.
+import { ProblemError } from "../../schemas/input-error.ts";
 import type { Problem } from "../../schemas/problem.ts";
 
 export interface ClientOptions {
@@ -20,15 +21,6 @@ export interface SendOptions extends CallOptions {
   headers?: Record<string, string>;
   /** Sent as JSON, unless it is a string. */
   body?: unknown;
-}
-
-/** The service refused a request, or a job ended without a result. `problem.code` says why. */
-export class ProblemError extends Error {
-  override name = "ProblemError";
-
-  constructor(readonly problem: Problem) {
-    super(problem.detail);
-  }
 }
 
 /** No answer came from the service, even after the retries. */

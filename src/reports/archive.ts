@@ -6,7 +6,7 @@ import { csvOf } from "./csv.ts";
 import { htmlOf, svgOf } from "./document.tsx";
 import { type ReportBundle, shortened } from "./report.ts";
 
-function* filesOf({ report, attachments, files }: ReportBundle): Iterable<File> {
+export function* filesOf({ report, attachments, files }: ReportBundle): Iterable<File> {
   yield ["report.html", [htmlOf(shortened(report))]];
   yield ["report.json", [JSON.stringify(shortened(report))]];
   yield* files();

@@ -8,7 +8,7 @@ type Optional<T> = T | undefined | null | false | "" | 0;
 export const present = <T>(items: readonly Optional<T>[]): T[] => items.filter((item): item is T => Boolean(item));
 
 /** Of an archive. Its text comes in parts, so that a large one is never held twice. */
-export type File = [name: string, parts: Iterable<string> | AsyncIterable<Uint8Array>];
+export type File = [name: string, parts: Iterable<string | Uint8Array> | AsyncIterable<Uint8Array>];
 
 /** What one kind of result adds to a report. */
 export interface Content {

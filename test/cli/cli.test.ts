@@ -19,8 +19,8 @@ const LONG_STUDY = ["study", "--preset=amann-wicha", "--subjects=500"];
 
 let service;
 let client;
-let env;
-const covarium = (line, own = {}) => ending(launch(line.split(" "), { cwd, env: { ...env, ...own } }));
+let remote;
+const covarium = (line, env = {}) => ending(launch(line.split(" "), { cwd, env }));
 
 async function json(line) {
   const { stdout, stderr, code } = await covarium(`${line} --json`);
@@ -32,14 +32,14 @@ beforeAll(async () => {
   build();
   service = await serve({ cwd, env: { COVARIUM_KEY: key, COVARIUM_PROCESSES: "1" } });
   client = new Covarium({ url: service.url, key });
-  env = { COVARIUM_URL: service.url, COVARIUM_KEY: key };
+  remote = { COVARIUM_URL: service.url, COVARIUM_KEY: key };
 });
 afterAll(async () => {
   await service.stop();
   rmSync(cwd, { recursive: true });
 });
 
-describe("with a service of its own", () => {
+describe("in its own process", () => {
   const TMPDIR = join(cwd, "tmp");
   mkdirSync(TMPDIR);
 
@@ -51,9 +51,19 @@ describe("with a service of its own", () => {
     expect(JSON.parse(stdout)).toEqual(await client.fit({ model: { nonmem }, data: { text: oral } }));
   });
 
+  test("threads give the digits of one thread, and the folder has the files of a job's archive", async () => {
+    const line = "bootstrap oral.mod --samples=60";
+    const { code, stderr } = await covarium(`${line} --threads=2 -d threads`);
+    expect(code, stderr).toBe(0);
+    await covarium(`${line} -d served`, remote);
+    const namesIn = (folder) => readdirSync(join(cwd, folder), { recursive: true }).sort();
+    expect(namesIn("threads")).toEqual(namesIn("served"));
+    for (const name of ["result.json", "request.json"]) expect(read(`threads/${name}`)).toBe(read(`served/${name}`));
+  });
+
   test("Ctrl-C ends the run and leaves nothing", async () => {
-    const child = launch([...LONG_STUDY, "--processes=1"], { cwd: TMPDIR, env: { TMPDIR } });
-    await vi.waitUntil(() => readdirSync(TMPDIR).length === 3, { timeout: 60_000 });
+    const child = launch([...LONG_STUDY, "--threads=2"], { cwd: TMPDIR, env: { TMPDIR } });
+    await vi.waitUntil(() => readdirSync(TMPDIR).length === 1, { timeout: 60_000 });
     await setTimeout(500);
     child.kill("SIGINT");
     expect([(await ending(child)).code, readdirSync(TMPDIR)]).toEqual([130, []]);
@@ -61,7 +71,7 @@ describe("with a service of its own", () => {
 });
 
 test("Ctrl-C cancels the job on a service at --url", async () => {
-  const child = launch(LONG_STUDY, { cwd, env });
+  const child = launch(LONG_STUDY, { cwd, env: remote });
   const [{ id }] = await vi.waitUntil(
     async () => {
       const { jobs } = await client.jobs({ kind: "study" });
@@ -100,7 +110,7 @@ test("a PsN configuration, options and another method find the simulated relatio
 
 test("PsN's options reach the request", async () => {
   const requestOf = async (line) => {
-    const { stderr, code } = await covarium(`${line} --json`);
+    const { stderr, code } = await covarium(`${line} --json`, remote);
     expect(code, stderr).toBe(0);
     return client.job(stderr.match(/jobs\/(\w+)/)[1]).request();
   };
@@ -120,9 +130,9 @@ test("PsN's options reach the request", async () => {
 
 test("report saves a job's files by its link, and gives the key only to the service that was named", async () => {
   const job = await client.submit({ kind: "fit", model: { nonmem }, data: { text: oral } });
-  expect((await covarium(`report ${job.link} -d fetched`)).code).toBe(0);
+  expect((await covarium(`report ${job.link} -d fetched`, remote)).code).toBe(0);
   expect(read("fetched/report.html")).toContain("<svg");
-  expect((await covarium(`report ${job.link}`, { COVARIUM_URL: "" })).code).toBe(4);
+  expect((await covarium(`report ${job.link}`, { COVARIUM_KEY: key })).code).toBe(4);
 });
 
 test("a workbook under other headers gives the CSV's answer, once its sheet is named", async () => {
@@ -149,7 +159,9 @@ test.each([
   write("bad.csv", oral.replace("3.174", "high"));
   write("coded.csv", oral.replace(/^(1,.*),1$/gm, "$1,2"));
   write("bad.mod", nonmem.replace("S2 = V", "S2 = VOLUME"));
-  expect(await covarium(line)).toMatchObject({ code, stderr: expect.stringMatching(message) });
+  const outcome = await covarium(line);
+  expect(outcome).toMatchObject({ code, stderr: expect.stringMatching(message) });
+  if (line.includes("bad.")) expect((await covarium(line, remote)).stderr).toBe(outcome.stderr);
   expect(["fit_dir3", "frem_dir1"].filter((name) => existsSync(join(cwd, name)))).toEqual([]);
 });
 
@@ -169,7 +181,7 @@ test("the README's request gives the README's answer", async () => {
 });
 
 test("a wrong key is told apart from bad input", async () => {
-  const outcome = await covarium("fit oral.mod", { COVARIUM_KEY: "wrong" });
+  const outcome = await covarium("fit oral.mod", { ...remote, COVARIUM_KEY: "wrong" });
   expect(outcome).toMatchObject({ code: 4, stderr: expect.stringContaining("COVARIUM_KEY") });
 });
 

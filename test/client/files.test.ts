@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { zipSync } from "fflate";
 import { expect, test } from "vitest";
-import { dataPathOf } from "../../src/client/control-stream.ts";
 import { obviousSheet, sheetsOf } from "../../src/client/files.ts";
 import { merged, parseFields } from "../../src/client/requests.ts";
+import { dataPathOf } from "../../src/formats/model-file.ts";
 import { workbook } from "./workbook.ts";
 
 const linesOf = async (rows) => (await sheetsOf("a.xlsx", workbook({ Data: rows })))[0].text.split("\r\n");
@@ -67,7 +67,7 @@ test.each([
   ["$PROB a\n;$DATA old.csv\n$DATA ; the merged set\n  ..\\data\\new.csv,IGNORE=#", "../data/new.csv"],
   ["$PROB a\n$INFILE b.dat;comment", "b.dat"],
   ["$PROB a\n$INPUT ID", undefined],
-])("the data file of %j is %s", (nonmem, path) => expect(dataPathOf({ nonmem })).toBe(path));
+])("the data file of %j is %s", (nonmem, path) => expect(dataPathOf(nonmem)).toBe(path));
 
 test("later fields replace earlier ones singly, and options that were not given change nothing", () => {
   const earlier = { options: { method: "fo", retries: 1 }, effects: [1, 2] };

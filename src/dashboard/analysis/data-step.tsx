@@ -3,9 +3,9 @@ import type { JSX } from "preact";
 import oralData from "../../../examples/oral.csv";
 import oralModel from "../../../examples/oral.mod";
 import type { ValidateResult } from "../../../schemas/validation.ts";
-import { dataPathOf } from "../../client/control-stream.ts";
 import type { Model, Report } from "../../client/index.ts";
 import { countsOf, previewOf, tablesOf } from "../../client/validation.ts";
+import { dataPathOf } from "../../formats/model-file.ts";
 import { BlockView, FactList } from "../../plots/report-view.tsx";
 import { Field, Options, Select } from "../controls.tsx";
 import { type Action, useLoad } from "../hooks.ts";
@@ -30,7 +30,7 @@ function loadExample(asControlStream: boolean) {
 
 function Picker({ reading }: { reading: Action }) {
   const name = draft.file.value?.name;
-  const wanted = draft.usesControlStream() && dataPathOf({ nonmem: draft.modelText.value });
+  const wanted = draft.usesControlStream() && dataPathOf(draft.modelText.value);
   const pick = ({ currentTarget }: { currentTarget: HTMLInputElement }) => {
     const files = [...(currentTarget.files ?? [])];
     // So that the same file, once corrected, can be chosen again.

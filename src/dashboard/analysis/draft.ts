@@ -3,10 +3,11 @@ import { batch, signal } from "@preact/signals";
 import type { Form } from "../../../schemas/effect.ts";
 import { LIMITS } from "../../../schemas/limits.ts";
 import type { MethodName } from "../../../schemas/methods.ts";
-import { isJsonText, isModelText } from "../../client/control-stream.ts";
-import type { Sheet } from "../../client/files.ts";
+import { obviousSheet, sheetsOf } from "../../client/files.ts";
 import type { Data, Model } from "../../client/index.ts";
 import { parseFields } from "../../client/requests.ts";
+import type { Sheet } from "../../client/workbook.ts";
+import { isJsonText, isModelText } from "../../formats/model-file.ts";
 import { chosenModel } from "./model-choices.ts";
 
 export const file = signal<{ name: string; sheets: Sheet[] } | undefined>(undefined);
@@ -88,7 +89,6 @@ export function setModelText(text: string): void {
 
 /** Takes a data file, a model, or one of each. */
 export async function takeFiles(files: File[]): Promise<void> {
-  const { obviousSheet, sheetsOf } = await import("../../client/files.ts");
   const read = await Promise.all(
     files.map(async (own) => {
       if (own.size > LIMITS.bodyBytes) throw new Error(`${own.name} is larger than ${LIMITS.bodyBytes / 1e6} MB`);

@@ -1,6 +1,6 @@
 // What surrounds every request: its id, its line in the log, and the writing of its answer.
 import type { MiddlewareHandler } from "hono";
-import { jsonOf } from "../jobs/answer.ts";
+import { jsonOf } from "../../workflow/answer.ts";
 import { log } from "../jobs/log.ts";
 import { pause } from "../jobs/pool.ts";
 import type { Api } from "./router.ts";

@@ -4,8 +4,7 @@ import { SubsetResult } from "../../../schemas/frem.ts";
 import { isOver, JobForecast, JobList, JobPartial, JobRequest, JobResult, JobStatus } from "../../../schemas/job.ts";
 import { problem } from "../../../schemas/problem.ts";
 import { subsetOf } from "../../tools/frem/subsets.ts";
-import type { JobSpec } from "../../tools/index.ts";
-import { studyJob } from "../../tools/study/job.ts";
+import { specOf } from "../../tools/request.ts";
 import { sendEvents } from "./job-events.ts";
 import { type Call, notFound, paging, Refusal, route } from "./router.ts";
 import { inline } from "./stored-inputs.ts";
@@ -24,12 +23,7 @@ function waitOf({ req }: Call["c"]): number {
 
 export const noJob = (): never => notFound("job with this id");
 
-async function specOf({ service, body }: Call<JobRequest>): Promise<JobSpec> {
-  const request = await inline(service, body);
-  if (request.kind !== "study") return request;
-  const { kind: _, chunkSize, ...study } = request;
-  return studyJob(study, chunkSize);
-}
+const jobOf = async ({ service, body }: Call<JobRequest>) => specOf(await inline(service, body));
 
 async function requireDone({ c, service, id }: Call): Promise<void> {
   const status = (await service.jobStatus(id, waitOf(c))) ?? noJob();
@@ -57,7 +51,7 @@ export const jobRoutes = [
     async handle(call) {
       const { c, service, query } = call;
       const idempotencyKey = c.req.header("idempotency-key");
-      const created = await service.createJob(await specOf(call), { ...query, idempotencyKey });
+      const created = await service.createJob(await jobOf(call), { ...query, idempotencyKey });
       if ("code" in created) throw new Refusal(created);
       c.header("location", `/v1/jobs/${created.id}`);
       if (!waitOf(c)) return created;
@@ -71,7 +65,7 @@ export const jobRoutes = [
     body: JobRequest,
     answer: [JobForecast, "What the job would take. Nothing is stored."],
     async handle(call) {
-      const forecast = await call.service.forecast(await specOf(call));
+      const forecast = await call.service.forecast(await jobOf(call));
       if ("code" in forecast) throw new Refusal(forecast);
       return forecast;
     },

@@ -2,9 +2,9 @@
 import type { OpenAPIHono, RouteConfig } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import * as z from "zod";
+import { bounded } from "../../../schemas/parse.ts";
 import { Problem, problem } from "../../../schemas/problem.ts";
 import type { Service } from "../jobs/service.ts";
-import { bounded } from "./validation.ts";
 
 export interface Api {
   Bindings: { service: Service; keys?: string; origins?: string; isLocal: boolean };

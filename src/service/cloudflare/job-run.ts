@@ -1,7 +1,7 @@
 // A stored job while it is in memory: its coordinator, and the count of what that has cost.
 import type { JobStatus } from "../../../schemas/job.ts";
 import { type JobSpec, openJob } from "../../tools/index.ts";
-import { jsonOf } from "../jobs/answer.ts";
+import { jsonOf } from "../../workflow/answer.ts";
 import { Coordinator } from "../jobs/coordinator.ts";
 import { Dispatcher } from "../jobs/dispatcher.ts";
 import { Journal } from "../jobs/journal.ts";

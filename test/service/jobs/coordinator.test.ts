@@ -1,7 +1,6 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { JobRequest } from "../../../schemas/job.ts";
 import { StudyRequest } from "../../../schemas/study.ts";
-import { jsonOf } from "../../../src/service/jobs/answer.ts";
 import { Coordinator } from "../../../src/service/jobs/coordinator.ts";
 import { Dispatcher } from "../../../src/service/jobs/dispatcher.ts";
 import { Journal, MemoryStore } from "../../../src/service/jobs/journal.ts";
@@ -10,6 +9,7 @@ import { logFault } from "../../../src/service/jobs/log.ts";
 import { pause } from "../../../src/service/jobs/pool.ts";
 import { openJob } from "../../../src/tools/index.ts";
 import { studyJob } from "../../../src/tools/study/job.ts";
+import { jsonOf } from "../../../src/workflow/answer.ts";
 import { decode, encode } from "../../../src/workflow/codec.ts";
 import { bolusModel, bolusRows, effect } from "../../support.ts";
 import { onStandIns } from "./stand-ins.ts";

@@ -1,6 +1,7 @@
 // zod reports every faulty item of a list, and half a million reports would exhaust the stack or the memory.
 import type * as z from "zod";
-import { InputError } from "../../../schemas/input-error.ts";
+import { InputError, ProblemError } from "./input-error.ts";
+import { problemOfIssues } from "./problem.ts";
 
 const ITEMS_REPORTED = 1000;
 /** What zod's own `validate` passes, which gives no issues. */
@@ -13,7 +14,7 @@ function shortened(value: unknown): unknown {
 }
 
 /** Every fault among the first items of each list or, failing that, the first fault. */
-function parse<T extends z.ZodType>(schema: T, value: unknown) {
+function safeParse<T extends z.ZodType>(schema: T, value: unknown) {
   try {
     const first = schema.safeParse(value, FIRST_FAULT);
     const early = first.success ? first : schema.safeParse(shortened(value));
@@ -24,9 +25,15 @@ function parse<T extends z.ZodType>(schema: T, value: unknown) {
   }
 }
 
+export function parse<T extends z.ZodType>(schema: T, value: unknown): z.output<T> {
+  const { data, error } = safeParse(schema, value);
+  if (error) throw new ProblemError(problemOfIssues(error.issues));
+  return data;
+}
+
 /** The router's validator calls this method. */
 export const bounded = <T extends z.ZodType>(schema: T): T =>
   Object.defineProperty(schema, "safeParseAsync", {
-    value: async (value: unknown) => parse(schema, value),
+    value: async (value: unknown) => safeParse(schema, value),
     configurable: true,
   });

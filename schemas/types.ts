@@ -1,20 +1,20 @@
 // The API's shapes, from the schemas that the service checks with. In a request, fields with a default are optional.
 import type * as z from "zod";
-import type { CovariateSummaryRequest } from "../../schemas/covariates.ts";
-import type { DataInput } from "../../schemas/data.ts";
-import type { ExportRequest } from "../../schemas/export.ts";
-import type { ExposureRequest, ExposureResult, ForestResult, IndividualRequest } from "../../schemas/exposure.ts";
-import type { FitRequest, FitResult } from "../../schemas/fit.ts";
-import type { FremResult } from "../../schemas/frem.ts";
-import type { JobRequest } from "../../schemas/job.ts";
-import type { ModelInput } from "../../schemas/model.ts";
-import type { ScmResult } from "../../schemas/scm.ts";
-import type { CompareResult, SelectResult } from "../../schemas/select.ts";
-import type { PredictRequest, SimulateRequest } from "../../schemas/simulation.ts";
-import type { ReplicateRequest, StudyRequest, StudyResult } from "../../schemas/study.ts";
-import type { BootstrapResult, ProfileResult, SirResult } from "../../schemas/uncertainty.ts";
-import type { ValidateRequest } from "../../schemas/validation.ts";
-import type { VpcResult } from "../../schemas/vpc.ts";
+import type { CovariateSummaryRequest } from "./covariates.ts";
+import type { DataInput } from "./data.ts";
+import type { ExportRequest } from "./export.ts";
+import type { ExposureRequest, ExposureResult, ForestResult, IndividualRequest } from "./exposure.ts";
+import type { FitRequest, FitResult } from "./fit.ts";
+import type { FremResult } from "./frem.ts";
+import type { JobRequest } from "./job.ts";
+import type { ModelInput } from "./model.ts";
+import type { ScmResult } from "./scm.ts";
+import type { CompareResult, SelectResult } from "./select.ts";
+import type { PredictRequest, SimulateRequest } from "./simulation.ts";
+import type { ReplicateRequest, StudyRequest, StudyResult } from "./study.ts";
+import type { BootstrapResult, ProfileResult, SirResult } from "./uncertainty.ts";
+import type { ValidateRequest } from "./validation.ts";
+import type { VpcResult } from "./vpc.ts";
 
 export type Model = z.input<typeof ModelInput>;
 export type Data = z.input<typeof DataInput>;

@@ -1,0 +1,62 @@
+// Jobs in the command's own process.
+import { version } from "../../package.json";
+import type { JobStatus } from "../../schemas/job.ts";
+import { parse } from "../../schemas/parse.ts";
+import { Units } from "../../schemas/report.ts";
+import { ValidateRequest } from "../../schemas/validation.ts";
+import { run } from "../engine.ts";
+import type { JobSpec } from "../tools/index.ts";
+import { inlineOnly } from "../tools/request.ts";
+import type { Runner } from "./runner.ts";
+import { processCount } from "./settings.ts";
+import { progressBar } from "./terminal.ts";
+import { onThreads } from "./threads.ts";
+
+export const localRunner = (signal: AbortSignal, threads = processCount()): Runner => ({
+  async validate(given) {
+    const request = parse(ValidateRequest, given);
+    const { validate } = await import("../tools/validate/validate.ts");
+    return validate({ ...request, data: request.data && inlineOnly(request.data) });
+  },
+  async run(request, label) {
+    const created = new Date().toISOString();
+    let spec: JobSpec;
+    let tasks: JobStatus["tasks"];
+    const result = await run(request, {
+      signal,
+      onProgress(progress) {
+        tasks = progress.tasks;
+        progressBar.draw(request.kind, progress);
+      },
+      drive(own, options) {
+        spec = own;
+        return onThreads(own, options, threads);
+      },
+    });
+    const finished = new Date().toISOString();
+    (process as NodeJS.EventEmitter).emit("covarium:analysed");
+    return {
+      result,
+      async files(units) {
+        const [{ finishedReport }, { filesOf }] = [
+          await import("../reports/report.ts"),
+          await import("../reports/archive.ts"),
+        ];
+        const inputHash = process.getBuiltinModule("node:crypto").hash("sha256", JSON.stringify(spec));
+        const id = inputHash.slice(0, 32);
+        const job: JobStatus = {
+          id,
+          kind: spec.kind,
+          state: "done",
+          label,
+          inputHash,
+          version,
+          created,
+          finished,
+          tasks,
+        };
+        return filesOf(finishedReport(job, spec, result, Units.parse(units)));
+      },
+    };
+  },
+});
