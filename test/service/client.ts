@@ -1,6 +1,6 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect } from "vitest";
 import { bundlesOf } from "../../src/cli/bundles.ts";
@@ -9,9 +9,13 @@ import { startLocalService } from "../../src/cli/local-service.ts";
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 const bundles = await bundlesOf(root);
 
-/** The real service on workerd, on a free port and with state of its own. */
-export async function startService({ vars = {}, ...options }) {
+/** The real service on workerd, on a free port and with state of its own: at first the files in `state`. */
+export async function startService({ vars = {}, state = {}, ...options }) {
   const dataFolder = mkdtempSync(join(tmpdir(), "covarium-test-"));
+  for (const [path, bytes] of Object.entries<Uint8Array>(state)) {
+    mkdirSync(dirname(join(dataFolder, path)), { recursive: true });
+    writeFileSync(join(dataFolder, path), bytes);
+  }
   const lines = [];
   const hooks = { variable: (name) => vars[name]?.toString(), log: (line) => lines.push(line) };
   const start = () => startLocalService({ root, bundles, port: 0, dataFolder, ...hooks, ...options });
