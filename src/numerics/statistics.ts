@@ -20,7 +20,9 @@ export function standardDeviation(values: Sample): number {
 
 export const sorted = (values: Sample): Float64Array => new Float64Array(values).sort();
 
-/** Linear interpolation between the order statistics of an ascending sample. */
+// Quantiles, each of an ascending sample. `quantile` is the rule wherever one of PsN's tools does not set another.
+
+/** Linear interpolation at rank p(n − 1) from 0: type 7 of Hyndman & Fan (1996, Am Stat 50:361). */
 export function quantile(ascending: Sample, p: number): number {
   const rank = p * (ascending.length - 1);
   const below = ascending[Math.floor(rank)];
@@ -28,6 +30,23 @@ export function quantile(ascending: Sample, p: number): number {
 }
 
 export const median = (values: Sample): number => quantile(sorted(values), 0.5);
+
+/** A covariate's 5th and 95th percentiles, wherever they are shown. As in PsN's frem, ranks are rounded outwards. */
+export function covariateExtremes(ascending: Sample): [number, number] {
+  const last = ascending.length - 1;
+  return [ascending[Math.floor(0.05 * last)], ascending[Math.ceil(0.95 * last)]];
+}
+
+/** As in PsN's vpc: the value at the nearest rank, apart from the median. */
+export const nearestRankQuantile = (ascending: Sample, p: number): number =>
+  p === 0.5 ? quantile(ascending, p) : ascending[Math.round(p * (ascending.length - 1))];
+
+/** As in PsN's bootstrap: at rank p(n + 1) from 1 (type 6). Null if the sample does not reach that far into its tails. */
+export function percentileInterval(ascending: Sample, confidence: number) {
+  const p = (((ascending.length + 1) * (1 - confidence)) / 2 - 1 + 1e-12) / (ascending.length - 1);
+  if (ascending.length < 2 || p < 0) return { lower: null, upper: null };
+  return { lower: finiteOrNull(quantile(ascending, p)), upper: finiteOrNull(quantile(ascending, 1 - p)) };
+}
 
 export const clamp = (value: number, lower: number, upper: number): number => Math.min(Math.max(value, lower), upper);
 

@@ -2,8 +2,25 @@ import { describe, expect, it } from "vitest";
 import { logChiSquareTail } from "../../src/numerics/distributions.ts";
 import { iterate, startSearch } from "../../src/numerics/quasi-newton.ts";
 import { philoxInto, Random } from "../../src/numerics/random.ts";
-import { mean, range, standardDeviation } from "../../src/numerics/statistics.ts";
+import {
+  covariateExtremes,
+  mean,
+  nearestRankQuantile,
+  percentileInterval,
+  quantile,
+  range,
+  standardDeviation,
+} from "../../src/numerics/statistics.ts";
 import { expectNear } from "../support.ts";
+
+it("takes each kind of quantile at its own rank", () => {
+  const ranks = range(80);
+  expect(quantile(ranks, 0.05)).toBeCloseTo(3.95, 12);
+  expect(covariateExtremes(ranks)).toEqual([3, 76]);
+  expect([0.05, 0.5, 0.95].map((p) => nearestRankQuantile(ranks, p))).toEqual([4, 39.5, 75]);
+  expect(percentileInterval(ranks, 0.9)).toEqual({ lower: expect.closeTo(3.05, 9), upper: expect.closeTo(75.95, 9) });
+  expect([38, 39].map((size) => percentileInterval(range(size), 0.95).lower)).toEqual([null, expect.closeTo(0, 9)]);
+});
 
 describe("random streams", () => {
   it.each([

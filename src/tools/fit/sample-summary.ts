@@ -6,7 +6,14 @@ import type { Summary } from "../../../schemas/uncertainty.ts";
 import { assemble, type Model } from "../../model/model.ts";
 import { type Matrix, type Slot, slotName } from "../../model/slots.ts";
 import { triangle } from "../../numerics/linear.ts";
-import { finiteOrNull, mean, quantile, sorted, standardDeviation } from "../../numerics/statistics.ts";
+import {
+  finiteOrNull,
+  mean,
+  percentileInterval,
+  quantile,
+  sorted,
+  standardDeviation,
+} from "../../numerics/statistics.ts";
 import { DELTA_PROBABILITIES } from "../sir/sampling.ts";
 import type { Examination } from "./examination.ts";
 
@@ -28,13 +35,6 @@ export function valuesAt(of: Parameters, point: Float64Array): number[] {
   return freeSlots(of).map((slot) => valueIn(estimates, of.model, slot));
 }
 
-/** At rank (n + 1)p, as in PsN's bootstrap. Null if the sample is too small to reach that far into its tails. */
-export function intervalOf(ascending: Float64Array, level: number): { lower: number | null; upper: number | null } {
-  const p = (((ascending.length + 1) * (1 - level)) / 2 - 1 + 1e-12) / (ascending.length - 1);
-  if (ascending.length < 2 || p < 0) return { lower: null, upper: null };
-  return { lower: finiteOrNull(quantile(ascending, p)), upper: finiteOrNull(quantile(ascending, 1 - p)) };
-}
-
 /** Each of `samples` holds the values of `namesOf`, with NaN for one that it lacks. */
 export function summaryOf(of: Parameters, fit: FitResult, samples: readonly number[][], level: number): Summary {
   const slots = freeSlots(of);
@@ -48,7 +48,7 @@ export function summaryOf(of: Parameters, fit: FitResult, samples: readonly numb
       median: finiteOrNull(quantile(values, 0.5)),
       bias: finiteOrNull(mean(values) - estimate),
       se: values.length > 1 ? standardDeviation(values) : null,
-      ...intervalOf(values, level),
+      ...percentileInterval(values, level),
     };
   };
   const elementsOf = (kind: Matrix) => {

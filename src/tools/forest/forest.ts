@@ -2,14 +2,13 @@
 import type { ForestRequest, ForestResult } from "../../../schemas/exposure.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import { informedSubjects } from "../../data/strata.ts";
-import { finiteOrNull, range, sorted } from "../../numerics/statistics.ts";
+import { finiteOrNull, percentileInterval, range, sorted } from "../../numerics/statistics.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import { batches, inTurn, type Job, type Turns } from "../../workflow/tasks.ts";
 import { typicalRegimen } from "../exposure/administration.ts";
 import { Dosing } from "../exposure/dosing.ts";
 import { Profiles, type Values } from "../exposure/profiles.ts";
 import { Examination, type Inline } from "../fit/examination.ts";
-import { intervalOf } from "../fit/sample-summary.ts";
 import { rowsOf } from "./rows.ts";
 import { sourceOf } from "./source.ts";
 
@@ -34,7 +33,7 @@ function ratioOf(
   draws: number[],
   { level, band }: ForestRequest,
 ): ForestResult["rows"][0]["ratios"][0] {
-  const { lower, upper } = intervalOf(sorted(draws.filter((ratio) => !Number.isNaN(ratio))), level);
+  const { lower, upper } = percentileInterval(sorted(draws.filter((ratio) => !Number.isNaN(ratio))), level);
   if (lower === null || upper === null) return { ratio: finiteOrNull(estimate), lower, upper, relevance: null };
   const isWithin = band[0] <= lower && upper <= band[1];
   const relevance = isWithin ? "within" : upper < band[0] || band[1] < lower ? "outside" : "inconclusive";

@@ -3,7 +3,7 @@ import type { ForestRequest } from "../../../schemas/exposure.ts";
 import { refuse, within } from "../../../schemas/input-error.ts";
 import { levelsByFrequency } from "../../data/covariates.ts";
 import { requireColumn } from "../../data/strata.ts";
-import { quantile, sorted } from "../../numerics/statistics.ts";
+import { covariateExtremes, quantile, sorted } from "../../numerics/statistics.ts";
 import { isRecordItem, type Profiles, type Values } from "../exposure/profiles.ts";
 
 export interface Row {
@@ -19,7 +19,7 @@ type Covariate = NonNullable<ForestRequest["covariates"]>[number];
 
 const rounded = (value: number) => Number(value.toPrecision(4));
 
-/** The reference value, and the labelled values to compare with it. Percentiles are PsN's order statistics. */
+/** The reference value, and the labelled values to compare with it. */
 function describe(profiles: Profiles, covariate: Covariate, { frem }: ForestRequest, pointer: string) {
   const { name } = covariate;
   const { dataset, effects } = profiles.analysis;
@@ -45,7 +45,7 @@ function describe(profiles: Profiles, covariate: Covariate, { frem }: ForestRequ
     value,
     label: `${isCategorical ? profiles.levelOf(name, value) : rounded(value)}${note}`,
   });
-  const last = known.length - 1;
+  const [low, high] = covariateExtremes(known);
   const values =
     covariate.values?.map((level) => labelled(codeOf(level, "values"))) ??
     (levels
@@ -53,10 +53,7 @@ function describe(profiles: Profiles, covariate: Covariate, { frem }: ForestRequ
           .filter((level) => level !== reference)
           .sort((a, b) => a - b)
           .map((level) => labelled(level))
-      : [
-          labelled(known[Math.floor(0.05 * last)], " (5th percentile)"),
-          labelled(known[Math.ceil(0.95 * last)], " (95th percentile)"),
-        ]);
+      : [labelled(low, " (5th percentile)"), labelled(high, " (95th percentile)")]);
   return { reference, values };
 }
 

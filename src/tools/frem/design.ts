@@ -8,7 +8,7 @@ import type { FremDesign, FremVariable } from "../../model/frem.ts";
 import type { Model } from "../../model/model.ts";
 import { isActive } from "../../model/slots.ts";
 import { dot, semidefiniteFactor, triangle } from "../../numerics/linear.ts";
-import { mean, sorted, standardDeviation } from "../../numerics/statistics.ts";
+import { covariateExtremes, mean, sorted, standardDeviation } from "../../numerics/statistics.ts";
 
 /** On the scale of the model, so as logarithms for a logged covariate. */
 export interface DescribedVariable extends FremVariable {
@@ -57,7 +57,7 @@ function describe(covariate: string, values: number[], coding: Coding): Describe
     const [reference, other] = known[last >> 1] === known[0] ? [known[0], known[last]] : [known[last], known[0]];
     return { ...own, reference, extremes: [other], reach: known[last] - known[0] };
   }
-  const extremes = [known[Math.floor(0.05 * last)], known[Math.ceil(0.95 * last)]];
+  const extremes = covariateExtremes(known);
   return { ...own, reference: own.mean, extremes, reach: (extremes[1] - extremes[0]) / 2 };
 }
 

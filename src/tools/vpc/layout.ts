@@ -5,7 +5,7 @@ import type { Dataset } from "../../data/dataset.ts";
 import { timesAfterDose } from "../../data/dose-times.ts";
 import { requireColumn, type Stratum, strataOf } from "../../data/strata.ts";
 import { columnOf, endpointColumn } from "../../estimation/diagnostics/records.ts";
-import { median, quantile, sorted } from "../../numerics/statistics.ts";
+import { median, nearestRankQuantile, sorted } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import { logBaseFinder } from "../../simulation/log-scale.ts";
@@ -30,10 +30,6 @@ export function abscissaOf(dataset: Dataset, x: string): Float64Array | undefine
   requireColumn(dataset, x, "/x");
   return columnOf(dataset, x);
 }
-
-/** As PsN takes it: an order statistic, apart from the median. */
-export const percentileOf = (ascending: Float64Array, p: number): number =>
-  p === 0.5 ? quantile(ascending, p) : ascending[Math.round(p * (ascending.length - 1))];
 
 function binned(members: number[], x: number[], bins: VpcRequest["bins"]): Bin[] {
   const ascending = members.toSorted((a, b) => x[a] - x[b]);
@@ -109,7 +105,7 @@ export class Layout {
       for (let k = 0; k < values.length; k++) values[k] = this.corrected(dv[members[k]], members[k]);
       values.sort();
       for (const p of this.request.percentiles) {
-        const value = percentileOf(values, p);
+        const value = nearestRankQuantile(values, p);
         statistics[at++] = Number.isNaN(value) ? -Infinity : value;
       }
       statistics[at++] = (values.lastIndexOf(-Infinity) + 1) / values.length;

@@ -2,12 +2,12 @@
 import type { Estimates } from "../../../schemas/common.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { VpcRequest, VpcResult } from "../../../schemas/vpc.ts";
-import { clamp, finiteOrNull, median, range, sorted } from "../../numerics/statistics.ts";
+import { clamp, finiteOrNull, median, nearestRankQuantile, range, sorted } from "../../numerics/statistics.ts";
 import { MAX_DECORRELATED } from "../../numerics/whitening.ts";
 import { Simulator } from "../../simulation/observations.ts";
 import { type Batch, batches, inTurn, type Job, type Turns } from "../../workflow/tasks.ts";
 import { Examination, type Inline } from "../fit/examination.ts";
-import { abscissaOf, Layout, percentileOf, stratified } from "./layout.ts";
+import { abscissaOf, Layout, stratified } from "./layout.ts";
 import { npdeBatches, npdeOf, npdeResult, SIMULATIONS } from "./npde.ts";
 import { checkLimit, type Observed, observedOf } from "./observed.ts";
 
@@ -56,7 +56,7 @@ function compare(
     const at = next++;
     const values = sorted(simulated.map((statistics) => statistics[at]));
     const [lower, median, upper] = [(1 - level) / 2, 0.5, (1 + level) / 2].map((p) =>
-      finiteOrNull(percentileOf(values, p)),
+      finiteOrNull(nearestRankQuantile(values, p)),
     );
     return { observed: finiteOrNull(observed[at]), lower, median, upper };
   };

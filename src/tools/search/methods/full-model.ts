@@ -4,7 +4,7 @@ import type { Dataset } from "../../../data/dataset.ts";
 import { shiftOf, subjectMeans } from "../../../model/effect-design.ts";
 import { fittedRelations } from "../../../model/effects.ts";
 import { logChiSquareTail } from "../../../numerics/distributions.ts";
-import { clamp, finiteOrNull, quantile, sorted } from "../../../numerics/statistics.ts";
+import { clamp, covariateExtremes, finiteOrNull, sorted } from "../../../numerics/statistics.ts";
 import { bicOf } from "../criterion.ts";
 import { fullEstimates, type Normal, type TestedTerm, withoutPlaces } from "../full.ts";
 import { fitRequired, type Method, requireNested } from "../search.ts";
@@ -28,7 +28,7 @@ function shiftsOf(
   );
   effects.forEach(({ parameter, covariate, centre, levels, code }, k) => {
     const values = sorted(subjectMeans(dataset, covariate, undefined, centre));
-    const [low, high] = levels ? [-Infinity, Infinity] : [quantile(values, 0.05), quantile(values, 0.95)];
+    const [low, high] = levels ? [-Infinity, Infinity] : covariateExtremes(values);
     const shift = shiftOf(relations[k]);
     const own = subjectMeans(dataset, covariate, (x) => (code ? Number.NaN : shift(clamp(x, low, high))));
     shifts.set(
