@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Name, Probability, Triangle } from "./common.ts";
-import { DataInput } from "./data.ts";
+import { Inputs } from "./fit.ts";
 import { LIMITS } from "./limits.ts";
 import { ModelInput } from "./model.ts";
 
@@ -12,7 +12,7 @@ export type SummaryLimits = z.infer<typeof SummaryLimits>;
 
 export const CovariateSummaryRequest = z
   .strictObject({
-    data: DataInput,
+    ...Inputs,
     model: ModelInput.optional().describe("For a control stream's column names and filters."),
     covariates: z
       .array(

@@ -58,6 +58,8 @@ export const FittedRelation = z
     levels: z.array(z.number()).optional().describe("The level of each coefficient of a categorical effect."),
     labels: z.array(z.string()).optional().describe("For a text column: the label of level 0, 1, 2, …"),
     coefficients: z.array(z.number()),
+    lower: z.array(z.number()).optional().describe("The bound of each coefficient, if they have any."),
+    upper: z.array(z.number()).optional(),
     ...Effect.pick({ code: true, fixed: true, additive: true }).shape,
   })
   .meta({ id: "FittedRelation" });

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { Name, Seed, Triangle } from "./common.ts";
 import { Level } from "./effect.ts";
-import { Column, FitResult, Inputs, PastFit, Records } from "./fit.ts";
+import { Column, FitResult, Inputs, Records } from "./fit.ts";
 import { FremCovariate } from "./frem.ts";
 import { Confidence, Examined } from "./uncertainty.ts";
 
@@ -154,8 +154,7 @@ export type ExposureResult = z.infer<typeof ExposureResult>;
 
 export const IndividualRequest = z
   .strictObject({
-    model: Inputs.model,
-    fit: PastFit.optional().describe("An earlier fit of `model`, as it was returned. Default: the model's own values."),
+    ...Inputs,
     data: Inputs.data.describe("One patient's doses and samples, and records with MDV 1 at times to predict."),
     regimens: Regimens.default([]).describe("To compare for this patient."),
     level: Confidence.default(0.9),

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Estimates, Seed, Triangle } from "./common.ts";
-import { DataInput } from "./data.ts";
+import { DataInput, type InlineData } from "./data.ts";
 import { Effects, FittedRelation } from "./effect.ts";
 import { LIMITS } from "./limits.ts";
 import { EstimationMethod, ModelInput } from "./model.ts";
@@ -13,8 +13,60 @@ export const FitStatus = z
   .describe("An optimum on a bound is converged, and listed in `onBound`.");
 export type FitStatus = z.infer<typeof FitStatus>;
 
+export const isUsable = ({ status }: { status: FitStatus }): boolean =>
+  status === "converged" || status === "evaluated";
+
+const Names = z.array(z.string()).max(LIMITS.thetas);
+
+const Identity = z
+  .object({
+    version: z.int().describe("Of the hashes."),
+    equations: z.string(),
+    parameters: z.string().describe("Of the fixed values, the blocks of variances and the priors."),
+    data: z.string(),
+    theta: Names.describe("These three name the parameters in the order in which the equations use them."),
+    omega: Names,
+    sigma: Names,
+  })
+  .describe("Hashes of the model and the data, by which a fit that is passed on is checked.");
+export type Identity = z.infer<typeof Identity>;
+
+const ModeStarts = z.int().min(0).max(1000);
+
+/** Fits that were stored before these fields existed lack them. */
+const Origin = {
+  identity: Identity.optional(),
+  settings: z.object({ missingValue: z.number(), modeStarts: ModeStarts.optional() }).optional(),
+  etas: z
+    .object({ ids: z.array(z.string()), columns: z.array(z.array(z.number())) })
+    .optional()
+    .describe("Each subject's η: one column for each row of `estimates.omega`."),
+};
+
+const Named = z.array(z.object({ name: z.string(), row: z.int().optional(), column: z.int().optional() })).optional();
+
+export const FittedModel = z
+  .object({
+    estimates: Estimates,
+    relations: z.array(FittedRelation).max(LIMITS.effects).default([]),
+    theta: Named,
+    omega: Named,
+    sigma: Named,
+    method: EstimationMethod.optional(),
+    status: FitStatus.optional(),
+    ofv: z.number().nullable().optional(),
+    observations: z.int().optional(),
+    ...Origin,
+  })
+  .describe("A fit as it was returned. Published values need only `estimates`, in the model's order, and `relations`.")
+  .meta({ id: "FittedModel" });
+export type FittedModel = z.infer<typeof FittedModel>;
+
 /** The fields of every analysis. */
-export const Inputs = { model: ModelInput, data: DataInput };
+export const Inputs = { model: ModelInput, data: DataInput, fit: FittedModel.optional() };
+
+/** A request in which nothing stands for something that the service has stored. */
+export type Inline<Request> = Request & { model: ModelInput; data: InlineData; fit?: FittedModel };
 
 export const Initial = Estimates.partial()
   .strict()
@@ -22,16 +74,11 @@ export const Initial = Estimates.partial()
 
 /** Options of every fit, also within a search or a study. */
 export const EstimationOptions = z.strictObject({
-  method: EstimationMethod.optional().describe("Default: the model's."),
+  method: EstimationMethod.optional().describe("Default: the fit's, or the model's."),
   initial: Initial.optional(),
   retries: z.int().min(0).max(20).default(3).describe("Further attempts from seeded starts after a failure."),
   maxIterations: z.int().min(1).max(100_000).default(2000),
-  modeStarts: z
-    .int()
-    .min(0)
-    .max(1000)
-    .optional()
-    .describe("Further starts for every subject's η. Default: MCETA, or 0."),
+  modeStarts: ModeStarts.optional().describe("Further starts for every subject's η. Default: the fit's, MCETA, or 0."),
 });
 export type EstimationOptions = z.infer<typeof EstimationOptions>;
 
@@ -51,12 +98,6 @@ export const FitRequest = z
   })
   .meta({ id: "FitRequest" });
 export type FitRequest = z.infer<typeof FitRequest>;
-
-export const PastFit = z
-  .object({ estimates: Estimates, relations: z.array(FittedRelation).max(LIMITS.effects).default([]) })
-  .describe("An earlier fit of `model`, as it was returned. It stands for `effects` and `options.initial`.")
-  .meta({ id: "PastFit" });
-export type PastFit = z.infer<typeof PastFit>;
 
 const Estimate = z.object({
   name: z.string(),
@@ -138,6 +179,7 @@ export const FitResult = z
     iterations: z.int(),
     evaluations: z.int(),
     attempts: z.int(),
+    ...Origin,
   })
   .meta({ id: "FitResult" });
 export type FitResult = z.infer<typeof FitResult>;

@@ -2,9 +2,8 @@ import * as z from "zod";
 import { Name, Seed } from "./common.ts";
 import { DataInput } from "./data.ts";
 import { Effects } from "./effect.ts";
-import { Initial, Inputs, PastFit } from "./fit.ts";
+import { Initial, Inputs } from "./fit.ts";
 import { LIMITS } from "./limits.ts";
-import { ModelInput } from "./model.ts";
 
 export const Correlation = z.number().gt(-1).lt(1);
 export const Subjects = z.int().min(1).max(LIMITS.records);
@@ -56,7 +55,6 @@ export const Population = z
 export type Population = z.infer<typeof Population>;
 
 const Values = {
-  fit: PastFit.optional(),
   effects: Effects.default([]).describe("With their coefficients in `initial`."),
   options: z.strictObject({ initial: Initial.optional() }).default({}),
 };
@@ -77,7 +75,7 @@ export type PredictResult = z.infer<typeof PredictResult>;
 
 export const SimulateRequest = z
   .strictObject({
-    model: ModelInput,
+    ...Inputs,
     data: DataInput.optional().describe("The design, as a data set."),
     population: Population.optional().describe("In place of `data`, with `subjects`."),
     subjects: Subjects.optional(),

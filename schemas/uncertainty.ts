@@ -1,10 +1,10 @@
 // Bootstrap, sampling importance resampling and likelihood profiles.
 import * as z from "zod";
 import { Name, Triangle } from "./common.ts";
-import { Column, FitRequest, FitResult, FitStatus, PastFit } from "./fit.ts";
+import { Column, FitRequest, FitResult, FitStatus } from "./fit.ts";
 
 /** The fields of a job that fits one model and then examines it. */
-export const Examined = { ...FitRequest.shape, fit: PastFit.optional() };
+export const Examined = FitRequest.shape;
 
 export const Confidence = z.number().min(0.5).max(0.9999);
 

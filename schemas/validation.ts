@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { DataInput } from "./data.ts";
 import { Effects } from "./effect.ts";
+import { Inputs } from "./fit.ts";
 import { EstimationMethod, ModelInput } from "./model.ts";
 
 /** In one column, so many problems are listed; the rest are only counted. */
@@ -10,6 +11,7 @@ export const LISTED_ROWS = 1000;
 
 export const ValidateRequest = z
   .strictObject({
+    ...Inputs,
     model: ModelInput.optional().describe("Left out, the data are read as under a JSON model."),
     data: DataInput.optional().describe("Left out, only the model is checked."),
     effects: Effects.default([]).describe("Each is checked by itself, so a search space may be given."),

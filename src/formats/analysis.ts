@@ -1,6 +1,8 @@
 // A request's model and data, read together: a control stream says how its data are read, and effects need centres.
+import type { Estimates } from "../../schemas/common.ts";
 import type { InlineData } from "../../schemas/data.ts";
 import type { Effect } from "../../schemas/effect.ts";
+import type { FittedModel } from "../../schemas/fit.ts";
 import { InputError, refuse, within } from "../../schemas/input-error.ts";
 import type { EstimationMethod, JsonModel, ModelInput } from "../../schemas/model.ts";
 import { type Report, throwFault } from "../data/cells.ts";
@@ -17,12 +19,13 @@ import { codeOf, type Model, withCode } from "../model/model.ts";
 import { type Reference, referencesOf, unknownNames } from "../model/references.ts";
 import { selectorsOf } from "../model/selectors.ts";
 import { lowerJson } from "./json/lower.ts";
+import { hasOccasions } from "./json/parameters.ts";
 import { checkRecords, jsonConventions, occasionsOf } from "./json/records.ts";
 import type { Settings } from "./nonmem/estimation.ts";
+import { etasIn } from "./nonmem/etas.ts";
 import { importControlStream, STREAM } from "./nonmem/import.ts";
 
-export interface ReadModel {
-  model: Model;
+export interface ReadModel extends Pick<Analysis, "model" | "written"> {
   /** The JSON model's own effects, still to be added. */
   effects: Effect[];
   json?: JsonModel;
@@ -35,6 +38,12 @@ export interface ReadModel {
 
 export interface Analysis {
   model: Model;
+  /** The model before data and effects have shaped it, by which a fit is recognised. */
+  written: Model;
+  /** Where the search for each subject's η starts: every η of the model, for each subject in turn. */
+  etas?: Float64Array;
+  /** A fit that was passed in, its estimates in this model's order, and its OFV if that must hold here. */
+  given?: { fit: FittedModel; estimates: Estimates; ofv?: number };
   /** The effects that are part of `model`. */
   effects: ResolvedEffect[];
   dataset: Dataset;
@@ -46,12 +55,15 @@ export interface Analysis {
 
 /** A JSON model that does not list its occasions takes them from `dataset`. */
 export function readModel(input: ModelInput, dataset?: Dataset): ReadModel {
-  if ("nonmem" in input)
-    return { ...within(STREAM, () => importControlStream(input.nonmem)), effects: [], references: [] };
+  if ("nonmem" in input) {
+    const stream = within(STREAM, () => importControlStream(input.nonmem));
+    return { ...stream, written: stream.model, effects: [], references: [] };
+  }
   const { model, pieces, amounts } = within("/model", () => lowerJson(input, occasionsOf(input, dataset)));
   const settings: Settings = { method: model.method, estimate: true, covariance: "sandwich", modeStarts: 0 };
   return {
     model,
+    written: hasOccasions(input) ? lowerJson(input, [1]).model : model,
     json: input,
     effects: input.effects,
     references: referencesOf(pieces, model, amounts),
@@ -78,7 +90,7 @@ export function resolveAll(
 }
 
 export function joinData(
-  { model: read, effects: listed, json, references, settings, warnings: own }: ReadModel,
+  { model: read, written, effects: listed, json, references, settings, warnings: own }: ReadModel,
   dataset: Dataset,
 ): Analysis {
   const warnings = [...own, ...dataset.warnings];
@@ -89,7 +101,8 @@ export function joinData(
     ? withCode(measured, (code, part) => within(read.origin[part], () => withLabels(code, dataset, warnings)))
     : measured;
   const effects = resolveAll(listed, model, dataset, "/model/effects");
-  return { model: withEffects(model, effects), effects, dataset, settings, warnings };
+  const etas = settings.hasEtas ? etasIn(dataset, model.omega.names.length) : undefined;
+  return { model: withEffects(model, effects), written, etas, effects, dataset, settings, warnings };
 }
 
 export function conventionsOf({ model, json }: ReadModel, missingValue = MISSING_VALUE): Conventions {

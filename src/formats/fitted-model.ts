@@ -1,24 +1,48 @@
-// A fit that is passed back. Its effects keep their centres and levels, whatever data they now meet.
+// A fit that is passed back, read together with its model and with the data that it now meets.
 import type { Estimates } from "../../schemas/common.ts";
-import type { InlineData } from "../../schemas/data.ts";
 import { effectOf, type FittedRelation } from "../../schemas/effect.ts";
-import type { PastFit } from "../../schemas/fit.ts";
+import type { EstimationOptions, FittedModel, Inline } from "../../schemas/fit.ts";
 import { InputError, refuse, within } from "../../schemas/input-error.ts";
 import type { ModelInput } from "../../schemas/model.ts";
 import { throwFault } from "../data/cells.ts";
 import type { Dataset } from "../data/dataset.ts";
-import { pairKey, type ResolvedEffect, resolveEffect, resolveEstimable, withEffects } from "../model/effects.ts";
+import { cached } from "../data/table.ts";
+import {
+  effectKey,
+  pairKey,
+  type ResolvedEffect,
+  resolveEffect,
+  resolveEstimable,
+  withEffects,
+} from "../model/effects.ts";
+import { dataHashOf, HASH_VERSION, identityOf } from "../model/identity.ts";
 import { assemble, blockValues, type Model, withInitial } from "../model/model.ts";
 import { isActive, type Matrix } from "../model/slots.ts";
-import { type Triangle, triangle } from "../numerics/linear.ts";
+import { entry, triangle } from "../numerics/linear.ts";
+import { range } from "../numerics/statistics.ts";
 import { type Analysis, readAnalysis } from "./analysis.ts";
+import { lowerJson } from "./json/lower.ts";
 
-/** A fit's relations include the model's own effects. */
-export const withoutEffects = (model: ModelInput): ModelInput =>
-  "nonmem" in model ? model : { ...model, effects: [] };
+type Request = Pick<Inline<unknown>, "model" | "fit"> & { options?: Partial<EstimationOptions> };
+type Kind = Matrix | "theta";
+
+const KINDS = ["theta", "omega", "sigma"] as const;
+
+const otherModel = (cause: string) => refuse("/fit", `This fit is of another model: ${cause}`);
+
+/** The model to which a fit's relations are added. They include the model's own effects. */
+export function baseOf({ model, fit, options }: Request): ModelInput {
+  if (fit && options?.initial) refuse("/fit", "A fit holds its estimates; give it or options.initial, not both");
+  if (!fit || "nonmem" in model) return model;
+  const lacking = model.effects.find(
+    (it) => !fit.relations.some((own) => pairKey(own) === pairKey(it) && own.form === it.form),
+  );
+  if (lacking && fit.identity) otherModel(`it lacks the effect ${effectKey(lacking)}`);
+  return { ...model, effects: [] };
+}
 
 function resolve(relation: FittedRelation, dataset: Dataset, estimate: boolean): ResolvedEffect {
-  const { covariate, form, code, coefficients, fixed = false, additive = false } = relation;
+  const { covariate, form, code, coefficients, lower, upper, fixed = false, additive = false } = relation;
   if (estimate || form === "categorical")
     return (estimate ? resolveEstimable : resolveEffect)(effectOf(relation), dataset);
   // Nothing is searched, so the data need not span the covariate: they may be one patient's.
@@ -27,25 +51,108 @@ function resolve(relation: FittedRelation, dataset: Dataset, estimate: boolean):
     throw new InputError("invalid-request", "Give the relation as the fit returned it");
   if (!dataset.table.has(covariate)) throwFault(`The data have no column ${covariate}`, { pointer: "/data" });
   within("/data", () => dataset.table.numbers(covariate));
-  const open = coefficients.map((initial) => ({ initial, lower: -Infinity, upper: Infinity }));
-  return { ...relation, fixed, additive, coefficients: open };
+  const bounded = coefficients.map((initial, k) => ({
+    initial,
+    lower: lower?.[k] ?? -Infinity,
+    upper: upper?.[k] ?? Infinity,
+  }));
+  return { ...relation, fixed, additive, coefficients: bounded };
 }
 
-/** A JSON model has an η for each occasion that its data have, and all of a parameter's share one variance. */
-function omegaFor(input: ModelInput, size: number, omega: Triangle): Triangle {
-  const parameters = "nonmem" in input ? [] : Object.values(input.parameters);
-  const [first, varying] = [parameters.filter(({ iiv }) => iiv).length, parameters.filter(({ iov }) => iov).length];
-  const [before, now] = [omega.length, size].map((count) => (count - first) / varying);
-  if (!Number.isInteger(before) || before < 1) return omega;
-  const sourceOf = (k: number) => first + Math.floor((k - first) / now) * before;
-  return triangle(size, (i, j) => (i < first ? omega[i][j] : i === j ? omega[sourceOf(i)][sourceOf(i)] : 0));
+/** What the fit calls the model's parameters. A control stream's comments and numbering may have changed since. */
+function namesIn({ identity }: FittedModel, written: Model): (kind: Kind, name: string) => string {
+  if (identity?.version !== HASH_VERSION) return (_, name) => name;
+  const own = identityOf(written);
+  if (KINDS.some((kind) => own[kind].length !== identity[kind].length) || own.equations !== identity.equations) {
+    const [theirs, ours] = [identity, own].map(({ theta, omega, sigma }) => [
+      ...theta,
+      ...omega.map((it) => `an η on ${it}`),
+      ...sigma.map((it) => `the ${it} error`),
+    ]);
+    const [more, fewer] = [theirs.filter((it) => !ours.includes(it)), ours.filter((it) => !theirs.includes(it))];
+    otherModel(
+      more.length
+        ? `it has ${more.join(", ")}`
+        : fewer.length
+          ? `it lacks ${fewer.join(", ")}`
+          : "its equations differ",
+    );
+  }
+  if (own.parameters !== identity.parameters) otherModel("its fixed values, blocks of variances or priors differ");
+  return (kind, name) => identity[kind][own[kind].indexOf(name)] ?? name;
 }
 
-/**
- * The model's own values where a fit's cannot serve as initial ones. These set the scale of a search, so a variance that
- * has vanished, or a θ on its lower bound, would never leave 0 again.
- */
-function scaleOf(model: Model, estimates: Estimates): Estimates {
+/** Where each of the model's parameters stands in the fit; −1 for the η of an occasion that the fit's data lacked. */
+function placesIn(
+  fit: FittedModel,
+  input: ModelInput,
+  model: Model,
+  written: Model,
+  kind: Kind,
+  nameOf: ReturnType<typeof namesIn>,
+): number[] | undefined {
+  const own = kind === "theta" ? written.theta.map(({ name }) => name) : model[kind].names;
+  let names = fit[kind]?.filter((it) => it.row === it.column).map(({ name }) => name);
+  if (!names && kind === "omega" && "parameters" in input) {
+    // Values alone are in the model's order, with an η for each occasion that their data had.
+    const varying = Object.values(input.parameters).filter(({ iov }) => iov).length;
+    const occasions = 1 + (fit.estimates.omega.length - written.omega.names.length) / varying;
+    if (Number.isInteger(occasions) && occasions > 0) names = lowerJson(input, range(occasions)).model.omega.names;
+  }
+  if (!names) return undefined;
+  if (names.length !== fit.estimates[kind].length)
+    refuse(`/fit/estimates/${kind}`, `Expected ${names.length} values, as the fit names`);
+  const places = own.map((name) => names.indexOf(nameOf(kind, name)));
+  const lacking = own.filter((name, k) => places[k] < 0 && (kind !== "omega" || written.omega.names.includes(name)));
+  return !lacking.length
+    ? places
+    : "nonmem" in input && !fit.identity
+      ? undefined
+      : otherModel(`it lacks ${lacking.join(", ")}`);
+}
+
+/** The fit's estimates in the order of `model`, with the effects' coefficients last, and the places of its η. */
+export function estimatesFor(
+  fit: FittedModel,
+  input: ModelInput,
+  { model, written }: Pick<Analysis, "model" | "written">,
+) {
+  const nameOf = namesIn(fit, written);
+  const [thetas, etas, errors] = KINDS.map((kind) => placesIn(fit, input, model, written, kind, nameOf));
+  const matrixOf = (kind: Matrix, places?: number[]) => {
+    const values = fit.estimates[kind];
+    if (!places || values.some((row, i) => row.length !== i + 1)) return values;
+    return assemble(model[kind], (block) => {
+      const own = model[kind].blocks[block].members.map((k) => places[k]);
+      return triangle(own.length, (i, j) => entry(values, own[i], own[j]));
+    });
+  };
+  const { theta } = fit.estimates;
+  const estimates = {
+    theta: theta.map((value, k) => theta[thetas?.[k] ?? -1] ?? value),
+    omega: matrixOf("omega", etas),
+    sigma: matrixOf("sigma", errors),
+  };
+  return { estimates, etas };
+}
+
+/** By ID, with 0 for a subject that is new. Under a control stream an ID may return, as another subject. */
+function etasFor({ ids, columns }: NonNullable<FittedModel["etas"]>, places: number[], dataset: Dataset): Float64Array {
+  const rows = new Map<string, number[]>();
+  for (const [row, id] of ids.entries()) cached(rows, id, (): number[] => []).push(row);
+  const etas = new Float64Array(dataset.subjects * places.length);
+  for (let subject = 0; subject < dataset.subjects; subject++) {
+    const row = rows.get(dataset.id(subject))?.shift() ?? -1;
+    etas.set(
+      places.map((k) => columns[k]?.[row] ?? 0),
+      subject * places.length,
+    );
+  }
+  return etas;
+}
+
+/** A search takes its scale from the initial values, and from a variance that has vanished it would never move. */
+function searchable(model: Model, estimates: Estimates): Estimates {
   const { theta, initial } = model;
   const matrixOf = (kind: Matrix) =>
     assemble(model[kind], (index) => {
@@ -59,44 +166,42 @@ function scaleOf(model: Model, estimates: Estimates): Estimates {
   };
 }
 
-export interface Fitted extends Analysis {
-  /** With a fit: the initial values for a search that starts from it. */
-  scale?: Estimates;
-}
-
-/** `analysis` is of a model `withoutEffects`. To `estimate` again, the effects get the bounds that these data give. */
-export function withPastFit(
-  analysis: Analysis,
-  input: ModelInput,
-  { estimates, relations }: PastFit,
-  estimate = false,
-): Fitted {
-  const effects = relations.map((relation, k) =>
-    within(`/fit/relations/${k}`, () => resolve(relation, analysis.dataset, estimate)),
+/**
+ * Adds the request's fit to the analysis of `baseOf(request)`. Its estimates become the model's values, unless the
+ * caller is to `search` or sample around them.
+ */
+export function withFit(analysis: Analysis, { model: input, fit, options }: Request, search = false): Analysis {
+  if (!fit) return analysis;
+  const { dataset, settings } = analysis;
+  const effects = fit.relations.map((relation, k) =>
+    within(`/fit/relations/${k}`, () => resolve(relation, dataset, search)),
   );
   const twice = effects.findIndex((effect, k) => effects.findIndex((it) => pairKey(it) === pairKey(effect)) < k);
   if (twice >= 0) refuse(`/fit/relations/${twice}`, `${pairKey(effects[twice])} is given twice`);
+  const { estimates, etas: places } = estimatesFor(fit, input, analysis);
   const model = within("/fit/relations", () => withEffects(analysis.model, effects));
-  const omega = omegaFor(input, model.omega.names.length, estimates.omega);
-  const fitted = withInitial(model, { ...estimates, omega }, "/fit/estimates");
-  return { ...analysis, effects, model: fitted, scale: scaleOf(model, fitted.initial) };
-}
-
-interface Request {
-  model: ModelInput;
-  fit?: PastFit;
-  effects?: unknown[];
-  options?: { initial?: unknown };
-}
-
-export function checkPastFit({ fit, effects, options }: Request): void {
-  if (fit && (effects?.length || options?.initial))
-    refuse("/fit", "A fit holds its effects and estimates; give it, or effects and options.initial");
+  const fitted = withInitial(model, estimates, "/fit/estimates");
+  const { method = settings.method, identity } = fit;
+  const isOwn =
+    (options?.method ?? method) === method &&
+    fit.observations === dataset.observations &&
+    (!identity || identity.data === dataHashOf(model, dataset));
+  return {
+    ...analysis,
+    effects,
+    model: { ...model, method, initial: search ? searchable(model, estimates) : fitted.initial },
+    settings: {
+      ...settings,
+      ...(fit.method && { method, foreign: undefined }),
+      modeStarts: fit.settings?.modeStarts ?? settings.modeStarts,
+    },
+    etas: fit.etas && places ? etasFor(fit.etas, places, dataset) : analysis.etas,
+    given: { fit, estimates, ofv: isOwn ? (fit.ofv ?? undefined) : undefined },
+  };
 }
 
 /** A request's model and data, with its `fit` if it has one. */
-export function readFitted(request: Request & { data: InlineData }, estimate = false): Fitted {
-  const { model, data, fit } = request;
-  checkPastFit(request);
-  return fit ? withPastFit(readAnalysis(withoutEffects(model), data), model, fit, estimate) : readAnalysis(model, data);
+export function readFitted(request: Inline<Request>, search = false, missingValue?: number): Analysis {
+  const analysis = readAnalysis(baseOf(request), request.data, missingValue ?? request.fit?.settings?.missingValue);
+  return withFit(analysis, request, search);
 }

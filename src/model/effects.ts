@@ -234,12 +234,18 @@ export function fittedRelations(effects: readonly ResolvedEffect[], theta: reado
   return effects.map(({ parameter, covariate, form, centre, levels, labels, code, fixed, additive, coefficients }) => {
     next += coefficients.length;
     const estimates = theta.slice(next - coefficients.length, next);
+    // JSON has no infinity.
+    const [lower, upper] = (["lower", "upper"] as const).map((side) =>
+      coefficients.some((it) => Number.isFinite(it[side]))
+        ? coefficients.map((it) => clamp(it[side], -1e300, 1e300))
+        : undefined,
+    );
     const unusual = {
       ...(labels && { labels }),
       ...(code && { code }),
       ...(fixed && { fixed }),
       ...(additive && { additive }),
     };
-    return { parameter, covariate, form, centre, levels, coefficients: estimates, ...unusual };
+    return { parameter, covariate, form, centre, levels, coefficients: estimates, lower, upper, ...unusual };
   });
 }

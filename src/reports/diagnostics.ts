@@ -1,11 +1,11 @@
 // The section that checks a fit against its data.
 import type { FitResult } from "../../schemas/fit.ts";
+import { SAME_OFV } from "../estimation/estimators/given-fit.ts";
 import { type Content, note, section } from "./blocks.ts";
 import { formatOfv } from "./estimates.ts";
 import { etaFigures, individualTable } from "./etas.ts";
 import { type FitWithTables, goodnessOfFit, individualFits, individualPages, recordFile } from "./goodness-of-fit.ts";
 import type { Inputs } from "./inputs.ts";
-import { hasOtherModes, tablesAt } from "./residuals.ts";
 
 const hasTables = (fit?: FitResult): fit is FitWithTables => Boolean(fit?.records && fit.individuals);
 
@@ -14,16 +14,16 @@ export function diagnosticsOf(
   inputs: Inputs,
   npde?: (number | null)[],
 ): Pick<Content, "sections" | "attachments" | "files"> {
-  const tables = hasTables(fit) ? fit : tablesAt(inputs.workspaceOf(inputs.analysis), fit);
+  const tables = hasTables(fit) ? fit : inputs.tables();
   if (!hasTables(tables)) {
     const reason = "The residuals could not be computed within one request. Run a fit job with options.tables.";
     return { sections: [section("diagnostics", "Diagnostics", [note(reason)])] };
   }
   const { analysis, covariates, units } = inputs;
   const blocks = [
-    hasOtherModes(tables, fit) &&
+    Math.abs((tables.ofv ?? Infinity) - (fit.ofv ?? 0)) > SAME_OFV &&
       note(
-        `These figures come from finding each subject's η afresh at the estimates, which gave an OFV of ${formatOfv(tables.ofv)} and not ${formatOfv(fit.ofv)}. Some subject has more than one mode; a fit job with options.tables keeps its own.`,
+        `This fit was stored without its η. These figures come from finding them afresh at the estimates, which gave an OFV of ${formatOfv(tables.ofv)} and not ${formatOfv(fit.ofv)}. Some subject has more than one mode; run the job again to keep its own.`,
       ),
     ...goodnessOfFit(tables, units),
     ...individualFits(tables, units),

@@ -1,14 +1,14 @@
 // From a job of any kind to its report.
-import type { FitResult, PastFit } from "../../schemas/fit.ts";
+import type { FitResult, FittedModel } from "../../schemas/fit.ts";
 import type { JobPartial, JobResult, JobStatus } from "../../schemas/job.ts";
 import type { Figure } from "../../schemas/plot.ts";
 import type { Block, Report, Section, Table, Units } from "../../schemas/report.ts";
-import type { CompareResult } from "../../schemas/select.ts";
 import type { StudyResult } from "../../schemas/study.ts";
 import type { VpcResult } from "../../schemas/vpc.ts";
 import { fittedRelations } from "../model/effects.ts";
 import { formatCount } from "../plots/format.ts";
 import { Examination } from "../tools/fit/examination.ts";
+import { storedFit } from "../tools/fit/stored.ts";
 import type { AnalysisJob, JobSpec } from "../tools/index.ts";
 import type { JobOf } from "../workflow/job.ts";
 import { type Content, type File, present, sentences } from "./blocks.ts";
@@ -32,8 +32,7 @@ export interface ReportBundle {
 
 interface Kind<Result> {
   content(result: Result, inputs: Inputs): Content;
-  /** The model that the job arrives at or examines, and how the report refers to it. */
-  fit?(result: Result): FitResult | undefined;
+  /** How the report refers to the model that the job arrives at. */
   name?: string;
   diagnosed?: boolean;
 }
@@ -43,8 +42,7 @@ const withUnits =
   (result: Result, { units }: Inputs) =>
     content(result, units);
 
-const examined = { fit: ({ fit }: { fit?: FitResult }) => fit };
-const searched = { fit: ({ final }: { final: FitResult }) => final, name: "Final model", diagnosed: true };
+const searched = { name: "Final model", diagnosed: true };
 
 const KINDS: Record<AnalysisJob["kind"], Kind<never>> = {
   fit: {
@@ -54,36 +52,36 @@ const KINDS: Record<AnalysisJob["kind"], Kind<never>> = {
       warnings: fitWarnings(fit),
       sections: [],
     }),
-    fit: (fit) => fit,
     diagnosed: true,
   },
   scm: { content: scmContent, ...searched },
   select: { content: selectContent, ...searched },
-  compare: {
-    content: compareContent,
-    fit: ({ methods, choices }: CompareResult) => methods[choices[0]?.chosenBy[0]]?.final,
-    name: "Commonest final model",
-  },
+  compare: { content: compareContent, name: "Commonest final model" },
   frem: { content: (result, inputs) => fremContent(result, inputs, inputs.analysis.model) },
-  bootstrap: { content: withUnits(bootstrapContent), ...examined },
-  sir: { content: withUnits(sirContent), ...examined },
-  profile: { content: withUnits(profileContent), ...examined },
-  vpc: { content: withUnits(vpcContent), ...examined, diagnosed: true },
-  forest: { content: withUnits(forestContent), ...examined },
-  exposure: { content: withUnits(exposureContent), ...examined },
+  bootstrap: { content: withUnits(bootstrapContent) },
+  sir: { content: withUnits(sirContent) },
+  profile: { content: withUnits(profileContent) },
+  vpc: { content: withUnits(vpcContent), diagnosed: true },
+  forest: { content: withUnits(forestContent) },
+  exposure: { content: withUnits(exposureContent) },
 };
 
 /** Of a job that simulated from its request's values and fitted nothing. */
-function givenValues(spec: JobOf<"exposure">): PastFit {
+function givenValues(spec: JobOf<"exposure">): FittedModel {
   const { model, analysis } = new Examination(spec, { estimate: false });
-  return { estimates: model.initial, relations: fittedRelations(analysis.effects, model.initial.theta) };
+  const relations = fittedRelations(analysis.effects, model.initial.theta);
+  return { estimates: model.initial, relations, method: model.method, settings: spec.fit?.settings };
 }
 
-function analysisContent(spec: AnalysisJob, result: unknown, units: Units): Content {
+function analysisContent(spec: AnalysisJob, result: JobResult, units: Units): Content {
   const kind = KINDS[spec.kind] as Kind<unknown>;
-  const fit = kind.fit?.(result);
-  const values = fit ?? (spec.kind === "exposure" ? givenValues(spec) : undefined);
-  const inputs = new Inputs(spec, units, values, spec.kind === "frem" ? spec.covariates : spec.effects);
+  const fit = storedFit(spec, result);
+  const values = fit ?? (spec.kind === "exposure" ? givenValues(spec) : spec.fit);
+  const inputs = new Inputs(
+    { ...spec, fit: values, options: values ? {} : spec.options },
+    units,
+    spec.kind === "frem" ? spec.covariates : spec.effects,
+  );
   const own = kind.content(result, inputs);
   const npde = spec.kind === "vpc" ? (result as VpcResult).npde?.values : undefined;
   const diagnostics = fit && fit.ofv !== null && kind.diagnosed ? diagnosticsOf(fit, inputs, npde) : undefined;

@@ -3,6 +3,7 @@ import type { CovarianceKind, EstimationOptions, FitResult } from "../../schemas
 import type { Dataset } from "../data/dataset.ts";
 import { reportOf } from "../estimation/diagnostics/report.ts";
 import { type Fit, type FitState, Fitter, type Start } from "../estimation/estimators/fit.ts";
+import { startOf } from "../estimation/estimators/given-fit.ts";
 import { checkStartingValues, withStartingValues } from "../estimation/estimators/starting-values.ts";
 import { LikelihoodSurface } from "../estimation/estimators/surface.ts";
 import { compileForEstimation } from "../estimation/likelihood/compiled.ts";
@@ -141,10 +142,16 @@ export class Workspace {
     return own;
   }
 
-  fitterOf(surface: LikelihoodSurface, { start, estimate, covariance }: FitWork, state?: FitState): Fitter {
+  fitterOf(surface: LikelihoodSurface, work: FitWork, state?: FitState): Fitter {
+    const { start, estimate, covariance } = work;
     const { retries, maxIterations, modeStarts = this.analysis.settings.modeStarts } = this.options;
     const settings = { estimate, covariance, seed: this.seed, retries, maxIterations, modeStarts };
-    return new Fitter(surface, start ?? { estimates: surface.model.initial }, settings, state);
+    return new Fitter(
+      surface,
+      start ?? startOf(work.frem || work.linearised || work.subjects ? {} : this.analysis, surface),
+      settings,
+      state,
+    );
   }
 
   private fit(surface: LikelihoodSurface, work: FitWork, budget: number, state?: FitState): Slice<Outcome, WorkState> {
@@ -158,7 +165,8 @@ export class Workspace {
     const fit = own.status === "evaluated" ? { ...own, ...found } : own;
     if (!report) return lean ? { ...fit, etas: new Float64Array() } : fit;
     const { analysis } = this;
-    const options = { ...report, covariance, effects: [...analysis.effects, ...effects], warnings: analysis.warnings };
+    const { modeStarts = analysis.settings.modeStarts } = this.options;
+    const options = { ...analysis, ...report, covariance, modeStarts, effects: [...analysis.effects, ...effects] };
     return { ...fit, report: reportOf(surface, fit, options, this.compiler) };
   }
 }

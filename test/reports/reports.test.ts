@@ -7,7 +7,6 @@ import { MethodName } from "../../schemas/methods.ts";
 import { DataReport, Report } from "../../schemas/report.ts";
 import { Inputs } from "../../src/reports/inputs.ts";
 import { unfinishedReport } from "../../src/reports/report.ts";
-import { tablesAt } from "../../src/reports/residuals.ts";
 import { root, startService } from "../service/client.ts";
 
 const lines = readFileSync(`${root}/examples/oral.csv`, "utf8").split("\n");
@@ -127,9 +126,8 @@ describe("a search's report", () => {
 
   test("leaves the residuals out if they would take more than its budget", () => {
     const { final } = search.result;
-    const read = new Inputs(inputs, {}, final);
-    const within = (budget) => tablesAt(read.workspaceOf(read.analysis), final, budget);
-    expect([within(1000), within(1e9).ofv]).toEqual([undefined, expect.closeTo(final.ofv, 4)]);
+    const read = new Inputs({ ...inputs, fit: final }, {});
+    expect([read.tables(1000), read.tables(1e9).ofv]).toEqual([undefined, expect.closeTo(final.ofv, 4)]);
   });
 
   test("exports a control stream with the final OFV", async () => {

@@ -169,7 +169,11 @@ it.each([
 it.each([
   [{ kind: "bootstrap", stratify: ["STUDY"] }, "/stratify", /no column STUDY/],
   [{ kind: "profile", parameters: ["KA"] }, "/parameters/0", /Expected one of CL, V, CL-WT, OMEGA\(1,1\)/],
-  [{ kind: "sir", fit: { estimates: { theta: [], omega: [], sigma: [] } } }, "/fit", /give it, or effects/],
+  [
+    { kind: "sir", fit: { estimates: { theta: [], omega: [], sigma: [] } }, options: { initial: {} } },
+    "/fit",
+    /give it or options/,
+  ],
   [{ kind: "bootstrap", options: { maxIterations: 1 } }, "/model", /did not converge/],
 ])("refuses %j", (fields, pointer, message) => {
   expect(refusal(() => analyse({ ...kinetic, ...fields }))).toMatchObject({

@@ -14,7 +14,7 @@ import type { Conditional } from "../likelihood/conditional.ts";
 import { Objective } from "../likelihood/objective.ts";
 import { describeRecords } from "./records.ts";
 
-export type Individuals = Pick<FitResult, "shrinkage" | "individuals" | "records"> &
+export type Individuals = Pick<FitResult, "shrinkage" | "etas" | "individuals" | "records"> &
   Pick<FitResult["diagnostics"], "etaBar">;
 
 export const NO_INDIVIDUALS: Individuals = { shrinkage: null, etaBar: [] };
@@ -83,7 +83,10 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
     const se = (standardDeviation(own) * Math.sqrt(own.length - 1)) / own.length || 0;
     return { name: model.omega.names[k], mean: mean(own), se, p: se ? 2 * normalCdf(-Math.abs(mean(own)) / se) : 1 };
   });
-  if (!tables) return { shrinkage, etaBar };
+  const subjects = range(dataset.subjects);
+  const columns = range(count).map((k) => subjects.map((subject) => etas[subject * count + k]));
+  const summary = { shrinkage, etaBar, etas: { ids: subjects.map(dataset.id, dataset), columns } };
+  if (!tables) return summary;
 
   const evaluator = new Evaluator(model, dataset, compiler);
   const values = evaluator.evaluate(fit.estimates, etas);
@@ -98,9 +101,8 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
     return records.map((record) => (dataset.observed[record] ? finiteOrNull(residual(record, observation++)) : 0));
   };
   return {
-    shrinkage,
-    etaBar,
-    individuals: range(dataset.subjects).map((subject) => ({
+    ...summary,
+    individuals: subjects.map((subject) => ({
       id: dataset.id(subject),
       ofv: ofv[subject],
       eta: [...etas.subarray(subject * count, (subject + 1) * count)],

@@ -1,6 +1,8 @@
 // A fit as users see it.
 import type { CovarianceKind, FitResult } from "../../../schemas/fit.ts";
-import { fittedRelations, type ResolvedEffect } from "../../model/effects.ts";
+import type { Analysis } from "../../formats/analysis.ts";
+import { fittedRelations } from "../../model/effects.ts";
+import { dataHashOf, identityOf } from "../../model/identity.ts";
 import { isActive, MATRICES, type Matrix } from "../../model/slots.ts";
 import { entry, triangle } from "../../numerics/linear.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
@@ -10,11 +12,10 @@ import type { LikelihoodSurface } from "../estimators/surface.ts";
 import { diagnosticsOf } from "./flags.ts";
 import { individualsOf, NO_INDIVIDUALS } from "./individuals.ts";
 
-export interface ReportOptions {
-  effects: ResolvedEffect[];
+export interface ReportOptions extends Pick<Analysis, "written" | "effects" | "warnings"> {
   covariance: CovarianceKind;
   tables: boolean;
-  warnings: string[];
+  modeStarts: number;
 }
 
 const packed = (i: number, j: number) => (i * (i + 1)) / 2 + j;
@@ -77,6 +78,8 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
     iterations: fit.iterations,
     evaluations: fit.evaluations,
     attempts: fit.attempts,
+    identity: { ...identityOf(options.written), data: dataHashOf(model, dataset) },
+    settings: { missingValue: dataset.conventions.missingValue, modeStarts: options.modeStarts },
   };
   return { ...result, diagnostics: diagnosticsOf(result, etaBar) };
 }

@@ -27,6 +27,8 @@ export interface Start {
   etas?: Float64Array;
   /** Leaves vanished variances where they are, so that the fit cannot end above this point. */
   exact?: boolean;
+  /** The η are those of a finished fit, so no other modes are looked for. */
+  keepsModes?: boolean;
 }
 
 export interface Fit {
@@ -254,7 +256,7 @@ export class Fitter {
   private *otherModes({ point }: Search): Steps<OtherModes> {
     const { objective, coordinates, blocks } = this.surface;
     const { seed, modeStarts: starts } = this.settings;
-    if (this.state.modeSearches++ >= MAX_MODE_SEARCHES) return joinModes(objective, []);
+    if (this.start.keepsModes || this.state.modeSearches++ >= MAX_MODE_SEARCHES) return joinModes(objective, []);
     const parts = yield {
       kind: "modes",
       parameters: coordinates.toVector(point),

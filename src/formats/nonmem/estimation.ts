@@ -19,6 +19,8 @@ export interface Settings {
   covariance: CovarianceKind;
   /** MCETA */
   modeStarts: number;
+  /** Whether the data hold the η that $ETAS names. */
+  hasEtas?: boolean;
 }
 
 export interface Estimation {

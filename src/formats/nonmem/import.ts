@@ -7,6 +7,7 @@ import { type Abbreviations, readAbbreviations } from "./abbreviations.ts";
 import { firstTargets, fittedCode, readCode } from "./code.ts";
 import { readCompartments } from "./compartments.ts";
 import { covarianceOf, readEstimation, type Settings, stepOptions } from "./estimation.ts";
+import { etaColumn } from "./etas.ts";
 import { readLayout } from "./layout.ts";
 import { withOutput } from "./output.ts";
 import { type Parameters, readParameters } from "./parameters.ts";
@@ -57,7 +58,7 @@ function thetaNames({ thetas }: Parameters, { replacements }: Abbreviations): st
   );
 }
 
-function warningsOf(problem: Problem, skipsSimulation: boolean): string[] {
+function warningsOf(problem: Problem, skipsSimulation: boolean, hasEtas: boolean): string[] {
   const first = (name: string, text: string) =>
     problem
       .all(name)
@@ -65,7 +66,7 @@ function warningsOf(problem: Problem, skipsSimulation: boolean): string[] {
       .map(({ line }) => `$${name} in line ${line} ${text}.`);
   return [
     ...first("SIMULATION", "is not run: the data are used as given"),
-    ...["ETAS", "PHIS"].flatMap((name) =>
+    ...(hasEtas ? [] : ["ETAS", "PHIS"]).flatMap((name) =>
       first(name, "is not read: each subject's η is searched for from our own starts"),
     ),
     ...(skipsSimulation
@@ -135,7 +136,10 @@ export function importControlStream(stream: string): Imported {
     ...(usesPrior && parameters.prior && { prior: parameters.prior }),
     origin: { pk: STREAM, des: STREAM, error: STREAM },
   };
-  return { model, layout, settings, warnings: [...warningsOf(problem, skipsSimulation), ...warnings] };
+  const hasEtas = problem.all("ETAS").length > 0 && columns.includes(etaColumn(0));
+  // The given η are the first of MCETA's starts.
+  if (hasEtas) Object.assign(settings, { hasEtas, modeStarts: Math.max(settings.modeStarts - 1, 0) });
+  return { model, layout, settings, warnings: [...warningsOf(problem, skipsSimulation, hasEtas), ...warnings] };
 }
 
 /** For a stream that cannot be imported: what is wrong with each record by itself, and how its data are read. */

@@ -4,14 +4,18 @@ import { EigenvalueDecomposition } from "ml-matrix";
 import { type CovariateSummary, type CovariateSummaryRequest, SummaryLimits } from "../../../schemas/covariates.ts";
 import type { InlineData } from "../../../schemas/data.ts";
 import { labelOf } from "../../../schemas/effect.ts";
+import type { Inline } from "../../../schemas/fit.ts";
 import { within } from "../../../schemas/input-error.ts";
 import { quoted, throwFault } from "../../data/cells.ts";
 import { levelsOf, summariseContinuous } from "../../data/covariates.ts";
 import { type Dataset, MISSING_VALUE } from "../../data/dataset.ts";
-import { readAnalysis, readData } from "../../formats/analysis.ts";
+import { checked } from "../../estimation/estimators/given-fit.ts";
+import { readData } from "../../formats/analysis.ts";
+import { readFitted } from "../../formats/fitted-model.ts";
 import { subjectMeans } from "../../model/effect-design.ts";
 import { dot, entry, triangle } from "../../numerics/linear.ts";
 import { mean, quantile, range, sorted, standardDeviation } from "../../numerics/statistics.ts";
+import { Compiler } from "../../prediction/compiler.ts";
 
 type Covariates = CovariateSummaryRequest["covariates"];
 
@@ -135,14 +139,10 @@ export function summariseCovariates(
   };
 }
 
-export function covariateSummary({
-  model,
-  data,
-  covariates,
-  ...limits
-}: CovariateSummaryRequest & { data: InlineData }) {
+export function covariateSummary(request: CovariateSummaryRequest & Partial<Inline<unknown>> & { data: InlineData }) {
+  const { model, data, covariates, collinear, rare } = request;
   const { dataset } = model
-    ? readAnalysis(model, data)
+    ? checked(readFitted({ ...request, model }), new Compiler())
     : readData(data, { nonmem: false, dosing: false, missingValue: MISSING_VALUE });
   // Without a model no event is checked, so a line of totals or a note below the data would pass for a subject.
   const last = dataset.subjects - 1;
@@ -155,5 +155,5 @@ export function covariateSummary({
       row: dataset.table.row(dataset.starts[last]),
       column: "ID",
     });
-  return summariseCovariates(dataset, covariates, limits);
+  return summariseCovariates(dataset, covariates, { collinear, rare });
 }

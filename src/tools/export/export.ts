@@ -1,31 +1,42 @@
 // An export as users ask for it.
-import type { InlineData } from "../../../schemas/data.ts";
 import type { ExportRequest, ExportResult } from "../../../schemas/export.ts";
+import type { Inline } from "../../../schemas/fit.ts";
+import { checked, evaluateGiven, SAME_OFV } from "../../estimation/estimators/given-fit.ts";
 import { checkStartingValues, withStartingValues } from "../../estimation/estimators/starting-values.ts";
-import { methodOf, resolveAll } from "../../formats/analysis.ts";
+import { type Analysis, methodOf, resolveAll } from "../../formats/analysis.ts";
 import { readFitted } from "../../formats/fitted-model.ts";
 import { exportAnalysis } from "../../formats/nonmem/export/control-stream.ts";
 import { withEffects } from "../../model/effects.ts";
 import { type Model, withInitial } from "../../model/model.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 
-export function exportModel(request: ExportRequest & { data: InlineData }): ExportResult {
-  const { effects, options, fit } = request;
-  const analysis = readFitted(request, true);
-  const { dataset, settings } = analysis;
+/** They cost the user a third file, so they are left out if a descent from 0 gives the same OFV. */
+function neededEtas(analysis: Analysis, compiler: Compiler): Float64Array | undefined {
+  const { etas, given, model } = analysis;
+  if (!etas || model.method === "fo") return undefined;
+  const ofvFrom = (own?: Float64Array) =>
+    evaluateGiven({ ...analysis, given: undefined, etas: own }, compiler)?.fit.ofv ?? Number.NaN;
+  return Math.abs(ofvFrom() - (given?.ofv ?? ofvFrom(etas))) <= SAME_OFV ? undefined : etas;
+}
+
+export function exportModel(request: Inline<ExportRequest>): ExportResult {
+  const { effects, options } = request;
   const compiler = new Compiler();
+  const analysis = checked(readFitted(request, true), compiler, true);
+  const { dataset, settings, given } = analysis;
   const extend = (base: Model) => withEffects(base, resolveAll(effects, base, dataset, "/effects"));
   const start = (base: Model) =>
-    withStartingValues(withInitial(base, options.initial ?? {}, "/options/initial"), dataset, compiler);
+    withStartingValues(
+      withInitial(base, options.initial ?? given?.estimates ?? {}, "/options/initial"),
+      dataset,
+      compiler,
+    );
   // The given θ may stop before the effects' coefficients, or include them.
   const hasCoefficients = (options.initial?.theta?.length ?? 0) > analysis.model.theta.length;
   const model = hasCoefficients ? start(extend(analysis.model)) : extend(start(analysis.model));
   // A reviewer should not be the one to find that it cannot run.
   if (settings.estimate && dataset.table.has("DV")) checkStartingValues(model, dataset, compiler);
-  const method = methodOf(settings, options.method ?? fit?.method);
-  return exportAnalysis({
-    ...analysis,
-    model: { ...model, method },
-    settings: { ...settings, estimate: settings.estimate || fit !== undefined },
-  });
+  const exported = { ...analysis, model: { ...model, method: methodOf(settings, options.method) } };
+  const estimate = settings.estimate || given !== undefined;
+  return exportAnalysis({ ...exported, etas: neededEtas(exported, compiler), settings: { ...settings, estimate } });
 }

@@ -1,9 +1,11 @@
 // One patient's parameters from a few samples, given a population's: the maximum a posteriori estimate.
 import type { IndividualRequest, IndividualResult } from "../../../schemas/exposure.ts";
+import type { Inline } from "../../../schemas/fit.ts";
 import { refuse } from "../../../schemas/input-error.ts";
 import { withModes } from "../../estimation/diagnostics/individuals.ts";
 import { describeRecords } from "../../estimation/diagnostics/records.ts";
 import { Fitter } from "../../estimation/estimators/fit.ts";
+import { checked } from "../../estimation/estimators/given-fit.ts";
 import { LikelihoodSurface } from "../../estimation/estimators/surface.ts";
 import type { Analysis } from "../../formats/analysis.ts";
 import { readFitted } from "../../formats/fitted-model.ts";
@@ -16,7 +18,6 @@ import type { Compiler } from "../../prediction/compiler.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import { logBaseFinder } from "../../simulation/log-scale.ts";
 import { requireValues } from "../../simulation/observations.ts";
-import type { Inline } from "../fit/examination.ts";
 import { Dosing } from "./dosing.ts";
 import { Profiles } from "./profiles.ts";
 
@@ -79,7 +80,7 @@ function estimatesOf(
 }
 
 export function estimateIndividual(request: Inline<IndividualRequest>, compiler: Compiler): IndividualResult {
-  const analysis = readFitted(request);
+  const analysis = checked(readFitted(request), compiler);
   const { model, dataset, effects } = analysis;
   if (dataset.subjects > 1)
     refuse("/data", `The data hold ${dataset.subjects} subjects. For several, fit with estimate false and tables true`);

@@ -1,6 +1,5 @@
 // What every job of this layer starts from: one model on one data set, and its fit.
-import type { InlineData } from "../../../schemas/data.ts";
-import type { EstimationOptions, FitRequest, FitResult, PastFit } from "../../../schemas/fit.ts";
+import type { EstimationOptions, FitRequest, FitResult, Inline } from "../../../schemas/fit.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import { Coordinates } from "../../estimation/estimators/coordinates.ts";
@@ -16,8 +15,7 @@ import { type Steps, Tasks } from "../../workflow/tasks.ts";
 import { type FitOutcome, Workspace } from "../../workflow/workspace.ts";
 import { type Candidate, candidateOf, fitCandidate } from "./fit.ts";
 
-export type Inline<Request> = Request & { data: InlineData };
-type Request = Inline<FitRequest & { fit?: PastFit }>;
+export type { Inline };
 
 export interface Examined {
   fit: Fit;
@@ -55,15 +53,12 @@ export class Examination {
   private readonly followCandidate: ReturnType<Tasks["follower"]>;
 
   /** `defaults` stand in for the options that the request leaves open. */
-  constructor(request: Request, defaults: Partial<FitRequest["options"]> = {}) {
+  constructor(request: Inline<FitRequest>, defaults: Partial<FitRequest["options"]> = {}) {
     const options = { ...defaults, ...request.options, tables: request.options.tables || !!defaults.tables };
-    const read = readFitted(request, options.estimate !== false);
-    // A job that never searches or samples works at the past fit's values alone.
-    const scale = defaults.estimate === false ? undefined : read.scale;
-    const model = { ...read.model, initial: scale ?? read.model.initial };
-    const candidate = candidateOf({ ...read, model }, { ...request, options }, this.compiler);
+    const read = readFitted(request, defaults.estimate !== false || options.estimate === true);
+    const candidate = candidateOf(read, { ...request, options }, this.compiler);
     const { workspace, work } = candidate;
-    this.candidate = scale ? { ...candidate, work: { ...work, start: { estimates: read.model.initial } } } : candidate;
+    this.candidate = candidate;
     this.seed = request.seed;
     this.estimates = work.estimate;
     this.model = workspace.modelOf(work);

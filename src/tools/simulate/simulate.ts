@@ -1,9 +1,11 @@
 // Prediction and simulation as users ask for them.
 import type { InlineData } from "../../../schemas/data.ts";
+import type { Inline } from "../../../schemas/fit.ts";
 import { refuse } from "../../../schemas/input-error.ts";
 import type { PredictRequest, PredictResult, SimulateRequest, SimulateResult } from "../../../schemas/simulation.ts";
+import { checked } from "../../estimation/estimators/given-fit.ts";
 import { type Analysis, joinData, readModel, resolveAll } from "../../formats/analysis.ts";
-import { checkPastFit, readFitted, withoutEffects, withPastFit } from "../../formats/fitted-model.ts";
+import { baseOf, readFitted, withFit } from "../../formats/fitted-model.ts";
 import { uncensored } from "../../model/calls.ts";
 import { withEffects } from "../../model/effects.ts";
 import { type Model, withInitial } from "../../model/model.ts";
@@ -23,8 +25,9 @@ function modelOf(
   return options.initial?.theta?.length === model.theta.length ? extend(start(model)) : start(extend(model));
 }
 
-export function predict(request: PredictRequest & { data: InlineData }): PredictResult {
-  const analysis = readFitted(request);
+export function predict(request: Inline<PredictRequest>): PredictResult {
+  const compiler = new Compiler();
+  const analysis = checked(readFitted(request), compiler);
   const { dataset } = analysis;
   const given = uncensored(modelOf(analysis, request));
   // At η = ε = 0 the variances do not matter.
@@ -33,7 +36,7 @@ export function predict(request: PredictRequest & { data: InlineData }): Predict
   );
   const model = { ...given, initial: { ...given.initial, omega, sigma } };
   requireValues(model);
-  const evaluator = new Evaluator(model, dataset, new Compiler());
+  const evaluator = new Evaluator(model, dataset, compiler);
   const pred = evaluator.column(evaluator.evaluate(model.initial), Output.Y).map(finiteOrNull);
   const undefinedAt = pred.findIndex((value, record) => value === null && dataset.observed[record]);
   if (undefinedAt >= 0) throw evaluator.explain(undefinedAt);
@@ -41,24 +44,25 @@ export function predict(request: PredictRequest & { data: InlineData }): Predict
   return { pred, row: range(pred.length).map(dataset.table.row), warnings: [...analysis.warnings, ...warnings] };
 }
 
-function designOf(request: SimulateRequest & { data?: InlineData }): { analysis: Analysis; columns?: Columns } {
-  const { data, population, subjects, fit } = request;
+type Request = Omit<Inline<SimulateRequest>, "data"> & { data?: InlineData };
+
+function designOf(request: Request): { analysis: Analysis; columns?: Columns } {
+  const { data, population, subjects } = request;
   if (data && (population || subjects)) refuse("/data", "Give data, or population and subjects, not both");
   if (data) return { analysis: readFitted({ ...request, data }) };
   if (!population || !subjects)
     refuse(population ? "/subjects" : "/population", "Give data, or population and subjects");
-  checkPastFit(request);
-  const read = readModel(fit ? withoutEffects(request.model) : request.model);
+  const read = readModel(baseOf(request));
   const columns = new Cohort(population, subjects).draw(request);
-  const analysis = joinData(read, datasetOf(columns, read));
-  return { analysis: fit ? withPastFit(analysis, request.model, fit) : analysis, columns };
+  return { analysis: withFit(joinData(read, datasetOf(columns, read)), request), columns };
 }
 
-export function simulate(request: SimulateRequest & { data?: InlineData }): SimulateResult {
+export function simulate(request: Request): SimulateResult {
   const { analysis, columns } = designOf(request);
-  const { dataset, warnings } = analysis;
+  const compiler = new Compiler();
+  const { dataset, warnings } = checked(analysis, compiler);
   const model = modelOf(analysis, request);
-  const { dv, ipred, etas } = simulateObservations(model, dataset, request, new Compiler());
+  const { dv, ipred, etas } = simulateObservations(model, dataset, request, compiler);
   const count = model.omega.names.length;
   const records = range(dv.length);
   const cells = columns && [...columns.set("DV", dv)];

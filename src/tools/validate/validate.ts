@@ -1,6 +1,7 @@
 // All that a fit would refuse, at once and without fitting.
 import type { InlineData } from "../../../schemas/data.ts";
 import type { Effect } from "../../../schemas/effect.ts";
+import type { FittedModel } from "../../../schemas/fit.ts";
 import { type InputCode, InputError, type Location, within } from "../../../schemas/input-error.ts";
 import type { ModelInput } from "../../../schemas/model.ts";
 import {
@@ -16,9 +17,11 @@ import { headerOf, namesOf } from "../../data/header.ts";
 import type { Layout } from "../../data/nonmem-table.ts";
 import { summariseData } from "../../data/summary.ts";
 import { cached, MISSING_VALUE } from "../../data/table.ts";
+import { checked } from "../../estimation/estimators/given-fit.ts";
 import { startingFaults, withStartingValues } from "../../estimation/estimators/starting-values.ts";
 import { compileForEstimation } from "../../estimation/likelihood/compiled.ts";
 import { conventionsOf, joinData, methodOf, type ReadModel, readData, readModel } from "../../formats/analysis.ts";
+import { baseOf, estimatesFor, withFit } from "../../formats/fitted-model.ts";
 import { hasOccasions } from "../../formats/json/parameters.ts";
 import { jsonConventions } from "../../formats/json/records.ts";
 import { equationsText } from "../../formats/nonmem/export/text.ts";
@@ -28,6 +31,8 @@ import { codeOf, type Model } from "../../model/model.ts";
 import { referencesOf, unknownNames } from "../../model/references.ts";
 import { range } from "../../numerics/statistics.ts";
 import { Compiler } from "../../prediction/compiler.ts";
+
+type Request = ValidateRequest & { data?: InlineData; fit?: FittedModel };
 
 const PREVIEW_RECORDS = 10;
 /** Each record without a likelihood costs a search for the cause, so no more than these are counted. */
@@ -77,12 +82,12 @@ function openModel(
   input: ModelInput | undefined,
   columns: readonly string[],
   findings: Findings,
+  missingValue = MISSING_VALUE,
 ): { read?: ReadModel; layout?: Layout; conventions?: Conventions } {
-  const missingValue = MISSING_VALUE;
   if (!input) return { conventions: { nonmem: false, dosing: columns.includes("TIME"), missingValue } };
   if (!("nonmem" in input)) return { conventions: { ...jsonConventions(input), missingValue } };
   const read = findings.attempt(() => readModel(input));
-  if (read) return { read, layout: read.layout, conventions: conventionsOf(read) };
+  if (read) return { read, layout: read.layout, conventions: conventionsOf(read, missingValue) };
   const { errors, layout, dosing } = surveyControlStream(input.nonmem);
   for (const error of errors) findings.take(error, STREAM);
   return { layout, conventions: layout && { nonmem: true, dosing, missingValue } };
@@ -126,7 +131,7 @@ function checkLikelihood(given: Model, dataset: Dataset, findings: Findings): vo
 function checkTogether(
   read: ReadModel,
   dataset: Dataset,
-  request: ValidateRequest,
+  request: Request & { model: ModelInput },
   findings: Findings,
   warnings: string[],
 ): Model | undefined {
@@ -147,17 +152,25 @@ function checkTogether(
     });
   resolved(request.effects, "/effects", resolveEstimable);
   const effects = resolved(read.effects, "/model/effects", resolveEffect).every(Boolean) ? read.effects : [];
-  const model = findings.attempt(() => joinData({ ...read, references: [], effects }, dataset).model);
-  const method = request.options.method ?? read.model.method;
+  const model = findings.attempt(
+    () => checked(withFit(joinData({ ...read, references: [], effects }, dataset), request), new Compiler()).model,
+  );
+  const method = request.options.method ?? model?.method ?? read.model.method;
   if (model && unknown.length === 0) findings.attempt(() => checkLikelihood({ ...model, method }, dataset, findings));
   return model;
 }
 
-export function validate(request: ValidateRequest & { data?: InlineData }): ValidateResult {
-  const { model: input, data } = request;
+export function validate(request: Request): ValidateResult {
+  const { model: stated, data, fit } = request;
   const findings = new Findings();
+  const input = stated && (findings.attempt(() => baseOf({ model: stated, fit })) ?? stated);
   const header = (data && findings.attempt(() => within("/data", () => headerOf(data)))) ?? [];
-  const { layout, conventions, ...opened } = openModel(input, namesOf(header, data?.columns).flat(), findings);
+  const { layout, conventions, ...opened } = openModel(
+    input,
+    namesOf(header, data?.columns).flat(),
+    findings,
+    fit?.settings?.missingValue,
+  );
   const source = data && conventions && findings.attempt(() => readData(data, conventions, layout, findings.report));
   const dataset = source?.dataset;
   const json = input && !("nonmem" in input) ? input : undefined;
@@ -170,9 +183,12 @@ export function validate(request: ValidateRequest & { data?: InlineData }): Vali
     ...(source?.warnings ?? []),
     ...(dataset ? nullObservations(dataset) : []),
   ];
-  if (read) findings.attempt(() => methodOf(read.settings, request.options.method));
+  if (read) findings.attempt(() => methodOf(read.settings, request.options.method ?? fit?.method));
+  if (read && input && fit && !dataset) findings.attempt(() => estimatesFor(fit, input, read));
   if (dataset) findings.attempt(() => dataset.dv);
-  const model = (read && dataset && checkTogether(read, dataset, request, findings, warnings)) ?? read?.model;
+  const model =
+    (read && input && dataset && checkTogether(read, dataset, { ...request, model: input }, findings, warnings)) ??
+    read?.model;
   const names = dataset?.table.names ?? [];
   findings.close();
   return {

@@ -126,7 +126,7 @@ function wrapped(line: string, continuation: string): string {
 }
 
 /** `analysis.model` holds the effects, the method, and the estimates as its initial values. */
-export function exportAnalysis({ model, dataset, settings, warnings }: Analysis): ExportResult {
+export function exportAnalysis({ model, dataset, settings, warnings, etas }: Analysis): ExportResult {
   if (model.covariateModel)
     throw new InputError("unsupported", "A frem model cannot be exported", { pointer: "/model" });
   const lacking = lackingInitial(model);
@@ -135,6 +135,7 @@ export function exportAnalysis({ model, dataset, settings, warnings }: Analysis)
   const file = new DataFile(dataset, model.kinetics, fresh);
   const parameters = new ParameterRecords(model);
   const own = concrete(model, dataset, file, parameters);
+  const phi = etas && file.addEtas(etas, parameters.order.omega);
   // NM-TRAN takes data without any η for those of a single subject.
   const isPooled = model.omega.names.length === 0;
   if (isPooled) own.pk.push(assign(fresh("NO_ETA"), element("ETA", 0)));
@@ -161,11 +162,16 @@ export function exportAnalysis({ model, dataset, settings, warnings }: Analysis)
     ],
     ...blocks,
     [...parameters.lines().map((line) => wrapped(line, "")), ...(isPooled ? ["$OMEGA 0 FIX"] : [])],
-    [estimationRecord(model, settings), ...COVARIANCES[settings.covariance]],
+    phi ? ["$ETAS FILE=etas.phi"] : [],
+    // NONMEM tries the given η only if MCETA is at least 1.
+    [
+      estimationRecord(model, { ...settings, modeStarts: settings.modeStarts + +!!phi }),
+      ...COVARIANCES[settings.covariance],
+    ],
   ];
   const nonmem = `${sections
     .filter(({ length }) => length)
     .map((lines) => lines.join("\n"))
     .join("\n\n")}\n`;
-  return { nonmem, data: file.text(), equations: equationsText(model), warnings };
+  return { nonmem, data: file.text(), phi, equations: equationsText(model), warnings };
 }

@@ -3,6 +3,7 @@ import { type Dataset, type View, viewKey } from "../../../data/dataset.ts";
 import { isDose } from "../../../data/events.ts";
 import { cached, MISSING_VALUE } from "../../../data/table.ts";
 import type { Kinetics } from "../../../model/model.ts";
+import { etaColumn } from "../etas.ts";
 import type { Namer } from "./plain-code.ts";
 import { numberText } from "./print.ts";
 
@@ -68,6 +69,21 @@ export class DataFile {
       this.columns.set(name, values);
       return name;
     });
+  }
+
+  /** Adds the subjects' η, in this order, as columns, and returns them as the table that $ETAS reads. */
+  addEtas(etas: Float64Array, order: readonly number[]): string {
+    const { starts, table, subjects } = this.dataset;
+    const columns = order.map(() => new Float64Array(table.size));
+    for (const [k, column] of columns.entries()) this.columns.set(etaColumn(k), column);
+    const rows = Array.from({ length: subjects }, (_, subject) => {
+      const own = order.map((eta, k) => (columns[k][starts[subject]] = etas[subject * order.length + eta]));
+      return [subject + 1, this.columns.get("ID")?.[starts[subject]], ...own.map(numberText)].join(" ");
+    });
+    this.notes.push("The columns ETAS_n repeat etas.phi, where the search for each subject's ETA starts.");
+    return ["TABLE NO.     1", `SUBJECT_NO ID ${order.map((_, k) => `ETA(${k + 1})`).join(" ")}`, ...rows, ""].join(
+      "\n ",
+    );
   }
 
   hasMissing(name: string): boolean {

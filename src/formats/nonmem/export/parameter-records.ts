@@ -39,7 +39,7 @@ function blockLines(record: string, values: Triangle, isFixed: boolean, names: r
 
 export class ParameterRecords {
   /** The model's indexes, in the order of the control stream. */
-  private readonly order: Record<Matrix | "theta", number[]>;
+  readonly order: Record<Matrix | "theta", number[]>;
   private readonly blocks: Record<Matrix, Block[]>;
 
   constructor(private readonly model: Model) {

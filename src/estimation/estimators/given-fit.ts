@@ -1,0 +1,84 @@
+// A fit that was passed in, evaluated where it stands.
+import { isUsable } from "../../../schemas/fit.ts";
+import { InputError } from "../../../schemas/input-error.ts";
+import type { Analysis } from "../../formats/analysis.ts";
+import { range } from "../../numerics/statistics.ts";
+import type { Compiler } from "../../prediction/compiler.ts";
+import { Fitter, type Start } from "./fit.ts";
+import { LikelihoodSurface } from "./surface.ts";
+
+/** More than rounding the estimates to five digits does, and far less than another mode of one subject. */
+export const SAME_OFV = 0.02;
+
+/** In instruction words. An export makes three such passes within its request. */
+const CHECK_BUDGET = 2.5e9;
+const TRIAL_SUBJECTS = 10;
+
+const EVALUATION = {
+  estimate: false,
+  covariance: "none",
+  seed: 1,
+  retries: 0,
+  maxIterations: 1,
+  modeStarts: 0,
+} as const;
+
+/** Where the analysis's model, or one with further effects, starts: at the given fit, and at any given η. */
+export function startOf({ given, etas }: Pick<Analysis, "given" | "etas">, surface: LikelihoodSurface): Start {
+  const { model, dataset, objective } = surface;
+  const estimates = given?.estimates ?? model.initial;
+  const active = objective.compiled.activeEtas;
+  const at = (k: number) => Math.floor(k / active.length) * model.omega.names.length + active[k % active.length];
+  return {
+    estimates: { ...estimates, theta: model.initial.theta.map((value, k) => estimates.theta[k] ?? value) },
+    etas: etas && Float64Array.from({ length: dataset.subjects * active.length }, (_, k) => etas[at(k)]),
+  };
+}
+
+function evaluate(analysis: Pick<Analysis, "model" | "dataset" | "given" | "etas">, compiler: Compiler) {
+  const surface = new LikelihoodSurface(analysis.model, analysis.dataset, compiler);
+  const fitter = new Fitter(surface, { ...startOf(analysis, surface), keepsModes: true }, EVALUATION);
+  fitter.run(Infinity);
+  return { surface, fit: fitter.result() };
+}
+
+/**
+ * One pass over the subjects, with no search for other modes. Nothing if the data do not allow it, or if it would take
+ * more than `budget`: a pass cannot be interrupted, so its cost is judged on the first few subjects.
+ */
+export function evaluateGiven(analysis: Analysis, compiler: Compiler, budget = CHECK_BUDGET) {
+  const { dataset } = analysis;
+  try {
+    const few = range(Math.min(TRIAL_SUBJECTS, dataset.subjects));
+    const { work } = evaluate({ ...analysis, dataset: dataset.select(few) }, compiler).surface.objective;
+    return (work * dataset.subjects) / few.length > budget ? undefined : evaluate(analysis, compiler);
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
+
+/** On its own data a fit must give its own OFV. Without its hashes those data are only presumed, so that is a warning. */
+export function checkOfv({ given, warnings }: Analysis, ofv: number | null): void {
+  if (given?.ofv === undefined || Math.abs((ofv ?? Infinity) - given.ofv) <= SAME_OFV) return;
+  const { identity, etas } = given.fit;
+  const fact = `The fit has an OFV of ${given.ofv.toFixed(3)}, but gives ${ofv?.toFixed(3) ?? "none"} here`;
+  const cause = etas ? "Its estimates, relations or η have been changed or rounded" : "It lacks its subjects' η";
+  if (identity)
+    throw new InputError("invalid-request", `${fact}, on its own data. ${cause}; send it as it was returned`, {
+      pointer: "/fit",
+    });
+  warnings.push(`${fact}. Either the model or the data are not its own, or it needs the η that it does not hold.`);
+}
+
+/** Only a caller that will `search` on from the fit may take one that has not converged. */
+export function checked(analysis: Analysis, compiler: Compiler, search = false): Analysis {
+  const { status = "evaluated" } = analysis.given?.fit ?? {};
+  if (!search && !isUsable({ status }))
+    throw new InputError("fit-failed", `The fit did not converge: its status is ${status}`, { pointer: "/fit" });
+  const evaluation = analysis.given?.ofv !== undefined && evaluateGiven(analysis, compiler);
+  if (evaluation) checkOfv(analysis, evaluation.fit.ofv);
+  else if (evaluation === undefined && analysis.given?.fit.identity)
+    analysis.warnings.push("These data are too large to check the fit's OFV first.");
+  return analysis;
+}

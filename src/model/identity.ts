@@ -1,0 +1,131 @@
+// Hashes that tell whether a fit meets its own model and its own data again, however they are written.
+import type { Identity } from "../../schemas/fit.ts";
+import type { Dataset } from "../data/dataset.ts";
+import { choice, type Expression, expressionsOf, inputsOf, name, type Statement, termsOf } from "../language/syntax.ts";
+import { entry, triangle } from "../numerics/linear.ts";
+import { range } from "../numerics/statistics.ts";
+import { codeOf, type Model } from "./model.ts";
+import { isActive, MATRICES, type Matrix } from "./slots.ts";
+
+/** Raise it with any change that gives an unchanged model another hash. Older fits are then matched by names alone. */
+export const HASH_VERSION = 1;
+
+const ARRAYS: Record<string, Matrix | "theta" | undefined> = {
+  THETA: "theta",
+  ETA: "omega",
+  EPS: "sigma",
+  ERR: "sigma",
+};
+/** The variables that the solvers and the likelihood read. Others count only through these. */
+const OUTPUTS = /^(Y|F_FLAG|SC|([SFDR]|ALAG)\d+|(A_0|DADT)\(\d+\))$/;
+
+/** Against mistakes, not forgery: SHA-256 of the data would take a third as long as a small fit. */
+function digest(parts: readonly (string | ArrayLike<number>)[]): string {
+  const value = new Float64Array(1);
+  const words = new Int32Array(value.buffer);
+  let [a, b] = [1, 2];
+  for (const part of parts) {
+    for (let k = 0; k < part.length; k++) {
+      const own = typeof part === "string" ? part.charCodeAt(k) : part[k];
+      value[0] = Number.isNaN(own) ? Infinity : own + 0;
+      a = Math.imul(a ^ (a >>> 15) ^ words[1], 0x85ebca6b) + b;
+      b = Math.imul(b ^ (b >>> 13) ^ words[0], 0xc2b2ae35) + a;
+    }
+  }
+  return [a, b].map((lane) => (lane >>> 0).toString(16).padStart(8, "0")).join("");
+}
+
+/** A value as a function of the parameters that it `reads`, which are numbered as they first occur. */
+interface Value {
+  hash: string;
+  reads: string[];
+}
+
+function hashed(expression: unknown, variables: ReadonlyMap<string, Value>): Value {
+  const reads: string[] = [];
+  const place = (parameter: string) =>
+    reads.includes(parameter) ? reads.indexOf(parameter) : reads.push(parameter) - 1;
+  const text = JSON.stringify(expression, (key, term?: Expression) => {
+    if (key === "line") return undefined;
+    const known = term?.kind === "name" && variables.get(term.name);
+    if (known) return [known.hash, known.reads.map(place)];
+    if (term?.kind !== "call" || !ARRAYS[term.name] || term.args[0]?.kind !== "number") return term;
+    return [ARRAYS[term.name], place(`${ARRAYS[term.name]} ${term.args[0].value - 1}`)];
+  });
+  return { hash: digest([text]), reads };
+}
+
+function run(statements: readonly Statement[], variables: Map<string, Value>, conditions: Expression[] = []): void {
+  for (const it of statements) {
+    if (it.kind === "assign") {
+      const value = conditions.reduce((yes, condition) => choice(condition, yes, name(it.target)), it.value);
+      variables.set(it.target, hashed(value, variables));
+      continue;
+    }
+    const test = name(`if ${conditions.length}`);
+    variables.set(`if ${conditions.length}`, hashed(it.condition, variables));
+    run(it.yes, variables, [...conditions, test]);
+    run(it.no, variables, [...conditions, { kind: "unary", operator: "not", operand: test }]);
+  }
+}
+
+/** The order of statements and parameters, their names, initial values and bounds, and the method do not count. */
+export function identityOf(model: Model): Omit<Identity, "data"> {
+  const { kinetics, pkReads, errorRuns, initial, prior } = model;
+  const variables = new Map<string, Value>();
+  run(codeOf(model), variables);
+  // What is read before it is set is carried over from the record before.
+  const carried = inputsOf(codeOf(model));
+  const outputs = [...variables.keys()].filter((it) => OUTPUTS.test(it) || carried.has(it)).sort();
+  const system = kinetics?.kind === "differential" ? [kinetics.defaultDose, kinetics.defaultObservation] : kinetics;
+  const { hash, reads } = hashed([system, pkReads, errorRuns, outputs, outputs.map(name)], variables);
+  const orderOf = (kind: Matrix | "theta") => {
+    const used = reads.filter((it) => it.startsWith(kind)).map((it) => Number(it.split(" ")[1]));
+    return [...new Set([...used.filter((k) => k in initial[kind]), ...range(initial[kind].length)])];
+  };
+  const thetas = orderOf("theta").map((k) => {
+    const normal = prior?.theta.find(({ members }) => members.includes(k));
+    const at = normal?.members.indexOf(k) ?? 0;
+    return [model.theta[k].fixed && initial.theta[k], normal?.mean[at], normal?.covariance[at][at]];
+  });
+  const matrices = MATRICES.map((kind) => {
+    const [order, { blocks }] = [orderOf(kind), model[kind]];
+    return triangle(order.length, (i, j) => {
+      const own = blocks.find(({ members }) => members.includes(order[i]) && members.includes(order[j]));
+      if (!own) return 0;
+      if (own.sameAs !== undefined) return -2 - order.indexOf(blocks[own.sameAs].members[0]);
+      if (own.fixed || !isActive(model, kind, own)) return entry(initial[kind], order[i], order[j]);
+      const wishart = prior?.[kind].find(({ block }) => blocks[block] === own);
+      const [row, column] = [i, j].map((k) => own.members.indexOf(order[k]));
+      return wishart ? wishart.df * (1 + entry(wishart.mode, row, column)) : -1;
+    });
+  });
+  return {
+    version: HASH_VERSION,
+    equations: hash,
+    parameters: digest([JSON.stringify([thetas, matrices])]),
+    theta: orderOf("theta").map((k) => model.theta[k].name),
+    omega: orderOf("omega").map((k) => model.omega.names[k]),
+    sigma: orderOf("sigma").map((k) => model.sigma.names[k]),
+  };
+}
+
+/** Of the values as this model reads them, so the file's format and its other columns do not count. */
+export function dataHashOf(model: Model, dataset: Dataset): string {
+  const code = codeOf(model);
+  const terms = expressionsOf(code).flatMap(termsOf);
+  const columns = (names: Iterable<string>, covariate: boolean) =>
+    [...new Set(names)]
+      .filter((it) => dataset.table.has(it))
+      .sort()
+      .map((it) => dataset.values({ name: it, covariate, at: "record" }));
+  const covariates = terms.flatMap((term) => (term.kind === "covariate" ? [term.name] : []));
+  return digest([
+    range(dataset.subjects).map(dataset.id, dataset).join(),
+    dataset.starts,
+    dataset.observed,
+    ...Object.values(dataset.events ?? {}),
+    ...columns(["DV", "L2", ...inputsOf(code)], false),
+    ...columns(covariates, true),
+  ]);
+}
