@@ -17,7 +17,7 @@ const Path = z.object({
       ofv: z.number().nullable().describe("Without the penalty."),
       coefficients: z.array(z.number()),
       heldOut: HeldOut,
-      se: z.number().nullable().describe("Of the difference of `heldOut` from the lowest."),
+      se: z.number().nullable().describe("The standard error of `heldOut` minus the lowest `heldOut`."),
     }),
   ),
   chosen: z.int().describe("Index into `points`."),

@@ -32,7 +32,10 @@ export const METHODS = [
     ...Stepwise,
     pCutoff: Probability.optional().describe("Effects with a larger p are set aside. Default: `pForward`."),
     reduceAfter: z.array(z.int().min(1)).max(200).default([1]).describe("The forward steps that set effects aside."),
-    retest: z.boolean().default(true).describe("Brings them back when the reduced search ends."),
+    retest: z
+      .boolean()
+      .default(true)
+      .describe("Tests the effects that were set aside again when the reduced search ends."),
   }),
   method("linearised-scm", Stepwise),
   method("gam", {
@@ -48,7 +51,12 @@ export const METHODS = [
     generations: z.int().min(1).max(200).default(20),
     patience: z.int().min(1).max(200).default(5).describe("Ends after this many generations with no better model."),
     niches: z.int().min(1).max(10).default(2).describe("Distant good models that are kept and searched from."),
-    nicheRadius: z.int().min(0).max(20).default(2).describe("In effects that differ. 0 turns fitness sharing off."),
+    nicheRadius: z
+      .int()
+      .min(0)
+      .max(20)
+      .default(2)
+      .describe("A distance between models, counted in effects that differ. 0 turns fitness sharing off."),
     downhill: z.boolean().default(true).describe("Ends with one-effect changes from the best of each niche."),
   }),
   method("lasso", Penalised),
@@ -79,7 +87,12 @@ export const METHODS = [
   }),
   method("cross-validation", {
     folds,
-    patience: z.int().min(1).max(200).default(3).describe("Ends after this many sizes that predict no better."),
+    patience: z
+      .int()
+      .min(1)
+      .max(200)
+      .default(3)
+      .describe("Ends after this many further steps that do not improve the prediction."),
   }),
   method("bootstrap-scm", {
     ...Stepwise,

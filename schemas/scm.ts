@@ -29,7 +29,10 @@ export type ScmRequest = z.infer<typeof ScmRequest>;
 
 const Change = z.object({
   ...Relation.shape,
-  group: z.string().optional().describe("If a group moves. The relation is then its first."),
+  group: z
+    .string()
+    .optional()
+    .describe("Set if the candidate is a group. The relation shown is then the group's first."),
   from: Form.nullable().describe("Null is no relation. `form` is `to` in a forward step and `from` in a backward one."),
   to: Form.nullable(),
 });
@@ -38,14 +41,14 @@ const Candidate = z.object({
   ...Change.shape,
   status: FitStatus,
   ofv: z.number().nullable(),
-  drop: z.number().nullable().describe("The current model's OFV less this one's. Null unless it converged."),
+  drop: z.number().nullable().describe("The current model's OFV minus this one's. Null unless it converged."),
   df: z.int().describe("Coefficients gained."),
   p: z.number().nullable().describe("Null if the models are not nested, or this one did not converge."),
   logP: z.number().nullable(),
   qualifies: z.boolean(),
   coefficients: z.array(z.number()),
   onBound: z.array(z.string()),
-  refitted: z.boolean().describe("It first ended above a model that it contains, and was fitted again from there."),
+  refitted: z.boolean().describe("Its OFV was above that of a model nested in it, so it was fitted again from there."),
   messages: z.array(z.string()),
 });
 export type ScmCandidate = z.infer<typeof Candidate>;

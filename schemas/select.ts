@@ -36,7 +36,7 @@ const RankedModel = z
       .number()
       .nullable()
       .describe("Lower is better. Null unless it converged, and for the earlier stages of bayesian."),
-    delta: z.number().nullable().describe("Its criterion less that of the chosen effects."),
+    delta: z.number().nullable().describe("Its criterion minus that of the chosen model."),
     refitted: z.boolean(),
   })
   .meta({ id: "RankedModel" });
@@ -78,7 +78,7 @@ const Context = z.object({
   full: z
     .object({
       fit: FitResult,
-      conditionNumber: z.number().nullable().describe("Of the estimates' correlations. Null without them."),
+      conditionNumber: z.number().nullable().describe("Of the estimates' correlation matrix. Null if there is none."),
       covariateConditionNumber: z.number().nullable().describe("Of the effects' block."),
     })
     .nullable(),
