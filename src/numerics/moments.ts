@@ -15,7 +15,7 @@ export class Moments {
     return this.total / this.count;
   }
 
-  /** Of the mean. NaN with fewer than two values. */
+  /** The standard error of the mean. NaN with fewer than two values. */
   get standardError(): number {
     return Math.sqrt(this.squares / (this.count - 1) / this.count);
   }

@@ -1,13 +1,13 @@
 // BFGS within bounds, one iteration at a time over plain state, so that a search can stop and go on elsewhere.
 import { cholesky, dot, solveInto, submatrix, times } from "./linear.ts";
 
-/** The surface may ask whoever runs the search for help with an evaluation. */
+/** An evaluation may yield requests to the caller of the search, so that its work can be done elsewhere. */
 export interface Surface<Request = never, Answer = never> {
   lower: Float64Array;
   upper: Float64Array;
   /** The longest move of each coordinate in one step; 0 holds it. */
   reach: Float64Array;
-  /** A step that promises more than this is too long to learn the curvature from; the surface supplies it instead. */
+  /** After a step that promises a larger fall than this, the Hessian comes from `probe` and not from a BFGS update. */
   far: number;
   /** The longest step, as s′Hs. */
   radius: number;
@@ -114,7 +114,7 @@ function* advance<Request, Answer>(
     const reached = yield* surface.probe(next, gradient, -slope * length, hessian);
     if (reached <= value + 1e-4 * length * slope + 0.01 * TOLERANCE + surface.noise) {
       surface.accept();
-      // Short of a kink the slope is unchanged; only the point beyond it shows the bend.
+      // A step that ends before a kink sees no change of slope, so the update uses the rejected point past the kink.
       const [to, slopes] = beyond && dot(step, gradient) < 0.9 * slope ? beyond : [next, gradient];
       if (hessian) search.hessian = hessian;
       else update(search, to, slopes);
@@ -147,7 +147,7 @@ export function* iterate<Request, Answer>(
     search.failures = moved && before - search.value > 0.1 * TOLERANCE ? 0 : search.failures + 1;
     if (search.failures < MAX_FAILURES) return "running";
   }
-  // A Hessian learnt far away can make any point look flat, so a fresh one must agree, or fail to do better.
+  // An outdated BFGS Hessian can promise too little, so a fresh one must confirm convergence or fail to make progress.
   const fresh = surface.curvature(search.point);
   const left = promise(direction(search, fresh, surface));
   if (left < CHECK) return "converged";

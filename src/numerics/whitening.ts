@@ -1,7 +1,7 @@
 import { EigenvalueDecomposition } from "ml-matrix";
 import { dot, entry, type Triangle } from "./linear.ts";
 
-/** The decomposition costs the cube of the size. */
+/** The largest matrix that is decomposed, since the cost grows with the cube of its size. */
 export const MAX_DECORRELATED = 300;
 
 /** The rows of the symmetric A^(−½). A direction without variance is left out. */

@@ -24,13 +24,13 @@ export function identifiedAxes({ objective, coordinates }: LikelihoodSurface, po
     const isHeld = (it: Slot) =>
       it === slot ||
       (it.kind !== "theta" && it.kind === slot.kind && it.block === slot.block && it.column === slot.column);
-    return objective.compiled.setup.isUsed[k] && !bound.some(isHeld);
+    return objective.compiled.isUsed[k] && !bound.some(isHeld);
   });
 }
 
 /** The point moved a little along each identified axis. The search's rough Hessian gives the scale. */
 export function movesOf(surface: LikelihoodSurface, { point, hessian }: Search): Float64Array[] {
-  const share = stepOf(surface.objective);
+  const share = stepOf(surface.objective.compiled.noise);
   return identifiedAxes(surface, point).map((axis) => {
     const length = share * Math.min(1 / Math.sqrt(hessian[axis * point.length + axis]), 1);
     return point.with(axis, point[axis] + (point[axis] + length < surface.upper[axis] ? length : -length));
@@ -72,10 +72,8 @@ export function covarianceOf(
   const axes = identifiedAxes(surface, point);
   const size = axes.length;
   const s = submatrix(surface.scoreProducts(point), point.length, axes).map((product) => product / 4);
-  let result = regularInverse(
-    kind === "s" ? s : matrix(size, (i, j) => (rows[i][axes[j]] + rows[j][axes[i]]) / 4),
-    size,
-  );
+  const r = () => matrix(size, (i, j) => (rows[i][axes[j]] + rows[j][axes[i]]) / 4);
+  let result = regularInverse(kind === "s" ? s : r(), size);
   if (!result) return `the ${kind === "s" ? "S" : "R"} matrix is singular or not positive definite`;
   if (kind === "sandwich") result = multiply(multiply(result, s, size), result, size);
   const whole = new Float64Array(point.length ** 2);

@@ -2,8 +2,10 @@
 //
 // A subject sees the parameters only through the outputs of its setup. Parameters that move those along one line, as a
 // typical value and all its covariates' coefficients do, share one search for the mode.
-import type { Range } from "../likelihood/evaluation.ts";
-import { EXACT, type Objective } from "../likelihood/objective.ts";
+import type { ScoreChanges } from "../likelihood/estimator.ts";
+import type { LastModes } from "../likelihood/last-modes.ts";
+import type { Marginal } from "../likelihood/marginal.ts";
+import { EXACT } from "../likelihood/mode.ts";
 import { Tangent } from "../likelihood/tangent.ts";
 
 /** A step as short as those of the covariance step leaves the predicted modes within this decrement. */
@@ -12,15 +14,16 @@ const TOLERANCE = 1e-13;
 const MAX_RATIO = 30;
 
 /**
- * In standard errors. The gradient is exact, so so short a forward difference is accurate to about as much. That of an
+ * In standard errors. The gradient is exact, so a forward difference has a relative error of about its step. The gradient of an
  * ODE has the error of its solution, which a longer step must outweigh.
  */
-export const stepOf = ({ compiled }: Objective): number => (compiled.noise ? 3e-3 : 1e-4);
+export const stepOf = (noise: number): number => (noise ? 3e-3 : 1e-4);
 
-export class ScoreChanges {
+export class ModeScoreChanges implements ScoreChanges {
   private readonly tangent?: Tangent;
   /** The number of the setup's weighted outputs. The offset, which follows them, has the weight 1 whatever it is. */
   private readonly size: number;
+  private readonly constants: number;
   private readonly centre: Float64Array;
   private readonly base: Float64Array;
   private readonly weights: Float64Array;
@@ -32,62 +35,59 @@ export class ScoreChanges {
   private lines = 0;
 
   constructor(
-    private readonly objective: Objective,
+    private readonly marginal: Marginal,
     private readonly parameters: Float64Array,
     private readonly moved: readonly Float64Array[],
+    private readonly current: LastModes,
+    private readonly scratch: LastModes,
   ) {
-    const { compiled, conditional, marginal } = objective;
+    const { conditional } = marginal;
+    const { compiled } = conditional;
     if (compiled.isRough && compiled.atZero === "nothing" && !compiled.isLaplace)
       this.tangent = new Tangent(conditional);
     this.size = marginal.weights.length - 1;
+    this.constants = compiled.directions - conditional.q;
     this.centre = new Float64Array(this.size);
     this.base = new Float64Array(this.size + 1);
     this.weights = marginal.weights.slice();
-    this.score = new Float64Array(objective.free);
+    this.score = new Float64Array(compiled.isUsed.length);
     this.moves = new Float64Array(moved.length * this.size);
     this.leads = new Int32Array(moved.length);
     this.changes = new Float64Array(this.moves.length);
   }
 
-  /** Adds a row for each of the moved parameter vectors. False if some subject has no finite value at one of them. */
-  addInto(rows: Float64Array, [first, end]: Range): boolean {
-    const { objective, score, moved } = this;
-    const { conditional, marginal, trial, free } = objective;
-    for (let subject = first; subject < end; subject++) {
-      if (objective.dataset.observationsOf(subject) === 0) continue;
-      conditional.setup.setParameters(this.parameters);
-      conditional.enter(subject);
-      objective.current.lastModes.recall(subject);
-      if (!objective.mode.solve(EXACT, true, true)) return false;
-      trial.keep(subject, marginal.evaluate(), marginal);
-      this.base.set(marginal.weights);
-      for (let k = 0; k < this.size; k++) this.centre[k] = this.output(k);
-      const standIn = this.tangent?.fit(marginal.variance, stepOf(objective)) ? this.tangent : undefined;
-      this.lines = 0;
-      for (let row = 0; row < moved.length; row++) {
-        conditional.setup.setParameters(moved[row]);
-        conditional.setup.enter(subject);
-        if (!this.weigh(subject, standIn)) return false;
-        conditional.setup.scoreInto(score, 0, this.weights);
-        for (let k = 0; k < free; k++) rows[row * free + k] += score[k] - trial.scores[subject * free + k];
-      }
+  addInto(rows: Float64Array, subject: number): boolean {
+    const { marginal, score, moved, scratch } = this;
+    const { conditional, mode } = marginal;
+    const { setup, compiled } = conditional;
+    const free = score.length;
+    setup.setParameters(this.parameters);
+    conditional.enter(subject);
+    this.current.recall(subject);
+    if (!mode.solve(EXACT, true, true) || !scratch.keep(subject)) return false;
+    this.base.set(marginal.weights);
+    for (let k = 0; k < this.size; k++) this.centre[k] = this.output(k);
+    const standIn = this.tangent?.fit(marginal.variance, stepOf(compiled.noise)) ? this.tangent : undefined;
+    this.lines = 0;
+    for (let row = 0; row < moved.length; row++) {
+      setup.setParameters(moved[row]);
+      setup.enter(subject);
+      if (!this.weigh(subject, standIn)) return false;
+      setup.scoreInto(score, 0, this.weights);
+      for (let k = 0; k < free; k++) rows[row * free + k] += score[k] - scratch.scores[subject * free + k];
     }
     return true;
   }
 
-  private get constants(): number {
-    return this.objective.compiled.directions - this.objective.conditional.q;
-  }
-
   private output(k: number): number {
-    const { compiled, conditional } = this.objective;
-    return conditional.setup.values[k < this.constants ? k : k - this.constants + compiled.full.givenCount];
+    const { compiled, setup } = this.marginal.conditional;
+    return setup.values[k < this.constants ? k : k - this.constants + compiled.full.givenCount];
   }
 
   /** Sets the weights for the parameters that the setup now has. */
   private weigh(subject: number, standIn?: Tangent): boolean {
-    const { objective, size, moves, changes, base, weights } = this;
-    const { conditional, marginal } = objective;
+    const { marginal, size, moves, changes, base, weights } = this;
+    const { conditional } = marginal;
     const own = this.lines * size;
     let lead = size;
     for (let k = size - 1; k >= 0; k--) {
@@ -106,7 +106,7 @@ export class ScoreChanges {
     }
     conditional.enter(subject);
     conditional.standIn = lead < this.constants ? undefined : standIn;
-    const isFound = objective.follow(objective.trial, subject, TOLERANCE) && Number.isFinite(marginal.evaluate());
+    const isFound = this.scratch.follow(subject, TOLERANCE) && Number.isFinite(marginal.evaluate());
     conditional.standIn = undefined;
     for (let k = 0; k < size; k++) {
       weights[k] = marginal.weights[k];

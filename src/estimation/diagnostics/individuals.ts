@@ -11,7 +11,7 @@ import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import type { Fit } from "../estimators/fit.ts";
 import type { LikelihoodSurface } from "../estimators/surface.ts";
 import type { Conditional } from "../likelihood/conditional.ts";
-import { Objective } from "../likelihood/objective.ts";
+import { Objective, type Visit } from "../likelihood/objective.ts";
 import { describeRecords } from "./records.ts";
 
 export type Individuals = Pick<FitResult, "shrinkage" | "etas" | "individuals" | "records"> &
@@ -47,21 +47,24 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
   const { model, dataset } = surface;
   const ofv = surface.objective.current.ofv;
   const objective = model.method === "fo" ? new Objective(withModes(model), dataset, compiler) : surface.objective;
-  const { conditional, compiled } = objective;
+  const { compiled } = objective;
+  const q = compiled.activeEtas.length;
   const count = model.omega.names.length;
   const etas = new Float64Array(dataset.subjects * count);
   const variances = new Float64Array(etas.length);
   const cwres = new Float64Array(tables ? dataset.observations : 0).fill(Number.NaN);
   const isMeasuredAgain = tables || objective !== surface.objective;
-  const visit = tables ? () => conditionalResidualsInto(cwres, conditional) : undefined;
+  const visit: Visit | undefined = tables
+    ? (_, { conditional }) => conditionalResidualsInto(cwres, conditional)
+    : undefined;
   if (
     isMeasuredAgain &&
     objective.start(toVector(model, compiled.slots, fit.estimates), TOLERANCE, fit.etas, visit) === Infinity
   )
     return NO_INDIVIDUALS;
   const evaluation = isMeasuredAgain ? objective.trial : objective.current;
-  evaluation.lastModes.extract("eta").forEach((eta, at) => {
-    const place = Math.floor(at / conditional.q) * count + compiled.activeEtas[at % conditional.q];
+  evaluation.etas.forEach((eta, at) => {
+    const place = Math.floor(at / q) * count + compiled.activeEtas[at % q];
     etas[place] = eta;
     variances[place] = evaluation.variances[at];
   });

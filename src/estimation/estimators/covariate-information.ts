@@ -16,17 +16,10 @@ export function addCovariateInformation(
   const size = coordinates.axes.length;
   const axisOf = new Map(coordinates.axes.map(({ slot }, axis) => [slot, axis]));
   // The columns of L⁻¹, whose products are the elements of the precision.
+  const rows = factor.map((row) => row.map((index) => parameters[index]));
   const columns = range(factor.length).map((j) => {
     const column: number[] = [];
-    for (const [i, row] of factor.entries())
-      column.push(
-        (+(i === j) -
-          dot(
-            column,
-            row.map((index) => parameters[index]),
-          )) /
-          parameters[row[i]],
-      );
+    for (const [i, row] of rows.entries()) column.push((+(i === j) - dot(column, row)) / row[i]);
     return column;
   });
   const precision = columns.map((a) => columns.map((b) => dot(a, b)));

@@ -7,8 +7,8 @@ import { iterate, type Search, startSearch } from "../../numerics/quasi-newton.t
 import { Purpose, Random } from "../../numerics/random.ts";
 import { clamp, range, sum } from "../../numerics/statistics.ts";
 import { covarianceOf, movesOf } from "../covariance/covariance.ts";
-import { EXACT } from "../likelihood/objective.ts";
-import { hasFewOutliers, joinModes, modesWith, type OtherModes, type Rival } from "../likelihood/other-modes.ts";
+import type { ModesFound, Rival } from "../likelihood/estimator.ts";
+import { EXACT } from "../likelihood/mode.ts";
 import { addSums, runSteps, type Steps } from "./passes.ts";
 import type { LikelihoodSurface } from "./surface.ts";
 
@@ -35,6 +35,8 @@ export interface Fit {
   status: FitStatus;
   /** Null if the objective was not finite at any start. */
   ofv: number | null;
+  /** The standard error of an OFV that is integrated numerically. */
+  ofvError?: number;
   estimates: Estimates;
   etas: Float64Array;
   /** The estimates in the model's `Coordinates`, and their covariance there. */
@@ -50,8 +52,8 @@ export interface Fit {
 interface Attempt {
   status: FitStatus;
   search: Search;
-  /** Each subject's z at the search's point. */
-  modes: Float64Array;
+  /** The estimator's, at the search's point. */
+  states: Float64Array;
   remote: number[];
 }
 
@@ -59,7 +61,7 @@ export interface FitState {
   phase: "start" | "search" | "modes" | "covariance" | "done";
   status: FitStatus;
   search?: Search;
-  modes?: Float64Array;
+  states?: Float64Array;
   best?: Attempt;
   hasTriedRival?: boolean;
   /** The subjects with a better mode than the one that counts. */
@@ -83,18 +85,12 @@ const merit = ({ status, search }: Attempt) => search.value + (status === "conve
 
 function doubtsOf({ dataset, objective }: LikelihoodSurface, remote: number[]): string[] {
   const flat = range(dataset.subjects).filter((subject) => objective.current.lift[subject] > 0.1);
-  const ids = (subjects: number[]) =>
-    `ID ${subjects
-      .slice(0, 10)
-      .map((it) => dataset.id(it))
-      .join(", ")}${subjects.length > 10 ? ", …" : ""}`;
+  const ids = (subjects: number[]) => subjects.slice(0, 11).map((it, k) => (k < 10 ? dataset.id(it) : "…"));
+  const about = (subjects: number[], before: string, after: string) =>
+    subjects.length ? [`${before} ID ${ids(subjects).join(", ")} ${after}`] : [];
   return [
-    ...(remote.length
-      ? [`A better η exists for ${ids(remote)} than a descent from 0 reaches. Set modeStarts (MCETA) to use it.`]
-      : []),
-    ...(flat.length
-      ? [`The mode of ${ids(flat)} is nearly flat, so Laplace's approximation makes the OFV too low.`]
-      : []),
+    ...about(remote, "A better η exists for", "than a descent from 0 reaches. Set modeStarts (MCETA) to use it."),
+    ...about(flat, "The mode of", "is nearly flat, so Laplace's approximation makes the OFV too low."),
   ];
 }
 
@@ -116,7 +112,7 @@ export class Fitter {
       modeSearches: 0,
       blocksDone: 0,
     };
-    if (state?.search && state.modes) runSteps(surface, this.returnTo(state.search, state.modes));
+    if (state?.search && state.states) runSteps(surface, this.returnTo(state.search, state.states));
     surface.objective.evaluations = this.state.evaluations;
   }
 
@@ -136,7 +132,7 @@ export class Fitter {
 
   checkpoint(): FitState {
     const { current, evaluations } = this.surface.objective;
-    return { ...this.state, modes: current.lastModes.extract("z"), evaluations };
+    return { ...this.state, states: current.statesWith(), evaluations };
   }
 
   /** Before the end, this is where the fit stands, as `exhausted`. */
@@ -153,7 +149,7 @@ export class Fitter {
     const wanted = settings.covariance !== "none" && (status === "converged" || status === "evaluated");
     const covariance =
       wanted && state.search ? covarianceOf(surface, state.search, state.changes, settings.covariance) : undefined;
-    const messages = names((k) => !objective.compiled.setup.isUsed[k]).map(
+    const messages = names((k) => !objective.compiled.isUsed[k]).map(
       (name) => `Nothing depends on ${name}, so it is not estimated.`,
     );
     messages.push(...doubtsOf(surface, state.remote ?? []));
@@ -167,8 +163,9 @@ export class Fitter {
     return {
       status,
       ofv: state.search ? state.search.value - sum(objective.current.lift) : null,
+      ofvError: Math.sqrt(sum(objective.current.errorVariance)) || undefined,
       estimates: settings.estimate ? coordinates.toEstimates(point) : this.start.estimates,
-      etas: objective.current.lastModes.extract("eta"),
+      etas: objective.current.etas.slice(),
       point,
       covariance: typeof covariance === "string" ? undefined : covariance,
       onBound: settings.estimate ? names((k) => coordinates.isOnBound(point, k)) : [],
@@ -188,8 +185,8 @@ export class Fitter {
     else yield* this.differentiate(search, blocks);
   }
 
-  private *returnTo(search: Search, modes: Float64Array): Steps<void> {
-    yield* this.surface.sweep(search.point, { kind: "restore", values: modes }, search.gradient.slice());
+  private *returnTo(search: Search, states: Float64Array): Steps<void> {
+    yield* this.surface.sweep(search.point, { kind: "restore", values: states }, search.gradient.slice());
     this.surface.accept();
     this.state.search = search;
   }
@@ -219,20 +216,11 @@ export class Fitter {
     const tolerance = !settings.estimate ? EXACT : this.start.etas ? START_TOLERANCE.warm : START_TOLERANCE.cold;
     const value = yield* surface.sweep(point, { kind: "start", tolerance, values: this.start.etas }, gradient, hessian);
     state.search = undefined;
-    if (value === Infinity) {
-      yield* this.conclude("failed");
-      return;
-    }
+    if (value === Infinity) return yield* this.conclude("failed");
     surface.accept();
     state.search = startSearch(point, value, gradient, hessian);
     state.phase = settings.estimate ? "search" : "modes";
     state.status = settings.estimate ? "exhausted" : "evaluated";
-    const modes =
-      settings.estimate &&
-      !this.start.etas &&
-      hasFewOutliers(surface.objective) &&
-      (yield* this.otherModes(state.search)).modes;
-    if (modes) yield* this.adopt(state.search, modes);
   }
 
   private *descend(search: Search): Steps<void> {
@@ -253,28 +241,30 @@ export class Fitter {
     Object.assign(search, { value, gradient });
   }
 
-  private *otherModes({ point }: Search): Steps<OtherModes> {
-    const { objective, coordinates, blocks } = this.surface;
+  private *otherModes({ point }: Search): Steps<ModesFound> {
+    const { coordinates, blocks } = this.surface;
     const { seed, modeStarts: starts } = this.settings;
-    if (this.start.keepsModes || this.state.modeSearches++ >= MAX_MODE_SEARCHES) return joinModes(objective, []);
+    const isOver = this.start.keepsModes || this.state.modeSearches++ >= MAX_MODE_SEARCHES;
+    if (isOver) return { better: [], rivals: [], remote: [] };
+    // The modes of a warm start were searched in the fit that they come from.
+    const search = { seed, starts, everyone: !this.start.etas };
     const parts = yield {
       kind: "modes",
       parameters: coordinates.toVector(point),
-      seed,
-      starts,
-      // A warm start brings modes that have been through this.
-      everyone: !this.start.etas,
+      ...search,
       blocks: [0, blocks.count],
     };
-    return joinModes(
-      objective,
-      parts.flatMap(({ found }) => found ?? []),
-    );
+    const found = parts.flatMap((part) => part.found ?? []);
+    return {
+      better: found.flatMap((it) => it.better),
+      rivals: found.flatMap((it) => it.rivals),
+      remote: found.flatMap((it) => it.remote),
+    };
   }
 
   /** Goes on from the same point with other modes. */
-  private *adopt(search: Search, modes: Float64Array): Steps<void> {
-    yield* this.returnTo(search, modes);
+  private *adopt(search: Search, changes: ModesFound["better"]): Steps<void> {
+    yield* this.returnTo(search, this.surface.objective.current.statesWith(changes));
     yield* this.polish(search);
     Object.assign(search, { valueAtRestart: Infinity, failures: 0 });
     if (this.settings.estimate) this.state.phase = "search";
@@ -282,28 +272,24 @@ export class Fitter {
 
   private *checkModes(search: Search): Steps<void> {
     const { state, settings } = this;
-    const { modes, rivals, remote } = yield* this.otherModes(search);
-    if (modes) yield* this.adopt(search, modes);
-    if (modes && settings.estimate) return;
+    const { better, rivals, remote } = yield* this.otherModes(search);
+    if (better.length) yield* this.adopt(search, better);
+    if (better.length && settings.estimate) return;
     const rival = state.status === "converged" && !state.hasTriedRival && this.promising(search, rivals);
-    if (!rival) {
-      yield* this.conclude(state.status, remote);
-      return;
-    }
+    if (!rival) return yield* this.conclude(state.status, remote);
     this.keep(state.status, remote);
     state.hasTriedRival = true;
-    const swapped = modesWith(this.surface.objective, [rival]);
-    yield* this.adopt({ ...search, hessian: search.hessian.slice() }, swapped);
+    yield* this.adopt({ ...search, hessian: search.hessian.slice() }, [rival]);
   }
 
-  /** The rival whose pull on the parameters may win back more than it costs. Then another optimum lies close by. */
+  /** A worse mode may be the better one once the parameters have moved to suit it. This is the likeliest such rival. */
   private promising({ point, hessian }: Search, rivals: readonly Rival[]): Rival | undefined {
     const variance = rivals.length ? inverse(hessian, point.length) : undefined;
     if (!variance) return undefined;
     const slopes = this.surface.coordinates.slopes(point);
     const hope = ({ score, excess }: Rival) => {
       const pull = score.map((it, k) => it * slopes[k]);
-      // Twice the fall of the quadratic model, which is only rough.
+      // The fall that a Newton step would bring, doubled because the Hessian is rough, less what the swap costs.
       return dot(pull, times(variance, pull)) - excess;
     };
     return rivals.filter((it) => hope(it) > 0).sort((a, b) => hope(b) - hope(a))[0];
@@ -313,7 +299,7 @@ export class Fitter {
   private keep(status: FitStatus, remote: number[]): Attempt | undefined {
     const { state } = this;
     const { search } = state;
-    const own = search && { status, search, remote, modes: this.surface.objective.current.lastModes.extract("z") };
+    const own = search && { status, search, remote, states: this.surface.objective.current.statesWith() };
     if (own && !(state.best && merit(state.best) < merit(own) + SAME_OPTIMUM)) state.best = own;
     return own;
   }
@@ -331,7 +317,7 @@ export class Fitter {
       state.phase = "start";
       return;
     }
-    if (best && best !== own) yield* this.returnTo(best.search, best.modes);
+    if (best && best !== own) yield* this.returnTo(best.search, best.states);
     state.best = undefined;
     state.remote = best?.remote;
     const isGood = state.status === "converged" || state.status === "evaluated";
@@ -349,12 +335,8 @@ export class Fitter {
     const { coordinates, blocks } = this.surface;
     const moved = movesOf(this.surface, search).map((point) => coordinates.toVector(point));
     const end = Math.min(state.blocksDone + most, blocks.count);
-    const parts = yield {
-      kind: "hessian",
-      parameters: coordinates.toVector(search.point),
-      moved,
-      blocks: [state.blocksDone, end],
-    };
+    const parameters = coordinates.toVector(search.point);
+    const parts = yield { kind: "hessian", parameters, moved, blocks: [state.blocksDone, end] };
     state.changes ??= new Float64Array(moved.length * search.point.length);
     addSums(state.changes, parts);
     if (!parts.every(({ isSound }) => isSound)) state.changes.fill(Number.NaN);

@@ -1,10 +1,9 @@
 // All heavy work of a fit is passes over the subjects. A fit asks for them, and whoever runs it may cut a pass into
 // parts. Sums over subjects are made within fixed blocks and then over the blocks, so no cut changes a digit.
 import { clamp, range } from "../../numerics/statistics.ts";
-import { ScoreChanges } from "../covariance/hessian.ts";
+import type { ModeSearch, ModesFound } from "../likelihood/estimator.ts";
 import type { Range } from "../likelihood/evaluation.ts";
 import type { Objective, Origin } from "../likelihood/objective.ts";
-import { type ModeSearch, type ModesFound, searchModes } from "../likelihood/other-modes.ts";
 import type { LikelihoodSurface } from "./surface.ts";
 
 type Purpose =
@@ -27,12 +26,12 @@ export type Steps<Result> = Generator<Pass, Result, Part[]>;
 
 export class Blocks {
   readonly count: number;
-  private readonly size: number;
+  readonly size: number;
   private readonly subjects: number;
 
   constructor({ dataset, free, compiled }: Objective) {
     this.subjects = dataset.subjects;
-    // Enough for every lane, but not so many that their matrices weigh, or that a block is quicker than its summing.
+    // Each block has a matrix of its own, so many parameters allow fewer blocks. Cheap subjects go 16 to a block at least.
     const most = clamp(Math.floor(2 ** 18 / free ** 2), 4, 64);
     this.size = Math.max(Math.ceil(this.subjects / most), compiled.noise ? 1 : 16);
     this.count = Math.ceil(this.subjects / this.size);
@@ -53,26 +52,23 @@ export class Blocks {
 }
 
 export function runPass(surface: LikelihoodSurface, pass: Pass): Part {
-  const { objective, blocks, information } = surface;
+  const { objective, blocks } = surface;
   const { parameters } = pass;
   const subjects = blocks.subjectsOf(pass.blocks);
   if (pass.kind === "modes")
-    return { isSound: true, sums: [], found: searchModes(objective, parameters, pass, subjects) };
-  const own = range(pass.blocks[1] - pass.blocks[0]).map((k) =>
-    blocks.subjectsOf([pass.blocks[0] + k, pass.blocks[0] + k + 1]),
-  );
+    return { isSound: true, sums: [], found: objective.review(parameters, pass, objective.current, subjects) };
+  const own = range(pass.blocks[1] - pass.blocks[0]);
+  const blockOf = (subject: number) => Math.floor((subject - subjects[0]) / blocks.size);
   if (pass.kind === "hessian") {
-    const changes = new ScoreChanges(objective, parameters, pass.moved);
+    const changes = objective.estimator.scoreChanges(parameters, pass.moved, objective.current, objective.trial);
     const sums = own.map(() => new Float64Array(pass.moved.length * objective.free));
-    return {
-      sums,
-      isSound: own.every((block, k) => changes.addInto(sums[k], block)),
-    };
+    let isSound = true;
+    for (let subject = subjects[0]; isSound && subject < subjects[1]; subject++)
+      if (objective.dataset.observationsOf(subject) > 0) isSound = changes.addInto(sums[blockOf(subject)], subject);
+    return { sums, isSound };
   }
   const sums = pass.informs ? own.map(() => new Float64Array(objective.free ** 2)) : [];
-  const size = own[0][1] - own[0][0];
-  const inform = (subject: number) =>
-    information.addInto(sums[Math.floor((subject - subjects[0]) / size)], objective.marginal.expected());
+  const inform = (subject: number) => objective.estimator.addInformation(sums[blockOf(subject)]);
   return { sums, isSound: objective.sweep(parameters, pass.origin, pass.informs ? inform : undefined, subjects) };
 }
 

@@ -5,7 +5,6 @@ import { submatrix } from "../../numerics/linear.ts";
 import type { Surface } from "../../numerics/quasi-newton.ts";
 import { clamp } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
-import { Information } from "../likelihood/information.ts";
 import { NEAR, NOISE } from "../likelihood/mode.ts";
 import { Objective, type Origin } from "../likelihood/objective.ts";
 import type { Penalty } from "../likelihood/prior.ts";
@@ -25,7 +24,6 @@ export class LikelihoodSurface implements Surface<Pass, Part[]> {
   readonly far = 2;
   readonly radius: number;
   readonly noise: number;
-  readonly information: Information;
   readonly blocks: Blocks;
 
   constructor(
@@ -34,12 +32,12 @@ export class LikelihoodSurface implements Surface<Pass, Part[]> {
     compiler: Compiler,
   ) {
     this.objective = new Objective(model, dataset, compiler);
-    const { slots, setup } = this.objective.compiled;
+    const { slots, isUsed } = this.objective.compiled;
     this.coordinates = new Coordinates(model, slots);
     const { axes } = this.coordinates;
     const isHeld = (k: number) => {
       const slot = this.coordinates.slotOf(k);
-      return !setup.isUsed[k] || (slot.kind === "theta" && model.theta[slot.index].solved);
+      return !isUsed[k] || (slot.kind === "theta" && model.theta[slot.index].solved);
     };
     this.lower = new Float64Array(axes.map(({ lower }) => lower));
     this.upper = new Float64Array(axes.map(({ upper }) => upper));
@@ -48,7 +46,6 @@ export class LikelihoodSurface implements Surface<Pass, Part[]> {
     this.radius = dataset.observations;
     this.noise = NOISE * this.objective.compiled.noise;
     this.blocks = new Blocks(this.objective);
-    this.information = new Information(this.objective.conditional, axes.length);
   }
 
   probe(point: Float64Array, gradient: Float64Array, expected: number, hessian?: Float64Array): Steps<number> {
@@ -65,10 +62,8 @@ export class LikelihoodSurface implements Surface<Pass, Part[]> {
   *sweep(point: Float64Array, origin: Origin, gradient: Float64Array, hessian?: Float64Array): Steps<number> {
     const parameters = this.coordinates.toVector(point);
     const parts = yield { kind: "sweep", parameters, origin, informs: !!hessian, blocks: [0, this.blocks.count] };
-    const value = this.objective.total(
-      parameters,
-      parts.every(({ isSound }) => isSound),
-    );
+    const isSound = parts.every((part) => part.isSound);
+    const value = this.objective.total(parameters, isSound);
     if (hessian) addSums(hessian, parts);
     const { covariateModel } = this.model;
     if (hessian && covariateModel?.incomplete)
@@ -111,7 +106,7 @@ export class LikelihoodSurface implements Surface<Pass, Part[]> {
     };
   }
 
-  /** Σ ∇OFVᵢ ∇OFVᵢ′ at the current point. A prior counts as the subjects that it is worth. */
+  /** Σ ∇OFVᵢ ∇OFVᵢ′ at the current point. A prior adds its information, as further subjects would. */
   scoreProducts(point: Float64Array): Float64Array {
     const { scores } = this.objective.current;
     const size = point.length;

@@ -20,6 +20,8 @@ export interface Compiled {
   /** How many further jets each observation has, if residuals are correlated; see `Groups`. */
   loadings: number;
   slots: Slot[];
+  /** For each free parameter, whether the objective depends on it. */
+  isUsed: boolean[];
   /** Which of the model's η have a variance. */
   activeEtas: number[];
   /** The η, and the estimated constants of the individual part. */
@@ -64,6 +66,8 @@ export function compileForEstimation(trace: Trace): Compiled {
   const moving = [...etaInputs, ...trace.amounts, ...trace.carried.map(({ previous }) => previous)];
   const interacts = [variance, ...loadings].some((node) => dependents(reachable([node]), moving).has(node));
   const freezes = interacts && (model.method === "foce" || model.method === "laplace-no-interaction");
+  const weighted = [...parts.given.slice(0, parts.estimated), ...shared];
+  const setup = compileSetup(trace, [...parts.given, ...shared], weighted, free);
   return {
     isLaplace,
     loadings: loadings.length,
@@ -72,12 +76,8 @@ export function compileForEstimation(trace: Trace): Compiled {
     slots,
     activeEtas: trace.activeEtas,
     directions,
-    setup: compileSetup(
-      trace,
-      [...parts.given, ...shared],
-      [...parts.given.slice(0, parts.estimated), ...shared],
-      free,
-    ),
+    setup,
+    isUsed: setup.isUsed,
     isRough,
     inner: directions === etas && !isRough ? full : compileKernel(parts, trace.usage, etas, isRough ? 1 : 2),
     full,

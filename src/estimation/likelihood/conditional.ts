@@ -13,7 +13,7 @@ import { Groups, type Whitened } from "./groups.ts";
 export class Conditional implements Whitened {
   readonly q: number;
   readonly setup: Setup;
-  /** The subject's η = mean + factor·z. Its model's constants act on η like `shift`. */
+  /** The subject's η = mean + factor·z. The typical values enter the model as `shift` added to η. */
   readonly mean: Float64Array;
   readonly factor: Float64Array;
   readonly shift: Float64Array;
@@ -40,10 +40,10 @@ export class Conditional implements Whitened {
   readonly pairs: Float64Array;
   readonly dv: Float64Array;
   first = 0;
-  /** While it is set, it writes the full jets in place of the model. */
+  /** An approximation that, while it is set, writes the full jets in place of the model. */
   standIn: { predict(): void } | undefined = undefined;
   private subject = 0;
-  /** A subject that has taken this much has no mode. */
+  /** The search for a mode gives up once `work` passes this. */
   private lastWork = 0.5;
   private saved?: { parts: Float64Array[]; squares: number };
   private readonly inner: Predictor;
@@ -53,7 +53,7 @@ export class Conditional implements Whitened {
 
   constructor(
     readonly compiled: Compiled,
-    private readonly dataset: Dataset,
+    readonly dataset: Dataset,
     routing: Routing,
     constants: readonly number[],
   ) {
@@ -125,7 +125,7 @@ export class Conditional implements Whitened {
     ];
   }
 
-  /** If not, the observation's first jet is of −2 ln of its likelihood, and it has no second. */
+  /** Where this is false, the observation's first jet is of −2 ln of its likelihood, and it has no second. */
   isGaussian(observation: number): boolean {
     return this.jets[(2 * observation + 1) * this.width] !== NO_VARIANCE;
   }

@@ -66,26 +66,14 @@ function conditionalPrior(trace: Trace, model: CovariateModel, own: Node[][]): E
   const factor = choleskyOf(g, values.length, (i, j) =>
     i === j ? masked(i, covariance(i, i), g.one) : masked(i, masked(j, covariance(i, j))),
   );
-  const white = whiten(
-    g,
-    factor,
-    values.map((value, k) => masked(k, value)),
-  );
-  const cross = coefficients.map((row) =>
-    values.map((_, k) =>
-      g.dot(
-        row,
-        values.map((_, l) => covariance(k, l)),
-      ),
-    ),
-  );
-  const explained = cross.map((row) =>
-    whiten(
-      g,
-      factor,
-      row.map((node, k) => masked(k, node)),
-    ),
-  );
+  const whitened = (row: Node[]) => {
+    const known = row.map((node, k) => masked(k, node));
+    return whiten(g, factor, known);
+  };
+  const white = whitened(values);
+  const columns = values.map((_, k) => values.map((_, l) => covariance(k, l)));
+  const cross = coefficients.map((row) => columns.map((column) => g.dot(row, column)));
+  const explained = cross.map(whitened);
   const variance = (i: number, j: number) => {
     const unexplained = g.subtract(g.dot(cross[i], coefficients[j]), g.dot(explained[i], explained[j]));
     return g.sum([gramOf(g, own)(i, j), unexplained, i === j ? g.number(JITTER) : g.zero]);

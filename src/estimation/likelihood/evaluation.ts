@@ -1,72 +1,65 @@
-// All that one evaluation of the objective leaves behind, subject by subject.
-
-import type { Conditional } from "./conditional.ts";
-import { LastModes } from "./last-modes.ts";
-import type { Marginal } from "./marginal.ts";
-import type { ModeFinder } from "./mode.ts";
+// All that one evaluation of the objective leaves behind. Each array has a row for each subject.
+import type { Compiled } from "./compiled.ts";
 
 /** From the first subject up to, but not with, the second. */
 export type Range = [first: number, end: number];
 
 export class Evaluation {
-  readonly lastModes: LastModes;
-  /** A row for each subject, a column for each free parameter. */
-  readonly scores: Float64Array;
+  /** Every array, also those that an estimator adds: what travels when a fit is spread over lanes. */
+  readonly columns: Float64Array[] = [];
   readonly ofv: Float64Array;
-  /** What the search's objective adds to each of those; see `Laplace.bound`. */
+  /** The squared standard error of an OFV that is integrated numerically. */
+  readonly errorVariance: Float64Array;
+  /** The gradient, with a column for each free parameter. */
+  readonly scores: Float64Array;
+  /** What the search's objective adds to the OFV; see `Laplace.bound`. */
   readonly lift: Float64Array;
-  /** The part of 2ℓ + z′z that is χ² distributed, and how far from linear the model is at the mode. */
-  readonly misfit: Float64Array;
-  readonly nonlinearity: Float64Array;
-  /** For shrinkage: the conditional variance of each η, the squared weighted residuals, and their number. */
+  /** What the estimator needs to repeat this evaluation. A checkpoint holds nothing else. */
+  readonly states: Float64Array;
+  /** The conditional modes, and the conditional variance of each η. */
+  readonly etas: Float64Array;
   readonly variances: Float64Array;
+  /** At the mode: the sum of the squared weighted residuals, their number, and that sum with z′z, which is near χ². */
   readonly squares: Float64Array;
   readonly gaussian: Float64Array;
+  readonly misfit: Float64Array;
 
   constructor(
-    private readonly conditional: Conditional,
-    private readonly mode: ModeFinder,
-    private readonly subjects: number,
+    readonly subjects: number,
+    { isUsed, activeEtas }: Pick<Compiled, "isUsed" | "activeEtas">,
+    stateSize: number,
   ) {
-    const column = (width = 1) => new Float64Array(subjects * width);
-    this.lastModes = new LastModes(conditional, mode, subjects);
-    this.scores = column(conditional.compiled.setup.scores.length);
-    this.ofv = column();
-    this.lift = column();
-    this.misfit = column();
-    this.nonlinearity = column();
-    this.variances = column(conditional.q);
-    this.squares = column();
-    this.gaussian = column();
+    this.ofv = this.column();
+    this.errorVariance = this.column();
+    this.scores = this.column(isUsed.length);
+    this.lift = this.column();
+    this.states = this.column(stateSize);
+    this.etas = this.column(activeEtas.length);
+    this.variances = this.column(activeEtas.length);
+    this.squares = this.column();
+    this.gaussian = this.column();
+    this.misfit = this.column();
   }
 
-  keep(subject: number, value: number, marginal: Marginal): void {
-    const { conditional } = this;
-    const { z } = this.mode;
-    conditional.setup.scoreInto(this.scores, subject * conditional.compiled.setup.scores.length, marginal.weights);
-    this.lastModes.keep(subject);
-    let misfit = conditional.squares;
-    for (let a = 0; a < z.length; a++) {
-      misfit += z[a] * z[a];
-      this.variances[subject * z.length + a] = marginal.variance[a * z.length + a];
-    }
-    this.ofv[subject] = value - marginal.lift;
-    this.lift[subject] = marginal.lift;
-    this.misfit[subject] = misfit;
-    this.nonlinearity[subject] = marginal.nonlinearity;
-    this.squares[subject] = conditional.squares;
-    this.gaussian[subject] = conditional.gaussian;
+  /** A copy of the states, with some subjects' replaced. */
+  statesWith(changes: readonly { subject: number; state: Float64Array }[] = []): Float64Array {
+    const states = this.states.slice();
+    for (const { subject, state } of changes) states.set(state, subject * state.length);
+    return states;
   }
 
   /** Views of these subjects' part in every array. */
   partsOf([first, end]: Range): Float64Array[] {
-    const { lastModes, scores, ofv, lift, misfit, nonlinearity, variances, squares, gaussian, subjects } = this;
-    return [lastModes.data, scores, ofv, lift, misfit, nonlinearity, variances, squares, gaussian].map((all) =>
-      all.subarray((first * all.length) / subjects, (end * all.length) / subjects),
-    );
+    const { columns, subjects } = this;
+    return columns.map((all) => all.subarray((first * all.length) / subjects, (end * all.length) / subjects));
   }
 
   install(range: Range, parts: readonly Float64Array[]): void {
     for (const [k, own] of this.partsOf(range).entries()) own.set(parts[k]);
+  }
+
+  protected column(width = 1): Float64Array {
+    this.columns.push(new Float64Array(this.subjects * width));
+    return this.columns[this.columns.length - 1];
   }
 }

@@ -5,24 +5,21 @@ import type { Conditional } from "./conditional.ts";
 
 export class Information {
   private readonly directions: Float64Array;
-  /** The rows of the η, before the root overwrites them. */
+  /** A copy of the rows of `directions` that belong to the η, since the factorisation overwrites them. */
   private readonly eta: Float64Array;
   private readonly through: Float64Array;
   private readonly rotated: Float64Array;
   private readonly weights: Float64Array;
   private readonly score: Float64Array;
 
-  constructor(
-    private readonly conditional: Conditional,
-    free: number,
-  ) {
+  constructor(private readonly conditional: Conditional) {
     const { q, slope } = conditional;
     this.directions = new Float64Array(slope.length ** 2);
     this.eta = new Float64Array(q * slope.length);
     this.through = new Float64Array(q);
     this.rotated = new Float64Array(q * q);
     this.weights = new Float64Array(slope.length + q + q * q + 1);
-    this.score = new Float64Array(free);
+    this.score = new Float64Array(conditional.compiled.isUsed.length);
   }
 
   /** Adds the subject last measured to the lower triangle of `total`, as a sum of squares of linear forms in the weights. */

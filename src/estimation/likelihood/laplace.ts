@@ -5,7 +5,7 @@ import type { Conditional } from "./conditional.ts";
 
 /** In conditional standard deviations. The error is half of this times a fourth derivative, in a small part of the gradient. */
 const PROBE = 1e-3;
-/** Of the prior's curvature. A mode flatter than this says that the data have doubled the spread of η. */
+/** As a share of the prior's curvature. Below it, the conditional SD of η would be more than twice its prior SD. */
 const FLAT = 0.25;
 
 export class Laplace {

@@ -1,56 +1,82 @@
-// Each subject's last mode, with the quadratic expansion of its ℓ there. Under new parameters the expansion's mode is
-// so near the true one that a single measurement often confirms it.
-import type { Conditional } from "./conditional.ts";
-import type { ModeFinder } from "./mode.ts";
+// An evaluation at the modes, with the quadratic expansion of each subject's ℓ there. Under new parameters the
+// expansion's mode is so near the true one that a single measurement often confirms it. A subject's state is its z.
+import { Evaluation } from "./evaluation.ts";
+import type { Marginal } from "./marginal.ts";
 
 /** In prior standard deviations: further than this the expansion is not trusted. */
 const TRUSTED = 3;
 
-export class LastModes {
-  /** Per subject: z, η, η with its shift, the estimated constants, the slope along η, and the curvature. */
-  readonly data: Float64Array;
+export class LastModes extends Evaluation {
+  readonly nonlinearity: Float64Array;
+  /** Per subject: η with its shift, the estimated constants, the slope along η, and the curvature. */
+  private readonly expansions: Float64Array;
   private readonly stride: number;
   private readonly slope: Float64Array;
   private readonly change: Float64Array;
 
   constructor(
-    private readonly conditional: Conditional,
-    private readonly mode: ModeFinder,
-    private readonly subjects: number,
+    private readonly marginal: Marginal,
+    subjects: number,
   ) {
-    const { q, slope, curvature } = conditional;
-    this.stride = 3 * q + slope.length + curvature.length;
-    this.data = new Float64Array(subjects * this.stride);
+    const { q, slope, curvature, compiled } = marginal.conditional;
+    super(subjects, compiled, q);
+    this.stride = q + slope.length + curvature.length;
+    this.nonlinearity = this.column();
+    this.expansions = this.column(this.stride);
     this.slope = new Float64Array(q);
     this.change = new Float64Array(slope.length);
   }
 
-  keep(subject: number): void {
-    const { data } = this;
-    const { q, eta, shift, slope, curvature, setup } = this.conditional;
-    const directions = slope.length;
+  /** Evaluates the subject at the mode just found. False if its OFV is not finite. */
+  keep(subject: number): boolean {
+    const { marginal, expansions } = this;
+    const { conditional, mode } = marginal;
+    const { q, eta, shift, slope, curvature, setup, compiled } = conditional;
+    const value = marginal.evaluate();
+    if (!Number.isFinite(value)) return false;
+    setup.scoreInto(this.scores, subject * compiled.isUsed.length, marginal.weights);
     const at = subject * this.stride;
+    let misfit = conditional.squares;
     for (let a = 0; a < q; a++) {
-      data[at + a] = this.mode.z[a];
-      data[at + q + a] = eta[a];
-      data[at + 2 * q + a] = eta[a] + shift[a];
-      data[at + 2 * q + directions + a] = slope[a];
+      misfit += mode.z[a] * mode.z[a];
+      this.states[subject * q + a] = mode.z[a];
+      this.etas[subject * q + a] = eta[a];
+      this.variances[subject * q + a] = marginal.variance[a * q + a];
+      expansions[at + a] = eta[a] + shift[a];
+      expansions[at + slope.length + a] = slope[a];
     }
-    for (let e = q; e < directions; e++) data[at + 2 * q + e] = setup.values[e - q];
-    for (let k = 0; k < curvature.length; k++) data[at + 3 * q + directions + k] = curvature[k];
+    for (let e = q; e < slope.length; e++) expansions[at + e] = setup.values[e - q];
+    for (let k = 0; k < curvature.length; k++) expansions[at + q + slope.length + k] = curvature[k];
+    this.ofv[subject] = value - marginal.lift;
+    this.lift[subject] = marginal.lift;
+    this.misfit[subject] = misfit;
+    this.nonlinearity[subject] = marginal.nonlinearity;
+    this.squares[subject] = conditional.squares;
+    this.gaussian[subject] = conditional.gaussian;
+    return true;
   }
 
   recall(subject: number): void {
-    const { z } = this.mode;
-    for (let a = 0; a < z.length; a++) z[a] = this.data[subject * this.stride + a];
+    const { z } = this.marginal.mode;
+    for (let a = 0; a < z.length; a++) z[a] = this.states[subject * z.length + a];
+  }
+
+  /** Finds the mode of the subject entered, from where it was in this evaluation. */
+  follow(subject: number, tolerance: number): boolean {
+    const { mode } = this.marginal;
+    const move = this.predict(subject);
+    if (move < Infinity && mode.solve(tolerance, true, move * move < 100 * tolerance)) return true;
+    this.recall(subject);
+    return mode.solve(tolerance, true, false) || mode.solveFromMean(tolerance);
   }
 
   /** Sets z to the predicted mode. Returns the squared move in conditional standard deviations; ∞ if there is no prediction. */
-  predict(subject: number): number {
-    const { data, change, slope, mode } = this;
-    const { q, mean, shift, factor, setup } = this.conditional;
+  private predict(subject: number): number {
+    const { expansions: data, change, slope } = this;
+    const { conditional, mode } = this.marginal;
+    const { q, mean, shift, factor, setup } = conditional;
     const directions = change.length;
-    const at = subject * this.stride + 2 * q;
+    const at = subject * this.stride;
     const curvature = at + q + directions;
     for (let a = 0; a < q; a++) change[a] = mean[a] + shift[a] - data[at + a];
     for (let e = q; e < directions; e++) {
@@ -68,24 +94,10 @@ export class LastModes {
     let move = 0;
     for (let a = 0; a < q; a++) {
       for (let b = 0; b <= a; b++) change[a] += factor[a * q + b] * mode.z[b];
-      if (
-        Math.abs(mode.z[a] - data[at - 2 * q + a]) > TRUSTED &&
-        Math.abs(change[a]) > TRUSTED * Math.abs(factor[a * q + a])
-      )
-        return Infinity;
+      const isFar = Math.abs(mode.z[a] - this.states[subject * q + a]) > TRUSTED;
+      if (isFar && Math.abs(change[a]) > TRUSTED * Math.abs(factor[a * q + a])) return Infinity;
       move += change[a] * change[a] * Math.abs(data[curvature + a * directions + a]);
     }
     return move;
-  }
-
-  /** Every subject's z or η, one subject after the other. */
-  extract(what: "z" | "eta"): Float64Array {
-    const { q } = this.conditional;
-    const values = new Float64Array(this.subjects * q);
-    for (let subject = 0; subject < this.subjects; subject++) {
-      for (let a = 0; a < q; a++)
-        values[subject * q + a] = this.data[subject * this.stride + (what === "z" ? a : q + a)];
-    }
-    return values;
   }
 }

@@ -37,8 +37,8 @@ export class Marginal {
   private readonly laplace?: Laplace;
 
   constructor(
-    private readonly conditional: Conditional,
-    private readonly mode: ModeFinder,
+    readonly conditional: Conditional,
+    readonly mode: ModeFinder,
   ) {
     const { q, slope } = conditional;
     this.weights = new Float64Array(slope.length + q + q * q + 1);
@@ -59,10 +59,9 @@ export class Marginal {
 
   /** The objective, after the mode was measured along all directions. */
   evaluate(): number {
-    const { conditional, mode, total, lambda, lambdaEta, weights } = this;
+    const { conditional, mode, laplace, total, lambda, lambdaEta, weights } = this;
     const { q, factor, slope, curvature, jets, width } = conditional;
     const directions = slope.length;
-    const { laplace } = this;
     let ofv = this.value();
     for (let e = 0; e < directions; e++) total[e] = 0;
     if (laplace) laplace.differentiate(total, mode.z, this.inverse);
@@ -189,14 +188,8 @@ export class Marginal {
       for (let a = 0; a < q; a++) onG[a] = isLinearised ? onG[a] - 2 * weighted * eta[a] : 0;
       this.contract(atZero.jets, f, onR);
     }
-    conditional.groups?.addZeroPoint(
-      atZero,
-      conditional,
-      conditional.residuals(),
-      this.variance,
-      (j) => this.pullOf(j),
-      this.total,
-    );
+    const pullOf = (j: number) => this.pullOf(j);
+    conditional.groups?.addZeroPoint(atZero, conditional, conditional.residuals(), this.variance, pullOf, this.total);
   }
 
   /** How R⁻¹(y − f) of one observation acts on the objective: through the mode, and in the exact curvature through ∇²f. */

@@ -4,13 +4,16 @@ import { choleskyInto, solveInto } from "../../numerics/linear.ts";
 import type { Conditional } from "./conditional.ts";
 
 const MAX_ITERATIONS = 200;
+/** After this many iterations, a search on a non-convex ℓ takes longer steps; see `findStep`. */
 const SLOW = 8;
 /** In prior standard deviations. */
 const MAX_STEP = 2;
-/** `arrived` is a squared distance in conditional standard deviations. */
+/** For `creep`: its longest step, where it stops, and the squared distance in conditional SDs that counts as the same mode. */
 const CREEP = { step: 1, decrement: 0.01, arrived: 0.25 };
 /** The loosest tolerance. Below this decrement the objective is close enough to quadratic to be extrapolated. */
 export const NEAR = 1e-3;
+/** The decrement at which a mode is as exact as rounding allows. */
+export const EXACT = 1e-15;
 
 /** How much the relative error of a prediction is magnified in the value. */
 export const NOISE = 30;
@@ -76,6 +79,22 @@ export class ModeFinder {
     return exists;
   }
 
+  /** Sets z to this η. A direction without variance gets 0. */
+  moveTo(eta: Float64Array): void {
+    const { z } = this;
+    const { q, mean, factor } = this.conditional;
+    for (let a = 0; a < q; a++) {
+      let rest = eta[a] - mean[a];
+      for (let b = 0; b < a; b++) rest -= factor[a * q + b] * z[b];
+      z[a] = Math.abs(factor[a * q + a]) > 1e-8 ? rest / factor[a * q + a] : 0;
+    }
+  }
+
+  solveFromMean(tolerance: number): boolean {
+    this.z.fill(0);
+    return this.solve(tolerance, true, false);
+  }
+
   /** Takes z as it is. False if the likelihood or its derivatives are not finite there. */
   stay(allDirections = true): boolean {
     this.value = this.conditional.measure(this.z, allDirections);
@@ -83,8 +102,8 @@ export class ModeFinder {
   }
 
   /**
-   * Moves z to a mode. With `allDirections`, the last measurement is along all of them; the cheaper jets serve until
-   * the next step is expected to be the last, which for the first is a matter of `isClose`.
+   * Moves z to a mode. With `allDirections`, the last measurement has the derivatives along all of them; the cheaper
+   * jets serve until a step is expected to be the last. `isClose` says that z may be the mode already.
    */
   solve(tolerance: number, allDirections: boolean, isClose: boolean): boolean {
     const { conditional, z } = this;

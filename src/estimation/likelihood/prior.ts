@@ -16,11 +16,8 @@ export interface Penalty {
 const full = (rows: Triangle) => matrix(rows.length, (i, j) => entry(rows, i, j));
 
 /** (θ − m)' V⁻¹ (θ − m). The slots of θ come first, in their order. */
-function addNormal(
-  penalty: Penalty,
-  { members, mean, covariance }: Prior["theta"][number],
-  vector: Float64Array,
-): void {
+function addNormal(penalty: Penalty, group: Prior["theta"][number], vector: Float64Array): void {
+  const { members, mean, covariance } = group;
   const precision = inverse(full(covariance), members.length) as Float64Array;
   const distance = Float64Array.from(members, (slot, k) => vector[slot] - mean[k]);
   const pull = times(precision, distance);
@@ -49,11 +46,8 @@ function addWishart(
   factor.forEach((row, i) => {
     penalty.value += df * (Math.log(row[i] ** 2) + ratio[i * n + i]);
   });
-  const weighted = multiply(
-    precision,
-    matrix(n, (i, j) => factor[i][j] ?? 0),
-    n,
-  );
+  const square = matrix(n, (i, j) => factor[i][j] ?? 0);
+  const weighted = multiply(precision, square, n);
   const drawn = multiply(ratio, weighted, n);
   for (const a of places) {
     penalty.gradient[a.slot] += 2 * df * (weighted[a.row * n + a.column] - drawn[a.row * n + a.column]);
@@ -76,11 +70,8 @@ function placesOf(slots: readonly Slot[], kind: Matrix, block: number) {
 export function penaltyAt(model: Model, slots: readonly Slot[], vector: Float64Array): Penalty | undefined {
   const { prior } = model;
   if (!prior) return undefined;
-  const penalty = {
-    value: 0,
-    gradient: new Float64Array(slots.length),
-    information: new Float64Array(slots.length ** 2),
-  };
+  const size = slots.length;
+  const penalty = { value: 0, gradient: new Float64Array(size), information: new Float64Array(size * size) };
   for (const group of prior.theta) addNormal(penalty, group, vector);
   for (const kind of MATRICES) {
     for (const own of prior[kind]) {

@@ -64,7 +64,7 @@ export class Accuracy {
     for (let c = 0; c < peaks.length; c++) floors[c] += shares[c] * peaks[c] + FLOOR.overall * highest;
   }
 
-  /** 1 is just tolerable. */
+  /** As a multiple of the tolerance. */
   judge(c: number, error: number, reached: number): number {
     return Math.abs(error) / (this.tolerance * Math.max(this.floors[c], Math.abs(reached)));
   }

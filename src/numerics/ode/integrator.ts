@@ -43,7 +43,7 @@ export class Integrator {
     this.jacobian = new Float64Array(shape.n ** 2);
   }
 
-  /** Forgets all, so that what follows does not depend on what went before. */
+  /** Forgets the step length and method, so that a subject's solution does not depend on the subject before. */
   reset(): void {
     this.accuracy.peaks.fill(0);
     this.steps = 0;
@@ -95,7 +95,7 @@ export class Integrator {
     this.accuracy.observe(state);
   }
 
-  /** No amount lowers another. */
+  /** Whether the Jacobian has no negative element off its diagonal: no amount lowers the slope of another. */
   private isCompartmental(): boolean {
     const { jacobian } = this;
     const { n } = this.equations.shape;
@@ -140,7 +140,7 @@ export class Integrator {
       const factor = Number.isNaN(error) ? 0.3 : 0.85 * error ** (isStiff ? -1 / 4 : -1 / 5);
       const next = h * Math.max(Math.min(factor, growth), 0.1);
       if (error <= 1) {
-        // A step cut short by its end says little against the longer one that was planned.
+        // A step that was shortened to end on time is no reason to shorten the next one.
         this.length = h === left && factor > growth && this.length < 1e50 ? Math.max(next, this.length) : next;
         return h;
       }

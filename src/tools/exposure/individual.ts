@@ -45,8 +45,7 @@ function posteriorOf({ model, dataset, settings }: Analysis, seed: number, compi
   const { objective } = surface;
   const { slots, activeEtas } = objective.compiled;
   let posterior: Posterior | undefined;
-  objective.evaluate(toVector(model, slots, model.initial), TOLERANCE, (_, variance) => {
-    const { conditional } = objective;
+  objective.evaluate(toVector(model, slots, model.initial), TOLERANCE, (_, { conditional, variance }) => {
     for (const [a, k] of activeEtas.entries()) eta[k] = conditional.eta[a];
     const at = range(eta.length).map((k) => activeEtas.indexOf(k));
     const covariance = triangle(eta.length, (i, j) =>

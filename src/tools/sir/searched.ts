@@ -1,7 +1,6 @@
 // The objective far from a fit, where a subject's best mode may be another than the one that the fit's leads to.
 
-import { otherModes } from "../../estimation/likelihood/other-modes.ts";
-import { sum } from "../../numerics/statistics.ts";
+import { range, sum } from "../../numerics/statistics.ts";
 import type { Slice, Task } from "../../workflow/task.ts";
 import { type EvaluationWork, objectiveAround } from "../fit/evaluations.ts";
 
@@ -25,21 +24,12 @@ export function searched(task: Task, work: SearchedWork, from?: Progress): Slice
   const values = [...(from?.values ?? [])];
   const watched = new Set(from?.watched);
 
+  const { subjects } = task.dataset;
   const betterModes = (vector: Float64Array) => {
-    const { trial } = objective;
-    // The search goes by these signs of doubt.
-    trial.misfit.fill(0);
-    trial.nonlinearity.fill(values.length < work.pilots ? Infinity : 0);
-    for (const subject of watched) trial.nonlinearity[subject] = Infinity;
-    objective.accept();
-    const { modes, rivals } = otherModes(objective, vector, 0, 0);
-    // Swapping again puts the fit's own modes back, for the next point to start from.
-    objective.accept();
-    for (const { subject, excess } of rivals) if (excess < CLOSE) watched.add(subject);
-    const before = modes && trial.lastModes.extract("z");
-    for (const [k, z] of before?.entries() ?? [])
-      if (z !== modes?.[k]) watched.add(Math.floor(k / objective.conditional.q));
-    return modes;
+    const only = values.length < work.pilots ? new Set(range(subjects)) : watched;
+    const { better, rivals } = objective.review(vector, { seed: 0, starts: 0, only }, objective.trial, [0, subjects]);
+    for (const { subject } of [...better, ...rivals.filter(({ excess }) => excess < CLOSE)]) watched.add(subject);
+    return better.length > 0 && objective.trial.statesWith(better);
   };
   const next = (point: Float64Array) => {
     const value = ofvAt(point);

@@ -165,6 +165,6 @@ export function path(task: Task, work: PathWork, state?: PathState): Slice<PathP
       Object.assign(search, { iterations: 0, failures: 0 });
       return points.length === work.lambdas.length ? points : undefined;
     },
-    () => ({ search, points, modes: objective.current.lastModes.extract("z") }),
+    () => ({ search, points, modes: objective.current.statesWith() }),
   );
 }

@@ -63,10 +63,10 @@ function individualsAt({ surface, compiler, dataset }: Task, at: Start) {
   const { activeEtas } = objective.compiled;
   const q = activeEtas.length;
   const variances = new Float64Array(q);
-  objective.start(coordinates.toVector(coordinates.toPoint(at.estimates)), 1e-9, at.etas, (_, variance) => {
+  objective.start(coordinates.toVector(coordinates.toPoint(at.estimates)), 1e-9, at.etas, (_, { variance }) => {
     for (let a = 0; a < q; a++) variances[a] += variance[a * q + a];
   });
-  const modes = objective.trial.lastModes.extract("eta");
+  const modes = objective.trial.etas;
   return (eta: number) => {
     const a = activeEtas.indexOf(eta);
     return { modes: new Float64Array(dataset.subjects).map((_, i) => modes[i * q + a]), variance: variances[a] };

@@ -1,0 +1,62 @@
+// An estimator is a way to integrate η out of one subject's likelihood. The search, the covariance step, checkpoints
+// and every tool know it only through this interface.
+import type { Compiled } from "./compiled.ts";
+import type { Conditional } from "./conditional.ts";
+import type { Evaluation } from "./evaluation.ts";
+
+export interface Estimator<Own extends Evaluation = Evaluation> {
+  readonly compiled: Pick<Compiled, "slots" | "activeEtas" | "isUsed" | "noise">;
+  /** In instruction words, so far. */
+  readonly work: number;
+  newEvaluation(): Own;
+  setParameters(parameters: Float64Array): void;
+
+  /**
+   * These three write the subject's OFV, its error and its gradient `into` an evaluation, and are false if there is no
+   * finite OFV. `start` begins at the given η or else at their mean; `follow` builds on an evaluation at other
+   * parameters; `restore` repeats, bit for bit, the evaluation that had this state. `tolerance` is in units of OFV.
+   */
+  start(subject: number, into: Own, tolerance: number, eta?: Float64Array): boolean;
+  follow(subject: number, into: Own, tolerance: number, from: Own): boolean;
+  restore(subject: number, into: Own, state: Float64Array): boolean;
+
+  /** Of the subject last evaluated: the model at its mode, and the conditional variance of its η. */
+  readonly conditional: Conditional;
+  readonly variance: Float64Array;
+  /** Adds that subject's expected Hessian to a lower triangle. */
+  addInformation(total: Float64Array): void;
+
+  /** Looks for a better state than the subject has in `current`, which was evaluated at the parameters last set. */
+  review(subject: number, current: Own, search: ModeSearch, found: ModesFound): void;
+  /** For the covariance step. It may overwrite `scratch`. */
+  scoreChanges(parameters: Float64Array, moved: readonly Float64Array[], current: Own, scratch: Own): ScoreChanges;
+}
+
+/** Adds a row for each moved parameter vector: the change of the subject's score. False if one is not finite. */
+export type ScoreChanges = { addInto(rows: Float64Array, subject: number): boolean };
+
+export interface ModeSearch {
+  seed: number;
+  /** Random starts for every subject. */
+  starts: number;
+  /** Whether subjects that raise no doubt get the descent in short steps too. */
+  everyone?: boolean;
+  /** The subjects to search, in place of those that fit badly or are far from linear. */
+  only?: ReadonlySet<number>;
+}
+
+/** A mode that is worse than the current one here, but might not be at other parameters. */
+export interface Rival {
+  subject: number;
+  state: Float64Array;
+  /** How the objective and its score would change. */
+  excess: number;
+  score: Float64Array;
+}
+
+export interface ModesFound {
+  better: Pick<Rival, "subject" | "state">[];
+  rivals: Rival[];
+  /** The subjects with a still better mode that only random starts reach. */
+  remote: number[];
+}
