@@ -43,15 +43,17 @@ export function refusal(action) {
   throw new Error("The input was accepted");
 }
 
+/** A plain number is a relative tolerance. With both kinds, the larger allowance counts. */
 export function expectNear(actual, expected, tolerance) {
-  const [got, wanted] = [actual, expected].map((values) =>
-    typeof values === "number" ? [values] : Array.from(values).flat(2),
-  );
+  const { relative = 0, absolute = 0 } = typeof tolerance === "number" ? { relative: tolerance } : tolerance;
+  const flat = (values) => (values && typeof values === "object" ? Array.from(values).flatMap(flat) : [values]);
+  const [got, wanted] = [flat(actual), flat(expected)];
+  expect(wanted.length).toBeGreaterThan(0);
   expect(got).toHaveLength(wanted.length);
   wanted.forEach((value, k) => {
-    expect(Math.abs(got[k] - value), `${got[k]} against ${value} at ${k}`).toBeLessThanOrEqual(
-      tolerance * Math.max(1, Math.abs(value)),
-    );
+    const what = `${got[k]} against ${value} at ${k}`;
+    expect(Number.isFinite(got[k]) && Number.isFinite(value), what).toBe(true);
+    expect(Math.abs(got[k] - value), what).toBeLessThanOrEqual(Math.max(absolute, relative * Math.abs(value)));
   });
 }
 

@@ -18,5 +18,8 @@ export function expectGradient(model, dataset) {
   const gradient = new Float64Array(point.length);
   expect(at(point, gradient)).toBeLessThan(Infinity);
   const differences = point.map((x, k) => (at(point.with(k, x + step)) - at(point.with(k, x - step))) / (2 * step));
-  expectNear(gradient, differences, noise || isLaplace ? 3e-3 : 1e-4);
+  expectNear(gradient, differences, {
+    relative: noise || isLaplace ? 3e-3 : 1e-4,
+    absolute: noise || isLaplace ? 3e-4 : 0,
+  });
 }

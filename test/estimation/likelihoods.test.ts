@@ -103,7 +103,7 @@ describe("a likelihood", () => {
         rows,
       ),
     );
-    expectNear([result.theta[0].estimate, result.theta[0].se], [0.25, Math.sqrt((0.25 * 0.75) / 8)], 1e-3);
+    expectNear([result.theta[0].estimate, result.theta[0].se], [0.25, Math.sqrt((0.25 * 0.75) / 8)], 2e-3);
   });
 
   it("stays finite where it would underflow", () => {

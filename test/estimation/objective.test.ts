@@ -40,7 +40,7 @@ describe.each(METHODS)("the %s objective", (method) => {
           (sum, v, j) => sum + Math.log(v) + (y[j] - f(eta)[j]) ** 2 / v,
           quadratic(eta, omega),
         );
-      expectNear(jacobian((eta) => [l(eta)], mode).to1DArray(), [0, 0], 2e-3);
+      expectNear(jacobian((eta) => [l(eta)], mode).to1DArray(), [0, 0], { absolute: 1e-6 });
       const eta = method === "fo" ? [0, 0] : mode;
       const [g, d] = [jacobian(f, eta), jacobian(r, eta)];
       if (method === "focei") {

@@ -314,7 +314,7 @@ describe("a model without compartments", () => {
     const { theta, ofv } = fit({ model: survival, data: { rows: events } });
     const least = 14 * (1 - Math.log(7 / 55));
     // That is 2% of the estimate's standard error.
-    expectNear(theta[0].estimate, 7 / 55, 1e-3);
+    expectNear(theta[0].estimate, 7 / 55, 3e-3);
     expect(ofv).toBeCloseTo(least, 3);
     expect(
       reimportedOfv({ model: survival, data: { rows: events }, options: { initial: { theta: [7 / 55] } } }),

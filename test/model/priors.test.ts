@@ -53,7 +53,7 @@ describe("a prior", () => {
     expectNear(
       penaltyAt(model, slots, mode).information,
       slopes(mode, ({ gradient }) => [...gradient]),
-      1e-5,
+      { relative: 1e-5, absolute: 1e-8 },
     );
   });
 

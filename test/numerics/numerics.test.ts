@@ -52,7 +52,10 @@ describe("random streams", () => {
       const random = new Random({ seed }, 0).at(0);
       return range(1000).map(() => random.normal());
     });
-    expectNear([mean(values), standardDeviation(values), mean(values.map((z) => +(z > 1.96)))], [0, 1, 0.025], 0.015);
+    expectNear([mean(values), standardDeviation(values), mean(values.map((z) => +(z > 1.96)))], [0, 1, 0.025], {
+      relative: 0.015,
+      absolute: 0.004,
+    });
   });
 });
 

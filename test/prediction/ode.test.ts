@@ -35,7 +35,8 @@ describe.each([
   ["differential equations", numerical],
   ["a general linear model", general],
 ])("%s and the closed form", (_, other) => {
-  const expectSame = (rows, code) => expectNear(predictions(other(code), rows), predictions(closed(code), rows), 2e-7);
+  const expectSame = (rows, code) =>
+    expectNear(predictions(other(code), rows), predictions(closed(code), rows), { relative: 2e-7, absolute: 1e-13 });
 
   it("agree whatever the events", () => {
     const dose = fc.record({
@@ -134,7 +135,10 @@ describe("differential equations", () => {
     const pk = "KA = 1.1\nCL = 3\nV = 20\nQ = 4\nVP = 50\nV2 = V\nV3 = VP";
     const rows = (CMT) => [{ TIME: 0, AMT: 100, CMT }, ...samples(1, 500)];
     const library = `$SUBROUTINES ADVAN4 TRANS4\n$PK\n${pk}\n$ERROR\nY = A(2) + EPS(1)`;
-    expectNear(predictions(stream(4, pk, des), rows(3)), predictions(library, rows(1)), 1e-12);
+    expectNear(predictions(stream(4, pk, des), rows(3)), predictions(library, rows(1)), {
+      relative: 1e-12,
+      absolute: 1e-13,
+    });
     expect(workOf(stream(4, pk, des), rows(3))).toBeLessThan(2 * workOf(library, rows(1)));
   });
 

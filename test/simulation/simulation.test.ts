@@ -39,7 +39,7 @@ it("draws covariates, random effects and errors from the stated distributions", 
     [1, 0.5, 1],
     0.035,
   );
-  expectNear([correlation(first, column("WT")), correlation(first, errors)], [0, 0], 0.035);
+  expectNear([correlation(first, column("WT")), correlation(first, errors)], [0, 0], { absolute: 0.035 });
 });
 
 it("gives a subject the same data in a larger population or a given design, and other data in another replicate", () => {

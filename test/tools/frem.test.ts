@@ -45,7 +45,7 @@ describe("frem", () => {
     const expected = fit({ model: { nonmem: withPseudoObservations(options) }, data: { rows: pseudo } });
     const result = frem([{ name: "WT", log: true }, { name: "AGE" }], { data: { rows: own }, options: { method } });
     expect(result.ofv).toBeCloseTo(expected.ofv, 2);
-    expectNear(result.omega, expected.estimates.omega, 3e-3);
+    expectNear(result.omega, expected.estimates.omega, { relative: 3e-3, absolute: 1e-3 });
     expectNear(
       result.variables.map(({ mean }) => mean),
       expected.estimates.theta.slice(2),
@@ -94,7 +94,7 @@ describe("frem", () => {
     expectNear(
       coefficientsOf(["WT", "SEX"]),
       frem([covariates[0], covariates[2]]).coefficients.map(({ multivariate }) => multivariate),
-      0.01,
+      { relative: 0.01, absolute: 1.5e-3 },
     );
   });
 

@@ -99,7 +99,7 @@ describe("SIR", () => {
   ])("finds the exact distribution of a mean from %s", (_, fields) => {
     const result = SirResult.parse(analyse({ ...request, ...fields }));
     expectNear(result.theta[0].se / expected, 1, 0.07);
-    expectNear((result.theta[0].median - mean(means)) / expected, 0, 0.1);
+    expectNear((result.theta[0].median - mean(means)) / expected, 0, { absolute: 0.1 });
     expectNear(result.iterations.at(-1).meanDelta, 3.2, 0.15);
     expect(result.effectiveSize).toBeGreaterThan(1000);
     expect(result).toMatchObject({ converged: true, df: 3, warnings: [] });
@@ -110,8 +110,8 @@ describe("SIR", () => {
     const [first, second] = [blocked({ CL, V }), blocked({ V, CL })].map(
       (own) => analyse({ ...request, ...own, samples: [400, 1000] }).omega,
     );
-    expectNear((first[0].median - second[2].median) / first[0].se, 0, 0.15);
-    expectNear((first[0].median - first[0].estimate) / first[0].se, 0.1, 0.2);
+    expectNear((first[0].median - second[2].median) / first[0].se, 0, { absolute: 0.15 });
+    expectNear((first[0].median - first[0].estimate) / first[0].se, 0.1, { absolute: 0.2 });
   });
 
   it("says when the estimates are no optimum", () => {
@@ -129,7 +129,7 @@ describe("profile", () => {
     const rise = (variance) => 3 * N * (Math.log(variance / within) + within / variance - 1);
     const { points, lower, upper } = profiles[2];
     expectNear([rise(lower.value), rise(upper.value)], [threshold, threshold], 1e-3);
-    for (const { value, deltaOfv } of points) expectNear(deltaOfv, rise(value), 1e-3);
+    for (const { value, deltaOfv } of points) expectNear(deltaOfv, rise(value), { relative: 1e-3, absolute: 1e-6 });
   });
 
   it("profiles a variance inside a block", () => {

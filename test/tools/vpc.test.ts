@@ -178,7 +178,7 @@ describe("NPDE", () => {
     const [{ observations, meanP, varianceP, normalityP }] = summaries;
     expect(observations).toBe(600);
     expect(Math.min(meanP, varianceP, normalityP)).toBeGreaterThan(0.01);
-    expectNear(mean(range(150).map((k) => values[5 * k + 2] * values[5 * k + 3])), 0, 3 / Math.sqrt(150));
+    expectNear(mean(range(150).map((k) => values[5 * k + 2] * values[5 * k + 3])), 0, { absolute: 3 / Math.sqrt(150) });
   });
 
   it("shows a wrong model", () => {

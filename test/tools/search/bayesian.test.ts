@@ -27,11 +27,13 @@ it("sampled probabilities agree with enumerated ones", () => {
   expect(exact.inclusion.filter(({ probability }) => probability > 0.15 && probability < 0.85).length).toBeGreaterThan(
     1,
   );
-  expectNear(...[sampled, exact].map(({ inclusion }) => inclusion.map(({ probability }) => probability)), 0.07);
+  expectNear(...[sampled, exact].map(({ inclusion }) => inclusion.map(({ probability }) => probability)), {
+    absolute: 0.05,
+  });
   const [best] = exact.posterior.models;
   expectNear(
     sampled.posterior.models.find(({ terms }) => terms.join() === best.terms.join()).probability,
     best.probability,
-    0.07,
+    { absolute: 0.05 },
   );
 });

@@ -49,7 +49,7 @@ describe("the lasso", () => {
         expectNear(
           pull,
           own.map((x) => (level * x) / Math.hypot(...own)),
-          0.005,
+          { relative: 0.005, absolute: 5e-4 },
         );
     }
     expect(profile(coefficients).ofv).toBeCloseTo(ofv, 2);

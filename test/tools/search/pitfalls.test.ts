@@ -41,7 +41,7 @@ it("each row of a later step holds its own relation's coefficients", () => {
     expectNear(
       [candidate.ofv, ...candidate.coefficients],
       [ofv, ...relations.find((it) => label(it) === label(candidate)).coefficients],
-      3e-3,
+      { relative: 3e-3, absolute: 2e-4 },
     );
   }
 });

@@ -46,8 +46,9 @@ describe("a study of a fitted model on its own data", () => {
   it("recovers every true effect, and the fitted values", () => {
     expect(study.scenarios[0].effect).toBe(finalModel.effects[0].initial[0]);
     expect(Object.keys(scm.relations)).toEqual(["CL-WT", "CL-SEX", "V-WT"]);
-    for (const { power, rbias } of Object.values(scm.relations)) expectNear([power, rbias / 100], [100, 0], 0.2);
-    expectNear([scm.parameters.CL.rbias / 100, scm.parameters.V.rbias / 100], [0, 0], 0.06);
+    for (const { power, rbias } of Object.values(scm.relations))
+      expectNear([power, rbias / 100], [100, 0], { relative: 0.2, absolute: 0.2 });
+    expectNear([scm.parameters.CL.rbias / 100, scm.parameters.V.rbias / 100], [0, 0], { absolute: 0.06 });
   });
 
   it("ranks the methods", () => {

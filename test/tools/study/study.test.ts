@@ -92,7 +92,8 @@ describe("a study's metrics", () => {
     const { scm, frem } = metricsOf(studyOf({ subjects: [80], ...request }), 6);
     expect(scm.power).toBe(100);
     expect(frem).not.toHaveProperty("power");
-    for (const { rbias, parameters } of [scm, frem]) expectNear([rbias / 100, parameters.CL.rbias / 100], [0, 0], 0.12);
+    for (const { rbias, parameters } of [scm, frem])
+      expectNear([rbias / 100, parameters.CL.rbias / 100], [0, 0], { absolute: 0.12 });
   });
 });
 
