@@ -45,8 +45,7 @@ function objectsOf(given: Schema, schemas: Schemas): { name: string; schema: Sch
 
 function noteOf({ description, default: fallback, minimum, maximum }: Schema): string {
   const isBounded = [minimum, maximum].every((bound) => bound !== undefined && Math.abs(bound) < 1e9);
-  const shown = JSON.stringify(fallback) ?? "";
-  return [description, isBounded && `From ${minimum} to ${maximum}.`, /^[^{]{1,60}$/.test(shown) && `Default ${shown}.`]
+  return [description, isBounded && `From ${minimum} to ${maximum}.`, fallback && `Default ${fallback}.`]
     .filter(Boolean)
     .join(" ");
 }
@@ -67,7 +66,7 @@ function Fields({ schema: { properties = {}, required = [] }, ...rest }: Props) 
   return (
     <ul class="schema">
       {Object.entries(properties).map(([name, field]) => {
-        const isRequired = required.includes(name) || (!rest.isRequest && "default" in field);
+        const isRequired = required.includes(name);
         const line = (
           <>
             <code>{name}</code> <span class="type">{typeText(field)}</span>{" "}

@@ -12,6 +12,7 @@ import { analysisRoutes } from "./analysis-routes.ts";
 import { jsonBody, size } from "./body.ts";
 import { exchange } from "./exchange.ts";
 import { jobRoutes } from "./job-routes.ts";
+import { openApiDocument } from "./openapi.ts";
 import { pageRoutes } from "./page-routes.ts";
 import { reportRoutes } from "./report-routes.ts";
 import { type Api, notFound, Refusal, route } from "./router.ts";
@@ -47,17 +48,7 @@ app.use("/v1/*", access, size, jsonBody, meter);
 for (const add of [analysisRoutes, accountRoutes, jobRoutes, reportRoutes, studyRoutes, pageRoutes, health].flat())
   add(app);
 
-app.openAPIRegistry.registerComponent("securitySchemes", "key", { type: "http", scheme: "bearer" });
-app.doc31("/openapi.json", {
-  openapi: "3.1.0",
-  info: {
-    title: "Covarium",
-    version,
-    description: "Population pharmacokinetic estimation and covariate selection",
-    license: { name: "MIT" },
-  },
-  security: [{ key: [] }],
-});
+app.get("/openapi.json", (c) => c.json(openApiDocument(app)));
 
 app.all("*", (c) => notFound(`${c.req.method} ${c.req.path.slice(0, 200)}; see /openapi.json`));
 
