@@ -31,7 +31,7 @@ export const METHOD_FAMILIES = {
   },
   "Full model": {
     "full-model": "Keeps every effect, to judge by its size",
-    "frem-posthoc": "Keeps the effects whose frem interval excludes none",
+    "frem-posthoc": "Keeps the effects whose frem interval does not contain 0",
   },
 } satisfies Record<string, Partial<Record<MethodName, string>>>;
 

@@ -84,8 +84,8 @@ export class Transport {
         await pause(backoff(attempt), signal);
         continue;
       }
-      const isPassing = [429, 502, 503, 504].includes(response.status) && problem?.code !== "quota-exceeded";
-      if (isLast || !isPassing) {
+      const isTemporary = [429, 502, 503, 504].includes(response.status) && problem?.code !== "quota-exceeded";
+      if (isLast || !isTemporary) {
         if (problem) throw new ProblemError(problem);
         throw new ConnectionError(`${this.url} answered with status ${response.status}, and not as Covarium does`);
       }

@@ -4,7 +4,7 @@ import { InputError } from "../../schemas/input-error.ts";
 import type { Facts, Table } from "../../schemas/report.ts";
 import type { DataSummary, Finding } from "../../schemas/validation.ts";
 
-/** With its place, as a refusal would give it. */
+/** The finding with its line, row or column, worded as an error would be. */
 export const findingText = ({ message, ...place }: Finding): string =>
   new InputError("invalid-request", message, place).message;
 

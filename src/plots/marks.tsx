@@ -1,5 +1,5 @@
-// One layer as SVG. Styles are attributes and ink is `currentColor`, so a plot needs no style sheet and follows its
-// page into the dark. Each layer is one path or a few, however many values it has.
+// One layer as SVG. Styles are attributes and ink is `currentColor`, so a plot needs no style sheet and also suits
+// a dark page. Each layer is one path or a few, however many values it has.
 import { range } from "d3-array";
 import { area, line } from "d3-shape";
 import type { JSX } from "preact";
@@ -44,7 +44,7 @@ type Draw<Mark extends Layer["mark"]> = (layer: LayerOf<Mark>, scales: Scales) =
 /** Joins the path of each index; `null` leaves one out. */
 const pathOf = (values: readonly Value[], part: (k: number) => string | null) => values.map((_, k) => part(k)).join("");
 
-/** Drawing commands in the units of the axes, which give nothing where a value has no position. */
+/** Drawing commands in the units of the axes. They draw nothing for a value that cannot be placed. */
 function penOf({ x, y }: Scales, isTurned = false) {
   const place = (first: Value, second: Value) => {
     const [a, b] = isTurned ? [second, first] : [first, second];
@@ -66,7 +66,7 @@ function penOf({ x, y }: Scales, isTurned = false) {
   return { through, box, symbols };
 }
 
-/** A crowd is drawn as the round ends of strokes, which takes a third of the bytes. */
+/** Many points are drawn as the round ends of zero-length strokes, which takes a third of the bytes. */
 const points: Draw<"points"> = (layer, scales) => {
   const path = (symbol: string) => penOf(scales).symbols(layer.x, layer.y, symbol);
   const colour = colourOf(layer);

@@ -7,7 +7,7 @@ type Optional<T> = T | undefined | null | false | "" | 0;
 
 export const present = <T>(items: readonly Optional<T>[]): T[] => items.filter((item): item is T => Boolean(item));
 
-/** Of an archive. Its text comes in parts, so that a large one is never held twice. */
+/** A file of an archive. Its text comes in parts, so that a large one is never held twice. */
 export type File = [name: string, parts: Iterable<string | Uint8Array> | AsyncIterable<Uint8Array>];
 
 /** What one kind of result adds to a report. */
@@ -67,7 +67,7 @@ export const figure = (
   panels: readonly Optional<Panel>[],
 ): Figure => ({ type: "figure", ...head, columns, panels: present(panels) });
 
-/** Small panels in as few ragged rows as may be. */
+/** How many small panels to put in a row. */
 export const columnsFor = (panels: number): number => (panels <= 2 || panels === 4 ? 2 : 3);
 
 export const percent = (share: number): string => `${formatShort(100 * share)}%`;
@@ -78,7 +78,7 @@ export const sentences = (...parts: Optional<string>[]): string => present(parts
 export const chunks = <T>(items: readonly T[], size: number): T[][] =>
   Array.from({ length: Math.ceil(items.length / size) }, (_, k) => items.slice(k * size, (k + 1) * size));
 
-/** The data's own words. */
+/** The data's units, and the labels of their levels. */
 export interface Names {
   units: Units;
   level(covariate: string, value: number): string;

@@ -3,7 +3,7 @@ import type { Cell } from "../../schemas/report.ts";
 
 const ROWS_AT_ONCE = 2000;
 
-/** The mark tells spreadsheets that it is UTF-8. Text that they would take for a formula gets an apostrophe. */
+/** The byte order mark tells spreadsheets that it is UTF-8. Text that they would take for a formula gets an apostrophe. */
 export function* csvOf<Item>(header: string[], items: readonly Item[], rowOf: (item: Item, index: number) => Cell[]) {
   const lines = (rows: Cell[][]) => `${Papa.unparse(rows, { escapeFormulae: /^\s*[=+\-@]|^[\t\r]/ })}\r\n`;
   yield `\ufeff${lines([header])}`;

@@ -6,7 +6,7 @@ import { PlotFile } from "../plots/figure.tsx";
 import { ReportView } from "../plots/report-view.tsx";
 import { STYLES } from "../plots/styles.ts";
 
-/** The file holds it too, so that it also applies once the file is saved. */
+/** The content security policy. The HTML repeats it, so that it also applies to a saved file. */
 export const POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 
 const PAGE = `

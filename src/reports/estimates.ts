@@ -1,4 +1,4 @@
-// A fit's estimates, its covariate effects and its doubts.
+// A fit's estimates, its covariate effects and its warnings.
 import { type FittedRelation, labelOf } from "../../schemas/effect.ts";
 import type { FitResult } from "../../schemas/fit.ts";
 import type { Facts, Section, Table, Units } from "../../schemas/report.ts";

@@ -17,7 +17,7 @@ const variancesOf = ({ omega }: FitWithTables) =>
   omega.filter(({ row, column, estimate }) => row === column && estimate > 0);
 
 export function etaFigures(fit: FitWithTables, dataset: Dataset, summary: CovariateSummary, units: Units): Figure[] {
-  // A subject without observations has an η of 0 that says nothing.
+  // A subject without observations has an η of 0 for lack of data, and is left out.
   const informed = fit.individuals.filter((_, subject) => dataset.observationsOf(subject) > 0);
   const covariates = summary.covariates.map((it) => ({ ...it, values: baselineValues(dataset, it.name) }));
   const variances = variancesOf(fit);

@@ -14,7 +14,7 @@ type Column = readonly (number | null)[];
 const ENDPOINTS = 6;
 const INDIVIDUALS = { shown: 12, page: 20, archived: 400, points: 150 };
 
-/** The measured observations of one kind. */
+/** The measured observations of one endpoint. */
 interface Endpoint {
   records: number[];
   /** For ids and titles; empty if the data have one endpoint. */
@@ -99,7 +99,7 @@ export function goodnessOfFit({ records }: FitWithTables, units: Units): Figure[
 function individualPanel(fit: FitWithTables, all: readonly number[], x: Axis, y: Axis): Panel {
   const { time, dv, pred, ipred, subject } = fit.records;
   const own = evenly(all, INDIVIDUALS.points);
-  // Where the clock starts again, so does the line.
+  // The line is broken where TIME starts again, as after a reset.
   const path = own.flatMap((k, place) => (place && (time[k] ?? 0) < (time[own[place - 1]] ?? 0) ? [-1, k] : [k]));
   const series = (column: Column) => ({
     x: path.map((k) => (k < 0 ? null : rounded(time[k] ?? k - all[0] + 1))),
@@ -155,7 +155,7 @@ export const individualPages = (fit: FitWithTables, units: Units): Figure[] =>
     ),
   );
 
-/** Too long to be held as a table. */
+/** The records as CSV, written in parts because they may be too many to hold as a table. */
 export function recordFile({ records, individuals }: FitWithTables, npde?: Column): File {
   const { row, subject, type, time, tad, endpoint, dv, pred, ipred, iwres, cwres } = records;
   const columns = { type, time, tad, endpoint, dv, pred, ipred, iwres, cwres, ...(npde && { npde }) };

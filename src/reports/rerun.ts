@@ -1,4 +1,4 @@
-// What it takes to get the same result again.
+// The report's section on how to reproduce the job.
 import type { JobStatus } from "../../schemas/job.ts";
 import type { Section } from "../../schemas/report.ts";
 import type { JobSpec } from "../tools/index.ts";

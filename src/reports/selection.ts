@@ -54,7 +54,7 @@ function explainedTable(base: FitResult["estimates"], final: FitResult): Table {
   ]);
 }
 
-/** Of a search that is still running. */
+/** The report of a search that is still running. */
 export const stepsSoFar = (steps: readonly ScmStep[]): Section[] => [
   section("search", "Search", stepSummary(steps)),
   section("candidates", "Candidates", candidateTables(steps)),
@@ -125,7 +125,7 @@ const fullModelFacts = ({ full }: SearchContext) => ({
   "That of its covariate block": full?.covariateConditionNumber,
 });
 
-/** Sets apart the blocks of one stage or method from those of another. */
+/** Marks the blocks' ids and titles with their stage or method. */
 const within = <T extends Block>(blocks: T[], id: string, name: string): T[] =>
   blocks.map((it) => ("id" in it ? { ...it, id: `${id}-${it.id}`, title: `${it.title} (${name})` } : it));
 

@@ -1,4 +1,4 @@
-// From values, however many, to layers of a bounded size.
+// Turns any number of values into plot layers of a bounded size.
 import { bin, extent, range, sum } from "d3-array";
 import type { Axis, Layer, Panel } from "../../schemas/plot.ts";
 import { normalQuantile } from "../numerics/distributions.ts";
@@ -13,14 +13,14 @@ type Values = readonly Value[];
 
 export const isValue = (value: Value): value is number => Number.isFinite(value);
 
-/** Far finer than a pixel, and a third of the length in JSON. */
+/** Rounds to far finer than a pixel, which makes the JSON a third as long. */
 export const rounded = (value: Value): number | null => (isValue(value) ? Number(value.toPrecision(6)) : null);
 
 export const rule = (axis: "x" | "y", ...at: number[]): Layer => ({ mark: "rule", axis, at });
 export const dashedRule = (axis: "x" | "y", ...at: number[]): Layer => ({ mark: "rule", axis, at, dashed: true });
 export const IDENTITY: Layer = { mark: "rule", axis: "identity", at: [] };
 
-/** Whether positive values span so much that most would crowd the foot of a linear axis. */
+/** Whether positive values span so wide a range that they need a logarithmic axis. */
 export function suitsLog(...series: Values[]): boolean {
   const sample = sorted(series.flatMap((own) => evenly(own, 1000).filter(isValue)));
   const high = quantile(sample, 0.95);
@@ -48,7 +48,7 @@ function pairsOf(xs: Values, ys: Values, xFloor = -Infinity, yFloor = -Infinity)
   return pairs;
 }
 
-/** Values on the scale that their axis shows, and the way back. */
+/** Transforms values to the scale of their axis, and back. */
 interface Shown {
   values: number[];
   back(value: number): number | null;
@@ -188,7 +188,7 @@ export function histogram(values: Values): Layer {
 
 const QUANTILES = { tail: 50, middle: 700 };
 
-/** Against the standard normal. The tails, which are what it is read for, are never thinned. */
+/** A Q-Q plot against the standard normal. The tails matter most, so only the middle is thinned. */
 export function normalQuantiles(values: Values, label: string): Panel | undefined {
   const ascending = sorted(values.filter(isValue));
   const { tail, middle } = QUANTILES;
@@ -229,7 +229,7 @@ export function intervals(along: "x" | "y", estimates: readonly Omit<Estimate, "
 export const dodge = (series: number, count: number): number =>
   (series - (count - 1) / 2) * Math.min(0.12, 0.6 / count);
 
-/** One estimate to a row, with its figures in the margin. */
+/** A forest plot: one estimate to a row, with its numbers in the margin. */
 export function forest(estimates: readonly Estimate[], x: Axis, under: Layer[], decimals?: number): Panel {
   const text = (value: Value) => formatNumber(value, decimals);
   return {
@@ -249,7 +249,7 @@ export function sharing(direction: "x" | "y", panels: readonly Panel[]): Panel[]
   return panels.map((panel) => ({ ...panel, [direction]: { ...panel[direction], include: span } }));
 }
 
-/** Pearson's, over the pairs that have both values. */
+/** Pearson's correlation, over the pairs that have both values. */
 export function correlation(xs: Values, ys: Values): number {
   const [across, up] = pairsOf(xs, ys);
   const [x, y] = [across, up].map((values) => {

@@ -18,7 +18,7 @@ function changeText({ from, to, group, ...pair }: Change): string {
 const winnerOf = ({ candidates, chosen }: ScmStep) =>
   chosen ? candidates.find((it) => changeText(it) === changeText(chosen)) : undefined;
 
-/** Where p underflows, its logarithm still has the digits. */
+/** A p-value that underflows is printed from its logarithm. */
 const pOf = ({ p }: ScmCandidate) => (p === 0 ? "< 10⁻³⁰⁰" : p);
 
 const testFields = <T>(of: (item: T) => ScmCandidate | undefined): Field<T>[] => {

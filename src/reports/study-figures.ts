@@ -232,7 +232,7 @@ export class StudyFigures {
     ]);
   }
 
-  /** With one scenario there is no curve to draw. */
+  /** Compares the methods directly, for a study with one scenario and so no curves. */
   private sideBySide(): Figure {
     const [{ methods }] = this.scenarios;
     const metrics = (Object.keys(METRICS) as Metric[]).filter((metric) => this.has(metric, this.methods));

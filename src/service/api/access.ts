@@ -17,7 +17,7 @@ const allowList = cors({
   maxAge: 3600,
 });
 
-/** A local service needs no key, so web pages must not reach it, by its own name or by theirs. */
+/** A local service needs no key, so it refuses other origins, and other host names (DNS rebinding). */
 export const origins: MiddlewareHandler<Api> = (c, next) => {
   const { env, req } = c;
   const origin = req.header("origin");
@@ -52,7 +52,7 @@ export const access: MiddlewareHandler<Api> = async (c, next) => {
   await next();
 };
 
-/** Comes after the body has been read, since an upload is not work. */
+/** Charges the request's time. It runs after the body has been read, so that an upload is not charged. */
 export const meter: MiddlewareHandler<Api> = async (c, next) => {
   const start = Date.now();
   await next();

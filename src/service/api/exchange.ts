@@ -1,4 +1,4 @@
-// What surrounds every request: its id, its line in the log, and the writing of its answer.
+// Gives every request an id, logs it, and writes its JSON answer.
 import type { MiddlewareHandler } from "hono";
 import { jsonOf } from "../../workflow/answer.ts";
 import { log } from "../jobs/log.ts";
@@ -17,7 +17,7 @@ export const exchange: MiddlewareHandler<Api> = async (c, next) => {
     c.body(jsonOf(answer), status, { "content-type": "application/json", ...headers })) as never;
   await next();
   const ms = Date.now() - start;
-  // The route's pattern, since the path is the user's text.
+  // The log gets the route's pattern, since the path may hold a user's text.
   const route = c.req.matchedRoutes.find(({ method }) => method !== "ALL")?.path;
   log("request", { request, owner: c.var.owner, method: c.req.method, route, status: c.res.status, ms });
   // Local workerd times an idle connection from a clock reading taken before the computation, and so would close it

@@ -24,7 +24,7 @@ export class AccountObject extends DurableObject<Env> {
     seconds: this.limit(this.env.CPU_SECONDS_PER_DAY),
     jobs: this.limit(this.env.ACTIVE_JOBS),
   };
-  /** A token bucket. An object that has been idle long enough to forget it has been under its rate. */
+  /** A token bucket. It is not stored, since an object is evicted only after it has been idle. */
   private bucket = { tokens: this.limits.requests, time: Date.now() };
   private work: { format: 1; day: number; seconds: number } = JSON.parse(
     this.store.get("work") ?? '{"format":1,"day":0,"seconds":0}',

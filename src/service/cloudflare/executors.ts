@@ -4,7 +4,7 @@ import type { Executor } from "../jobs/dispatcher.ts";
 import type { Call, Reply } from "../jobs/lane.ts";
 import type { Env } from "./env.ts";
 
-/** Far above a slice, even behind the slices of other jobs. */
+/** Far longer than a call takes, even when it waits for other jobs' calls. */
 const DEADLINE_MS = 300_000;
 
 async function post(target: Pick<Fetcher, "fetch">, number: number, call: Call, authorization = ""): Promise<Reply> {

@@ -9,7 +9,7 @@ import { type Interpreted, noting } from "./interpreted.ts";
 /** The bundle of loaded-lane.ts, which the build puts here. */
 declare const LOADED_LANE: string;
 
-/** A fresh isolate takes about this long to warm up. Each further move of a job must have been earned twice over. */
+/** Interpreted instructions that take as long as a new isolate's warm-up. The threshold doubles after each move. */
 const WORTH_A_MOVE = 3e8;
 const MAX = { jobs: 8, bytes: 4_000_000 };
 

@@ -11,9 +11,9 @@ import { deleteStudy, putStudy } from "./study-store.ts";
 export interface JobRecord extends JobEntry {
   format: 1;
   owner: string;
-  /** Of the specification. */
+  /** The length of the specification. */
   characters: number;
-  /** How often the job was taken up again since it last got anywhere. */
+  /** How often the job has been resumed since it last made progress. */
   restarts: number;
   /** Whether the index and KV know how the job ended. */
   isSettled?: boolean;
@@ -21,7 +21,7 @@ export interface JobRecord extends JobEntry {
 }
 
 export class StoredJob {
-  /** Nothing is left of it, and its object may hold another job. */
+  /** Its storage has been cleared, and its object may hold another job. */
   isErased = false;
   /** Writes to the index and KV must not overtake each other. */
   private readonly writes = new Pool([0]);

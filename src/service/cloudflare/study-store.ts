@@ -5,7 +5,7 @@ import type { ScenarioMetrics } from "../../../schemas/study.ts";
 /** A value holds 25 MiB. Larger metrics are served by their job alone. */
 const MAX_CHARACTERS = 8_000_000;
 
-/** A deleted job's id returns if its Idempotency-Key does. */
+/** Includes the time, since an Idempotency-Key that is used again gives a deleted job's id to a new one. */
 const keyOf = ({ id, created }: JobStatus) => `study.${id}.${Date.parse(created)}`;
 
 export async function putStudy(kv: KVNamespace, job: JobStatus, scenarios: ScenarioMetrics[]): Promise<void> {
