@@ -8,6 +8,7 @@ import * as stateless from "../src/service/jobs/stateless.ts";
 import { openJob } from "../src/tools/index.ts";
 import * as requests from "../src/tools/simulate/simulate.ts";
 import { decode, encode } from "../src/workflow/codec.ts";
+import { LocalRun } from "../src/workflow/local.ts";
 
 export const example = (name) => readFileSync(new URL(`../examples/${name}`, import.meta.url), "utf8");
 
@@ -19,17 +20,11 @@ export const ofvAt = (model, data, initial = undefined) =>
 
 /** A job on one data set, run in this process. With a budget, every task stops and resumes from its encoded state. */
 export function analyse(request, budget = Infinity) {
-  const job = openJob(JobRequest.parse(request));
-  const finish = (task) => {
-    let slice = job.run(task, budget);
-    while ("state" in slice) slice = job.run(task, budget, decode(encode(slice.state)));
-    return slice.result;
-  };
-  const plan = job.plan();
-  for (let step = plan.next(); ; ) {
-    if (step.done) return step.value;
-    const results = Array.from({ length: step.value.count }, (_, index) => finish(step.value.task(index)));
-    step = plan.next((index) => results[index]);
+  const run = new LocalRun(openJob(JobRequest.parse(request)));
+  for (;;) {
+    const ending = run.advance(budget);
+    if (ending) return ending.result;
+    run.checkpoint.state &&= decode(encode(run.checkpoint.state));
   }
 }
 

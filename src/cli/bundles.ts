@@ -1,4 +1,5 @@
 // The scripts that workerd runs, made from the sources.
+import { hash } from "node:crypto";
 import { basename, resolve } from "node:path";
 import * as esbuild from "esbuild";
 
@@ -28,7 +29,11 @@ export async function bundlesOf(root: string, pages: Record<string, string> = {}
   const files = await filesOf({
     ...workerd,
     entryPoints: { worker: "src/worker.ts", lane: "src/service/cloudflare/fit-process.ts" },
-    define: { PAGE_FILES: JSON.stringify(pages), LOADED_LANE: JSON.stringify(loaded["loaded-lane.js"]) },
+    define: {
+      PAGE_FILES: JSON.stringify(pages),
+      LOADED_LANE: JSON.stringify(loaded["loaded-lane.js"]),
+      ENGINE_HASH: JSON.stringify(hash("sha256", loaded["loaded-lane.js"]).slice(0, 12)),
+    },
   });
   return { worker: files["worker.js"], lane: files["lane.js"] };
 }

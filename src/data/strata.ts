@@ -15,10 +15,6 @@ export function requireColumn({ table }: Dataset, name: string, pointer: string)
   if (!table.has(name)) refuse(pointer, `The data have no column ${name}`);
 }
 
-/** The subjects that have an observation. The others add nothing to a fit. */
-export const informedSubjects = (dataset: Dataset): number[] =>
-  range(dataset.subjects).filter((subject) => dataset.observationsOf(subject) > 0);
-
 /** A column's cells, which may be text. As with covariates, a blank takes the subject's value above it, else below. */
 function labelsOf({ table, starts, subjects }: Dataset, name: string): string[] {
   return range(subjects).flatMap((subject) => {

@@ -69,3 +69,10 @@ export function toEstimates(model: Model, slots: readonly Slot[], vector: Float6
     });
   return { theta: model.theta.map((_, k) => vector[k]), omega: matrixOf("omega"), sigma: matrixOf("sigma") };
 }
+
+/** The η that have a variance. */
+export const activeEtasOf = (model: Model): number[] =>
+  model.omega.blocks
+    .filter((block) => isActive(model, "omega", block))
+    .flatMap(({ members }) => members)
+    .sort((a, b) => a - b);

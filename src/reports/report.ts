@@ -1,4 +1,5 @@
 // From a job of any kind to its report.
+
 import type { FitResult, FittedModel } from "../../schemas/fit.ts";
 import type { JobPartial, JobResult, JobStatus } from "../../schemas/job.ts";
 import type { Figure } from "../../schemas/plot.ts";
@@ -9,8 +10,7 @@ import { fittedRelations } from "../model/effects.ts";
 import { formatCount } from "../plots/format.ts";
 import { Examination } from "../tools/fit/examination.ts";
 import { storedFit } from "../tools/fit/stored.ts";
-import type { AnalysisJob, JobSpec } from "../tools/index.ts";
-import type { JobOf } from "../workflow/job.ts";
+import type { AnalysisJob, JobOf, JobSpec } from "../tools/index.ts";
 import { type Content, type File, present, sentences } from "./blocks.ts";
 import { diagnosticsOf } from "./diagnostics.ts";
 import { equationSection, estimateSection, fitHeadline, fitWarnings } from "./estimates.ts";

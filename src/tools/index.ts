@@ -1,17 +1,40 @@
-// A job as it is stored and sent to lanes: its request with the data inline and any preset expanded.
-import type { JobRequest } from "../../schemas/job.ts";
-import type { JobOf, OpenJob } from "../workflow/job.ts";
-import { EVALUATION_KINDS } from "./evaluation.ts";
-import { SELECTION_KINDS } from "./search/job.ts";
-import { openStudy, type StudyJob } from "./study/job.ts";
+// The tools by the kind of job that they run.
 
+import type { InlineData } from "../../schemas/data.ts";
+import type { JobRequest, JobResult } from "../../schemas/job.ts";
+import type { Job } from "../workflow/procedure.ts";
+import { spreading } from "../workflow/spread.ts";
+import type { Workspace } from "../workflow/workspace.ts";
+import { openBootstrap } from "./bootstrap/bootstrap.ts";
+import { openExposure } from "./exposure/exposure.ts";
+import { openFit } from "./fit/fit.ts";
+import { openForest } from "./forest/forest.ts";
+import { openFrem } from "./frem/analysis.ts";
+import { openProfile } from "./profile/profile.ts";
+import { openCompare, openScm, openSelect } from "./search/job.ts";
+import { openSir } from "./sir/job.ts";
+import { openStudy } from "./study/job.ts";
+import type { StudyJob } from "./study/specification.ts";
+import { openVpc } from "./vpc/vpc.ts";
+
+export type JobOf<Kind extends JobRequest["kind"]> = Extract<JobRequest, { kind: Kind }> & { data: InlineData };
 export type AnalysisJob = JobOf<Exclude<JobRequest["kind"], "study">>;
+/** A job as it is stored and sent to lanes: its request with the data inline and any preset expanded. */
 export type JobSpec = AnalysisJob | StudyJob;
 
-const KINDS: { [Kind in JobSpec["kind"]]: (job: Extract<JobSpec, { kind: Kind }>) => OpenJob } = {
-  ...EVALUATION_KINDS,
-  ...SELECTION_KINDS,
-  study: openStudy,
+const TOOLS: { [Kind in AnalysisJob["kind"]]: (job: JobOf<Kind>) => Job<JobResult, Workspace> } = {
+  fit: openFit,
+  scm: openScm,
+  select: openSelect,
+  compare: openCompare,
+  frem: openFrem,
+  bootstrap: openBootstrap,
+  sir: openSir,
+  profile: openProfile,
+  vpc: openVpc,
+  forest: openForest,
+  exposure: openExposure,
 };
 
-export const openJob = (spec: JobSpec): OpenJob => (KINDS[spec.kind] as (job: JobSpec) => OpenJob)(spec);
+export const openJob = (spec: JobSpec): Job<JobResult> =>
+  spec.kind === "study" ? openStudy(spec) : spreading(TOOLS[spec.kind](spec as never));

@@ -1,20 +1,21 @@
 // The models that a search has fitted. Each is fitted once, and none is left above a model that it contains.
+
 import type { CovarianceKind, FitResult } from "../../schemas/fit.ts";
 import { InputError } from "../../schemas/input-error.ts";
-import type { Fit, Start } from "../estimation/estimators/fit.ts";
+import { cached } from "../data/table.ts";
+import type { Fit } from "../estimation/estimators/fit.ts";
 import { canVanish } from "../model/effect-design.ts";
-import { effectKey, fittedRelations, pairKey, type ResolvedEffect } from "../model/effects.ts";
-import { fitAll, type Procedure } from "./procedure.ts";
-import type { FitOutcome, FitWork, Variant, Workspace } from "./workspace.ts";
+import { effectKey, pairKey, type ResolvedEffect } from "../model/effects.ts";
+import { type Candidate, covers, type Parent, startFrom, type Transformation } from "./candidate.ts";
+import { type FitOutcome, type FitWork, fitAll, workOf } from "./fit-task.ts";
+import { hashOf } from "./hash.ts";
+import type { Procedure } from "./procedure.ts";
+import type { Workspace } from "./workspace.ts";
 
-export interface Fitted {
-  readonly effects: ResolvedEffect[];
-  fit: Fit;
+export interface Fitted extends Parent {
   /** Whether it had to be fitted again from a model that it contains. */
   refitted: boolean;
 }
-
-export type Parent = Pick<Fitted, "effects" | "fit">;
 
 /** More than the optimiser leaves, less than could turn a test. */
 export const ABOVE = 1e-3;
@@ -30,17 +31,6 @@ export function requireConverged(fit: Fit, what: string): void {
     throw new InputError("fit-failed", `${what} did not converge. ${fit.messages.at(-1)}`, { pointer: "/model" });
 }
 
-/** A hockey stick with equal slopes is the linear form. */
-function covers(outer: ResolvedEffect, inner: ResolvedEffect): boolean {
-  if (outer === inner) return true;
-  return (
-    outer.form === "hockey-stick" &&
-    inner.form === "linear" &&
-    outer.centre === inner.centre &&
-    pairKey(outer) === pairKey(inner)
-  );
-}
-
 function contains(outer: Fitted, inner: Fitted): boolean {
   return (
     inner.effects.every((effect) => outer.effects.some((other) => covers(other, effect))) &&
@@ -48,32 +38,10 @@ function contains(outer: Fitted, inner: Fitted): boolean {
   );
 }
 
-/** The parent's estimates. A new effect starts at its initial value or, if `exact`, where it does nothing. */
-export function startFrom({ effects: old, fit }: Parent, effects: readonly ResolvedEffect[], exact = false): Start {
-  const relations = fittedRelations(old, fit.estimates.theta);
-  const own = old.reduce((count, effect) => count - effect.coefficients.length, fit.estimates.theta.length);
-  const added = effects.flatMap((effect) => {
-    const known = relations[old.findIndex((other) => covers(effect, other))]?.coefficients;
-    return effect.coefficients.map(({ initial }, k) => known?.[k] ?? known?.[0] ?? (exact ? 0 : initial));
-  });
-  return {
-    estimates: { ...fit.estimates, theta: [...fit.estimates.theta.slice(0, own), ...added] },
-    etas: fit.etas,
-    exact,
-  };
-}
-
-export const workOf = (effects: ResolvedEffect[], start?: Start): FitWork => ({
-  kind: "fit",
-  effects,
-  start,
-  estimate: true,
-  covariance: "none",
-});
 const keyOf = (effects: readonly ResolvedEffect[]) =>
   effects.map((it) => effectKey(it) + (it.fixed ? it.coefficients.map(({ initial }) => `=${initial}`) : "")).join();
 
-/** What the caches of one data set share. */
+/** The fits of one structure on one set of subjects, which differ in their effects. */
 class SharedFits {
   readonly models = new Map<string, Fitted>();
   readonly kept = new Map<string, unknown>();
@@ -83,7 +51,7 @@ class SharedFits {
   private checked = 0;
 
   constructor(
-    readonly variant: Omit<Variant, "effects"> = {},
+    readonly base: Omit<Candidate, "effects"> = {},
     /** Where a model without a parent starts. */
     readonly origin?: Parent,
   ) {}
@@ -115,7 +83,7 @@ class SharedFits {
         return inner ? [{ outer, start: startFrom(inner, outer.model.effects, true) }] : [];
       });
       const fits = yield* fitAll(
-        due.map(({ outer, start }) => ({ ...workOf(outer.model.effects, start), ...this.variant })),
+        due.map(({ outer, start }) => workOf({ ...this.base, effects: outer.model.effects }, start)),
       );
       changed = due.flatMap(({ outer }, k) => {
         if (!(ofvOf({ fit: fits[k] }) < ofvOf(outer.model))) return [];
@@ -141,16 +109,25 @@ export class FitCache {
     readonly workspace: Workspace,
     private readonly shared = new SharedFits(),
     readonly tally: Tally = { fits: 0, failedFits: 0, run: 0 },
+    /** By the hash of their transformations. */
+    private readonly structures = new Map([[hashOf([]), shared]]),
   ) {}
 
   /** A cache for another method, which shares this one's fits. */
   sibling(): FitCache {
-    return new FitCache(this.workspace, this.shared);
+    return new FitCache(this.workspace, this.shared, undefined, this.structures);
   }
 
-  /** A cache for some subjects or for the linearised model, whose fits count as this one's. */
-  on(variant: Omit<Variant, "effects">, origin?: Parent): FitCache {
-    return new FitCache(this.workspace, new SharedFits(variant, origin), this.tally);
+  /** A cache for some subjects, whose fits count as this one's and are dropped with it. */
+  onSubjects(subjects: number[], origin: Parent): FitCache {
+    return new FitCache(this.workspace, new SharedFits({ ...this.shared.base, subjects }, origin), this.tally);
+  }
+
+  /** The cache of the base model with these transformations, whose fits count as this one's. */
+  transformed(transformations: Transformation[], origin?: Parent): FitCache {
+    const base = { ...this.shared.base, transformations };
+    const shared = cached(this.structures, hashOf(transformations), () => new SharedFits(base, origin));
+    return new FitCache(this.workspace, shared, this.tally, this.structures);
   }
 
   /** Counts fits that were made outside the cache. */
@@ -177,12 +154,14 @@ export class FitCache {
     const fresh = [...new Map(keys.map((key, k) => [key, k]))].filter(([key]) => !shared.models.has(key));
     const works = fresh.map(([, k]): FitWork => {
       const parent = (Array.isArray(parents) ? parents[k] : parents) ?? shared.origin;
-      const start = parent && parent.fit.ofv !== null ? startFrom(parent, candidates[k]) : undefined;
-      return { ...workOf(candidates[k], start), ...shared.variant, lean: start && (lean || !!shared.variant.subjects) };
+      const candidate = { ...shared.base, effects: candidates[k] };
+      const start = parent && parent.fit.ofv !== null ? this.workspace.startOf(parent, candidate) : undefined;
+      return { ...workOf(candidate, start), lean: start && (lean || !!candidate.subjects) };
     });
     (yield* fitAll(works)).forEach((fit, k) => {
       const { effects, lean, start } = works[k];
-      shared.add(fresh[k][0], { effects, fit: { ...fit, etas: (lean && start?.etas) || fit.etas }, refitted: false });
+      const etas = (lean && start?.etas) || fit.etas;
+      shared.add(fresh[k][0], { ...shared.base, effects, fit: { ...fit, etas }, refitted: false });
     });
     this.tally.run += fresh.length;
     yield* shared.repair();
@@ -204,7 +183,7 @@ export class FitCache {
   *examine(model: Fitted, covariance: CovarianceKind): Procedure<FitOutcome & { report: FitResult }> {
     const { status, ofv, iterations, evaluations, attempts, onBound } = model.fit;
     const work = {
-      ...workOf(model.effects, startFrom(model, model.effects, true)),
+      ...workOf({ ...this.shared.base, effects: model.effects }, startFrom(model, model.effects, true)),
       covariance,
       report: { tables: false },
     };

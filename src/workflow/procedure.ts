@@ -1,25 +1,46 @@
-// Methods ask for fits; they never run or store them.
+// Tools ask for work; they never run or store it.
 //
-// A method is written as a generator that yields a wave of work and receives its outcomes. It is deterministic, so its
-// whole state is the list of outcomes so far, which is plain data: replaying them brings a fresh generator to the same
-// point. A job spreads each wave over lanes; `runLocally` does the same work in a loop.
+// A tool is a generator that yields a wave of independent tasks and receives their results. It is deterministic, so its
+// whole state is the list of results so far: replaying them brings a fresh generator to the same point. The coordinator
+// spreads each wave over lanes, and `LocalRun` does the same work in a loop.
 import { InputError } from "../../schemas/input-error.ts";
-import type { FitOutcome, FitWork, Outcome, OutcomeOf, Slice, Work, WorkState, Workspace } from "./workspace.ts";
+import type { JobPartial } from "../../schemas/job.ts";
+import type { Task, TaskKind } from "./task.ts";
 
-export type Procedure<Result> = Generator<Work[], Result, Outcome[]>;
+export type Procedure<Result> = Generator<Task[], Result, unknown[]>;
 
-export function* ask<Kind extends Work["kind"]>(works: (Work & { kind: Kind })[]): Procedure<OutcomeOf<Kind>[]> {
-  return works.length ? ((yield works) as OutcomeOf<Kind>[]) : [];
+/** A request, opened. The coordinator only follows the plan, whose first step checks the inputs; lanes only run tasks. */
+export interface Job<Result = unknown, Context = unknown> {
+  /** What the tasks work on. */
+  context: Context;
+  /** Every kind that the plan asks for. */
+  tasks: readonly TaskKind<Context>[];
+  plan(): Procedure<Result>;
+  /** What the plan knows of the result so far. */
+  partial?(): JobPartial | undefined;
+  /** Roughly how many fits the whole job takes, for the dry run and the time left. */
+  fits?: number;
 }
 
-export const fitAll: (works: FitWork[]) => Procedure<FitOutcome[]> = ask;
+export function kindOf({ tasks }: Job, { kind }: Task): TaskKind<unknown, unknown, unknown, unknown> {
+  const found = tasks.find(({ name }) => name === kind);
+  if (!found) throw new Error(`The job does not list the task ${kind}`);
+  return found;
+}
+
+export function* ask<Input, Result>(
+  { name }: TaskKind<never, Input, Result>,
+  inputs: NoInfer<Input>[],
+): Procedure<Result[]> {
+  return inputs.length ? ((yield inputs.map((input) => ({ kind: name, input }))) as Result[]) : [];
+}
 
 /** Runs procedures side by side: each wave holds the next wave of every one that has not ended. */
 export function* together<Result>(procedures: Procedure<Result>[]): Procedure<Result[]> {
   let steps = procedures.map((procedure) => procedure.next());
   while (steps.some(({ done }) => !done)) {
-    const outcomes = [...(yield steps.flatMap((step) => (step.done ? [] : step.value)))];
-    steps = steps.map((step, k) => (step.done ? step : procedures[k].next(outcomes.splice(0, step.value.length))));
+    const results = [...(yield steps.flatMap((step) => (step.done ? [] : step.value)))];
+    steps = steps.map((step, k) => (step.done ? step : procedures[k].next(results.splice(0, step.value.length))));
   }
   return steps.map(({ value }) => value as Result);
 }
@@ -32,38 +53,4 @@ export function* attempt<Result>(procedure: Procedure<Result>): Procedure<Result
     if (error instanceof InputError) return error;
     throw error;
   }
-}
-
-export interface LocalState {
-  outcomes: Outcome[];
-  /** The work that was interrupted, and how far it had come. */
-  work: Work;
-  state?: WorkState;
-}
-
-export function runLocally<Result>(
-  procedure: Procedure<Result>,
-  workspace: Workspace,
-  budget: number,
-  from?: LocalState,
-): Slice<Result, LocalState> {
-  const outcomes = [...(from?.outcomes ?? [])];
-  const limit = workspace.spent + budget;
-  let state = from?.state;
-  let step = procedure.next();
-  for (let first = 0, isFresh = true; !step.done; ) {
-    const wave = step.value;
-    while (outcomes.length < first + wave.length) {
-      const work = wave[outcomes.length - first];
-      if (!isFresh && workspace.spent >= limit) return { state: { outcomes, work } };
-      const slice = workspace.run(work, limit - workspace.spent, state);
-      if ("state" in slice) return { state: { outcomes, work, state: slice.state } };
-      outcomes.push(slice.result);
-      state = undefined;
-      isFresh = false;
-    }
-    step = procedure.next(outcomes.slice(first, first + wave.length));
-    first += wave.length;
-  }
-  return { result: step.value };
 }

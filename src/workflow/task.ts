@@ -1,45 +1,80 @@
-// What each kind of work is given, and what it returns.
-import type { Dataset } from "../data/dataset.ts";
-import type { Coordinates } from "../estimation/estimators/coordinates.ts";
-import type { LikelihoodSurface } from "../estimation/estimators/surface.ts";
-import type { ResolvedEffect } from "../model/effects.ts";
-import type { FremDesign } from "../model/frem.ts";
-import type { Compiler } from "../prediction/compiler.ts";
-import type { Linearisation } from "../tools/search/tasks/linearised.ts";
+// A task is the unit of work that a tool asks for. Its input, result and state are plain data, so any lane can run it.
+import { range } from "../numerics/statistics.ts";
 
-/** The workspace's model with something added. */
-export interface Variant {
-  effects: ResolvedEffect[];
-  frem?: FremDesign;
-  /** In place of the whole data set, these of its subjects. */
-  subjects?: number[];
-  /** In place of the model, its first-order expansion. */
-  linearised?: Linearisation;
+/** What a task returns: its result, or the state from which to go on. */
+export type Slice<Result, State = unknown> = { result: Result } | { state: State };
+
+export interface TaskKind<Context = never, Input = never, Result = unknown, State = never> {
+  name: string;
+  /** Stops when the budget is spent. However it is sliced, the result has the same digits. */
+  run(context: Context, input: Input, budget: Budget, state?: State): Slice<Result>;
+  /** How many fits it stands for in the job's time left. Default 1. */
+  fits?(input: Input): number;
+  /** A result that says "failed", for a task that keeps crashing its lane. Without one, such a task fails the job. */
+  lost?(context: Context, input: Input, reason: string): Result | undefined;
 }
 
-/** What every task returns: its result, or the state from which to go on. */
-export type Slice<Result, State> = { result: Result } | { state: State };
+/** A kind of task that needs no context, and whose types follow from `run`. */
+export const taskOf = <Input, Result, State = never>(
+  name: string,
+  run: (input: Input, budget: Budget, state?: State) => Slice<Result>,
+): TaskKind<unknown, Input, Result, State> => ({ name, run: (_, ...rest) => run(...rest) });
 
-export class Task {
+export interface Task {
+  kind: string;
+  input: unknown;
+  /** Receives the result while the wave still runs, in the order of the tasks. The wave then does not hold it. */
+  take?(result: unknown): void;
+  /** Where the result is stored, if it is read again after the job. Default: under the hash of the task. */
+  key?: string;
+}
+
+/** The items from `first` on, which one task works through. */
+export interface Batch {
+  first: number;
+  count: number;
+}
+
+export const batches = (total: number, size: number): Batch[] =>
+  range(Math.ceil(total / size)).map((k) => ({ first: k * size, count: Math.min(size, total - k * size) }));
+
+export interface Turns<Result, State = unknown> {
+  done: Result[];
+  /** Of the item that was interrupted. */
+  state?: State;
+}
+
+/** Counts work in instruction words, since a deployed Worker's clock stands still. */
+export class Budget {
   private own = 0;
+  private readonly counters: { work: number }[] = [];
 
-  constructor(
-    readonly surface: LikelihoodSurface,
-    readonly compiler: Compiler,
-    private readonly budget: number,
-  ) {}
-
-  get dataset(): Dataset {
-    return this.surface.dataset;
-  }
+  constructor(private readonly limit: number) {}
 
   get spent(): number {
-    return this.own + this.surface.objective.work;
+    return this.counters.reduce((total, { work }) => total + work, this.own);
   }
 
-  /** Counts work that is done outside the objective. */
+  get left(): number {
+    return this.limit - this.spent;
+  }
+
   spend(words: number): void {
     this.own += words;
+  }
+
+  /** Charges all work that `counter` does from now on. */
+  watch(counter: { work: number }): void {
+    this.own -= counter.work;
+    this.counters.push(counter);
+  }
+
+  /** Runs a part of the task, and lets go of the counters that it watched. */
+  part<Result>(action: (budget: Budget) => Result): Result {
+    const budget = new Budget(this.left);
+    const result = action(budget);
+    this.spend(budget.spent);
+    return result;
   }
 
   /** Takes at least one step, and more until `step` gives the result or the budget is spent. */
@@ -47,11 +82,24 @@ export class Task {
     do {
       const result = step();
       if (result !== undefined) return { result };
-    } while (this.spent < this.budget);
+    } while (this.left > 0);
     return { state: checkpoint() };
   }
-}
 
-/** The axis of each of these θ, which must be free. */
-export const axesOf = (coordinates: Coordinates, thetas: readonly number[]): number[] =>
-  thetas.map((index) => coordinates.axes.findIndex(({ slot }) => slot === index));
+  /** Runs a batch's items one after the other. */
+  inTurn<Result, State>(
+    { first, count }: Batch,
+    from: Turns<Result, State> | undefined,
+    run: (item: number, budget: Budget, state?: State) => Slice<Result, State>,
+  ): Slice<Result[], Turns<Result, State>> {
+    const done = [...(from?.done ?? [])];
+    let state = from?.state;
+    do {
+      const slice = this.part((budget) => run(first + done.length, budget, state));
+      if ("state" in slice) return { state: { done, state: slice.state } };
+      done.push(slice.result);
+      state = undefined;
+    } while (done.length < count && this.left > 0);
+    return done.length === count ? { result: done } : { state: { done } };
+  }
+}

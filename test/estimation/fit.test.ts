@@ -1,12 +1,10 @@
 import { inverse, Matrix } from "ml-matrix";
 import { describe, expect, it } from "vitest";
 import { JobRequest } from "../../schemas/job.ts";
-import { readAnalysis } from "../../src/formats/analysis.ts";
 import { mean, range, sum } from "../../src/numerics/statistics.ts";
-import { Compiler } from "../../src/prediction/compiler.ts";
-import { candidateOf, fitCandidate } from "../../src/tools/fit/fit.ts";
+import { openFit } from "../../src/tools/fit/fit.ts";
 import { decode, encode } from "../../src/workflow/codec.ts";
-import { runLocally } from "../../src/workflow/procedure.ts";
+import { LocalRun } from "../../src/workflow/local.ts";
 import { bolusModel, bolusRows, effect, expectNear, fit, refusal, simulate } from "../support.ts";
 
 const data = { rows: bolusRows() };
@@ -143,8 +141,8 @@ describe("a fit", () => {
       options: { tables: true },
     });
     const advance = (budget, state) => {
-      const candidate = candidateOf(readAnalysis(job.model, job.data), job, new Compiler());
-      return runLocally(fitCandidate(candidate), candidate.workspace, budget, state);
+      const run = new LocalRun(openFit(job), state);
+      return run.advance(budget) ?? { state: run.checkpoint };
     };
     let slices = 1;
     let slice = advance(1);

@@ -1,11 +1,10 @@
 import { afterEach, describe, expect, it } from "vitest";
 import { FitRequest } from "../../schemas/fit.ts";
-import { readAnalysis } from "../../src/formats/analysis.ts";
 import { useBackend } from "../../src/language/native.ts";
-import { Compiler } from "../../src/prediction/compiler.ts";
-import { candidateOf } from "../../src/tools/fit/fit.ts";
+import { openFit } from "../../src/tools/fit/fit.ts";
 import { decode, encode } from "../../src/workflow/codec.ts";
-import { Spreader } from "../../src/workflow/spread.ts";
+import { runWithin } from "../../src/workflow/local.ts";
+import { spreading } from "../../src/workflow/spread.ts";
 import { inputsOf } from "../prediction/streams.ts";
 import { bolusModel, bolusRows, effect } from "../support.ts";
 
@@ -18,37 +17,34 @@ $THETA (0,40) (0,40) (0,0.2)\n$OMEGA 0.1 0.1\n$SIGMA 1 FIX\n$EST METHOD=1 LAPLAC
   bolusRows(14).map(({ ID, TIME, AMT, DV }) => ({ ID, TIME, AMT, DV: DV ?? 0 })),
 );
 
-function open(inputs) {
-  const request = FitRequest.parse(inputs);
-  return candidateOf(readAnalysis(request.model, request.data), request, new Compiler());
-}
-
-const whole = (inputs) => {
-  const { workspace, work } = open(inputs);
-  return workspace.run(work, Infinity).result;
-};
+const open = (inputs) => openFit(FitRequest.parse(inputs));
+const whole = (inputs) => runWithin(open(inputs), Infinity);
 
 describe.each([
   ["a closed form", bolus],
-  ["FO with tables", { ...bolus, options: { method: "fo", tables: true } }],
+  [
+    "FO with tables",
+    { ...bolus, model: { ...bolusModel, error: { additive: {} } }, options: { method: "fo", tables: true } },
+  ],
   ["an ODE with censored data", censored],
 ])("a fit of %s", (_, inputs) => {
   const expected = whole(inputs);
   afterEach(() => useBackend(undefined));
 
   it("has the same digits when its subjects are spread over lanes", () => {
-    const [plan, ...lanes] = [0, 1, 2].map(() => new Spreader(open(inputs).workspace, { pass: 0, task: 1 }));
-    const steps = plan.fit(open(inputs).work);
-    const sizes = [];
-    let step = steps.next();
-    while (!step.done) {
-      const results = step.value.map((task, k) => encode(lanes[k % 2].run(decode(encode(task)), Infinity).result));
-      sizes.push(results.length);
-      step = steps.next((k) => decode(results[k]));
-    }
-    expect(Math.max(...sizes)).toBeGreaterThan(4);
-    expect(expected.report).toMatchObject({ status: "converged", covariance: { kind: "sandwich" } });
-    expect(decode(encode(step.value))).toEqual(decode(encode(expected)));
+    const [job, ...lanes] = [0, 1, 2].map(() => spreading(open(inputs), { pass: 0, task: 1 }));
+    let shares = 0;
+    const tasks = job.tasks.map(({ name }, k) => ({
+      name,
+      run(_, input, budget) {
+        shares += name === "share";
+        const lane = lanes[shares % 2];
+        return decode(encode(lane.tasks[k].run(lane.context, decode(encode(input)), budget)));
+      },
+    }));
+    expect(expected).toMatchObject({ status: "converged", covariance: { kind: "sandwich" } });
+    expect(runWithin({ ...job, tasks }, Infinity)).toEqual(expected);
+    expect(shares).toBeGreaterThan(2 * expected.evaluations);
   });
 
   it("has the same digits as machine code", () => {

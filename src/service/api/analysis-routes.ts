@@ -1,4 +1,5 @@
 // Analyses that are answered within their request.
+
 import { CovariateSummary, CovariateSummaryRequest } from "../../../schemas/covariates.ts";
 import { ExportRequest, ExportResult } from "../../../schemas/export.ts";
 import { ExposureRequest, ExposureResult, IndividualRequest, IndividualResult } from "../../../schemas/exposure.ts";
@@ -13,7 +14,7 @@ import { estimateIndividual } from "../../tools/exposure/individual.ts";
 import { predict, simulate } from "../../tools/simulate/simulate.ts";
 import { validate } from "../../tools/validate/validate.ts";
 import { REQUEST_BUDGET } from "../../workflow/budgets.ts";
-import { runWithin } from "../../workflow/tasks.ts";
+import { runWithin } from "../../workflow/local.ts";
 import { fit } from "../jobs/stateless.ts";
 import { route } from "./router.ts";
 import { inline } from "./stored-inputs.ts";
@@ -76,7 +77,6 @@ export const analysisRoutes = [
     summary: "Simulate exposures by subgroup and regimen",
     body: ExposureRequest,
     answer: [ExposureResult, "AUC, Cmax and trough of each group"],
-    // The fit is one wave and the simulation another.
-    handle: async ({ service, body }) => runWithin(openExposure(await inline(service, body)), REQUEST_BUDGET / 2),
+    handle: async ({ service, body }) => runWithin(openExposure(await inline(service, body)), REQUEST_BUDGET),
   }),
 ];

@@ -1,17 +1,18 @@
 // One job. SQLite is its source of truth, and its alarm drives it, also after a restart.
+
 import { DurableObject } from "cloudflare:workers";
-import { version } from "../../../package.json";
 import { InputError } from "../../../schemas/input-error.ts";
 import { isOver, type JobStatus } from "../../../schemas/job.ts";
 import { type Problem, problem, problemOfInput } from "../../../schemas/problem.ts";
 import type { JobSpec } from "../../tools/index.ts";
-import { Chunking } from "../../tools/study/chunking.ts";
+import { Chunking, chunkKey } from "../../tools/study/chunking.ts";
 import { jsonOf } from "../../workflow/answer.ts";
 import { decode, encode } from "../../workflow/codec.ts";
 import type { Ending } from "../jobs/coordinator.ts";
 import { resultKey, TASK_KEYS } from "../jobs/journal.ts";
 import { log, logFault } from "../jobs/log.ts";
 import { pause } from "../jobs/pool.ts";
+import { version } from "./build.ts";
 import type { Env } from "./env.ts";
 import { JobRun } from "./job-run.ts";
 import { type Payload, pack, unpack } from "./payload.ts";
@@ -61,7 +62,7 @@ export class JobObject extends DurableObject<Env> {
         const chunking = new Chunking(spec);
         job.record.study = { scenarios: chunking.total / chunking.replicates, replicates: chunking.replicates };
         for (const [task, chunk] of (results ? chunking.collect(JSON.parse(results)) : []).entries())
-          run.coordinator.journal.put(resultKey(0, task), encode(chunk));
+          run.coordinator.journal.put(resultKey(chunkKey(task)), encode(chunk));
       }
       [this.job, this.run] = [job, run];
     } catch (error) {
@@ -129,7 +130,7 @@ export class JobObject extends DurableObject<Env> {
     if (this.status()?.kind !== "study") return undefined;
     const chunking = new Chunking(JSON.parse(this.store.get("spec") ?? ""));
     const source = this.run?.coordinator.journal ?? this.store;
-    const results = chunking.page(offset, limit, (task) => decode(source.get(resultKey(0, task)) ?? "[]"));
+    const results = chunking.page(offset, limit, (task) => decode(source.get(resultKey(chunkKey(task))) ?? "[]"));
     return pack(JSON.stringify({ total: chunking.total, results }));
   }
 
@@ -178,7 +179,7 @@ export class JobObject extends DurableObject<Env> {
     let ending: Ending | undefined;
     try {
       if (job.record.restarts > MAX_RESTARTS) throw new Error("The job keeps ending its coordinator");
-      // Another engine's checkpoints mean nothing to this one.
+      // Another build's results and checkpoints mean nothing to this one.
       if (job.status.version !== version) this.store.deleteUnder(TASK_KEYS);
       job.record.status = { ...job.status, state: "running", resumes: undefined, version };
       this.run ??= new JobRun(job, JSON.parse(this.store.get("spec") ?? ""));

@@ -1,11 +1,13 @@
 // Follows a job's plan and hands its tasks to lanes. It never fits a model, and all that it needs to go on after a
 // restart is in its journal.
+
 import { InputError } from "../../../schemas/input-error.ts";
 import type { JobResult } from "../../../schemas/job.ts";
 import { type Problem, problemOfInput } from "../../../schemas/problem.ts";
 import { clamp, range, sum } from "../../numerics/statistics.ts";
 import { SLICE_BUDGET } from "../../workflow/budgets.ts";
-import type { OpenJob, Plan, Wave } from "../../workflow/job.ts";
+import type { Job, Procedure } from "../../workflow/procedure.ts";
+import type { Task } from "../../workflow/task.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { FAILED_KEY, type Journal } from "./journal.ts";
 import type { Answer } from "./lane.ts";
@@ -28,9 +30,8 @@ export class Coordinator {
   cpuSeconds = 0;
   /** The lanes that have not been found down in this `advance`. */
   up: number[] = [];
-  private readonly plan: Plan;
-  private step: IteratorResult<Wave, JobResult>;
-  private waves = 0;
+  private readonly plan: Procedure<JobResult>;
+  private step: IteratorResult<Task[], JobResult>;
   private plannedFits = 0;
   private run?: WaveRun;
   private isStopped = false;
@@ -41,7 +42,7 @@ export class Coordinator {
 
   /** Throws an `InputError` if the job's inputs are at fault. */
   constructor(
-    readonly job: OpenJob,
+    readonly job: Job<JobResult>,
     readonly journal: Journal,
     private readonly dispatcher: Dispatcher,
     private readonly budget = SLICE_BUDGET,
@@ -54,7 +55,7 @@ export class Coordinator {
 
   /** In fits. */
   get progress(): { done: number; expected: number } {
-    const { count = 1, fits = count } = this.run?.wave ?? {};
+    const [count, fits] = [this.run?.wave.length, this.run?.fits ?? 1];
     const open = fits === 0 ? 1 : (fits * (this.tasks.planned - this.tasks.done)) / (count || 1);
     return { done: this.plannedFits - open, expected: Math.max(this.plannedFits, this.job.fits ?? 0) };
   }
@@ -92,7 +93,7 @@ export class Coordinator {
         if (run.problem) return { problem: run.problem };
         if (run.open.length || this.isStopped) return undefined;
         this.run = undefined;
-        this.step = this.plan.next(run.read);
+        this.step = this.plan.next(run.results());
       }
       return { result: this.step.value };
     } catch (error) {
@@ -102,9 +103,9 @@ export class Coordinator {
     }
   }
 
-  private enter(wave: Wave): WaveRun {
-    this.plannedFits += wave.fits ?? wave.count;
-    this.run = new WaveRun(wave, this.waves++, this.journal, this.tasks);
+  private enter(wave: Task[]): WaveRun {
+    this.run = new WaveRun(wave, this.job, this.journal, this.tasks);
+    this.plannedFits += this.run.fits;
     return this.run;
   }
 
@@ -117,7 +118,7 @@ export class Coordinator {
   private batchSize({ wave, open }: WaveRun): number {
     const { lanes, width } = this.dispatcher.executor;
     const share = Math.min(BATCH.seconds / this.cost.seconds, open.length / (2 * lanes * width));
-    const size = Math.min(width, Math.ceil(wave.count / lanes)) * clamp(Math.floor(share), 1, BATCH.tasks);
+    const size = Math.min(width, Math.ceil(wave.length / lanes)) * clamp(Math.floor(share), 1, BATCH.tasks);
     return Math.min(size, Math.ceil(BATCH.characters / this.cost.characters));
   }
 

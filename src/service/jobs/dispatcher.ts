@@ -1,6 +1,6 @@
 // Takes one job's tasks to lanes, and its specification to those that lack it.
 import { range } from "../../numerics/statistics.ts";
-import type { Answers, Call, Reply, Task } from "./lane.ts";
+import type { Answers, Call, Reply, SentTask } from "./lane.ts";
 import { Pool, pause } from "./pool.ts";
 
 export interface Executor {
@@ -31,10 +31,10 @@ export class Dispatcher {
     this.deliveries = new Pool(range(Math.min(Math.ceil(CHARACTERS_UNDER_WAY / spec.characters), executor.lanes)));
   }
 
-  async send(lane: number, tasks: Task[], budget: number): Promise<Answers> {
+  async send(lane: number, tasks: SentTask[], budget: number): Promise<Answers> {
     const { executor, spec } = this;
     const call = { job: spec.hash, tasks, budget };
-    const deliver = (own: Task[]) => executor.run(lane, { ...call, tasks: own, spec: spec.read() });
+    const deliver = (own: SentTask[]) => executor.run(lane, { ...call, tasks: own, spec: spec.read() });
     let start = Date.now();
     let reply = await executor.run(lane, call);
     if ("needsSpec" in reply) {

@@ -1,11 +1,11 @@
 // A dry run: a short trial of a job on the lanes, scaled to the whole.
+
 import type { JobForecast } from "../../../schemas/job.ts";
 import type { Problem } from "../../../schemas/problem.ts";
 import type { StudyResult } from "../../../schemas/study.ts";
 import { clamp, sum } from "../../numerics/statistics.ts";
 import { type JobSpec, openJob } from "../../tools/index.ts";
-import type { StudyJob } from "../../tools/study/job.ts";
-import { scenariosOf } from "../../tools/study/specification.ts";
+import { type StudyJob, scenariosOf } from "../../tools/study/specification.ts";
 import { sha256 } from "../../workflow/codec.ts";
 import { Coordinator } from "./coordinator.ts";
 import { Dispatcher, type Executor } from "./dispatcher.ts";

@@ -9,8 +9,7 @@ export interface Store {
 }
 
 export const TASK_KEYS = "task/";
-export const resultKey = (wave: number, task: number): string => `${TASK_KEYS}${wave}/${task}`;
-export const stateKey = (wave: number, task: number): string => `${resultKey(wave, task)}/state`;
+export const resultKey = (name: string): string => TASK_KEYS + name;
 export const FAILED_KEY = `${TASK_KEYS}failed`;
 
 const MAX_DELAY_MS = 500;

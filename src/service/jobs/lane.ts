@@ -1,14 +1,16 @@
 // What runs a job's tasks: run(task, budget) → result | state to resume from. Any lane gives the same answer.
+
 import { InputError } from "../../../schemas/input-error.ts";
 import { type Problem, problemOfInput } from "../../../schemas/problem.ts";
 import { openJob } from "../../tools/index.ts";
 import { decode, encode } from "../../workflow/codec.ts";
-import type { OpenJob } from "../../workflow/job.ts";
+import { type Job, kindOf } from "../../workflow/procedure.ts";
+import { Budget } from "../../workflow/task.ts";
 import { logFault } from "./log.ts";
 import { SpecCache } from "./spec-cache.ts";
 
 /** Encoded, so that the coordinator can store and return them without reading them. */
-export interface Task {
+export interface SentTask {
   task: string;
   state?: string;
 }
@@ -17,7 +19,7 @@ export interface Call {
   /** The hash of the job's specification, which goes to a lane only when that asks for it. */
   job: string;
   spec?: string;
-  tasks: Task[];
+  tasks: SentTask[];
   /** For all the tasks together. */
   budget: number;
 }
@@ -39,7 +41,7 @@ const CALLS_UNTIL_ALONE = 8;
 interface Kept {
   characters: number;
   /** The specification, until a task needs it opened. */
-  job: string | OpenJob;
+  job: string | Job;
 }
 
 export class Lane {
@@ -58,10 +60,11 @@ export class Lane {
   }
 }
 
-function answerOf(kept: Kept, { task, state }: Task, budget: number): Answer {
+function answerOf(kept: Kept, { task, state }: SentTask, budget: number): Answer {
   try {
     if (typeof kept.job === "string") kept.job = openJob(JSON.parse(kept.job));
-    const slice = kept.job.run(decode(task), budget, state && decode(state));
+    const own = decode<{ kind: string; input: unknown }>(task);
+    const slice = kindOf(kept.job, own).run(kept.job.context, own.input, new Budget(budget), state && decode(state));
     return "result" in slice ? { result: encode(slice.result) } : { state: encode(slice.state) };
   } catch (error) {
     if (error instanceof InputError) return { problem: problemOfInput(error) };

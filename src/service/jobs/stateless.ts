@@ -1,28 +1,30 @@
 // Tasks that are answered within their request.
+
 import type { InlineData } from "../../../schemas/data.ts";
 import type { FitRequest, FitResult } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import type { ReplicateResult } from "../../../schemas/study.ts";
 import { readAnalysis } from "../../formats/analysis.ts";
 import { Compiler } from "../../prediction/compiler.ts";
-import { candidateOf, fitWithin } from "../../tools/fit/fit.ts";
-import { runChunk } from "../../tools/study/chunk.ts";
-import type { StudyJob } from "../../tools/study/job.ts";
+import { fitWithin, requestedFit } from "../../tools/fit/fit.ts";
+import { chunkTask } from "../../tools/study/chunk.ts";
+import type { StudyJob } from "../../tools/study/specification.ts";
 import { Study } from "../../tools/study/study.ts";
 import { REQUEST_BUDGET } from "../../workflow/budgets.ts";
+import { Budget } from "../../workflow/task.ts";
 
 /** Callers who send a model once tend to send it many times. Nothing of their data or results is kept. */
 const compiler = new Compiler();
 
 export function fit(request: FitRequest & { data: InlineData }, budget = REQUEST_BUDGET): FitResult {
-  return fitWithin(candidateOf(readAnalysis(request.model, request.data), request, compiler), budget);
+  return fitWithin(requestedFit(readAnalysis(request.model, request.data), request, compiler), budget);
 }
 
 export function replicate(job: StudyJob, scenario: number, index: number): ReplicateResult {
   const study = new Study(job.study, compiler);
   if (scenario >= study.scenarios.length) refuse("/scenario", `The scenarios are 0 to ${study.scenarios.length - 1}`);
   if (index >= job.study.replicates) refuse("/index", `The replicates are 0 to ${job.study.replicates - 1}`);
-  const slice = runChunk(study, job.hash, { kind: "replicates", scenario, first: index, count: 1 }, REQUEST_BUDGET);
+  const slice = chunkTask(job.hash).run(study, { scenario, first: index, count: 1 }, new Budget(REQUEST_BUDGET));
   if ("state" in slice)
     throw new InputError(
       "limit-exceeded",

@@ -1,10 +1,13 @@
 // One wave under way: which tasks are open, which go into the next call, and what becomes of those that fail.
+
 import { type Problem, problem } from "../../../schemas/problem.ts";
-import { range } from "../../numerics/statistics.ts";
+import { range, sum } from "../../numerics/statistics.ts";
 import { decode, encode } from "../../workflow/codec.ts";
-import type { Wave } from "../../workflow/job.ts";
-import { FAILED_KEY, resultKey, type Store, stateKey } from "./journal.ts";
-import type { Answer, Task } from "./lane.ts";
+import { hashOf } from "../../workflow/hash.ts";
+import { type Job, kindOf } from "../../workflow/procedure.ts";
+import type { Task } from "../../workflow/task.ts";
+import { FAILED_KEY, resultKey, type Store } from "./journal.ts";
+import type { Answer, SentTask } from "./lane.ts";
 
 const ATTEMPTS = 6;
 
@@ -19,27 +22,36 @@ export class WaveRun {
   readonly open: number[];
   /** Why the job cannot go on. */
   problem?: Problem;
-  private readonly order: readonly number[];
-  /** How many of `order` the wave has been given. */
+  /** What the wave stands for in the job's time left. */
+  readonly fits: number;
+  /** By content, so that a plan that has changed never gets the result of another task. */
+  private readonly keys: string[];
+  /** How many results have been handed to their task's `take`. */
   private taken = 0;
   /** Calls lost since a task last got anywhere. */
   private readonly crashes = new Map<number, number>();
   private readonly thrown = new Set<number>();
 
   constructor(
-    readonly wave: Wave,
-    private readonly number: number,
+    readonly wave: readonly Task[],
+    private readonly job: Job,
     private readonly store: Store,
     private readonly tally: Tally,
   ) {
-    this.order = wave.order ?? range(wave.count);
-    this.open = this.order.filter((task) => !store.has(resultKey(number, task))).reverse();
-    tally.planned += wave.count;
-    tally.done += wave.count - this.open.length;
+    this.fits = sum(wave.map((task) => kindOf(job, task).fits?.(task.input) ?? 1));
+    this.keys = wave.map(({ kind, input, key }) => resultKey(key ?? hashOf([kind, input])));
+    this.open = range(wave.length)
+      .filter((task) => !store.has(this.keys[task]))
+      .reverse();
+    tally.planned += wave.length;
+    tally.done += wave.length - this.open.length;
     this.handOver();
   }
 
-  readonly read = (task: number): unknown => decode(this.store.get(resultKey(this.number, task)) ?? "");
+  /** Once no task is open. */
+  results(): unknown[] {
+    return this.wave.map(({ take }, task) => (take ? undefined : decode(this.store.get(this.keys[task]) ?? "")));
+  }
 
   crashesOf(task: number): number {
     return this.crashes.get(task) ?? 0;
@@ -53,8 +65,9 @@ export class WaveRun {
     return batch;
   }
 
-  taskOf(task: number): Task {
-    return { task: encode(this.wave.task(task)), state: this.store.get(stateKey(this.number, task)) };
+  taskOf(task: number): SentTask {
+    const { kind, input } = this.wave[task];
+    return { task: encode({ kind, input }), state: this.store.get(this.stateKey(task)) };
   }
 
   accept(task: number, answer: Answer): void {
@@ -62,7 +75,7 @@ export class WaveRun {
     if ("problem" in answer) this.problem ??= answer.problem;
     else if ("result" in answer) this.finish(task, answer.result);
     else if ("state" in answer) {
-      this.store.put(stateKey(this.number, task), answer.state);
+      this.store.put(this.stateKey(task), answer.state);
       this.open.push(task);
     } else if (this.thrown.has(task)) this.giveUp(task, `The task failed twice. ${answer.error}`);
     else {
@@ -78,7 +91,8 @@ export class WaveRun {
   }
 
   private giveUp(task: number, reason: string): void {
-    const standIn = this.wave.lost?.(task, reason.slice(0, 500));
+    const { job, wave } = this;
+    const standIn = kindOf(job, wave[task]).lost?.(job.context, wave[task].input, reason.slice(0, 500));
     if (standIn === undefined) {
       this.problem ??= problem("internal", reason);
       return;
@@ -89,19 +103,23 @@ export class WaveRun {
   }
 
   private finish(task: number, result: string): void {
-    const state = stateKey(this.number, task);
+    const state = this.stateKey(task);
     if (this.store.has(state)) this.store.delete(state);
-    this.store.put(resultKey(this.number, task), result);
+    this.store.put(this.keys[task], result);
     this.tally.done++;
     this.handOver();
   }
 
   private handOver(): void {
-    const { wave, order } = this;
-    for (; wave.take && this.taken < order.length; this.taken++) {
-      const text = this.store.get(resultKey(this.number, order[this.taken]));
-      if (text === undefined) return;
-      wave.take(order[this.taken], decode(text));
+    for (const { wave } = this; this.taken < wave.length; this.taken++) {
+      const { take } = wave[this.taken];
+      const text = take && this.store.get(this.keys[this.taken]);
+      if (take && text === undefined) return;
+      if (text) take?.(decode(text));
     }
+  }
+
+  private stateKey(task: number): string {
+    return `${this.keys[task]}/state`;
   }
 }

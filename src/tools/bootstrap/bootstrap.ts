@@ -1,16 +1,21 @@
 // The nonparametric bootstrap: the model is fitted again to subjects drawn with replacement.
+
 import { InputError } from "../../../schemas/input-error.ts";
 import type { BootstrapRequest, BootstrapResult } from "../../../schemas/uncertainty.ts";
-import { informedSubjects, strataOf } from "../../data/strata.ts";
-import type { Fit } from "../../estimation/estimators/fit.ts";
+import { informedSubjects, resample, subjectRows } from "../../data/resample.ts";
+import { strataOf } from "../../data/strata.ts";
+import type { Fit, FitState } from "../../estimation/estimators/fit.ts";
 import { NEAR } from "../../estimation/likelihood/mode.ts";
 import { Purpose, Random } from "../../numerics/random.ts";
 import { clamp, finiteOrNull, quantile, range, sorted } from "../../numerics/statistics.ts";
-import { type Batch, batches, inTurn, type Job, type Steps, type Turns } from "../../workflow/tasks.ts";
-import type { FitOutcome, WorkState } from "../../workflow/workspace.ts";
-import { Examination, type Inline, WHOLE } from "../fit/examination.ts";
+import { FitRun, fitTask, workOf } from "../../workflow/fit-task.ts";
+import { ask, type Job, type Procedure } from "../../workflow/procedure.ts";
+import { type Batch, type Budget, batches, type TaskKind, type Turns } from "../../workflow/task.ts";
+import type { Workspace } from "../../workflow/workspace.ts";
+import { Examination, type Inline } from "../fit/examination.ts";
 import { chiSquareReference, namesOf, summaryOf, valuesAt } from "../fit/sample-summary.ts";
 import { DELTA_PROBABILITIES, deltasAt } from "../sir/sampling.ts";
+import { searched } from "../sir/searched.ts";
 
 /** A task that fits about this many observations outweighs its dispatch. */
 const OBSERVATIONS_PER_TASK = 4000;
@@ -33,8 +38,8 @@ export function checkSampleSize({ coordinates }: Examination, samples: number, p
 }
 
 /** For each axis, whether a subject's likelihood depends on it. A variance of 0 has no slope, but is not lost. */
-function informers({ workspace, coordinates }: Examination, { point, etas }: Origin) {
-  const { objective } = workspace.surfaceOf(WHOLE);
+function informers({ workspace, coordinates, candidate }: Examination, { point, etas }: Origin) {
+  const { objective } = workspace.surfaceOf(candidate);
   objective.start(coordinates.toVector(point), NEAR, etas);
   const { scores } = objective.trial;
   return range(point.length).map(
@@ -43,7 +48,7 @@ function informers({ workspace, coordinates }: Examination, { point, etas }: Ori
   );
 }
 
-/** Defines the tasks of a bootstrap, and returns the step that runs them. */
+/** A bootstrap's task, and the step that asks for it. */
 export function resampler(examination: Examination, stratify: readonly string[], seed: number) {
   const { dataset, workspace } = examination;
   const informed = informedSubjects(dataset);
@@ -54,40 +59,31 @@ export function resampler(examination: Examination, stratify: readonly string[],
   ).map(({ members }) => members.map((k) => informed[k]));
   let informs: ReturnType<typeof informers> | undefined;
 
-  const refit = (origin: Origin, sample: number, budget: number, state?: WorkState) => {
+  const refit = (origin: Origin, sample: number, budget: Budget, state?: FitState) => {
     const random = new Random({ seed, replicate: sample }, Purpose.resampling).at(0);
-    const subjects = strata
-      .flatMap((members) => members.map(() => members[Math.floor(random.uniform() * members.length)]))
-      .sort((a, b) => a - b);
-    const q = origin.etas.length / dataset.subjects;
-    const etas = new Float64Array(subjects.length * q);
-    for (let k = 0; k < etas.length; k++) etas[k] = origin.etas[subjects[Math.floor(k / q)] * q + (k % q)];
-    const start = { estimates: origin.estimates, etas };
-    const slice = workspace.run(
-      { kind: "fit", ...WHOLE, subjects, start, estimate: true, covariance: "none" },
-      budget,
-      state,
-    );
+    const subjects = strata.flatMap((members) => resample(members, random)).sort((a, b) => a - b);
+    const start = { estimates: origin.estimates, etas: subjectRows(origin.etas, dataset, subjects) };
+    const slice = new FitRun(workspace, workOf({ ...examination.candidate, subjects }, start), state).run(budget);
     if ("state" in slice) return slice;
-    const { status, ofv, point, onBound } = slice.result as FitOutcome;
+    const { status, ofv, point, onBound } = slice.result;
     informs ??= informers(examination, origin);
     const lost = informs.flatMap((isInformer, axis) => (subjects.some(isInformer) ? [] : [axis]));
     return { result: { status, ofv, point, onBound: onBound.length > 0, lost } };
   };
-  const refitAll = examination.tasks.define(
-    (task: Batch & Origin, budget, from?: Turns<Refit, WorkState>) =>
-      inTurn(task, { budget, from, spent: () => workspace.spent }, (sample, left, state) =>
-        refit(task, sample, left, state),
-      ),
-    ({ count, point }) =>
-      range(count).map((): Refit => ({ status: "failed", ofv: null, point, onBound: false, lost: [] })),
-  );
+  const task: TaskKind<unknown, Batch & Origin, Refit[], Turns<Refit, FitState>> = {
+    name: "bootstrap",
+    run: (_, input, budget, from) => budget.inTurn(input, from, (...sample) => refit(input, ...sample)),
+    fits: ({ count }) => count,
+    lost: (_, { count, point }) =>
+      range(count).map(() => ({ status: "failed", ofv: null, point, onBound: false, lost: [] })),
+  };
   return {
     strata,
-    *run({ estimates, etas, point }: Fit, samples: number): Steps<Refit[]> {
+    task,
+    *run({ estimates, etas, point }: Fit, samples: number): Procedure<Refit[]> {
       const size = clamp(Math.round(OBSERVATIONS_PER_TASK / dataset.observations), 1, MAX_FITS_PER_TASK);
       const tasks = batches(samples, size).map((batch) => ({ ...batch, estimates, etas, point }));
-      return (yield* refitAll(tasks, samples)).flat();
+      return (yield* ask(task, tasks)).flat();
     },
   };
 }
@@ -108,13 +104,14 @@ function warningsOf(refits: Refit[], names: string[], strata: number[][], { thet
   ].filter((warning) => warning !== false);
 }
 
-export function openBootstrap(request: Inline<BootstrapRequest>): Job<BootstrapResult> {
+export function openBootstrap(request: Inline<BootstrapRequest>): Job<BootstrapResult, Workspace> {
   const examination = new Examination(request);
   const { level, samples } = request;
   const bootstrap = resampler(examination, request.stratify, request.seed);
   return {
     fits: samples + 1,
-    run: examination.tasks.run,
+    context: examination.workspace,
+    tasks: [fitTask, searched, bootstrap.task],
     *plan() {
       examination.requireParameters();
       checkSampleSize(examination, samples, "/samples");
@@ -138,7 +135,7 @@ export function openBootstrap(request: Inline<BootstrapRequest>): Job<BootstrapR
         );
       const evaluated = request.deltaOfv ? converged : [];
       const points = evaluated.map(({ point }) => point);
-      const deltas = yield* examination.follow(deltasAt(WHOLE, fit, points, Infinity));
+      const deltas = yield* deltasAt(examination.candidate, fit, points, Infinity);
       const deltaOf = new Map(evaluated.map((refit, k) => [refit, finiteOrNull(deltas[k])]));
       const finite = sorted(deltas.filter(Number.isFinite));
       const result: BootstrapResult = {

@@ -1,4 +1,5 @@
 // Exposures by subgroup and regimen, for simulated subjects or for those of the data.
+
 import type { Estimates } from "../../../schemas/common.ts";
 import type { ExposureRequest, ExposureResult } from "../../../schemas/exposure.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
@@ -7,7 +8,10 @@ import { semidefiniteFactor } from "../../numerics/linear.ts";
 import { Purpose, Random } from "../../numerics/random.ts";
 import { mean, quantile, range, sorted } from "../../numerics/statistics.ts";
 import { requireValues } from "../../simulation/observations.ts";
-import { batches, inTurn, type Job, type Turns } from "../../workflow/tasks.ts";
+import { fitTask } from "../../workflow/fit-task.ts";
+import { ask, type Job } from "../../workflow/procedure.ts";
+import { batches, type Turns, taskOf } from "../../workflow/task.ts";
+import type { Workspace } from "../../workflow/workspace.ts";
 import { Examination, type Inline } from "../fit/examination.ts";
 import { Dosing } from "./dosing.ts";
 import { type Profile, Profiles } from "./profiles.ts";
@@ -60,7 +64,7 @@ function summarise(rows: Float64Array[], time: number[], level: number) {
   return { subjects: rows.length, auc, cmax, trough, profile: { time, lower, median, upper } };
 }
 
-export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResult> {
+export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResult, Workspace> {
   const { subjects, subgroups, level, seed } = request;
   const isOwn = subjects === "estimated";
   const examination = new Examination(request, {
@@ -68,12 +72,12 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
     covariance: "none",
     ...(request.fit && { estimate: false }),
   });
-  const { model, dataset, analysis, compiler, tasks } = examination;
+  const { model, dataset, analysis, compiler } = examination;
   const profiles = new Profiles(analysis, compiler);
   const dosings = request.regimens.map((regimen, k) => new Dosing(profiles, regimen, `/regimens/${k}`));
   const members = subgroups.map((subgroup, k) => membersOf(profiles, subgroup, `/subgroups/${k}`));
 
-  const measureAll = tasks.define((task: Task, budget, from?: Turns<Float64Array[]>) => {
+  const measure = taskOf("measure", (task: Task, budget, from?: Turns<Float64Array[]>) => {
     const [dosing, own] = [dosings[task.regimen], members[task.subgroup]];
     const count = isOwn ? own.length : subjects;
     const factor = semidefiniteFactor(task.estimates.omega);
@@ -81,15 +85,14 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
     // Every group has the same draws of η, so that chance adds little to their differences.
     const etaOf = (k: number) => task.etas?.[k] ?? random.at(k).correlatedInto(new Float64Array(factor.length), factor);
     const blocks = batches(count, SUBJECTS_AT_ONCE);
-    let spent = 0;
-    const slice = inTurn({ first: 0, count: blocks.length }, { budget, from, spent: () => spent }, (block) => {
+    const slice = budget.inTurn({ first: 0, count: blocks.length }, from, (block) => {
       const chosen = range(blocks[block].count).map((k) => blocks[block].first + k);
       const curves = dosing.curves(chosen.map((k) => own[Math.floor((k * own.length) / count)]));
       const etas = new Float64Array(chosen.flatMap((k) => [...etaOf(k)]));
       const rows = curves
         .at(task.estimates, etas)
         .map((curve) => Float64Array.of(...dosing.exposuresOf(curve), ...curve.filter((_, k) => k % THINNING === 0)));
-      spent += curves.evaluator.work;
+      budget.spend(curves.evaluator.work);
       const broken = rows.findIndex(([auc]) => Number.isNaN(auc));
       if (broken >= 0) throw curves.explain(broken);
       return { result: rows };
@@ -112,7 +115,8 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
   });
   return {
     fits: 1 + members.length * dosings.length,
-    run: tasks.run,
+    context: examination.workspace,
+    tasks: [fitTask, measure],
     *plan() {
       if (isOwn && members.flat().length * dosings.length > MAX_LISTED_EXPOSURES) {
         const reason = `The groups hold over ${MAX_LISTED_EXPOSURES} subjects together`;
@@ -123,7 +127,8 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
       if (!fitted) requireValues(model);
       const estimates = fitted?.fit.estimates ?? model.initial;
       const individuals = isOwn ? fitted?.report.individuals : undefined;
-      const groups = yield* measureAll(
+      const groups = yield* ask(
+        measure,
         members.flatMap((own, subgroup) => {
           const etas = individuals && own.map(({ subject }) => individuals[subject].eta);
           return dosings.map((_, regimen) => ({ subgroup, regimen, estimates, etas }));

@@ -1,9 +1,11 @@
 // Virtual subjects that are copies of the data's, with other covariates and other records.
+
 import { type Level, labelOf } from "../../../schemas/effect.ts";
 import { refuse } from "../../../schemas/input-error.ts";
 import { Dataset, EVENT_ITEMS } from "../../data/dataset.ts";
 import { isDose } from "../../data/events.ts";
-import { informedSubjects, requireColumn } from "../../data/strata.ts";
+import { informedSubjects } from "../../data/resample.ts";
+import { requireColumn } from "../../data/strata.ts";
 import { labelIndex, numericTable } from "../../data/table.ts";
 import { endpointValues } from "../../estimation/diagnostics/records.ts";
 import type { Analysis } from "../../formats/analysis.ts";

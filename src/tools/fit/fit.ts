@@ -1,17 +1,22 @@
 // One fit as a user asks for it: a model, perhaps with effects.
+
+import type { InlineData } from "../../../schemas/data.ts";
 import type { Effect } from "../../../schemas/effect.ts";
 import type { FitRequest, FitResult } from "../../../schemas/fit.ts";
 import type { FitState } from "../../estimation/estimators/fit.ts";
-import { type Analysis, resolveAll } from "../../formats/analysis.ts";
+import { type Analysis, readAnalysis, resolveAll } from "../../formats/analysis.ts";
 import { type ResolvedEffect, resolveEffect, resolveEstimable, withEffects } from "../../model/effects.ts";
 import { withInitial } from "../../model/model.ts";
-import type { Compiler } from "../../prediction/compiler.ts";
-import { ABOVE, ofvOf, startFrom, workOf } from "../../workflow/fit-cache.ts";
-import { fitAll, type Procedure, runLocally } from "../../workflow/procedure.ts";
-import { type FitOutcome, type FitWork, Workspace } from "../../workflow/workspace.ts";
+import { Compiler } from "../../prediction/compiler.ts";
+import { startFrom } from "../../workflow/candidate.ts";
+import { ABOVE, ofvOf } from "../../workflow/fit-cache.ts";
+import { type FitOutcome, FitRun, type FitWork, fitAll, fitTask, workOf } from "../../workflow/fit-task.ts";
+import { LocalRun } from "../../workflow/local.ts";
+import type { Job, Procedure } from "../../workflow/procedure.ts";
+import { Workspace } from "../../workflow/workspace.ts";
 import { checkInfluence } from "../search/space.ts";
 
-export interface Candidate {
+export interface RequestedFit {
   workspace: Workspace;
   work: FitWork;
   /** Whether the model without the effects is fitted first, so that this one cannot end above it. */
@@ -36,11 +41,11 @@ function splitInitial(
   };
 }
 
-export function candidateOf(
+export function requestedFit(
   analysis: Analysis,
   request: Omit<FitRequest, "model" | "data">,
   compiler: Compiler,
-): Candidate {
+): RequestedFit {
   const { model, dataset, settings } = analysis;
   const { estimate = settings.estimate, covariance = settings.covariance, tables, initial } = request.options;
   const resolved = resolveAll(request.effects, model, dataset, "/effects", estimate ? resolveEstimable : resolveEffect);
@@ -54,32 +59,40 @@ export function candidateOf(
   if (effects.length) checkInfluence(workspace, effects, (k) => `/effects/${k}`);
   const isOpen = (effect: Effect) => effect.initial === undefined && !effect.fixed && effect.form !== "custom";
   const viaBase = estimate && effects.length > 0 && !initial && request.effects.every(isOpen);
-  return { workspace, work: { kind: "fit", effects, estimate, covariance, report: { tables } }, viaBase };
+  return { workspace, work: { effects, estimate, covariance, report: { tables } }, viaBase };
 }
 
-function reportOf({ report }: FitOutcome): FitResult {
-  if (!report) throw new Error("The fit came back without its report");
-  return report;
-}
+export type ReportedFit = FitOutcome & { report: FitResult };
 
-export function* fitCandidate({ workspace, work, viaBase }: Candidate): Procedure<FitResult> {
-  const [base] = yield* fitAll(viaBase ? [workOf([])] : []);
+export function* fitRequested({ workspace, work, viaBase }: RequestedFit): Procedure<ReportedFit> {
+  const [base] = yield* fitAll(viaBase ? [workOf({ effects: [] })] : []);
   const fromBase = (exact: boolean) => ({ ...work, start: startFrom({ effects: [], fit: base }, work.effects, exact) });
   const limit = base ? ofvOf({ fit: base }) : Infinity;
   let [fit] = yield* fitAll([limit < Infinity ? fromBase(false) : work]);
   if ((fit.ofv ?? Infinity) > limit + ABOVE) [fit] = yield* fitAll([fromBase(true)]);
   if (fit.ofv === null) workspace.check(work.effects);
-  return reportOf(fit);
+  return fit as ReportedFit;
+}
+
+export function openFit(request: FitRequest & { data: InlineData }): Job<FitResult, Workspace> {
+  const requested = requestedFit(readAnalysis(request.model, request.data), request, new Compiler());
+  return {
+    context: requested.workspace,
+    tasks: [fitTask],
+    *plan() {
+      requested.workspace.check(requested.work.effects);
+      return (yield* fitRequested(requested)).report;
+    },
+  };
 }
 
 /** The whole fit within one budget. If that runs out, the result is `exhausted` and holds the estimates so far. */
-export function fitWithin(candidate: Candidate, budget: number): FitResult {
-  const { workspace, work } = candidate;
-  const slice = runLocally(fitCandidate(candidate), workspace, budget);
-  if ("result" in slice) return slice.result;
-  const interrupted = slice.state.work as FitWork;
-  const fit = workspace.abandon(interrupted, slice.state.state as FitState | undefined);
-  return reportOf(
-    interrupted.report ? fit : workspace.abandon({ ...work, start: startFrom({ effects: [], fit }, work.effects) }),
-  );
+export function fitWithin(requested: RequestedFit, budget: number): FitResult {
+  const { workspace, work } = requested;
+  const run = new LocalRun({ context: workspace, tasks: [fitTask], plan: () => fitRequested(requested) });
+  const ending = run.advance(budget);
+  if (ending) return ending.result.report;
+  const fit = new FitRun(workspace, run.interrupted.input as FitWork, run.checkpoint.state as FitState).outcome();
+  const start = startFrom({ effects: [], fit }, work.effects);
+  return fit.report ?? (new FitRun(workspace, { ...work, start }).outcome() as ReportedFit).report;
 }

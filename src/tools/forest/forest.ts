@@ -1,10 +1,13 @@
 // The job `forest`: how far covariates move parameters and exposures, as ratios to a reference subject.
+
 import type { ForestRequest, ForestResult } from "../../../schemas/exposure.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
-import { informedSubjects } from "../../data/strata.ts";
+import { informedSubjects } from "../../data/resample.ts";
 import { finiteOrNull, percentileInterval, range, sorted } from "../../numerics/statistics.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
-import { batches, inTurn, type Job, type Turns } from "../../workflow/tasks.ts";
+import { ask, type Job } from "../../workflow/procedure.ts";
+import { batches, type Turns, taskOf } from "../../workflow/task.ts";
+import type { Workspace } from "../../workflow/workspace.ts";
 import { typicalRegimen } from "../exposure/administration.ts";
 import { Dosing } from "../exposure/dosing.ts";
 import { Profiles, type Values } from "../exposure/profiles.ts";
@@ -40,9 +43,9 @@ function ratioOf(
   return { ratio: finiteOrNull(estimate), lower, upper, relevance };
 }
 
-export function openForest(request: Inline<ForestRequest>): Job<ForestResult> {
+export function openForest(request: Inline<ForestRequest>): Job<ForestResult, Workspace> {
   const examination = new Examination(request, { covariance: request.uncertainty === "sir" ? "r" : "sandwich" });
-  const { model, dataset, analysis, compiler, tasks } = examination;
+  const { model, dataset, analysis, compiler } = examination;
   const profiles = new Profiles(analysis, compiler);
   const source = sourceOf(examination, request);
   const regimen = request.regimen === undefined ? typicalRegimen(dataset) : request.regimen;
@@ -58,7 +61,7 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult> {
   const subjects = sets.map((set) => ({ subject, set: { ...reference, ...set } }));
 
   /** For each point, the quantities of the reference subject and then of each row. */
-  const measureAll = tasks.define((points: Float64Array[], budget, from?: Turns<Float64Array>) => {
+  const measure = taskOf("measure", (points: Float64Array[], budget, from?: Turns<Float64Array>) => {
     const curves = dosing?.curves(subjects);
     const design =
       curves?.dataset ?? profiles.datasetOf(subjects, () => [dataset.events ? { TIME: 0, EVID: 2 } : ({} as Values)]);
@@ -66,8 +69,9 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult> {
     const wanted = new Uint8Array(design.table.size);
     for (const first of design.starts.subarray(0, -1)) wanted[first] = 1;
     const evaluator = new Evaluator(model, design, compiler, parameters, wanted);
-    const spent = () => evaluator.work + (curves?.evaluator.work ?? 0);
-    return inTurn({ first: 0, count: points.length }, { budget, from, spent }, (k) => {
+    budget.watch(evaluator);
+    if (curves) budget.watch(curves.evaluator);
+    return budget.inTurn({ first: 0, count: points.length }, from, (k) => {
       const { estimates, etas } = source.at(points[k], reference, sets);
       const values = evaluator.evaluate(estimates, etas);
       const exposures = curves?.at(estimates, etas).map((curve) => dosing?.exposuresOf(curve));
@@ -80,7 +84,8 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult> {
   });
   return {
     fits: source.fits + Math.round((request.draws * sets.length) / CURVES_PER_TASK),
-    run: tasks.run,
+    context: examination.workspace,
+    tasks: [...source.tasks, measure],
     *plan() {
       if (rows.length === 0) refuse("/covariates", "The model has no covariates; give effects, or frem");
       if (request.draws * sets.length * names.length > MAX_FOREST_RATIOS) {
@@ -89,7 +94,8 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult> {
       }
       const { report, point, points, warnings } = yield* source.sample();
       const all = [point, ...points];
-      const [fitted, ...draws] = (yield* measureAll(
+      const [fitted, ...draws] = (yield* ask(
+        measure,
         batches(all.length, Math.ceil(CURVES_PER_TASK / sets.length)).map(({ first, count }) =>
           all.slice(first, first + count),
         ),

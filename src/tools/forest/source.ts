@@ -1,4 +1,5 @@
 // Where a forest plot's effects and their uncertainty come from: the model itself, or a FREM model around it.
+
 import type { Estimates } from "../../../schemas/common.ts";
 import type { ForestRequest } from "../../../schemas/exposure.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
@@ -8,15 +9,17 @@ import { slotsOf } from "../../model/slots.ts";
 import { dot } from "../../numerics/linear.ts";
 import { range } from "../../numerics/statistics.ts";
 import { FitCache } from "../../workflow/fit-cache.ts";
-import type { Steps } from "../../workflow/tasks.ts";
+import { fitTask } from "../../workflow/fit-task.ts";
+import type { Procedure } from "../../workflow/procedure.ts";
 import { resampler } from "../bootstrap/bootstrap.ts";
 import type { Values } from "../exposure/profiles.ts";
-import { type Examination, type Examined, WHOLE } from "../fit/examination.ts";
+import type { Examination, Examined } from "../fit/examination.ts";
 import { jointOmega } from "../frem/analysis.ts";
 import { codedValue, type DescribedDesign, type DescribedVariable, fremDesign } from "../frem/design.ts";
-import { fitFrem } from "../frem/estimate.ts";
+import { fitFrem, fremCandidate } from "../frem/estimate.ts";
 import { regression } from "../frem/subsets.ts";
 import { normalDraws } from "../sir/sampling.ts";
+import { searched } from "../sir/searched.ts";
 import { DEFAULT_ITERATIONS, sir, sirWarnings } from "../sir/sir.ts";
 
 function designOf({ model, dataset }: Examination, { frem, uncertainty }: ForestRequest): DescribedDesign | undefined {
@@ -34,8 +37,9 @@ export function sourceOf(examination: Examination, request: ForestRequest) {
   const { uncertainty, draws, seed } = request;
   const { workspace, dataset } = examination;
   const design = designOf(examination, request);
-  const variant = { ...WHOLE, frem: design };
-  const model = workspace.modelOf(variant);
+  const { effects } = examination.candidate;
+  const candidate = design ? fremCandidate(design, effects) : { effects };
+  const model = workspace.modelOf(candidate);
   const coordinates = new Coordinates(model, slotsOf(model));
   const bootstrap = resampler(examination, [], seed);
   const count = model.omega.names.length;
@@ -62,18 +66,24 @@ export function sourceOf(examination: Examination, request: ForestRequest) {
   }
 
   return {
+    tasks: [fitTask, searched, bootstrap.task],
     fits: { draws: 1, sir: 350, bootstrap: draws }[uncertainty],
 
     at(point: Float64Array, reference: Values, sets: Values[]): { estimates: Estimates; etas?: Float64Array } {
       return { estimates: coordinates.toEstimates(point), etas: design && etasAt(design, point, reference, sets) };
     },
 
-    *sample(): Steps<{ report: Examined["report"]; point: Float64Array; points: Float64Array[]; warnings: string[] }> {
+    *sample(): Procedure<{
+      report: Examined["report"];
+      point: Float64Array;
+      points: Float64Array[];
+      warnings: string[];
+    }> {
       examination.requireParameters();
       const { report, fit: own } = yield* examination.fit();
       const kind = report.covariance?.kind ?? "sandwich";
       const { fit } = design
-        ? yield* examination.follow(fitFrem(new FitCache(workspace), design, kind === "none" ? "sandwich" : kind))
+        ? yield* fitFrem(new FitCache(workspace), design, kind === "none" ? "sandwich" : kind, effects)
         : { fit: own };
       const { point, covariance } = fit;
       const result = (points: Float64Array[], warnings: (string | false)[]) => ({
@@ -83,8 +93,8 @@ export function sourceOf(examination: Examination, request: ForestRequest) {
         warnings: warnings.filter((warning) => warning !== false),
       });
       if (uncertainty === "sir") {
-        const target = { variant, coordinates, fit, subjects: dataset.subjects };
-        const sample = yield* examination.follow(sir(target, { ...DEFAULT_ITERATIONS, resamples: draws }, request));
+        const target = { candidate, coordinates, fit, subjects: dataset.subjects };
+        const sample = yield* sir(target, { ...DEFAULT_ITERATIONS, resamples: draws }, request);
         return result(sample.points ?? [], sirWarnings(sample));
       }
       if (uncertainty === "bootstrap") {

@@ -1,13 +1,19 @@
 // A frem request, from its inputs to its result.
+
+import type { InlineData } from "../../../schemas/data.ts";
 import type { FremRequest, FremResult } from "../../../schemas/frem.ts";
+import { readAnalysis } from "../../formats/analysis.ts";
 import { assignmentsOf, termsOf } from "../../language/syntax.ts";
 import { covariatesOf } from "../../model/effects.ts";
 import { blockFactor } from "../../model/slots.ts";
 import { gram, type Triangle } from "../../numerics/linear.ts";
 import { mean, range, sum } from "../../numerics/statistics.ts";
+import { Compiler } from "../../prediction/compiler.ts";
 import { FitCache, ofvOf } from "../../workflow/fit-cache.ts";
-import type { Procedure } from "../../workflow/procedure.ts";
-import type { Workspace } from "../../workflow/workspace.ts";
+import { fitTask } from "../../workflow/fit-task.ts";
+import type { Job, Procedure } from "../../workflow/procedure.ts";
+import { Workspace } from "../../workflow/workspace.ts";
+import { searched } from "../sir/searched.ts";
 import { sirWarnings } from "../sir/sir.ts";
 import { type DescribedVariable, fremDesign } from "./design.ts";
 import {
@@ -78,7 +84,7 @@ function warningsOf({ model, analysis }: Workspace, frem: FremFit, { sir }: Frem
   return [...analysis.warnings, ...warnings, ...(sir ? sirWarnings(sir) : []), ...frem.fit.messages];
 }
 
-export function* fremAnalysis(workspace: Workspace, request: FremRequest): Procedure<FremResult> {
+function* fremAnalysis(workspace: Workspace, request: FremRequest): Procedure<FremResult> {
   workspace.check();
   const design = fremDesign(workspace.model, workspace.dataset, request.covariates, request.parameters);
   const frem = yield* fitFrem(new FitCache(workspace), design, request.uncertainty.covariance);
@@ -148,4 +154,14 @@ export function* fremAnalysis(workspace: Workspace, request: FremRequest): Proce
     onBound: fit.onBound,
     warnings: warningsOf(workspace, frem, sample),
   };
+}
+
+export function openFrem(request: FremRequest & { data: InlineData }): Job<FremResult, Workspace> {
+  const context = new Workspace(
+    readAnalysis(request.model, request.data),
+    request.options,
+    request.seed,
+    new Compiler(),
+  );
+  return { context, tasks: [fitTask, searched], plan: () => fremAnalysis(context, request) };
 }

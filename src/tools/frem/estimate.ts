@@ -1,4 +1,5 @@
 // Fits a FREM model and samples its uncertainty.
+
 import type { Interval, Uncertainty } from "../../../schemas/frem.ts";
 import { Coordinates } from "../../estimation/estimators/coordinates.ts";
 import type { Fit } from "../../estimation/estimators/fit.ts";
@@ -7,8 +8,10 @@ import type { CovariateModel, Model } from "../../model/model.ts";
 import { slotsOf } from "../../model/slots.ts";
 import type { Position } from "../../numerics/random.ts";
 import { quantile, range, sorted } from "../../numerics/statistics.ts";
+import type { Candidate } from "../../workflow/candidate.ts";
 import { type FitCache, type Fitted, requireConverged } from "../../workflow/fit-cache.ts";
-import { fitAll, type Procedure } from "../../workflow/procedure.ts";
+import { fitAll, workOf } from "../../workflow/fit-task.ts";
+import type { Procedure } from "../../workflow/procedure.ts";
 import { normalDraws } from "../sir/sampling.ts";
 import { DEFAULT_ITERATIONS, type SirSample, sir } from "../sir/sir.ts";
 import type { DescribedDesign } from "./design.ts";
@@ -29,6 +32,11 @@ export interface FremSample {
   sir?: SirSample;
 }
 
+export const fremCandidate = (design: DescribedDesign, effects: ResolvedEffect[]): Candidate => ({
+  transformations: [{ kind: "frem", design }],
+  effects,
+});
+
 export function* fitFrem(
   cache: FitCache,
   design: DescribedDesign,
@@ -37,19 +45,9 @@ export function* fitFrem(
 ): Procedure<FremFit> {
   const base = yield* cache.fitFirst(effects);
   requireConverged(base.fit, "The base model");
-  const model = cache.workspace.modelOf({ effects, frem: design });
-  const { estimates, etas } = base.fit;
-  const theta = [...estimates.theta, ...model.initial.theta.slice(estimates.theta.length)];
-  const [fit] = yield* fitAll([
-    {
-      kind: "fit",
-      effects,
-      frem: design,
-      start: { estimates: { ...estimates, theta }, etas },
-      estimate: true,
-      covariance,
-    },
-  ]);
+  const candidate = fremCandidate(design, effects);
+  const model = cache.workspace.modelOf(candidate);
+  const [fit] = yield* fitAll([{ ...workOf(candidate, cache.workspace.startOf(base, candidate)), covariance }]);
   requireConverged(fit, "The FREM model");
   return {
     design,
@@ -70,15 +68,16 @@ export function* sampleFrem(
   const { point, covariance } = fit;
   if (uncertainty.method === "sir") {
     const { samples, draws: resamples } = uncertainty;
-    const target = { variant: { effects: base.effects, frem: design }, coordinates, fit, subjects };
+    const target = { candidate: fremCandidate(design, base.effects), coordinates, fit, subjects };
     const sample = yield* sir(target, { ...(samples ? { samples } : DEFAULT_ITERATIONS), resamples }, position);
     return { points: sample.points, sir: sample };
   }
   if (!covariance) return {};
+  const thetas = [covariateModel.coefficients, covariateModel.factor].flat(2);
   const axes = range(point.length).filter((k) => {
     const slot = coordinates.slotOf(k);
     return slot.kind === "theta"
-      ? slot.index >= covariateModel.coefficients[0][0]
+      ? thetas.includes(slot.index)
       : slot.kind === "omega" && slot.block === covariateModel.block;
   });
   return { points: normalDraws(point, covariance, axes, uncertainty.draws, position) };

@@ -1,12 +1,16 @@
-// Fits with one parameter tied near a value.
+// Fits with one parameter held near a value.
 //
 // A variance in a block is a function of several coordinates, so it cannot simply be fixed. A stiff quadratic penalty
 // serves for every parameter alike: wherever the penalised search ends, the other parameters are at their optimum given
 // this one's value, so the point lies exactly on the profile.
+
+import type { FitState } from "../../estimation/estimators/fit.ts";
 import type { Steps } from "../../estimation/estimators/passes.ts";
 import { LikelihoodSurface } from "../../estimation/estimators/surface.ts";
-import { type Variant, Workspace } from "../../workflow/workspace.ts";
-import type { Examination } from "../fit/examination.ts";
+import type { Candidate } from "../../workflow/candidate.ts";
+import { type FitOutcome, FitRun, type FitWork, lostFit } from "../../workflow/fit-task.ts";
+import type { TaskKind } from "../../workflow/task.ts";
+import type { Workspace } from "../../workflow/workspace.ts";
 
 export interface Constraint {
   /** The parameter is this slot of the vector if it is a θ, and else the sum of the squares of these slots. */
@@ -21,10 +25,11 @@ export const penaltyOf = ({ value, slack }: Constraint, reached: number): number
 
 class ConstrainedSurface extends LikelihoodSurface {
   constructor(
-    { model, dataset, compiler }: Examination,
+    workspace: Workspace,
+    candidate: Candidate,
     private readonly constraint: Constraint,
   ) {
-    super(model, dataset, compiler);
+    super(workspace.modelOf(candidate), workspace.dataset, workspace.compiler);
   }
 
   override *sweep(...[point, origin, gradient, hessian]: Parameters<LikelihoodSurface["sweep"]>): Steps<number> {
@@ -58,16 +63,9 @@ function stiffen(hessian: Float64Array, slopes: Float64Array): Float64Array {
   return hessian;
 }
 
-/** Its work carries a `constraint`. */
-export class ConstrainedWorkspace extends Workspace {
-  constructor(
-    private readonly examination: Examination,
-    seed: number,
-  ) {
-    super(examination.analysis, examination.options, seed, examination.compiler);
-  }
-
-  override surfaceOf(variant: Variant): LikelihoodSurface {
-    return new ConstrainedSurface(this.examination, (variant as Variant & { constraint: Constraint }).constraint);
-  }
-}
+export const constrainedFit: TaskKind<Workspace, FitWork & { constraint: Constraint }, FitOutcome, FitState> = {
+  name: "constrained-fit",
+  run: (workspace, work, budget, state) =>
+    new FitRun(workspace, work, state, new ConstrainedSurface(workspace, work, work.constraint)).run(budget),
+  lost: lostFit,
+};

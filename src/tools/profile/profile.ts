@@ -1,4 +1,5 @@
 // Likelihood profiles: the values of a parameter at which the OFV, with all others re-estimated, has risen by χ²₁.
+
 import type { Estimates } from "../../../schemas/common.ts";
 import type { FitStatus } from "../../../schemas/fit.ts";
 import { refuse } from "../../../schemas/input-error.ts";
@@ -6,12 +7,12 @@ import type { ProfileRequest, ProfileResult } from "../../../schemas/uncertainty
 import type { Fit } from "../../estimation/estimators/fit.ts";
 import { normalQuantile } from "../../numerics/distributions.ts";
 import { clamp, range } from "../../numerics/statistics.ts";
-import { fitAll, type Procedure } from "../../workflow/procedure.ts";
-import type { Job } from "../../workflow/tasks.ts";
-import type { FitWork } from "../../workflow/workspace.ts";
-import { Examination, type Examined, type Inline, WHOLE } from "../fit/examination.ts";
+import { fitTask, workOf } from "../../workflow/fit-task.ts";
+import { ask, type Job, type Procedure } from "../../workflow/procedure.ts";
+import type { Workspace } from "../../workflow/workspace.ts";
+import { Examination, type Examined, type Inline } from "../fit/examination.ts";
 import { namesOf, valueIn } from "../fit/sample-summary.ts";
-import { ConstrainedWorkspace, type Constraint, penaltyOf } from "./constraint.ts";
+import { type Constraint, constrainedFit, penaltyOf } from "./constraint.ts";
 
 type Limit = ProfileResult["profiles"][number]["lower"];
 
@@ -143,11 +144,11 @@ function* trace(examination: Examination, fit: Fit, sides: Side[], z: number): P
     const asked = open.flatMap((side) =>
       side.next.map((way) => ({ side, way, constraint: constraintOf(examination, side, way) })),
     );
-    const fits = yield* fitAll(
-      asked.map(({ side, way, constraint }): FitWork & { constraint: Constraint } => {
+    const fits = yield* ask(
+      constrainedFit,
+      asked.map(({ side, way, constraint }) => {
         const { estimates } = side.good.findLast((point) => point.way < way) ?? fit;
-        const start = { estimates, etas: fit.etas };
-        return { kind: "fit", ...WHOLE, constraint, start, estimate: true, covariance: "none" };
+        return { ...workOf(examination.candidate, { estimates, etas: fit.etas }), constraint };
       }),
     );
     asked.forEach(({ side, constraint }, k) => {
@@ -160,20 +161,20 @@ function* trace(examination: Examination, fit: Fit, sides: Side[], z: number): P
   }
 }
 
-export function openProfile(request: Inline<ProfileRequest>): Job<ProfileResult> {
+export function openProfile(request: Inline<ProfileRequest>): Job<ProfileResult, Workspace> {
   const examination = new Examination(request, { estimate: true, covariance: "r" });
-  const follow = examination.tasks.follower(new ConstrainedWorkspace(examination, request.seed));
   const axes = axesOf(examination, request.parameters);
   const z = normalQuantile((1 + request.level) / 2);
   return {
     fits: 1 + 2 * (FIRST.length + 1) * axes.length,
-    run: examination.tasks.run,
+    context: examination.workspace,
+    tasks: [fitTask, constrainedFit],
     *plan() {
       examination.requireParameters();
       const examined = yield* examination.fit();
       const { fit, report } = examined;
       const pairs = axes.map((axis) => sidesOf(examination, examined, axis, z));
-      yield* follow(trace(examination, fit, pairs.flat(), z));
+      yield* trace(examination, fit, pairs.flat(), z);
       const names = namesOf(examination);
       const profiles = pairs.map(([below, above]) => {
         const estimate = below.valueAt(0);

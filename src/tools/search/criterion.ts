@@ -1,12 +1,15 @@
 // The general information criterion of Hutmacher & Kowalski (2015, Br J Clin Pharmacol 79:132): OFV + penalty.
+
 import chiSquareQuantile from "@stdlib/stats-base-dists-chisquare-quantile";
 import type { Criterion } from "../../../schemas/search.ts";
+import { informedSubjects } from "../../data/resample.ts";
 import { slotsOf } from "../../model/slots.ts";
 import { range, sum } from "../../numerics/statistics.ts";
 import { type Fitted, ofvOf } from "../../workflow/fit-cache.ts";
 import { ask, type Procedure } from "../../workflow/procedure.ts";
 import { fitBase, type Ranking, type Search } from "./search.ts";
 import { coefficientsOf, statesOf } from "./space.ts";
+import { effectiveSize } from "./tasks/weights.ts";
 
 export interface Penalty extends Ranking {
   /** Of a term with this many coefficients. */
@@ -20,9 +23,9 @@ const SIZES = { subjects: "subjects", observations: "observations", effective: "
 function* sampleSize(search: Search, size: keyof typeof SIZES): Procedure<number> {
   const { dataset } = search.cache.workspace;
   if (size === "observations") return dataset.observations;
-  if (size === "subjects") return range(dataset.subjects).filter((k) => dataset.observationsOf(k) > 0).length;
+  if (size === "subjects") return informedSubjects(dataset).length;
   const { effects, fit } = yield* fitBase(search);
-  const [effective] = yield* ask([{ kind: "effective-size", effects, at: fit }]);
+  const [effective] = yield* ask(effectiveSize, [{ effects, at: fit }]);
   return effective;
 }
 

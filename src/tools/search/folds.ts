@@ -1,14 +1,17 @@
 // Parts of the subjects: fits on them, and predictions of the rest.
+
 import type { Estimates } from "../../../schemas/common.ts";
 import { refuse } from "../../../schemas/input-error.ts";
+import { informedSubjects, subjectRows } from "../../data/resample.ts";
 import { Coordinates } from "../../estimation/estimators/coordinates.ts";
 import type { ResolvedEffect } from "../../model/effects.ts";
 import { slotsOf } from "../../model/slots.ts";
 import { Random } from "../../numerics/random.ts";
 import { range } from "../../numerics/statistics.ts";
-import { type Parent, startFrom } from "../../workflow/fit-cache.ts";
+import { type Parent, startFrom } from "../../workflow/candidate.ts";
 import { ask, type Procedure } from "../../workflow/procedure.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
+import { evaluations } from "../fit/evaluations.ts";
 import { type Search, Stream } from "./search.ts";
 
 export interface Fold {
@@ -25,7 +28,7 @@ export function coordinatesOf(workspace: Workspace, effects: ResolvedEffect[]): 
 export function foldsOf({ cache, position }: Search, count: number): Fold[] {
   const { dataset } = cache.workspace;
   const random = new Random(position, Stream.folds).at(0);
-  const informed = range(dataset.subjects).filter((subject) => dataset.observationsOf(subject) > 0);
+  const informed = informedSubjects(dataset);
   if (informed.length < count) refuse("/method/folds", `${informed.length} subjects are too few for ${count} folds`);
   const keys = range(dataset.subjects).map(() => random.uniform());
   const shuffled = informed.sort((a, b) => keys[a] - keys[b]);
@@ -36,15 +39,13 @@ export function foldsOf({ cache, position }: Search, count: number): Fold[] {
 }
 
 /** A fit to all subjects as the start of one to these. */
-export function narrowed({ cache }: Search, { effects, fit }: Parent, subjects: readonly number[]): Parent {
-  const q = fit.etas.length / cache.workspace.dataset.subjects;
-  const etas = new Float64Array(subjects.length * q).map((_, k) => fit.etas[subjects[Math.floor(k / q)] * q + (k % q)]);
-  return { effects, fit: { ...fit, etas } };
+export function narrowed({ cache }: Search, parent: Parent, subjects: readonly number[]): Parent {
+  return { ...parent, fit: { ...parent.fit, etas: subjectRows(parent.fit.etas, cache.workspace.dataset, subjects) } };
 }
 
 export const onSubjects = (search: Search, base: Parent, subjects: number[]): Search => ({
   ...search,
-  cache: search.cache.on({ subjects }, narrowed(search, base, subjects)),
+  cache: search.cache.onSubjects(subjects, narrowed(search, base, subjects)),
   publish: undefined,
 });
 
@@ -56,12 +57,13 @@ export function* heldOut(
   trained: readonly { effects: ResolvedEffect[]; estimates: Estimates[] }[],
 ): Procedure<number[][]> {
   return yield* ask(
+    evaluations,
     trained.map(({ effects, estimates }, k) => {
       const coordinates = coordinatesOf(search.cache.workspace, effects);
       const start = narrowed(search, base, folds[k].test);
       const around = { point: coordinates.toPoint(startFrom(start, effects, true).estimates), etas: start.fit.etas };
       const points = estimates.map((own) => coordinates.toPoint(own));
-      return { kind: "evaluations", effects, subjects: folds[k].test, around, points };
+      return { effects, subjects: folds[k].test, around, points };
     }),
   );
 }

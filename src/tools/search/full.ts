@@ -1,4 +1,5 @@
 // The coefficients that a search tests, as they stand in the full model.
+
 import { InputError } from "../../../schemas/input-error.ts";
 import { cached } from "../../data/table.ts";
 import { naturalCovariance } from "../../estimation/covariance/covariance.ts";
@@ -6,11 +7,13 @@ import { scalesOf, startingAt, thetasOf } from "../../model/effect-design.ts";
 import { effectKey, type ResolvedEffect } from "../../model/effects.ts";
 import { cholesky, dot, entry, inverse, matrix, solveInto, submatrix } from "../../numerics/linear.ts";
 import { range } from "../../numerics/statistics.ts";
-import { type Fitted, startFrom } from "../../workflow/fit-cache.ts";
+import { startFrom } from "../../workflow/candidate.ts";
+import type { Fitted } from "../../workflow/fit-cache.ts";
 import { ask, type Procedure } from "../../workflow/procedure.ts";
 import { coordinatesOf } from "./folds.ts";
 import { fitFull, type Search } from "./search.ts";
 import { effectsOf, fullStates, openTerms, type States } from "./space.ts";
+import { curvature } from "./tasks/curvature.ts";
 
 export interface TestedTerm {
   /** Index into the space. */
@@ -67,7 +70,7 @@ export function* fullEstimates(search: Search): Procedure<Normal & { full: Fitte
     return { ...own, covariance: matrix(thetas.length, (i, j) => entry(natural, thetas[i], thetas[j])) };
   warnings.add("The full model has no R matrix for all its coefficients, so their expected information stands in.");
   const at = startFrom(full, full.effects, true);
-  const [{ information }] = yield* ask([{ kind: "curvature", effects: full.effects, at, thetas }]);
+  const [{ information }] = yield* ask(curvature, [{ effects: full.effects, at, thetas }]);
   const covariance = inverse(information, thetas.length);
   if (!covariance) throw new InputError("fit-failed", "The data cannot tell the full model's effects apart");
   return { ...own, covariance };

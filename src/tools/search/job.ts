@@ -1,39 +1,84 @@
-import { settingsOf } from "../../../schemas/methods.ts";
+// The jobs scm, select and compare. They run one search, and differ in how they name its methods and show its result.
+
+import type { InlineData } from "../../../schemas/data.ts";
+import type { Findings } from "../../../schemas/findings.ts";
+import { refuse } from "../../../schemas/input-error.ts";
+import { type MethodSettings, settingsOf } from "../../../schemas/methods.ts";
+import { type ScmRequest, type ScmResult, ScmRules } from "../../../schemas/scm.ts";
+import type { CompareRequest, CompareResult, SelectRequest, SelectResult } from "../../../schemas/select.ts";
 import { readAnalysis } from "../../formats/analysis.ts";
+import { psnEffects } from "../../formats/psn/effects.ts";
+import type { PsnFile } from "../../formats/psn/file.ts";
+import { psnMissingValue, psnRules, readPsnConfig } from "../../formats/psn/options.ts";
 import { sum } from "../../numerics/statistics.ts";
 import { Compiler } from "../../prediction/compiler.ts";
-import { type JobOf, ofProcedure } from "../../workflow/job.ts";
+import { FitCache } from "../../workflow/fit-cache.ts";
+import type { Job, Procedure } from "../../workflow/procedure.ts";
 import { Workspace } from "../../workflow/workspace.ts";
-import { fremAnalysis } from "../frem/analysis.ts";
+import { compareAnalysis, labelledMethods, scmAnalysis, selectAnalysis } from "./analysis.ts";
 import { roughFits } from "./methods/index.ts";
-import { scmAnalysis, scmEffects, scmWorkspace } from "./scm-analysis.ts";
-import { compareAnalysis, labelledMethods, selectAnalysis } from "./select-analysis.ts";
+import type { Search } from "./search.ts";
+import { checkedSpaceOf, openTerms, searchSpaceOf } from "./space.ts";
+import { SEARCH_TASKS } from "./tasks/index.ts";
+import { withWeightedCentres } from "./weighted-centres.ts";
 
 /** The base, full and final models with their covariance steps. */
 const REPORTED_FITS = 6;
 
-const workspaceOf = (job: JobOf<"frem" | "select" | "compare">) =>
-  new Workspace(readAnalysis(job.model, job.data), job.options, job.seed, new Compiler());
+type Request = Omit<ScmRequest, "rules"> & { data: InlineData };
 
-export const SELECTION_KINDS = {
-  scm(job: JobOf<"scm">) {
-    const workspace = scmWorkspace(job, new Compiler());
-    const method = settingsOf(job.rules?.direction === "backward" ? "backward" : "scm");
-    const fits = roughFits(method, scmEffects(workspace, job).length);
-    return ofProcedure(workspace, (publish) => scmAnalysis(workspace, job, publish), fits);
-  },
-  frem(job: JobOf<"frem">) {
-    const workspace = workspaceOf(job);
-    return ofProcedure(workspace, () => fremAnalysis(workspace, job));
-  },
-  select(job: JobOf<"select">) {
-    const workspace = workspaceOf(job);
-    const fits = roughFits(settingsOf(job.method), job.effects.length) + REPORTED_FITS;
-    return ofProcedure(workspace, (publish) => selectAnalysis(workspace, job, publish), fits);
-  },
-  compare(job: JobOf<"compare">) {
-    const workspace = workspaceOf(job);
-    const fits = sum(labelledMethods(job).map(([, method]) => roughFits(method, job.effects.length))) + REPORTED_FITS;
-    return ofProcedure(workspace, () => compareAnalysis(workspace, job), fits);
-  },
-};
+function openSearch<Result>(
+  request: Request,
+  config: PsnFile | undefined,
+  methods: MethodSettings[],
+  analyse: (search: Search) => Procedure<Result>,
+): Job<Result, Workspace> {
+  const { model, data, options, seed } = request;
+  const analysis = readAnalysis(model, data, config && psnMissingValue(config));
+  const workspace = new Workspace(analysis, options, seed, new Compiler());
+  const effects = config
+    ? psnEffects(config, analysis.dataset)
+    : (request.effects ?? refuse("/effects", "Give effects or psnConfig"));
+  const pointerOf = (k: number) => (config ? "/psnConfig" : `/effects/${k}`);
+  let findings: Findings | undefined;
+  const publish = (given: Findings) => {
+    findings = given;
+  };
+  return {
+    context: workspace,
+    tasks: SEARCH_TASKS,
+    fits: sum(methods.map((method) => roughFits(method, effects.length))) + REPORTED_FITS,
+    partial: () => findings,
+    *plan() {
+      const cache = new FitCache(workspace);
+      let space = checkedSpaceOf(workspace, effects, pointerOf);
+      if (config) space = searchSpaceOf(workspace, yield* withWeightedCentres(config, cache, effects), pointerOf);
+      return yield* analyse({ cache, space, position: { seed }, warnings: new Set(), publish });
+    },
+  };
+}
+
+export function openScm(request: Request & ScmRequest): Job<ScmResult, Workspace> {
+  const config = request.psnConfig === undefined ? undefined : readPsnConfig(request.psnConfig);
+  if (config && (request.effects || request.rules))
+    refuse("/psnConfig", "Give psnConfig, or effects and rules, not both");
+  const settings = { method: "scm" as const, ...(config ? psnRules(config) : (request.rules ?? ScmRules.parse({}))) };
+  return openSearch(request, config, [settings], (search) => scmAnalysis(search, settings));
+}
+
+function withOpenTerms(search: Search): Search {
+  if (openTerms(search.space).length === 0) refuse("/effects", "Every effect is forced, so there is nothing to select");
+  return search;
+}
+
+export const openSelect = (request: Request & SelectRequest): Job<SelectResult, Workspace> =>
+  openSearch(request, undefined, [settingsOf(request.method)], (search) =>
+    selectAnalysis(withOpenTerms(search), request),
+  );
+
+export function openCompare(request: Request & CompareRequest): Job<CompareResult, Workspace> {
+  const methods = labelledMethods(request).map(([, method]) => method);
+  return openSearch(request, undefined, methods, (search) =>
+    compareAnalysis({ ...withOpenTerms(search), publish: undefined }, request),
+  );
+}

@@ -57,16 +57,18 @@ export class Walk {
   aside = new Set<number>();
   /** The term of each candidate of the last step. */
   tried: number[] = [];
+  current: Fitted;
   entered: Fitted;
 
   private constructor(
     private readonly search: Search,
     private readonly rules: Rules,
     private readonly ranking: Ranking,
-    public current: Fitted,
+    private readonly first: Fitted,
   ) {
-    this.states = statesOf(search.space, current.effects);
-    this.entered = current;
+    this.states = statesOf(search.space, first.effects);
+    this.current = first;
+    this.entered = first;
   }
 
   /** With nothing included to remove, a backward search starts from the full model. */
@@ -82,8 +84,14 @@ export class Walk {
   }
 
   get choice(): Choice {
-    const { current: final, ranking, steps, rules } = this;
-    return { final, ranking, findings: { steps }, entered: rules.direction === "backward" ? final : this.entered };
+    const { current: final, ranking, steps, rules, first } = this;
+    return {
+      first,
+      final,
+      ranking,
+      findings: { steps },
+      entered: rules.direction === "backward" ? final : this.entered,
+    };
   }
 
   /** Whether the step changed the model. */

@@ -1,11 +1,13 @@
 // What every selection method is given and returns, and the running of one over the stages of a space.
+
 import type { Findings } from "../../../schemas/findings.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { MethodName, SettingsOf } from "../../../schemas/methods.ts";
 import { canVanish } from "../../model/effect-design.ts";
 import { effectKey } from "../../model/effects.ts";
 import type { Position } from "../../numerics/random.ts";
-import { type FitCache, type Fitted, type Parent, requireConverged } from "../../workflow/fit-cache.ts";
+import type { Parent } from "../../workflow/candidate.ts";
+import { type FitCache, type Fitted, requireConverged } from "../../workflow/fit-cache.ts";
 import type { Procedure } from "../../workflow/procedure.ts";
 import { baseStates, effectsOf, fullStates, type SearchSpace, type States, statesOf } from "./space.ts";
 
@@ -33,6 +35,8 @@ export interface Choice {
   final: Fitted;
   ranking: Ranking;
   findings: Findings;
+  /** The model that a stepwise search starts from. */
+  first?: Fitted;
   /** The model before a backward phase. */
   entered?: Fitted;
 }
@@ -90,6 +94,7 @@ export function* inStages(search: Search, method: (search: Search) => Procedure<
   const searches: Verdict["searches"] = [];
   let space = search.space;
   let choice: Choice | undefined;
+  let first: Fitted | undefined;
   for (const stage of stages.length ? stages : [1]) {
     const publish = (findings: Findings) =>
       search.publish?.({ ...findings, steps: [...searches, findings].flatMap(({ steps }) => steps ?? []) });
@@ -99,6 +104,7 @@ export function* inStages(search: Search, method: (search: Search) => Procedure<
       whole: search.space,
       space: space.filter((it) => it.forced || it.stage === stage),
     });
+    first ??= choice.first;
     searches.push({ stage, ...choice.findings });
     const chosen = new Map(choice.final.effects.map((effect) => [effectKey(effect), effect]));
     const states = statesOf(space, choice.final.effects);
@@ -108,5 +114,5 @@ export function* inStages(search: Search, method: (search: Search) => Procedure<
       return own ? [{ ...term, states: [own], initial: 1, forced: true }] : [];
     });
   }
-  return { ...(choice as Choice), searches };
+  return { ...(choice as Choice), first, searches };
 }

@@ -4,6 +4,7 @@ import { psnCentre } from "../../formats/psn/effects.ts";
 import { listOf, type PsnFile } from "../../formats/psn/file.ts";
 import { type FitCache, requireConverged } from "../../workflow/fit-cache.ts";
 import { ask, type Procedure } from "../../workflow/procedure.ts";
+import { centres } from "./tasks/weights.ts";
 
 /** Gives the covariates that `time_varying` lists their weighted centres, which come from a fit without effects. */
 export function* withWeightedCentres(
@@ -17,10 +18,10 @@ export function* withWeightedCentres(
   const { fit } = yield* cache.fitFirst([]);
   requireConverged(fit, "The base model");
   const relations = weighted.map(({ parameter, covariate, additive = false }) => ({ parameter, covariate, additive }));
-  const [centres] = yield* ask([{ kind: "centres", effects: [], at: fit, relations }]);
+  const [found] = yield* ask(centres, [{ effects: [], at: fit, relations }]);
   return effects.map((effect) => {
     if (!weighted.includes(effect)) return effect;
     const statistics = statisticsOf(cache.workspace.dataset, effect.covariate);
-    return { ...effect, centre: psnCentre(centres[weighted.indexOf(effect)], statistics) };
+    return { ...effect, centre: psnCentre(found[weighted.indexOf(effect)], statistics) };
   });
 }

@@ -1,31 +1,33 @@
-// The job `sir`. The method stands in src/selection/sir, where frem uses it too.
+// The job `sir`.
+
 import { InputError } from "../../../schemas/input-error.ts";
 import type { SirRequest, SirResult } from "../../../schemas/uncertainty.ts";
 import { dot, triangle } from "../../numerics/linear.ts";
 import { mean, sum } from "../../numerics/statistics.ts";
-import { EVALUATIONS_PER_FIT, type Job } from "../../workflow/tasks.ts";
+import { fitTask } from "../../workflow/fit-task.ts";
+import type { Job } from "../../workflow/procedure.ts";
+import type { Workspace } from "../../workflow/workspace.ts";
 import { checkSampleSize } from "../bootstrap/bootstrap.ts";
-import { Examination, type Inline, WHOLE } from "../fit/examination.ts";
+import { Examination, type Inline } from "../fit/examination.ts";
 import { chiSquareReference, namesOf, summaryOf, valuesAt } from "../fit/sample-summary.ts";
+import { EVALUATIONS_PER_FIT, searched } from "./searched.ts";
 import { DEFAULT_ITERATIONS, sir, sirWarnings } from "./sir.ts";
 
-export function openSir(request: Inline<SirRequest>): Job<SirResult> {
+export function openSir(request: Inline<SirRequest>): Job<SirResult, Workspace> {
   // The likelihood's own curvature is nearer to what SIR samples than the sandwich is.
   const examination = new Examination(request, { covariance: "r" });
   const { level, resamples, inflation } = request;
   const plan = { ...(request.samples ? { samples: request.samples } : DEFAULT_ITERATIONS), resamples, inflation };
   return {
     fits: 1 + Math.round(sum(plan.samples) / EVALUATIONS_PER_FIT),
-    run: examination.tasks.run,
+    context: examination.workspace,
+    tasks: [fitTask, searched],
     *plan() {
       examination.requireParameters();
       checkSampleSize(examination, Math.max(sum(plan.samples), resamples), "/samples");
       const { fit, report } = yield* examination.fit();
-      const {
-        coordinates,
-        dataset: { subjects },
-      } = examination;
-      const sample = yield* examination.follow(sir({ variant: WHOLE, coordinates, fit, subjects }, plan, request));
+      const { candidate, coordinates, dataset } = examination;
+      const sample = yield* sir({ candidate, coordinates, fit, subjects: dataset.subjects }, plan, request);
       const { points, deltas, axes, iterations, effectiveSize, converged } = sample;
       if (!points)
         throw new InputError("fit-failed", "Too few of SIR's samples have a finite OFV", { pointer: "/model" });

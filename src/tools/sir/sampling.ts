@@ -1,10 +1,12 @@
 // Samples of a fit's parameters, in the coordinates of its search, where every sampled Ω is positive definite.
+
 import type { Fit } from "../../estimation/estimators/fit.ts";
 import { semidefiniteFactor, triangle } from "../../numerics/linear.ts";
 import { type Position, Purpose, Random } from "../../numerics/random.ts";
 import { range } from "../../numerics/statistics.ts";
+import type { Candidate } from "../../workflow/candidate.ts";
 import { ask, type Procedure } from "../../workflow/procedure.ts";
-import type { Variant } from "../../workflow/workspace.ts";
+import { searched } from "./searched.ts";
 
 const POINTS_PER_TASK = 125;
 /** At so many points of each task, every subject is searched for other modes. */
@@ -36,12 +38,18 @@ export function normalDraws(
 export const DELTA_PROBABILITIES = range(39).map((k) => (k + 1) / 40);
 
 /** The OFV at each point less the fit's; ∞ where it cannot be evaluated. */
-export function* deltasAt(variant: Variant, fit: Fit, points: Float64Array[], pilots = PILOTS): Procedure<number[]> {
+export function* deltasAt(
+  candidate: Candidate,
+  fit: Fit,
+  points: Float64Array[],
+  pilots = PILOTS,
+): Procedure<number[]> {
   const around = { point: fit.point, etas: fit.etas };
   const values = yield* ask(
+    searched,
     range(Math.ceil(points.length / POINTS_PER_TASK)).map((task) => {
       const own = points.slice(task * POINTS_PER_TASK, (task + 1) * POINTS_PER_TASK);
-      return { kind: "searched" as const, ...variant, around, points: own, pilots };
+      return { ...candidate, around, points: own, pilots };
     }),
   );
   return values.flat().map((value) => value - (fit.ofv ?? 0));

@@ -1,11 +1,10 @@
 // The objective far from a fit, where a subject's best mode may be another than the one that the fit's leads to.
 
 import { range, sum } from "../../numerics/statistics.ts";
-import type { Slice, Task } from "../../workflow/task.ts";
+import { surfaceTask } from "../../workflow/workspace.ts";
 import { type EvaluationWork, objectiveAround } from "../fit/evaluations.ts";
 
-export interface SearchedWork extends Omit<EvaluationWork, "kind"> {
-  kind: "searched";
+export interface SearchedWork extends EvaluationWork {
   /** At this many points every subject is searched; at the rest, those that have shown a second mode. */
   pilots: number;
 }
@@ -18,7 +17,7 @@ interface Progress {
 /** A mode that is worse by more than this will not be the better one at any point that matters. */
 const CLOSE = 4;
 
-export function searched(task: Task, work: SearchedWork, from?: Progress): Slice<number[], Progress> {
+const searchedAt = surfaceTask("searched", (task, work: SearchedWork, from?: Progress) => {
   const { objective, coordinates } = task.surface;
   const ofvAt = objectiveAround(task, work.around);
   const values = [...(from?.values ?? [])];
@@ -38,8 +37,13 @@ export function searched(task: Task, work: SearchedWork, from?: Progress): Slice
     const modes = (values.length < work.pilots || watched.size > 0) && betterModes(vector);
     return (modes ? objective.restore(vector, modes) : value) - sum(objective.trial.lift);
   };
-  return task.repeat(
+  return task.budget.repeat(
     () => (values.push(next(work.points[values.length])) === work.points.length ? values : undefined),
     () => ({ values, watched: [...watched] }),
   );
-}
+});
+
+/** A fit takes about as long as this many evaluations. */
+export const EVALUATIONS_PER_FIT = 20;
+
+export const searched = { ...searchedAt, fits: ({ points }: SearchedWork) => points.length / EVALUATIONS_PER_FIT };

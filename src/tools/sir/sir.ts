@@ -71,7 +71,7 @@ function agree(a: SirIteration, b: SirIteration, df: number): boolean {
 }
 
 export function* sir(target: Target, plan: SirPlan, position: Position): Procedure<SirSample> {
-  const { variant, fit } = target;
+  const { candidate, fit } = target;
   const covariance = yield* firstCovariance(target);
   const axes = range(fit.point.length).filter((k) => covariance(k, k) > 0);
   const logPrior = logPriorOf(target, covariance);
@@ -103,7 +103,7 @@ export function* sir(target: Target, plan: SirPlan, position: Position): Procedu
       .map((x) => ({ x, point: pointOf(x) }))
       .filter(({ point }) => isInside(target, point));
     const deltas = yield* deltasAt(
-      variant,
+      candidate,
       fit,
       drawn.map(({ point }) => point),
     );

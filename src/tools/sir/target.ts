@@ -1,14 +1,15 @@
 // What SIR samples, and where it starts.
+
 import type { Coordinates } from "../../estimation/estimators/coordinates.ts";
 import type { Fit } from "../../estimation/estimators/fit.ts";
 import { dot } from "../../numerics/linear.ts";
 import { range, sum } from "../../numerics/statistics.ts";
+import type { Candidate } from "../../workflow/candidate.ts";
 import type { Procedure } from "../../workflow/procedure.ts";
-import type { Variant } from "../../workflow/workspace.ts";
 import { deltasAt } from "./sampling.ts";
 
 export interface Target {
-  variant: Variant;
+  candidate: Candidate;
   coordinates: Coordinates;
   fit: Fit;
   subjects: number;
@@ -76,7 +77,7 @@ function* probedSpreads(target: Target, axes: number[]): Procedure<number[]> {
     ).filter(({ at }) => isInside(target, at));
   });
   const deltas = yield* deltasAt(
-    target.variant,
+    target.candidate,
     target.fit,
     probes.map(({ at }) => at),
   );

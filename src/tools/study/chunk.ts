@@ -1,21 +1,17 @@
 // A run of one scenario's replicates: the unit of a study's work.
+
 import { InputError } from "../../../schemas/input-error.ts";
 import type { ReplicateResult } from "../../../schemas/study.ts";
-import { type LocalState, runLocally } from "../../workflow/procedure.ts";
-import type { Slice, Workspace } from "../../workflow/workspace.ts";
+import { range } from "../../numerics/statistics.ts";
+import { type Checkpoint, LocalRun } from "../../workflow/local.ts";
+import type { Batch, Slice, TaskKind, Turns } from "../../workflow/task.ts";
+import type { Workspace } from "../../workflow/workspace.ts";
+import { SEARCH_TASKS } from "../search/tasks/index.ts";
 import { Replicate } from "./replicate.ts";
 import type { Study } from "./study.ts";
 
-export interface Chunk {
-  kind: "replicates";
+export interface Chunk extends Batch {
   scenario: number;
-  first: number;
-  count: number;
-}
-
-export interface ChunkState {
-  results: ReplicateResult[];
-  local?: LocalState;
 }
 
 function simulated(study: Study, scenario: number, index: number): Workspace | InputError {
@@ -27,33 +23,26 @@ function simulated(study: Study, scenario: number, index: number): Workspace | I
   }
 }
 
-/** `hash` names the study in each result. */
-export function runChunk(
-  study: Study,
-  hash: string,
-  { scenario, first, count }: Chunk,
-  budget: number,
-  state?: ChunkState,
-): Slice<ReplicateResult[], ChunkState> {
-  const results = [...(state?.results ?? [])];
-  for (let left = budget, local = state?.local; results.length < count; local = undefined) {
-    if (left <= 0) return { state: { results } };
-    const index = first + results.length;
-    const workspace = simulated(study, scenario, index);
-    if (workspace instanceof InputError) {
-      const outcome = { status: "failed", fits: 0, failedFits: 0, reason: workspace.message } as const;
-      results.push({
-        study: hash,
-        scenario,
-        index,
-        methods: Object.fromEntries(Object.keys(study.spec.methods).map((name) => [name, outcome])),
-      });
-      continue;
-    }
-    const slice = runLocally(new Replicate(study, workspace, scenario, index).run(), workspace, left, local);
-    if ("state" in slice) return { state: { results, local: slice.state } };
-    results.push({ study: hash, scenario, index, methods: slice.result });
-    left -= workspace.spent;
-  }
-  return { result: results };
+function failed({ spec }: Study, reason: string): ReplicateResult["methods"] {
+  const outcome = { status: "failed", fits: 0, failedFits: 0, reason } as const;
+  return Object.fromEntries(Object.keys(spec.methods).map((name) => [name, outcome]));
 }
+
+/** `hash` names the study in each result. */
+export const chunkTask = (
+  hash: string,
+): TaskKind<Study, Chunk, ReplicateResult[], Turns<ReplicateResult, Checkpoint>> => ({
+  name: "replicates",
+  run: (study, { scenario, ...batch }, whole, from) =>
+    whole.inTurn(batch, from, (index, budget, checkpoint): Slice<ReplicateResult, Checkpoint> => {
+      const own = { study: hash, scenario, index };
+      const context = simulated(study, scenario, index);
+      if (context instanceof InputError) return { result: { ...own, methods: failed(study, context.message) } };
+      const plan = () => new Replicate(study, context, scenario, index).run();
+      const run = new LocalRun({ context, tasks: SEARCH_TASKS, plan }, checkpoint);
+      const ending = run.advance(budget);
+      return ending ? { result: { ...own, methods: ending.result } } : { state: run.checkpoint };
+    }),
+  lost: (study, { scenario, first, count }, reason) =>
+    range(count).map((k) => ({ study: hash, scenario, index: first + k, methods: failed(study, reason) })),
+});

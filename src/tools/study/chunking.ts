@@ -1,10 +1,10 @@
 // How a study's replicates are cut into tasks. A task never spans two scenarios.
+
 import { refuse } from "../../../schemas/input-error.ts";
 import type { ReplicateResult } from "../../../schemas/study.ts";
 import { range } from "../../numerics/statistics.ts";
 import type { Chunk } from "./chunk.ts";
-import type { StudyJob } from "./job.ts";
-import { scenariosOf } from "./specification.ts";
+import { type StudyJob, scenariosOf } from "./specification.ts";
 
 /** A task of about this many records outweighs its dispatch. */
 const RECORDS_PER_TASK = 6000;
@@ -13,6 +13,9 @@ const MAX_REPLICATES = 50;
 const TASKS = { least: 64, most: 50_000 };
 /** Of a subject in a data set, which is not read for this. */
 const USUAL_RECORDS = 20;
+
+/** Where a job stores the replicates of a chunk. */
+export const chunkKey = (task: number): string => `0/${task}`;
 
 export class Chunking {
   readonly replicates: number;
@@ -41,7 +44,7 @@ export class Chunking {
   chunk(task: number): Chunk {
     const scenario = this.starts.findLastIndex((start) => start <= task);
     const first = (task - this.starts[scenario]) * this.sizes[scenario];
-    return { kind: "replicates", scenario, first, count: Math.min(this.sizes[scenario], this.replicates - first) };
+    return { scenario, first, count: Math.min(this.sizes[scenario], this.replicates - first) };
   }
 
   /** All scenarios advance together, so that partial metrics cover the grid and the pace so far foretells the rest. */

@@ -1,8 +1,15 @@
 // What a method estimated, on the scale of the truth.
+
 import type { Estimates } from "../../../schemas/common.ts";
 import { basisOf } from "../../model/effect-forms.ts";
+import type { ResolvedEffect } from "../../model/effects.ts";
 import type { Model } from "../../model/model.ts";
-import type { TrueEffect } from "./study.ts";
+
+export interface TrueEffect {
+  effect: ResolvedEffect;
+  /** Its centre and one other value of its covariate, at which estimates in any form are compared with it. */
+  contrast: [centre: number, other: number];
+}
 
 /** The factor by which a fitted model scales a parameter when only one covariate is given a value. */
 export type Factor = (covariateValue: number) => number;

@@ -1,4 +1,5 @@
 // One replicate: each of a study's methods on one simulated data set. The methods share their fits.
+
 import type { Uncertainty } from "../../../schemas/frem.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { MethodSettings } from "../../../schemas/methods.ts";
@@ -14,9 +15,9 @@ import { fremOf, significantStates } from "../search/methods/frem-posthoc.ts";
 import { select } from "../search/methods/index.ts";
 import { fitRequired, type Search } from "../search/search.ts";
 import { type SearchSpace, searchSpaceOf } from "../search/space.ts";
-import { coefficientOf, type Factor, parametersOf } from "./estimates.ts";
+import { coefficientOf, type Factor, parametersOf, type TrueEffect } from "./estimates.ts";
 import { predictionErrorOf } from "./prediction.ts";
-import type { Study, TrueEffect } from "./study.ts";
+import type { Study } from "./study.ts";
 
 type Answer = Omit<Extract<MethodOutcome, { status: "ok" }>, "status" | "fits" | "failedFits">;
 

@@ -52,3 +52,10 @@ export function specificationOf({ preset, ...given }: StudyRequest): StudySpec {
   }
   return parsed.data;
 }
+
+export interface StudyJob {
+  kind: "study";
+  study: StudySpec;
+  hash: string;
+  chunkSize?: number;
+}

@@ -1,10 +1,12 @@
 // A study's specification, checked and made ready to simulate any of its replicates.
+
 import type { Effect } from "../../../schemas/effect.ts";
 import { InputError, refuse, within } from "../../../schemas/input-error.ts";
 import type { CandidateEffect } from "../../../schemas/search.ts";
 import type { StudySpec } from "../../../schemas/study.ts";
+import { hasLikelihood } from "../../estimation/linearised/sensitivities.ts";
 import { startingAt } from "../../model/effect-design.ts";
-import { covariatesOf, pairKey, type ResolvedEffect, resolveEffect, siteOf, withEffects } from "../../model/effects.ts";
+import { covariatesOf, pairKey, resolveEffect, siteOf, withEffects } from "../../model/effects.ts";
 import { type Model, withInitial } from "../../model/model.ts";
 import type { Position } from "../../numerics/random.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
@@ -14,16 +16,9 @@ import { FitCache } from "../../workflow/fit-cache.ts";
 import { Workspace } from "../../workflow/workspace.ts";
 import { select } from "../search/methods/index.ts";
 import { checkInfluence, searchSpaceOf } from "../search/space.ts";
-import { hasLikelihood } from "../search/tasks/sensitivities.ts";
-import { parametersOf } from "./estimates.ts";
+import { parametersOf, type TrueEffect } from "./estimates.ts";
 import { type Scenario, scenariosOf } from "./specification.ts";
 import { type Sample, type Subjects, subjectsOf, withDv } from "./subjects.ts";
-
-export interface TrueEffect {
-  effect: ResolvedEffect;
-  /** Its centre and one other value of its covariate, at which estimates in any form are compared with it. */
-  contrast: [centre: number, other: number];
-}
 
 /** Enough subjects to meet every arm, and few enough to cost little. */
 const CHECKED_RECORDS = 2000;

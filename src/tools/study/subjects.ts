@@ -1,4 +1,5 @@
 // Where a study's subjects come from: a population that is described, or the user's own data, drawn with replacement.
+
 import type { InlineData } from "../../../schemas/data.ts";
 import { type Effect, labelOf } from "../../../schemas/effect.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
@@ -6,11 +7,11 @@ import { LIMITS } from "../../../schemas/limits.ts";
 import type { Population } from "../../../schemas/simulation.ts";
 import type { StudySpec } from "../../../schemas/study.ts";
 import { Dataset } from "../../data/dataset.ts";
+import { informedSubjects, resample } from "../../data/resample.ts";
 import { type Analysis, joinData, readAnalysis, readModel } from "../../formats/analysis.ts";
 import { scalesOf } from "../../model/effect-design.ts";
 import { resolveEffect } from "../../model/effects.ts";
 import { type Position, Random } from "../../numerics/random.ts";
-import { range } from "../../numerics/statistics.ts";
 import { datasetOf } from "../../simulation/observations.ts";
 import { Cohort, quantileFunction } from "../../simulation/population.ts";
 import { Stream } from "../search/search.ts";
@@ -97,7 +98,7 @@ function resampled({ model, analysisModel, correlations }: StudySpec, data: Inli
   const truth = readAnalysis(model, data);
   const analysis = analysisModel ? asAnalysisModel(() => readAnalysis(analysisModel, data)) : truth;
   const { dataset } = truth;
-  const informed = range(dataset.subjects).filter((subject) => dataset.observationsOf(subject) > 0);
+  const informed = informedSubjects(dataset);
   if (informed.length < 2) refuse("/data", "A study needs the observation records of at least two subjects");
   if (String(analysis.dataset.starts) !== String(dataset.starts))
     refuse("/analysisModel", "It must keep the same records as `model`");
@@ -109,8 +110,7 @@ function resampled({ model, analysisModel, correlations }: StudySpec, data: Inli
         throw new InputError("limit-exceeded", `${count} subjects give over ${LIMITS.records} records`, {
           pointer: "/subjects",
         });
-      const random = new Random(position, Stream.subjects);
-      const chosen = range(count).map((k) => informed[Math.floor(informed.length * random.at(k).uniform())]);
+      const chosen = resample(informed, new Random(position, Stream.subjects).at(0), count);
       const observe = (dv: Float64Array) => ({ ...analysis, dataset: withDv(analysis.dataset.select(chosen), dv) });
       return { truth: { ...truth, dataset: dataset.select(chosen) }, observe };
     },

@@ -1,4 +1,5 @@
 // Normalised prediction distribution errors (Brendel, Comets, Laffont, Laveille & Mentré 2006, Pharm Res 23:2036).
+
 import type { VpcResult } from "../../../schemas/vpc.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import { logChiSquareTail, normalCdf, normalQuantile } from "../../numerics/distributions.ts";
@@ -7,7 +8,7 @@ import { Purpose, Random } from "../../numerics/random.ts";
 import { clamp, finiteOrNull, mean, range, standardDeviation } from "../../numerics/statistics.ts";
 import { inverseRoot, MAX_DECORRELATED } from "../../numerics/whitening.ts";
 import { Simulator } from "../../simulation/observations.ts";
-import { type Batch, inTurn, type Turns } from "../../workflow/tasks.ts";
+import type { Batch, Budget, Turns } from "../../workflow/task.ts";
 import type { Examination } from "../fit/examination.ts";
 import { endpointsOf, type Observed, observedRecords } from "./observed.ts";
 
@@ -62,19 +63,16 @@ export function npdeOf(
   { model, dataset, dv, limits }: Observed,
   { first, count }: Batch,
   { compiler, seed }: Pick<Examination, "compiler" | "seed">,
-  budget: number,
+  budget: Budget,
   from?: Turns<Float64Array>,
 ) {
   const own = dataset.select(range(count).map((k) => first + k));
   const simulator = new Simulator(model, own, compiler, own.observed);
   const position = { seed, scenario: first + 1 };
-  const slice = inTurn(
-    { first: 0, count: SIMULATIONS },
-    { budget, from, spent: () => simulator.evaluator.work },
-    (k) => ({
-      result: simulator.draw({ ...position, replicate: k }).dv,
-    }),
-  );
+  budget.watch(simulator.evaluator);
+  const slice = budget.inTurn({ first: 0, count: SIMULATIONS }, from, (replicate) => ({
+    result: simulator.draw({ ...position, replicate }).dv,
+  }));
   if ("state" in slice) return slice;
   const offset = dataset.observationStarts[first];
   const random = new Random(position, Purpose.draws);

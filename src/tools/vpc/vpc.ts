@@ -1,11 +1,15 @@
 // The job `vpc`: a visual predictive check, and NPDE.
+
 import type { Estimates } from "../../../schemas/common.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { VpcRequest, VpcResult } from "../../../schemas/vpc.ts";
 import { clamp, finiteOrNull, median, nearestRankQuantile, range, sorted } from "../../numerics/statistics.ts";
 import { MAX_DECORRELATED } from "../../numerics/whitening.ts";
 import { Simulator } from "../../simulation/observations.ts";
-import { type Batch, batches, inTurn, type Job, type Turns } from "../../workflow/tasks.ts";
+import { fitTask } from "../../workflow/fit-task.ts";
+import { ask, type Job } from "../../workflow/procedure.ts";
+import { type Batch, batches, type TaskKind, type Turns, taskOf } from "../../workflow/task.ts";
+import type { Workspace } from "../../workflow/workspace.ts";
 import { Examination, type Inline } from "../fit/examination.ts";
 import { abscissaOf, Layout, stratified } from "./layout.ts";
 import { npdeBatches, npdeOf, npdeResult, SIMULATIONS } from "./npde.ts";
@@ -69,9 +73,9 @@ function compare(
   }));
 }
 
-export function openVpc(request: Inline<VpcRequest>): Job<VpcResult> {
+export function openVpc(request: Inline<VpcRequest>): Job<VpcResult, Workspace> {
   const examination = new Examination(request, { tables: true, ...(request.fit && { estimate: false }) });
-  const { dataset, compiler, tasks } = examination;
+  const { dataset, compiler } = examination;
   const { samples, seed, x, predictionCorrected, percentiles, level } = request;
   // All tasks of a job have the same estimates.
   let observed: Observed | undefined;
@@ -80,37 +84,43 @@ export function openVpc(request: Inline<VpcRequest>): Job<VpcResult> {
     (observed ??= observedOf({ ...examination.model, initial: estimates }, dataset, request, compiler));
   const layoutAt = (at: At) => (layout ??= new Layout(observedAt(at), request, compiler));
 
-  const describeAll = tasks.define((at: At) => ({ result: describe(observedAt(at), layoutAt(at), request) }));
-  const simulateAll = tasks.define((task: Batch & At, budget, from?: Turns<Float64Array>) => {
-    const { model, dataset, limits } = observedAt(task);
-    const simulator = new Simulator(model, dataset, compiler, dataset.observed);
-    return inTurn(task, { budget, from, spent: () => simulator.evaluator.work }, (replicate) => {
-      const { dv } = simulator.draw({ seed, replicate });
-      for (let k = 0; k < dv.length; k++) if (dv[k] < limits[k]) dv[k] = -Infinity;
-      return { result: layoutAt(task).statistics(dv) };
-    });
-  });
-  const normaliseAll = tasks.define((task: Batch & At, budget, from?: Turns<Float64Array>) =>
-    npdeOf(observedAt(task), task, examination, budget, from),
-  );
+  const layOut = taskOf("lay-out", (at: At) => ({ result: describe(observedAt(at), layoutAt(at), request) }));
+  const simulate: TaskKind<unknown, Batch & At, Float64Array[], Turns<Float64Array>> = {
+    name: "simulate",
+    run(_, task, budget, from) {
+      const { model, dataset, limits } = observedAt(task);
+      const simulator = new Simulator(model, dataset, compiler, dataset.observed);
+      budget.watch(simulator.evaluator);
+      return budget.inTurn(task, from, (replicate) => {
+        const { dv } = simulator.draw({ seed, replicate });
+        for (let k = 0; k < dv.length; k++) if (dv[k] < limits[k]) dv[k] = -Infinity;
+        return { result: layoutAt(task).statistics(dv) };
+      });
+    },
+    fits: ({ count }) => count / SIMULATIONS_PER_FIT,
+  };
+  const normalise: TaskKind<unknown, Batch & At, number[], Turns<Float64Array>> = {
+    name: "npde",
+    run: (_, task, budget, from) => npdeOf(observedAt(task), task, examination, budget, from),
+    fits: ({ count }) => (npdeFits * count) / dataset.subjects,
+  };
   const npdeFits = request.npde ? SIMULATIONS / SIMULATIONS_PER_FIT : 0;
   return {
     fits: 2 + Math.round(samples / SIMULATIONS_PER_FIT + npdeFits),
-    run: tasks.run,
+    context: examination.workspace,
+    tasks: [fitTask, layOut, simulate, normalise],
     *plan() {
       checkLimit(dataset, request.lloq);
       stratified(dataset, request.stratify);
       abscissaOf(dataset, x);
       const { fit, report } = yield* examination.fit();
       const at = (batch: Batch) => ({ ...batch, estimates: fit.estimates });
-      const [described] = yield* describeAll([{ estimates: fit.estimates }]);
+      const [described] = yield* ask(layOut, [{ estimates: fit.estimates }]);
       const size = clamp(Math.round(RECORDS_PER_TASK / dataset.table.size), 1, 250);
-      const simulated = yield* simulateAll(batches(samples, size).map(at), samples / SIMULATIONS_PER_FIT);
+      const simulated = yield* ask(simulate, batches(samples, size).map(at));
       const strata = compare(described, simulated.flat(), request);
       const groups = npdeBatches(dataset);
-      const npde = request.npde
-        ? npdeResult(dataset, groups, yield* normaliseAll(groups.map(at), npdeFits))
-        : undefined;
+      const npde = request.npde ? npdeResult(dataset, groups, yield* ask(normalise, groups.map(at))) : undefined;
       const { warnings } = described;
       if (npde && range(dataset.subjects).some((subject) => dataset.observationsOf(subject) > MAX_DECORRELATED))
         warnings.push(`Subjects with over ${MAX_DECORRELATED} observations have no NPDE.`);

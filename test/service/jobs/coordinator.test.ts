@@ -1,6 +1,7 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { JobRequest } from "../../../schemas/job.ts";
 import { StudyRequest } from "../../../schemas/study.ts";
+import { range } from "../../../src/numerics/statistics.ts";
 import { Coordinator } from "../../../src/service/jobs/coordinator.ts";
 import { Dispatcher } from "../../../src/service/jobs/dispatcher.ts";
 import { Journal, MemoryStore } from "../../../src/service/jobs/journal.ts";
@@ -11,6 +12,7 @@ import { openJob } from "../../../src/tools/index.ts";
 import { studyJob } from "../../../src/tools/study/job.ts";
 import { jsonOf } from "../../../src/workflow/answer.ts";
 import { decode, encode } from "../../../src/workflow/codec.ts";
+import { ask } from "../../../src/workflow/procedure.ts";
 import { bolusModel, bolusRows, effect } from "../../support.ts";
 import { onStandIns } from "./stand-ins.ts";
 
@@ -86,10 +88,12 @@ it("a study's partial metrics are those of a shorter study, in every scenario", 
 
 it("the time left follows the pace, in fits where a task stands for several", async () => {
   vi.useFakeTimers({ toFake: ["Date"] });
+  const kind = { name: "four", fits: () => 4 };
   const job = {
     fits: 100,
+    tasks: [kind],
     *plan() {
-      yield { count: 10, fits: 40, task: () => 0 };
+      yield* ask(kind, range(10));
     },
   };
   const run = async () => {
@@ -161,16 +165,33 @@ it("an outage of all lanes, and a lane that stays down, change no result", async
 
 it("a tree keeps 1024 stand-in lanes busy, and sends the data to each once", async () => {
   const count = 20_000;
-  const job = {
-    *plan() {
-      const read = yield { count, task: (index) => index };
-      return Array.from({ length: count }, (_, index) => read(index));
-    },
-  };
-  const { ending, busyLanes, deliveries } = await onStandIns(job, 1024, 2000, (task) => task);
+  const kind = { name: "echo" };
+  const job = { tasks: [kind], plan: () => ask(kind, range(count)) };
+  const { ending, busyLanes, deliveries } = await onStandIns(job, 1024, 2000, (task) => String(decode(task).input));
   expect(ending.result.every((value, index) => value === index)).toBe(true);
   expect(deliveries).toBe(1024);
   expect(busyLanes).toBeGreaterThan(900);
+});
+
+it("a plan that has changed gets the stored results of its own tasks only", async () => {
+  const kind = { name: "square" };
+  const store = new MemoryStore();
+  const sent = [];
+  const run = async (_, { tasks }) => {
+    const inputs = tasks.map(({ task }) => decode(task).input);
+    sent.push(...inputs);
+    return { answers: inputs.map((input) => ({ result: String(input ** 2) })), seconds: 1 };
+  };
+  const squares = async (inputs) => {
+    const job = { tasks: [kind], plan: () => ask(kind, inputs) };
+    const coordinator = new Coordinator(job, new Journal(store), dispatcherOf({ lanes: 1, width: 1, run }, "{}"));
+    const { result } = await coordinator.advance(ALL);
+    coordinator.journal.flush();
+    return result;
+  };
+  expect(await squares([2, 3])).toEqual([4, 9]);
+  expect(await squares([5, 2, 3])).toEqual([25, 4, 9]);
+  expect(sent).toEqual([2, 3, 5]);
 });
 
 it("the codec keeps every bit", () => {

@@ -1,7 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { ScmRules } from "../../../schemas/scm.ts";
 import { scm } from "../../../src/tools/search/scm.ts";
+import { startFrom } from "../../../src/workflow/candidate.ts";
 import { FitCache } from "../../../src/workflow/fit-cache.ts";
+import { runWithin } from "../../../src/workflow/local.ts";
 import { analyse, bolusModel, bolusRows, effect, expectNear, fit, refusal } from "../../support.ts";
 
 const label = ({ parameter, covariate }) => `${parameter}-${covariate}`;
@@ -116,7 +118,10 @@ describe("scm's rules", () => {
 
   /** Runs the search on made-up fits. `ofvOf` gets the model's effects as text, and the work; NaN is a failure. */
   function path(space, ofvOf, rules = {}) {
-    const procedure = scm({ cache: new FitCache(workspace), space }, { ...ScmRules.parse({}), ...rules });
+    const procedure = scm(
+      { cache: new FitCache({ ...workspace, startOf: (parent, { effects }) => startFrom(parent, effects) }), space },
+      { ...ScmRules.parse({}), ...rules },
+    );
     const outcomeOf = (work) => {
       const ofv = ofvOf(work.effects.map(({ covariate, form }) => `${covariate}:${form}`).join(" "), work);
       const theta = work.effects.flatMap(({ coefficients }) => coefficients.map(() => 0));
@@ -128,9 +133,9 @@ describe("scm's rules", () => {
         messages: [],
       };
     };
-    let step = procedure.next();
-    while (!step.done) step = procedure.next(step.value.map(outcomeOf));
-    const { steps } = step.value.findings;
+    const tasks = [{ name: "fit", run: (_, work) => ({ result: outcomeOf(work) }) }];
+    const choice = runWithin({ tasks, plan: () => procedure }, Infinity);
+    const { steps } = choice.findings;
     return { steps, chosen: steps.map(({ chosen }) => chosen && `${chosen.covariate}:${chosen.to}`) };
   }
   const additive = (drops) => (text) => -text.split(" ").reduce((total, name) => total + (drops[name] ?? 0), 0);

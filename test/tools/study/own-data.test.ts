@@ -2,17 +2,18 @@ import { describe, expect, it } from "vitest";
 import { StudyRequest, StudyResult } from "../../../schemas/study.ts";
 import { normalCdf } from "../../../src/numerics/distributions.ts";
 import { Compiler } from "../../../src/prediction/compiler.ts";
-import { runChunk } from "../../../src/tools/study/chunk.ts";
+import { chunkTask } from "../../../src/tools/study/chunk.ts";
 import { scenarioMetrics } from "../../../src/tools/study/metrics.ts";
 import { subjectsFor } from "../../../src/tools/study/sample-size.ts";
 import { specificationOf } from "../../../src/tools/study/specification.ts";
 import { Study } from "../../../src/tools/study/study.ts";
+import { Budget } from "../../../src/workflow/task.ts";
 import { bolusModel, csvOf, effect, expectNear, refusal } from "../../support.ts";
 import { effects, inputs, rows, select } from "../search/support.ts";
 
 const studyOf = (request) => new Study(specificationOf(StudyRequest.parse(request)), new Compiler());
 const resultsOf = (study) =>
-  runChunk(study, "", { kind: "replicates", scenario: 0, first: 0, count: study.spec.replicates }, Infinity).result;
+  chunkTask("").run(study, { scenario: 0, first: 0, count: study.spec.replicates }, new Budget(Infinity)).result;
 const metricsOf = (study) => scenarioMetrics(study, 0, resultsOf(study));
 
 describe("a study of a fitted model on its own data", () => {

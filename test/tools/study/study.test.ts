@@ -1,13 +1,15 @@
 import { describe, expect, it } from "vitest";
 import { StudyRequest } from "../../../schemas/study.ts";
 import { Compiler } from "../../../src/prediction/compiler.ts";
-import { runChunk } from "../../../src/tools/study/chunk.ts";
+import { chunkTask } from "../../../src/tools/study/chunk.ts";
 import { scenarioMetrics } from "../../../src/tools/study/metrics.ts";
 import { specificationOf } from "../../../src/tools/study/specification.ts";
 import { Study } from "../../../src/tools/study/study.ts";
 import { decode, encode } from "../../../src/workflow/codec.ts";
+import { Budget } from "../../../src/workflow/task.ts";
 import { effect, example, expectNear, refusal } from "../../support.ts";
 
+const runChunk = (study, hash, chunk, budget, state) => chunkTask(hash).run(study, chunk, new Budget(budget), state);
 const studyOf = (request) =>
   new Study(
     specificationOf(
@@ -15,7 +17,7 @@ const studyOf = (request) =>
     ),
     new Compiler(),
   );
-const chunk = (first, count) => ({ kind: "replicates", scenario: 0, first, count });
+const chunk = (first, count) => ({ scenario: 0, first, count });
 const metricsOf = (study, count) =>
   scenarioMetrics(study, 0, runChunk(study, "", chunk(0, count), Infinity).result).methods;
 

@@ -1,11 +1,13 @@
 // Posterior probabilities of models. Each term is in the model with a given probability, and each of its coefficients
 // is then normal around 0.
+
 import { InputError } from "../../../../schemas/input-error.ts";
 import type { SettingsOf } from "../../../../schemas/methods.ts";
 import { canVanish } from "../../../model/effect-design.ts";
 import { cholesky, matrix, solveInto, times } from "../../../numerics/linear.ts";
 import { finiteOrNull, mean, range, standardDeviation, sum } from "../../../numerics/statistics.ts";
-import { type Fitted, hasConverged, ofvOf, startFrom } from "../../../workflow/fit-cache.ts";
+import { startFrom } from "../../../workflow/candidate.ts";
+import { type Fitted, hasConverged, ofvOf } from "../../../workflow/fit-cache.ts";
 import { ask, type Procedure } from "../../../workflow/procedure.ts";
 import { fullFromZero, type TestedTerm, testedTerms } from "../full.ts";
 import {
@@ -20,6 +22,8 @@ import {
   Stream,
 } from "../search.ts";
 import { effectsOf, namesOf, openTerms, type States, statesOf, statesWith } from "../space.ts";
+import { curvature } from "../tasks/curvature.ts";
+import { jumps } from "../tasks/jumps.ts";
 import { fitEvery, modelCount } from "./subsets.ts";
 
 type Settings = SettingsOf<"bayesian">;
@@ -42,12 +46,11 @@ function* weigh(search: Search, settings: Settings, models: Fitted[]): Procedure
   const scales = new Map<string, number[]>();
   const tested = sound.map(({ effects }) => testedTerms(search, statesOf(space, effects), scales));
   const works = sound.map((model, k) => ({
-    kind: "curvature" as const,
     effects: model.effects,
     at: startFrom(model, model.effects, true),
     thetas: tested[k].flatMap(({ thetas }) => thetas),
   }));
-  const scores = (yield* ask(works)).map(({ information }, k) => {
+  const scores = (yield* ask(curvature, works)).map(({ information }, k) => {
     const beta = new Float64Array(works[k].thetas.map((index) => sound[k].fit.estimates.theta[index]));
     const precisions = tested[k].flatMap((term) => precisionsOf(term, settings));
     const size = beta.length;
@@ -111,8 +114,8 @@ function* sample(search: Search, settings: Settings): Procedure<Choice> {
   const full = yield* fitFull(search);
   const tested = testedTerms(search);
   const chains = yield* ask(
+    jumps,
     range(settings.chains).map((chain) => ({
-      kind: "jumps" as const,
       effects: fullFromZero(search),
       at: startFrom(full, full.effects, true),
       terms: tested.map((term) => ({ thetas: term.thetas, precisions: precisionsOf(term, settings) })),

@@ -43,9 +43,9 @@ export function roughFits(settings: MethodSettings, candidates: number): number 
   const steps = (count: number) => count * candidates - (count * (count - 1)) / 2;
   const search = 1 + steps(Math.min(chosen + 1, candidates)) + chosen;
   const pathOf = (it: { folds: number; points: number }) => Math.ceil(((it.folds + 1) * it.points) / 3);
+  if (settings.method === "backward" || (settings.method === "scm" && settings.direction === "backward"))
+    return 2 + steps(candidates - chosen + 1);
   switch (settings.method) {
-    case "backward":
-      return 2 + steps(candidates - chosen + 1);
     case "gam":
     case "samba":
     case "full-model":

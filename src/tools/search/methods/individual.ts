@@ -1,16 +1,19 @@
 // Methods that choose by regressions on the subjects' estimates, and fit only what those propose.
+
 import type { Findings } from "../../../../schemas/findings.ts";
 import { InputError } from "../../../../schemas/input-error.ts";
 import type { MethodName } from "../../../../schemas/methods.ts";
 import { pairKey } from "../../../model/effects.ts";
+import { activeEtasOf } from "../../../model/slots.ts";
 import { finiteOrNull, range } from "../../../numerics/statistics.ts";
-import { type Fitted, hasConverged, startFrom } from "../../../workflow/fit-cache.ts";
+import { startFrom } from "../../../workflow/candidate.ts";
+import { type Fitted, hasConverged } from "../../../workflow/fit-cache.ts";
 import { ask } from "../../../workflow/procedure.ts";
 import { type Penalty, penaltyOf } from "../criterion.ts";
 import { fitBase, fitRequired, type Method, ranked, type Search } from "../search.ts";
 import { baseStates, coefficientsOf, effectsOf, namesOf, openTerms, statesOf } from "../space.ts";
 import type { Shape } from "../tasks/regression.ts";
-import { activeEtasOf } from "../tasks/sensitivities.ts";
+import { regression } from "../tasks/regression.ts";
 
 /** Savic & Karlsson 2009, AAPS J 11:558. */
 const SHRUNKEN = 30;
@@ -49,9 +52,8 @@ function* regress(search: Search, method: "gam" | "samba", model: Fitted, penalt
     (count, shapes) => count + SPLINES.length + Math.max(...shapes.map(({ effects }) => coefficientsOf(effects))),
     1,
   );
-  const [result] = yield* ask([
+  const [result] = yield* ask(regression, [
     {
-      kind: "regression",
       effects: model.effects,
       at: startFrom(model, model.effects, true),
       etaOf: etasOf(search, method),

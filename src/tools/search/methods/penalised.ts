@@ -1,18 +1,22 @@
 // The lasso (Ribbing et al. 2007, J Pharmacokinet Pharmacodyn 34:485), its adaptive form and SCAD, tuned by
 // cross-validation over subjects.
+
 import { InputError } from "../../../../schemas/input-error.ts";
 import type { SettingsOf } from "../../../../schemas/methods.ts";
 import { startingAt } from "../../../model/effect-design.ts";
 import { fittedRelations } from "../../../model/effects.ts";
 import { finiteOrNull, range, standardDeviation, sum } from "../../../numerics/statistics.ts";
-import { requireConverged, startFrom } from "../../../workflow/fit-cache.ts";
+import { startFrom } from "../../../workflow/candidate.ts";
+import { requireConverged } from "../../../workflow/fit-cache.ts";
 import { ask, type Procedure } from "../../../workflow/procedure.ts";
 import { bicOf } from "../criterion.ts";
 import { coordinatesOf, foldsOf, heldOut, narrowed } from "../folds.ts";
 import { fullEstimates, fullFromZero, type TestedTerm, testedTerms, withoutPlaces } from "../full.ts";
 import { type Choice, fitBase, type Method, requireNested, type Search } from "../search.ts";
 import { effectsOf, fullStates, statesWith } from "../space.ts";
+import { curvature } from "../tasks/curvature.ts";
 import type { PathWork, PenalisedTerm } from "../tasks/path.ts";
+import { penalisedPath } from "../tasks/path.ts";
 
 type Settings = Omit<SettingsOf<"lasso">, "method">;
 type Weighted = TestedTerm & PenalisedTerm;
@@ -34,7 +38,7 @@ function* tune(search: Search, settings: Settings, listed: Weighted[], scad?: nu
   const effects = fullFromZero(search);
   const start = startFrom(base, effects, true);
   const thetas = listed.flatMap((term) => term.thetas);
-  const [{ gradient, information }] = yield* ask([{ kind: "curvature", effects, at: start, thetas }]);
+  const [{ gradient, information }] = yield* ask(curvature, [{ effects, at: start, thetas }]);
   // SCAD's thresholds are sizes of a coefficient, and suppose a likelihood of unit curvature for each subject.
   const terms = listed.map((term) => {
     const curvatures = term.places.map((k) => Math.sqrt(information[k * thetas.length + k] / subjects));
@@ -47,13 +51,13 @@ function* tune(search: Search, settings: Settings, listed: Weighted[], scad?: nu
   const lambdas = [...range(settings.points - 1).map((k) => largest * SMALLEST ** (k / (settings.points - 2))), 0];
 
   const folds = foldsOf(search, settings.folds);
-  const work: PathWork = { kind: "path", effects, start, terms, lambdas, scad };
+  const work: PathWork = { effects, start, terms, lambdas, scad };
   const onFold = (training: number[]) => ({
     ...work,
     subjects: training,
     start: startFrom(narrowed(search, base, training), effects, true),
   });
-  const [whole, ...parts] = yield* ask([work, ...folds.map(({ training }) => onFold(training))]);
+  const [whole, ...parts] = yield* ask(penalisedPath, [work, ...folds.map(({ training }) => onFold(training))]);
   cache.count([whole, ...parts].flat().map(({ converged }) => converged));
   const coordinates = coordinatesOf(cache.workspace, effects);
   const [estimates, ...trained] = [whole, ...parts].map((points) =>

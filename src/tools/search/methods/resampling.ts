@@ -1,5 +1,7 @@
 // Stepwise searches repeated on parts or samples of the subjects.
+
 import { InputError, refuse } from "../../../../schemas/input-error.ts";
+import { informedSubjects, resample } from "../../../data/resample.ts";
 import { Random } from "../../../numerics/random.ts";
 import { finiteOrNull, range, sum } from "../../../numerics/statistics.ts";
 import { attempt, together } from "../../../workflow/procedure.ts";
@@ -39,7 +41,8 @@ export const crossValidation: Method<"cross-validation"> = function* (search, { 
 /** Inclusion frequencies (Sauerbrei & Schumacher 1992, Stat Med 11:2093); with a smaller `size`, as Shao 1996 asks. */
 export const bootstrapScm: Method<"bootstrap-scm"> = function* (search, { samples, size: given, threshold, ...rules }) {
   const { space, position, warnings } = search;
-  const { subjects } = search.cache.workspace.dataset;
+  const informed = informedSubjects(search.cache.workspace.dataset);
+  const subjects = informed.length;
   const size = given ?? subjects;
   if (size > subjects) refuse("/method/size", `size is above the ${subjects} subjects of the data`);
   const base = yield* fitBase(search);
@@ -47,8 +50,7 @@ export const bootstrapScm: Method<"bootstrap-scm"> = function* (search, { sample
   const chosen: States[] = [];
   for (let first = 0; first < samples; first += BATCH) {
     const searches = range(Math.min(BATCH, samples - first)).map((k) => {
-      random.at(first + k);
-      const sample = range(size).map(() => Math.floor(subjects * random.uniform()));
+      const sample = resample(informed, random.at(first + k), size);
       return attempt(scm(onSubjects(search, base, sample), { ...BOTH_WAYS, ...rules }));
     });
     for (const choice of yield* together(searches))

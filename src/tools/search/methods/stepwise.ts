@@ -1,12 +1,12 @@
 // The searches that differ from scm only in the order of their steps.
 import { InputError } from "../../../../schemas/input-error.ts";
 import { ScmRules } from "../../../../schemas/scm.ts";
+import { linearEstimates } from "../../../estimation/linearised/linearise.ts";
+import { hasLikelihood } from "../../../estimation/linearised/sensitivities.ts";
 import { type ResolvedEffect, siteOf } from "../../../model/effects.ts";
 import { scm, Walk } from "../scm.ts";
 import { fitBase, fitRequired, type Method, type Search } from "../search.ts";
 import { namesOf, statesOf } from "../space.ts";
-import { linearEstimates } from "../tasks/linearised.ts";
-import { hasLikelihood } from "../tasks/sensitivities.ts";
 
 export const BOTH_WAYS = ScmRules.parse({});
 
@@ -75,8 +75,9 @@ export const linearisedScm: Method<"linearised-scm"> = function* (search, given)
   const sites = sitesOf({ ...search, space: open }).map(({ parameter, additive }) => ({ parameter, additive }));
   const base = yield* fitBase(search);
   const { estimates, etas } = base.fit;
-  const origin = { effects: [], fit: { ...base.fit, estimates: linearEstimates(sites, estimates.omega) } };
-  const linear = cache.on({ linearised: { effects: base.effects, at: { estimates, etas }, sites } }, origin);
+  const transformations = [{ kind: "linearised" as const, effects: base.effects, at: { estimates, etas }, sites }];
+  const fit = { ...base.fit, estimates: linearEstimates(sites, estimates.omega) };
+  const linear = cache.transformed(transformations, { transformations, effects: [], fit });
   const { final, findings, entered } = yield* scm({ ...search, cache: linear, space: open }, rules);
   const states = statesOf(space, [...base.effects, ...final.effects]);
   const walk = yield* Walk.from(

@@ -1,4 +1,5 @@
 // Searches of the whole space: by fitting every model, or by Wald's approximation to every model.
+
 import { InputError } from "../../../../schemas/input-error.ts";
 import { SELECTION_LIMITS } from "../../../../schemas/search.ts";
 import { dot } from "../../../numerics/linear.ts";
@@ -9,6 +10,7 @@ import { penaltyOf } from "../criterion.ts";
 import { fullEstimates, withoutPlaces } from "../full.ts";
 import { fitBase, type Method, ranked, requireNested, type Search } from "../search.ts";
 import { baseStates, coefficientsOf, effectsOf, namesOf, openTerms, type States, statesWith } from "../space.ts";
+import { wald } from "../tasks/wald.ts";
 
 export const modelCount = (space: Search["space"]): number =>
   openTerms(space).reduce((count, term) => count * (space[term].states.length + 1), 1);
@@ -69,8 +71,8 @@ export const wam: Method<"wam"> = function* (search, { criterion, refits }) {
     .sort((a, b) => b.gain - a.gain);
   const forced = effectsOf(space, baseStates(space)).filter(({ fixed }) => !fixed);
   const corrections = ranking.corrections.slice(coefficientsOf(forced));
-  const [{ best, complete }] = yield* ask([
-    { kind: "wald", effects: [], ...normal, terms: ordered, corrections, count: refits },
+  const [{ best, complete }] = yield* ask(wald, [
+    { effects: [], ...normal, terms: ordered, corrections, count: refits },
   ]);
   if (!complete) warnings.add("There are too many close subsets to rank them all; the best of those seen were fitted.");
 

@@ -1,23 +1,17 @@
 // The slope and the expected curvature of the likelihood along some θ, from one evaluation.
 
+import type { Coordinates } from "../../../estimation/estimators/coordinates.ts";
 import type { Start } from "../../../estimation/estimators/fit.ts";
 import { runSteps } from "../../../estimation/estimators/passes.ts";
 import type { LikelihoodSurface } from "../../../estimation/estimators/surface.ts";
 import { cholesky, dot, matrix, solveInto, submatrix } from "../../../numerics/linear.ts";
 import { range } from "../../../numerics/statistics.ts";
-import { axesOf, type Slice, type Task, type Variant } from "../../../workflow/task.ts";
+import type { Candidate } from "../../../workflow/candidate.ts";
+import { surfaceTask } from "../../../workflow/workspace.ts";
 
-export interface CurvatureWork extends Variant {
-  kind: "curvature";
+export interface CurvatureWork extends Candidate {
   at: Start;
   thetas: number[];
-}
-
-export interface Curvature {
-  /** Of the OFV. */
-  gradient: number[];
-  /** Fisher's, with all other parameters profiled out. NaN if there is none. */
-  information: Float64Array;
 }
 
 const TOLERANCE = 1e-9;
@@ -34,7 +28,7 @@ export function measureAt(surface: LikelihoodSurface, point: Float64Array, etas?
   return { point, value, gradient, hessian };
 }
 
-export function curvature({ surface }: Task, { at, thetas }: CurvatureWork): Slice<Curvature, never> {
+export const curvature = surfaceTask("curvature", ({ surface }, { at, thetas }: CurvatureWork) => {
   const { coordinates } = surface;
   const { point, value, gradient, hessian } = measureAt(surface, coordinates.toPoint(at.estimates), at.etas);
   const size = point.length;
@@ -48,8 +42,14 @@ export function curvature({ surface }: Task, { at, thetas }: CurvatureWork): Sli
   const profiled = (i: number, j: number) => hessian[axes[i] * size + axes[j]] - dot(cross[i], solved[j]);
   return {
     result: {
+      /** Of the OFV. */
       gradient: axes.map((k) => gradient[k] / slopes[k]),
+      /** Fisher's, with all other parameters profiled out. NaN if there is none. */
       information: matrix(axes.length, (i, j) => profiled(i, j) / (2 * slopes[axes[i]] * slopes[axes[j]])),
     },
   };
-}
+});
+
+/** The axis of each of these θ, which must be free. */
+export const axesOf = (coordinates: Coordinates, thetas: readonly number[]): number[] =>
+  thetas.map((index) => coordinates.axes.findIndex(({ slot }) => slot === index));

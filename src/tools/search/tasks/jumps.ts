@@ -10,12 +10,12 @@ import type { Start } from "../../../estimation/estimators/fit.ts";
 import { cholesky, dot, matrix, solveInto, times } from "../../../numerics/linear.ts";
 import { type Position, Random } from "../../../numerics/random.ts";
 import { range, sum } from "../../../numerics/statistics.ts";
-import { axesOf, type Slice, type Task, type Variant } from "../../../workflow/task.ts";
+import type { Candidate } from "../../../workflow/candidate.ts";
+import { type OnSurface, surfaceTask } from "../../../workflow/workspace.ts";
 import { objectiveAround } from "../../fit/evaluations.ts";
-import { measureAt } from "./curvature.ts";
+import { axesOf, measureAt } from "./curvature.ts";
 
-export interface JumpWork extends Variant {
-  kind: "jumps";
+export interface JumpWork extends Candidate {
   /** The full model's fit. The coefficients' initial values must be 0. */
   at: Start;
   /** With the precision of each coefficient's normal prior. The other parameters' prior is flat. */
@@ -54,7 +54,7 @@ class Approximation {
   private readonly pull: Float64Array;
 
   constructor(
-    private readonly task: Task,
+    private readonly task: OnSurface,
     private readonly work: JumpWork,
   ) {
     const { surface } = task;
@@ -83,7 +83,7 @@ class Approximation {
     const mean = pull.slice();
     solveInto(mean, factor, count);
     const occam = axes.map((k, a) => Math.log(Math.sqrt(this.precisions[k] || 1) / factor[a * count + a]));
-    this.task.spend(count ** 3);
+    this.task.budget.spend(count ** 3);
     return {
       included,
       axes,
@@ -124,7 +124,7 @@ class Approximation {
 }
 type Submodel = ReturnType<Approximation["submodel"]>;
 
-export function jumps(task: Task, work: JumpWork, from?: ChainState): Slice<Chain, ChainState> {
+export const jumps = surfaceTask("jumps", (task, work: JumpWork, from?: ChainState) => {
   const { lower, upper } = task.surface;
   const { terms, iterations } = work;
   const approximation = new Approximation(task, work);
@@ -153,5 +153,5 @@ export function jumps(task: Task, work: JumpWork, from?: ChainState): Slice<Chai
     if (++state.iteration > iterations / 10) state.visits[key] = (state.visits[key] ?? 0) + 1;
     return state.iteration === iterations ? { visits: state.visits, accepted: state.accepted } : undefined;
   };
-  return task.repeat(step, () => state);
-}
+  return task.budget.repeat(step, () => state);
+});

@@ -5,8 +5,9 @@ import type { Start } from "../../../estimation/estimators/fit.ts";
 import { dot } from "../../../numerics/linear.ts";
 import { type Search, startSearch, update } from "../../../numerics/quasi-newton.ts";
 import { clamp, range, sum } from "../../../numerics/statistics.ts";
-import { axesOf, type Slice, type Task, type Variant } from "../../../workflow/task.ts";
-import { measureAt } from "./curvature.ts";
+import type { Candidate } from "../../../workflow/candidate.ts";
+import { type OnSurface, surfaceTask } from "../../../workflow/workspace.ts";
+import { axesOf, measureAt } from "./curvature.ts";
 
 /** Its size is ‖scales ∘ coefficients‖, and its penalty 2N·λ·weight·size. The coefficients must start at 0, and stay there if the weight is ∞. */
 export interface PenalisedTerm {
@@ -15,8 +16,7 @@ export interface PenalisedTerm {
   weight: number;
 }
 
-export interface PathWork extends Variant {
-  kind: "path";
+export interface PathWork extends Candidate {
   start: Start;
   terms: PenalisedTerm[];
   lambdas: number[];
@@ -61,7 +61,7 @@ function penaltyAt(size: number, level: number, a?: number): [number, number] {
 
 /** Minimises the quadratic model plus Σ cost·size within the bounds, one block at a time. */
 function proximalPoint(
-  task: Task,
+  task: OnSurface,
   { point, gradient, hessian }: Search,
   blocks: Block[],
   costs: number[],
@@ -95,13 +95,13 @@ function proximalPoint(
         gain += hessian[k * size + k] * move * move;
       }
     }
-    task.spend(size * size);
+    task.budget.spend(size * size);
   }
   return next;
 }
 
 /** One step at one λ. Returns whether the point has converged if there is no step left to take. */
-function descend(task: Task, search: Search, blocks: Block[], lambda: number, scad?: number): boolean | undefined {
+function descend(task: OnSurface, search: Search, blocks: Block[], lambda: number, scad?: number): boolean | undefined {
   const { surface } = task;
   const { point } = search;
   const penalties = (at: Float64Array, part: 0 | 1) =>
@@ -132,7 +132,7 @@ function descend(task: Task, search: Search, blocks: Block[], lambda: number, sc
   return undefined;
 }
 
-export function path(task: Task, work: PathWork, state?: PathState): Slice<PathPoint[], PathState> {
+export const penalisedPath = surfaceTask("path", (task, work: PathWork, state?: PathState) => {
   const { surface } = task;
   const { coordinates, objective } = surface;
   const origin = coordinates.toPoint(work.start.estimates);
@@ -157,7 +157,7 @@ export function path(task: Task, work: PathWork, state?: PathState): Slice<PathP
     objective.accept();
   }
   const points = [...(state?.points ?? [])];
-  return task.repeat(
+  return task.budget.repeat(
     () => {
       const converged = descend(task, search, blocks, work.lambdas[points.length], work.scad);
       if (converged === undefined) return undefined;
@@ -167,4 +167,4 @@ export function path(task: Task, work: PathWork, state?: PathState): Slice<PathP
     },
     () => ({ search, points, modes: objective.current.statesWith() }),
   );
-}
+});

@@ -1,5 +1,7 @@
 // Stepwise regression of the subjects' η on covariates: what gam and samba do in place of fits.
+
 import type { Findings } from "../../../../schemas/findings.ts";
+import { informedSubjects } from "../../../data/resample.ts";
 import type { Start } from "../../../estimation/estimators/fit.ts";
 import { LikelihoodSurface } from "../../../estimation/estimators/surface.ts";
 import { shiftOf, subjectMeans } from "../../../model/effect-design.ts";
@@ -8,7 +10,8 @@ import { fittedRelations, type ResolvedEffect } from "../../../model/effects.ts"
 import { cholesky, dot, matrix, solveInto } from "../../../numerics/linear.ts";
 import { naturalSpline } from "../../../numerics/spline.ts";
 import { mean, range, sorted, standardDeviation, sum } from "../../../numerics/statistics.ts";
-import type { Slice, Task, Variant } from "../../../workflow/task.ts";
+import type { Candidate } from "../../../workflow/candidate.ts";
+import { type OnSurface, surfaceTask } from "../../../workflow/workspace.ts";
 
 /** One way for a term to enter. With `spline`, its only effect is replaced by a natural spline of that many df. */
 export interface Shape {
@@ -17,8 +20,7 @@ export interface Shape {
   cost: number;
 }
 
-export interface RegressionWork extends Variant {
-  kind: "regression";
+export interface RegressionWork extends Candidate {
   at: Start;
   /** The η of each parameter. */
   etaOf: Record<string, number>;
@@ -56,7 +58,7 @@ interface Column {
 }
 
 /** Each subject's η with their conditional variances. FO has no modes of its own, so they are found afterwards. */
-function individualsAt({ surface, compiler, dataset }: Task, at: Start) {
+function individualsAt({ surface, compiler, dataset }: OnSurface, at: Start) {
   const { model } = surface;
   const own = model.method === "fo" ? new LikelihoodSurface({ ...model, method: "foce" }, dataset, compiler) : surface;
   const { objective, coordinates } = own;
@@ -73,14 +75,10 @@ function individualsAt({ surface, compiler, dataset }: Task, at: Start) {
   };
 }
 
-export function regression(
-  task: Task,
-  work: RegressionWork,
-  from?: RegressionState,
-): Slice<Regression, RegressionState> {
+export const regression = surfaceTask("regression", (task, work: RegressionWork, from?: RegressionState) => {
   const { dataset } = task;
   const { terms, etaOf, at } = work;
-  const informed = range(dataset.subjects).filter((subject) => dataset.observationsOf(subject) > 0);
+  const informed = informedSubjects(dataset);
   const centred = (all: Float64Array) => {
     const own = new Float64Array(informed.map((subject) => all[subject]));
     const centre = mean(own);
@@ -114,7 +112,7 @@ export function regression(
 
   const product = (column: Column, other: Column | undefined, values: Float64Array) => {
     const known = column.products.get(other) ?? dot(column.values, values);
-    if (!column.products.has(other)) task.spend(values.length);
+    if (!column.products.has(other)) task.budget.spend(values.length);
     column.products.set(other, known);
     return known;
   };
@@ -130,7 +128,7 @@ export function regression(
       const cross = new Float64Array(own.map((column) => product(column, undefined, values)));
       const coefficients = cross.slice();
       if (factor) solveInto(coefficients, factor, size);
-      task.spend(1000 + 20 * size * size);
+      task.budget.spend(1000 + 20 * size * size);
       return { own, coefficients, left: factor ? 1 - (dot(cross, coefficients) / squares || 0) : Infinity };
     });
   const scoreOf = (shapes: number[]) => {
@@ -177,5 +175,5 @@ export function regression(
       curves: solve(state.shapes).flatMap(curvesOf),
     };
   };
-  return task.repeat(step, () => state);
-}
+  return task.budget.repeat(step, () => state);
+});

@@ -1,9 +1,9 @@
 // The best subsets by Wald's approximation Λ = θ₂′C₂₂⁻¹θ₂ (Kowalski & Hutmacher 2001, J Pharmacokinet Pharmacodyn
 // 28:253), by branch and bound: neither Λ nor the penalty can fall as further terms are decided.
-import type { Slice, Task, Variant } from "../../../workflow/task.ts";
+import type { Candidate } from "../../../workflow/candidate.ts";
+import { surfaceTask } from "../../../workflow/workspace.ts";
 
-export interface WaldWork extends Variant {
-  kind: "wald";
+export interface WaldWork extends Candidate {
   estimates: number[];
   covariance: Float64Array;
   /** Indexes into `estimates`, and the penalty for keeping them. The search is shortest with the strongest first. */
@@ -27,7 +27,7 @@ export interface WaldState extends Pick<WaldRanking, "best"> {
 
 const MAX_NODES = 2e6;
 
-export function wald(task: Task, work: WaldWork, from?: WaldState): Slice<WaldRanking, WaldState> {
+export const wald = surfaceTask("wald", (task, work: WaldWork, from?: WaldState) => {
   const { estimates, covariance, terms, corrections, count } = work;
   const size = estimates.length;
   const state = from ?? { best: [], second: [false], nodes: 0 };
@@ -47,7 +47,7 @@ export function wald(task: Task, work: WaldWork, from?: WaldState): Slice<WaldRa
       if (j < row) white[row] -= factor[row * size + j] * white[j];
     }
     white[row] /= factor[row * size + row];
-    task.spend(100 + row * row);
+    task.budget.spend(100 + row * row);
     return white[row] ** 2;
   };
   const isKept = (depth: number) => terms[depth].isLikely !== second[depth];
@@ -76,5 +76,5 @@ export function wald(task: Task, work: WaldWork, from?: WaldState): Slice<WaldRa
     }
     return ++state.nodes < MAX_NODES ? undefined : { best, complete: false };
   };
-  return task.repeat(visit, () => state);
-}
+  return task.budget.repeat(visit, () => state);
+});

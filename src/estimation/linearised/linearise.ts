@@ -1,13 +1,15 @@
 // A model's first-order expansion around each subject's modes (Khandelwal et al. 2011, AAPS J 13:464), as a model
 // without kinetics over a table of its derivatives. At the point of expansion the two have the same objective.
-import { Dataset } from "../../../data/dataset.ts";
-import type { Table } from "../../../data/table.ts";
-import { assign, binary, call, type Expression, element, name, number } from "../../../language/syntax.ts";
-import { type ResolvedEffect, siteOf, withEffects } from "../../../model/effects.ts";
-import type { Model } from "../../../model/model.ts";
-import type { Triangle } from "../../../numerics/linear.ts";
-import type { Compiler } from "../../../prediction/compiler.ts";
-import { type Around, activeEtasOf, type Response, type Site, sensitivities } from "./sensitivities.ts";
+
+import { Dataset } from "../../data/dataset.ts";
+import type { Table } from "../../data/table.ts";
+import { assign, binary, call, type Expression, element, name, number } from "../../language/syntax.ts";
+import { type ResolvedEffect, siteOf, withEffects } from "../../model/effects.ts";
+import type { Model } from "../../model/model.ts";
+import { activeEtasOf } from "../../model/slots.ts";
+import type { Triangle } from "../../numerics/linear.ts";
+import type { Compiler } from "../../prediction/compiler.ts";
+import { type Around, type Response, type Site, sensitivities } from "./sensitivities.ts";
 
 export interface Linearisation {
   /** Those of the fit. They keep their estimates. */

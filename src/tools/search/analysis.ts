@@ -1,8 +1,9 @@
-// A select or compare request, from its inputs to its result.
-import type { Findings } from "../../../schemas/findings.ts";
-import { InputError, refuse } from "../../../schemas/input-error.ts";
+// The results of a search: in the form of scm, of select, and of a comparison of methods.
+
+import { InputError } from "../../../schemas/input-error.ts";
 import { LIMITS } from "../../../schemas/limits.ts";
 import { type MethodSettings, settingsOf } from "../../../schemas/methods.ts";
+import type { ScmResult } from "../../../schemas/scm.ts";
 import type {
   CompareRequest,
   CompareResult,
@@ -11,20 +12,18 @@ import type {
   SelectRequest,
   SelectResult,
 } from "../../../schemas/select.ts";
-import { covariatesOf } from "../../model/effects.ts";
+import { covariatesOf, fittedRelations } from "../../model/effects.ts";
 import { sum } from "../../numerics/statistics.ts";
-import { FitCache, type Fitted } from "../../workflow/fit-cache.ts";
+import { type Fitted, ofvOf } from "../../workflow/fit-cache.ts";
 import { attempt, type Procedure, together } from "../../workflow/procedure.ts";
-import type { Workspace } from "../../workflow/workspace.ts";
 import { summariseCovariates } from "../covariates/summary.ts";
 import { commonest } from "./folds.ts";
 import { select } from "./methods/index.ts";
 import { covarianceKindOf, finalModelOf, modelsOf, tableOf } from "./presentation.ts";
 import { fitBase, type Search, type Verdict } from "./search.ts";
-import { checkedSpaceOf, coefficientsOf, effectsOf, fullStates, namesOf, openTerms, statesOf } from "./space.ts";
+import { coefficientsOf, effectsOf, fullStates, namesOf, openTerms, statesOf } from "./space.ts";
 
 type Request = Omit<SelectRequest, "method">;
-type Publish = (findings: Findings) => void;
 
 interface Run {
   search: Search;
@@ -36,12 +35,6 @@ export const labelledMethods = ({ methods }: Pick<CompareRequest, "methods">): [
   (Array.isArray(methods) ? [...new Set(methods)].map((name) => [name, name] as const) : Object.entries(methods)).map(
     ([label, method]) => [label, settingsOf(method)],
   );
-
-function searchOf(workspace: Workspace, { effects, seed }: Request, publish?: Publish): Search {
-  const space = checkedSpaceOf(workspace, effects, (k) => `/effects/${k}`);
-  if (openTerms(space).length === 0) refuse("/effects", "Every effect is forced, so there is nothing to select");
-  return { cache: new FitCache(workspace), space, position: { seed }, warnings: new Set(), publish };
-}
 
 function* run(shared: Search, settings: MethodSettings): Procedure<Run> {
   const search = { ...shared, cache: shared.cache.sibling(), warnings: new Set<string>() };
@@ -111,20 +104,30 @@ function* report(
   return { context, selections, warnings };
 }
 
-export function* selectAnalysis(
-  workspace: Workspace,
-  request: SelectRequest,
-  publish?: Publish,
-): Procedure<SelectResult> {
-  const search = searchOf(workspace, request, publish);
+export function* scmAnalysis(search: Search, settings: MethodSettings): Procedure<ScmResult> {
+  const { final, first = final, searches } = yield* select(search, settings);
+  const { analysis } = search.cache.workspace;
+  const steps = searches.flatMap((it) => it.steps ?? []);
+  const { estimates } = first.fit;
+  const relations = fittedRelations([...analysis.effects, ...first.effects], estimates.theta);
+  const { report } = yield* search.cache.examine(final, analysis.settings.covariance);
+  return {
+    base: { ofv: ofvOf(first), estimates, relations },
+    steps,
+    final: report,
+    finalModel: finalModelOf(final.effects, report),
+    failedFits: steps.flatMap(({ candidates }) => candidates).filter(({ status }) => status !== "converged").length,
+  };
+}
+
+export function* selectAnalysis(search: Search, request: SelectRequest): Procedure<SelectResult> {
   const settings = settingsOf(request.method);
   const { context, selections, warnings } = yield* report(search, request, [yield* run(search, settings)]);
   return { method: settings.method, ...context, ...selections[0], warnings: [...warnings, ...selections[0].warnings] };
 }
 
 /** The methods run one after the other, so that which of them fits a shared model follows from the request. */
-export function* compareAnalysis(workspace: Workspace, request: CompareRequest): Procedure<CompareResult> {
-  const shared = searchOf(workspace, request);
+export function* compareAnalysis(shared: Search, request: CompareRequest): Procedure<CompareResult> {
   const { space } = shared;
   yield* fitBase(shared);
   const runs = new Map<string, Run>();

@@ -1,0 +1,80 @@
+// The task that every tool asks for: the fit of one candidate.
+
+import type { CovarianceKind, FitResult } from "../../schemas/fit.ts";
+import { reportOf } from "../estimation/diagnostics/report.ts";
+import { type Fit, type FitState, Fitter, type Start } from "../estimation/estimators/fit.ts";
+import { startOf } from "../estimation/estimators/given-fit.ts";
+import type { Candidate } from "./candidate.ts";
+import { ask, type Procedure } from "./procedure.ts";
+import type { Budget, Slice, TaskKind } from "./task.ts";
+import type { Workspace } from "./workspace.ts";
+
+export interface FitWork extends Candidate {
+  start?: Start;
+  estimate: boolean;
+  covariance: CovarianceKind;
+  /** Asks for the result in the form that users get. */
+  report?: { tables: boolean };
+  /** How the estimates were found, if this only evaluates at them for a report. */
+  found?: Pick<Fit, "status" | "iterations" | "evaluations" | "attempts">;
+  /** Leaves the subjects' η out of the outcome, for searches that hold thousands of fits. */
+  lean?: boolean;
+}
+
+export type FitOutcome = Fit & { report?: FitResult };
+
+export const workOf = (candidate: Candidate, start?: Start): FitWork => ({
+  ...candidate,
+  start,
+  estimate: true,
+  covariance: "none",
+});
+
+export class FitRun {
+  readonly fitter: Fitter;
+
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly work: FitWork,
+    state?: FitState,
+    readonly surface = workspace.surfaceOf(work),
+  ) {
+    const { seed, options, analysis } = workspace;
+    const { retries, maxIterations, modeStarts = analysis.settings.modeStarts } = options;
+    const { estimate, covariance, transformations, subjects } = work;
+    const start = work.start ?? startOf(transformations || subjects ? {} : analysis, surface);
+    this.fitter = new Fitter(surface, start, { estimate, covariance, seed, retries, maxIterations, modeStarts }, state);
+  }
+
+  run(budget: Budget): Slice<FitOutcome, FitState> {
+    const { left } = budget;
+    budget.watch(this.surface.objective);
+    return this.fitter.run(left) ? { result: this.outcome() } : { state: this.fitter.checkpoint() };
+  }
+
+  /** Before the end, this is where the fit stands. */
+  outcome(): FitOutcome {
+    const { report, effects, covariance, found, lean } = this.work;
+    const own = this.fitter.result();
+    const fit = own.status === "evaluated" ? { ...own, ...found } : own;
+    if (!report) return lean ? { ...fit, etas: new Float64Array() } : fit;
+    const { analysis, compiler } = this.workspace;
+    const { modeStarts = analysis.settings.modeStarts } = this.workspace.options;
+    const options = { ...analysis, ...report, covariance, modeStarts, effects: [...analysis.effects, ...effects] };
+    return { ...fit, report: reportOf(this.surface, fit, options, compiler) };
+  }
+}
+
+/** A method can go on without one of its fits, but not without the fit that it reports. */
+export function lostFit(workspace: Workspace, work: FitWork, reason: string): FitOutcome | undefined {
+  if (work.report) return undefined;
+  return { ...new FitRun(workspace, work).outcome(), status: "failed", ofv: null, messages: [reason] };
+}
+
+export const fitTask: TaskKind<Workspace, FitWork, FitOutcome, FitState> = {
+  name: "fit",
+  run: (workspace, work, budget, state) => new FitRun(workspace, work, state).run(budget),
+  lost: lostFit,
+};
+
+export const fitAll = (works: FitWork[]): Procedure<FitOutcome[]> => ask(fitTask, works);

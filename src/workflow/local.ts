@@ -1,0 +1,62 @@
+// The local driver: a job's tasks, one after the other in this thread.
+import { InputError } from "../../schemas/input-error.ts";
+import { type Job, kindOf, type Procedure } from "./procedure.ts";
+import { Budget, type Task } from "./task.ts";
+
+export interface Checkpoint {
+  /** Of the finished tasks, in order. */
+  results: unknown[];
+  /** Of the task that was interrupted. */
+  state?: unknown;
+}
+
+export class LocalRun<Result> {
+  readonly tasks = { done: 0, planned: 0 };
+  private readonly plan: Procedure<Result>;
+  private step: IteratorResult<Task[], Result>;
+  /** How many tasks the earlier waves had. */
+  private first = 0;
+
+  /** Goes on from an earlier run's `checkpoint`, if given. Throws an `InputError` if the job's inputs are at fault. */
+  constructor(
+    private readonly job: Job<Result>,
+    readonly checkpoint: Checkpoint = { results: [] },
+  ) {
+    this.plan = job.plan();
+    this.step = this.plan.next();
+  }
+
+  /** The task that `advance` has stopped in or before. */
+  get interrupted(): Task {
+    return (this.step.value as Task[])[this.tasks.done - this.first];
+  }
+
+  /** Works on at least one task, and returns the job's result if the budget lasts. */
+  advance(allowed: Budget | number): { result: Result } | undefined {
+    const budget = typeof allowed === "number" ? new Budget(allowed) : allowed;
+    const { job, tasks, checkpoint } = this;
+    const { results } = checkpoint;
+    for (let hasWorked = false; !this.step.done; this.first = tasks.done) {
+      tasks.planned = this.first + this.step.value.length;
+      for (; tasks.done < tasks.planned; tasks.done++) {
+        if (tasks.done < results.length) continue;
+        if (hasWorked && budget.left <= 0) return undefined;
+        const task = this.interrupted;
+        const slice = budget.part((part) => kindOf(job, task).run(job.context, task.input, part, checkpoint.state));
+        checkpoint.state = "state" in slice ? slice.state : undefined;
+        if ("state" in slice) return undefined;
+        results.push(task.take ? task.take(slice.result) : slice.result);
+        hasWorked = true;
+      }
+      this.step = this.plan.next(results.slice(this.first, tasks.done));
+    }
+    return { result: this.step.value };
+  }
+}
+
+/** A whole job within the budget of one request. */
+export function runWithin<Result>(job: Job<Result>, budget: number): Result {
+  const ending = new LocalRun(job).advance(budget);
+  if (!ending) throw new InputError("limit-exceeded", "This needs more work than one request may do. Run it as a job");
+  return ending.result;
+}
