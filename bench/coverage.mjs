@@ -25,7 +25,7 @@ const ofSummary = ({ theta, omega, sigma }) => covered([...theta, omega[0], omeg
 /** A kind's request, and what is averaged over its results. */
 const [fields, measure] = {
   bootstrap: [{ samples: 199 }, ofSummary],
-  sir: [{ samples: [300, 700], resamples: 1000 }, ofSummary],
+  sir: [{ schedule: [300, 700], resamples: 1000 }, ofSummary],
   profile: [
     {},
     ({ profiles }) => covered(profiles.map(({ lower, upper }) => ({ lower: lower.value, upper: upper.value }))),

@@ -2,7 +2,7 @@
 //   node bench/reproduce.mjs continuous|categorical|sir
 const base = process.env.COVARIUM_URL ?? "http://127.0.0.1:8787";
 
-const posthoc = (uncertainty) => ({ method: "frem-posthoc", uncertainty: { covariance: "r", ...uncertainty } });
+const posthoc = (uncertainty) => ({ method: "frem-posthoc", covariance: "r", ...uncertainty });
 const STUDIES = {
   continuous: { preset: "amann-wicha" },
   categorical: { preset: "amann-wicha-categorical" },
@@ -12,7 +12,11 @@ const STUDIES = {
     effects: [0.026],
     correlations: [0],
     replicates: 175,
-    methods: { draws: posthoc({}), sandwich: posthoc({ covariance: "sandwich" }), sir: posthoc({ method: "sir" }) },
+    methods: {
+      draws: posthoc({}),
+      sandwich: posthoc({ covariance: "sandwich" }),
+      sir: posthoc({ uncertainty: "sir" }),
+    },
   },
 };
 

@@ -55,7 +55,7 @@ export const ForestRequest = z
     ),
     uncertainty: z.enum(["draws", "sir", "bootstrap"]).default("draws").describe("draws: from the covariance step."),
     draws: z.int().min(20).max(10_000).default(1000),
-    level: Confidence.default(0.9),
+    confidence: Confidence.default(0.9),
     band: z.tuple([z.number().positive().max(1), z.number().min(1)]).default([0.8, 1.25]),
   })
   .meta({ id: "ForestRequest" });
@@ -74,9 +74,9 @@ const Ratio = z.object({
 export const ForestResult = z
   .object({
     fit: FitResult,
-    level: z.number(),
+    confidence: z.number(),
     band: z.tuple([z.number(), z.number()]),
-    uncertainty: z.string(),
+    uncertainty: ForestRequest.shape.uncertainty.unwrap(),
     draws: z.int().describe("On which the intervals rest."),
     reference: z.record(z.string(), Level).describe("The reference subject's covariates."),
     regimen: Regimen.nullable(),
@@ -126,7 +126,7 @@ export const ExposureRequest = z
       .describe(
         "How many to simulate in each subgroup; or the data's own, at their estimated η and listed one by one.",
       ),
-    level: Confidence.default(0.9).describe("The share of subjects between `lower` and `upper`."),
+    coverage: Confidence.default(0.9).describe("The share of subjects between `lower` and `upper`."),
   })
   .meta({ id: "ExposureRequest" });
 export type ExposureRequest = z.infer<typeof ExposureRequest>;
@@ -136,7 +136,7 @@ const Spread = z.object({ mean: z.number(), lower: z.number(), median: z.number(
 export const ExposureResult = z
   .object({
     fit: FitResult.optional().describe("Unless the estimates were given, and no subject's η was needed."),
-    level: z.number(),
+    coverage: z.number(),
     groups: z.array(
       z.object({
         subgroup: z.string(),
@@ -157,7 +157,7 @@ export const IndividualRequest = z
     ...Inputs,
     data: Inputs.data.describe("One patient's doses and samples, and records with MDV 1 at times to predict."),
     regimens: Regimens.default([]).describe("To compare for this patient."),
-    level: Confidence.default(0.9),
+    confidence: Confidence.default(0.9),
     seed: Seed,
   })
   .meta({ id: "IndividualRequest" });

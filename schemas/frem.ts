@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Estimates, Name, Seed, Triangle } from "./common.ts";
 import { EstimationOptions, FitStatus, Inputs } from "./fit.ts";
 import { LIMITS } from "./limits.ts";
-import { SirIteration } from "./uncertainty.ts";
+import { Count, Schedule, SirIteration } from "./uncertainty.ts";
 
 export const FremCovariate = z.strictObject({
   name: Name,
@@ -11,13 +11,11 @@ export const FremCovariate = z.strictObject({
 });
 export type FremCovariate = z.infer<typeof FremCovariate>;
 
-const Count = z.int().min(20).max(20_000);
-
 export const Uncertainty = z.strictObject({
-  method: z.enum(["draws", "sir"]).default("draws"),
+  uncertainty: z.enum(["draws", "sir"]).default("draws").describe("The source of the intervals."),
   covariance: z.enum(["sandwich", "r", "s"]).default("sandwich").describe("For the draws, or SIR's first proposal."),
   draws: Count.default(1000).describe("Or SIR's resamples."),
-  samples: z.array(Count).min(2).max(10).optional().describe("Of each SIR iteration. Default: as the sir job."),
+  schedule: Schedule,
 });
 export type Uncertainty = z.infer<typeof Uncertainty>;
 
@@ -30,8 +28,7 @@ export const FremRequest = z
       .min(1)
       .optional()
       .describe("Default: every η that is estimated and not between occasions."),
-    uncertainty: Uncertainty.prefault({}),
-
+    ...Uncertainty.shape,
     options: EstimationOptions.prefault({}),
     seed: Seed,
   })
@@ -45,7 +42,7 @@ const Interval = z
 export type Interval = z.infer<typeof Interval>;
 
 const Variable = { covariate: z.string(), level: z.number().nullable().describe("Of an indicator.") };
-const Effect = z.object({
+const Ratio = z.object({
   value: z.number().describe("The covariate's value."),
   ratio: z.number().describe("exp(b·(value − reference)), as the mean over the draws if there are any."),
   interval: Interval,
@@ -58,7 +55,7 @@ const Coefficient = z.object({
   multivariate: z.number().describe("The same, when all covariates are known."),
   univariateInterval: Interval,
   multivariateInterval: Interval,
-  effects: z.array(Effect).describe("At the 5th and 95th percentiles, or at the other of two values."),
+  ratios: z.array(Ratio).describe("At the 5th and 95th percentiles, or at the other of two values."),
 });
 
 export const SubsetResult = z

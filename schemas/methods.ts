@@ -111,7 +111,7 @@ export const METHODS = [
       .default([0.8, 1.25])
       .describe("Ratios of a parameter that are of no clinical relevance."),
   }),
-  method("frem-posthoc", { uncertainty: Uncertainty.prefault({}) }),
+  method("frem-posthoc", Uncertainty.shape),
 ] as const;
 
 export const MethodSettings = z.discriminatedUnion("method", METHODS).meta({ id: "MethodSettings" });

@@ -24,7 +24,7 @@ const KINDS = {
 
 export type ProblemCode = keyof typeof KINDS;
 
-const Fault = z.object({
+export const Fault = z.object({
   detail: z.string(),
   pointer: z.string().optional().describe("JSON pointer into the request."),
   line: z.int().optional().describe("Of a control stream, equations or a PsN configuration."),

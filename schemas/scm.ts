@@ -49,7 +49,7 @@ const Candidate = z.object({
   coefficients: z.array(z.number()),
   onBound: z.array(z.string()),
   refitted: z.boolean().describe("Its OFV was above that of a model nested in it, so it was fitted again from there."),
-  messages: z.array(z.string()),
+  warnings: z.array(z.string()),
 });
 export type ScmCandidate = z.infer<typeof Candidate>;
 

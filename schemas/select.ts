@@ -28,7 +28,7 @@ export type CompareRequest = z.infer<typeof CompareRequest>;
 
 const RankedModel = z
   .object({
-    effects: z.array(z.int()).describe("Indexes into the result's `effects`."),
+    effectIndexes: z.array(z.int()).describe("Indexes into the result's `effects`."),
     status: FitStatus,
     ofv: z.number().nullable(),
     coefficients: z.int().describe("How many its effects estimate."),

@@ -8,7 +8,7 @@ export const Examined = FitRequest.shape;
 
 export const Confidence = z.number().min(0.5).max(0.9999);
 
-const Level = Confidence.default(0.95).describe("Of the intervals.");
+const OfIntervals = Confidence.default(0.95).describe("Of the intervals.");
 
 const Summarised = z.object({
   name: z.string(),
@@ -42,7 +42,7 @@ export const BootstrapRequest = z
     ...Examined,
     samples: z.int().min(2).max(10_000).default(1000),
     stratify: z.array(Name).max(5).default([]).describe("Columns whose combinations keep their numbers of subjects."),
-    level: Level,
+    confidence: OfIntervals,
     deltaOfv: z.boolean().default(false).describe("Also evaluates each sample's estimates on the original data."),
   })
   .meta({ id: "BootstrapRequest" });
@@ -51,7 +51,7 @@ export type BootstrapRequest = z.infer<typeof BootstrapRequest>;
 export const BootstrapResult = z
   .object({
     fit: FitResult,
-    level: z.number(),
+    confidence: z.number(),
     counts: z.object({
       samples: z.int(),
       converged: z.int().describe("Those on a bound included. `theta`, `omega` and `sigma` summarise these."),
@@ -63,7 +63,7 @@ export const BootstrapResult = z
     interior: Summary.describe("Converged and on no bound: what PsN reports by default."),
     all: Summary.describe("Every sample with estimates, converged or not."),
     names: Names,
-    samples: z.array(
+    runs: z.array(
       z.object({
         status: FitStatus,
         onBound: z.boolean(),
@@ -72,28 +72,30 @@ export const BootstrapResult = z
         values: Column.describe("Of `names`. Null for one that this sample's subjects say nothing about."),
       }),
     ),
-    deltaOfv: z.object({ ...Reference, samples: DeltaCurve }).optional(),
+    deltaOfv: z.object({ ...Reference, quantiles: DeltaCurve }).optional(),
     warnings: z.array(z.string()),
   })
   .meta({ id: "BootstrapResult" });
 export type BootstrapResult = z.infer<typeof BootstrapResult>;
 
-const Count = z.int().min(20).max(20_000);
+export const Count = z.int().min(20).max(20_000);
+
+export const Schedule = z
+  .array(Count)
+  .min(2)
+  .max(10)
+  .optional()
+  .describe(
+    "Samples in each SIR iteration. Default: 1000, 1000, 1000, 2000, 2000, and up to five more of 2000 until it converges.",
+  );
 
 export const SirRequest = z
   .strictObject({
     ...Examined,
-    samples: z
-      .array(Count)
-      .min(2)
-      .max(10)
-      .optional()
-      .describe(
-        "Of each iteration. Default: 1000, 1000, 1000, 2000, 2000, and up to five more of 2000 until it converges.",
-      ),
+    schedule: Schedule,
     resamples: Count.default(2000).describe("How many vectors the result lists."),
     inflation: z.number().min(0.01).max(100).default(1).describe("Multiplies the first proposal's variances."),
-    level: Level,
+    confidence: OfIntervals,
   })
   .meta({ id: "SirRequest" });
 export type SirRequest = z.infer<typeof SirRequest>;
@@ -112,7 +114,7 @@ export type SirIteration = z.infer<typeof SirIteration>;
 export const SirResult = z
   .object({
     fit: FitResult,
-    level: z.number(),
+    confidence: z.number(),
     ...Summary.shape,
     effectiveSize: z.number().describe("Of the samples of all iterations, from which the resamples are drawn."),
     converged: z.boolean().describe("The last two ΔOFV curves agree, and the effective size suffices."),
@@ -135,7 +137,7 @@ export const ProfileRequest = z
       .max(600)
       .optional()
       .describe("θ by name or as THETA(i), OMEGA(i,i), SIGMA(i,i). Default: every estimated θ and variance."),
-    level: Level,
+    confidence: OfIntervals,
   })
   .meta({ id: "ProfileRequest" });
 export type ProfileRequest = z.infer<typeof ProfileRequest>;
@@ -150,7 +152,7 @@ const Limit = z.object({
 export const ProfileResult = z
   .object({
     fit: FitResult,
-    level: z.number(),
+    confidence: z.number(),
     threshold: z.number().describe("The rise in OFV at the limits."),
     profiles: z.array(
       z.object({

@@ -3,6 +3,7 @@ import { DataInput } from "./data.ts";
 import { Effects } from "./effect.ts";
 import { Inputs } from "./fit.ts";
 import { EstimationMethod, ModelInput } from "./model.ts";
+import { Fault, Problem } from "./problem.ts";
 
 /** In one column, so many problems are listed; the rest are only counted. */
 export const LISTED_PROBLEMS = 20;
@@ -67,16 +68,7 @@ export const ModelSummary = z
   .meta({ id: "ModelSummary" });
 export type ModelSummary = z.infer<typeof ModelSummary>;
 
-export const Finding = z
-  .object({
-    code: z.string().describe("As in a problem document."),
-    message: z.string(),
-    pointer: z.string().optional(),
-    line: z.int().optional(),
-    row: z.int().optional(),
-    column: z.string().optional(),
-  })
-  .meta({ id: "Finding" });
+export const Finding = Problem.pick({ code: true }).extend(Fault.shape).meta({ id: "Finding" });
 export type Finding = z.infer<typeof Finding>;
 
 export const ValidateResult = z

@@ -23,7 +23,7 @@ export const VpcRequest = z
       .optional()
       .describe("The limit of quantification on DV's scale, or its column. Default: an M3 model's own."),
     percentiles: z.array(Probability).min(1).max(9).default([0.05, 0.5, 0.95]),
-    level: Confidence.default(0.95).describe("Of the bands."),
+    confidence: Confidence.default(0.95).describe("Of the bands."),
     npde: z.boolean().default(true),
   })
   .meta({ id: "VpcRequest" });
@@ -63,7 +63,7 @@ export const VpcResult = z
     x: z.string(),
     predictionCorrected: z.boolean(),
     percentiles: z.array(z.number()),
-    level: z.number(),
+    confidence: z.number(),
     samples: z.int(),
     strata: z.array(
       z.object({

@@ -43,7 +43,7 @@ const NEEDS = {
   scm: { effects: effects.slice(0, 3) },
   forest: { effects: effects.slice(0, 1), draws: 20 },
   bootstrap: { samples: 20 },
-  sir: { samples: [100, 100], resamples: 50 },
+  sir: { schedule: [100, 100], resamples: 50 },
   vpc: { samples: 20 },
   profile: { parameters: ["THETA(2)"] },
   exposure: { subjects: 20 },

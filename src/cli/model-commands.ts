@@ -55,10 +55,10 @@ export function addModelCommands(program: Command): void {
     .option("--stratify-on <names>", "columns whose combinations keep their numbers of subjects", names)
     .option("--dofv", "also evaluate each sample's estimates on the original data");
 
-  examination("sir", "find intervals by sampling importance resampling", ({ samples }) => ({ samples })).option(
-    "--samples <numbers>",
-    "of each iteration (default: 1000,1000,1000,2000,2000)",
-    (text) => list(text).map(count),
+  examination("sir", "find intervals by sampling importance resampling", ({ samples }) => ({
+    schedule: samples,
+  })).option("--samples <numbers>", "of each iteration (default: 1000,1000,1000,2000,2000)", (text) =>
+    list(text).map(count),
   );
 
   examination("profile", "find intervals from likelihood profiles", ({ parameters }) => ({ parameters })).option(

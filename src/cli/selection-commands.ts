@@ -87,7 +87,7 @@ export function addSelectionCommands(program: Command): void {
           }))
         : undefined,
       parameters: options.parameters,
-      uncertainty: { method: options.runSir && "sir" },
+      uncertainty: options.runSir && "sir",
     }));
   });
 

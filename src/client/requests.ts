@@ -40,7 +40,7 @@ export function parseFields(text: string, name: string): Fields {
 /** A power function is defined only for positive values. */
 export const continuousForm = ({ minimum }: Covariate): Form => (minimum > 0 ? "power" : "exponential");
 
-/** The fit that a result ends in or stands on, if it has just one. */
+/** A search's final fit, or the fit that a tool examined. Undefined if there is no single one. */
 export function fitOf(result: JobResults[keyof JobResults]): FitResult | undefined {
   if ("final" in result) return result.final;
   if ("fit" in result) return result.fit;

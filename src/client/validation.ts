@@ -5,8 +5,8 @@ import type { Facts, Table } from "../../schemas/report.ts";
 import type { DataSummary, Finding } from "../../schemas/validation.ts";
 
 /** The finding with its line, row or column, worded as an error would be. */
-export const findingText = ({ message, ...place }: Finding): string =>
-  new InputError("invalid-request", message, place).message;
+export const findingText = ({ detail, ...place }: Finding): string =>
+  new InputError("invalid-request", detail, place).message;
 
 export const countsOf = ({ subjects, records, doses, observations, excludedRows }: DataSummary): Facts =>
   Object.entries({

@@ -29,7 +29,7 @@ export function formatShort(value: number): string {
   return isExtreme ? scientific(rounded.toExponential()).replace(/^1×/, "") : withMinus(String(rounded));
 }
 
-/** The fewest decimals that show each of these values in full, unless some value is better off with an exponent. */
+/** The fewest decimals that show each of these values in full, unless one of them needs an exponent. */
 export function decimalsOf(values: readonly number[]): number | undefined {
   const holds = (decimals: number) => values.every((value) => Number(value.toFixed(decimals)) === value);
   return values.every((value) => Math.abs(value) < 1e6) ? [0, 1, 2, 3, 4].find(holds) : undefined;

@@ -1,4 +1,4 @@
-// Everything that a reviewer is given, as a zip file that is made while it is sent.
+// The report with its tables, figures and inputs, as a zip file that is made while it is sent.
 /// <reference lib="dom.asynciterable" />
 import { strToU8, Zip, ZipDeflate } from "fflate";
 import type { File } from "./blocks.ts";

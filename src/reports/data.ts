@@ -57,10 +57,10 @@ export function dataSection(summary: DataSummary, dataset: Dataset, units: Units
   ]);
 }
 
-/** As a frem request or an effect names it. */
+/** A covariate that a frem request or an effect names. */
 export type Covariate = { name: string; categorical: boolean } | { covariate: string; form: Form };
 
-/** Those that the request names, which it may call categorical, and then the data's others. */
+/** The covariates that the request names, and may declare categorical, and then the data's other ones. */
 export function covariateSummaryOf(dataset: Dataset, { covariates }: DataSummary, named: readonly Covariate[]) {
   const stated = named.map((it) =>
     "form" in it ? { name: it.covariate, categorical: it.form === "categorical" } : it,

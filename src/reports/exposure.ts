@@ -52,7 +52,7 @@ const regimenText = ({ amount, per, interval, doses, duration }: Regimen, units:
   );
 
 export function forestContent(result: ForestResult, units: Units): Content {
-  const { fit, level, band, quantities, rows, regimen } = result;
+  const { fit, confidence, band, quantities, rows, regimen } = result;
   const labelOf = ({ group, label }: (typeof rows)[number]) => (group === "Subgroups" ? label : `${group} ${label}`);
   // Where a covariate has no effect on a parameter, the ratio of 1 is the model's assumption and not a finding.
   const ratios = quantities.flatMap(({ name, kind }, k) =>
@@ -72,7 +72,7 @@ export function forestContent(result: ForestResult, units: Units): Content {
       return own.kind === kind && estimates.length ? [ratioPanel(title, estimates, band)] : [];
     });
     const caption = sentences(
-      `Ratios with ${percent(level)} intervals. The reference subject has ${reference}.`,
+      `Ratios with ${percent(confidence)} intervals. The reference subject has ${reference}.`,
       kind === "exposure" && regimen && `The regimen is ${regimenText(regimen, units)}.`,
     );
     return figure(
@@ -103,8 +103,8 @@ export function forestContent(result: ForestResult, units: Units): Content {
           ["Quantity", (it) => it.name],
           ["Subject", (it) => it.label],
           ["Ratio", (it) => it.ratio, 3],
-          [percent((1 - level) / 2), (it) => it.lower, 3],
-          [percent((1 + level) / 2), (it) => it.upper, 3],
+          [percent((1 - confidence) / 2), (it) => it.lower, 3],
+          [percent((1 + confidence) / 2), (it) => it.upper, 3],
           ["Against the band", (it) => it.relevance],
         ]),
       ]),
@@ -112,7 +112,7 @@ export function forestContent(result: ForestResult, units: Units): Content {
   };
 }
 
-export function exposureContent({ level, groups, warnings }: ExposureResult, units: Units): Content {
+export function exposureContent({ coverage, groups, warnings }: ExposureResult, units: Units): Content {
   const label = (key: keyof typeof NAMES) => withUnit(NAMES[key], unitOf(NAMES[key], units));
   const regimens = [...group(groups, (it) => it.regimen)];
   const profiles = regimens.map(([title, own]): Panel => {
@@ -140,7 +140,7 @@ export function exposureContent({ level, groups, warnings }: ExposureResult, uni
   );
   const rows = EXPOSURES.flatMap((key) => groups.map((it) => ({ ...it, ...it[key], key })));
   const individuals = groups.flatMap(({ individuals = [], ...own }) => individuals.map((it) => ({ ...own, ...it })));
-  const caption = `Medians, and the range that holds ${percent(level)} of the subjects.`;
+  const caption = `Medians, and the range that holds ${percent(coverage)} of the subjects.`;
   return {
     title: "Exposure by regimen and subgroup",
     headline: facts({ Regimens: regimens.length, Subgroups: groups.length / regimens.length }),
@@ -160,8 +160,8 @@ export function exposureContent({ level, groups, warnings }: ExposureResult, uni
           ["Subjects", (it) => it.subjects],
           ["Mean", (it) => it.mean],
           ["Median", (it) => it.median],
-          [percent((1 - level) / 2), (it) => it.lower],
-          [percent((1 + level) / 2), (it) => it.upper],
+          [percent((1 - coverage) / 2), (it) => it.lower],
+          [percent((1 + coverage) / 2), (it) => it.upper],
         ]),
       ]),
     ],

@@ -24,7 +24,7 @@ export function fremContent(result: FremResult, names: Names, model: Model): Con
       coefficients
         .filter((it) => it.parameter === parameter)
         .flatMap((it) =>
-          it.effects.map(({ value, ratio, interval }) => ({
+          it.ratios.map(({ value, ratio, interval }) => ({
             label: valueText(it, value),
             value: ratio,
             ...interval,

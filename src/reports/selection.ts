@@ -112,7 +112,7 @@ function modelTable(id: string, title: string, models: readonly RankedModel[], {
     ["Criterion", (it) => it.criterion, 3],
     ["Δ", (it) => it.delta, 2],
     ["Status", (it) => it.status + (it.refitted ? ", refitted" : "")],
-    ["Effects", (it) => listed(it.effects.map((k) => names[k]))],
+    ["Effects", (it) => listed(it.effectIndexes.map((k) => names[k]))],
   ]);
 }
 

@@ -103,11 +103,11 @@ export function candidateTables(steps: readonly ScmStep[], isLinearised = false)
         ["Status", (it) => it.status],
         [
           "Notes",
-          ({ onBound, refitted, messages }) =>
+          ({ onBound, refitted, warnings }) =>
             present([
               onBound.length && `On a bound: ${onBound.join(", ")}.`,
               refitted && "Refitted.",
-              ...messages,
+              ...warnings,
             ]).join(" "),
         ],
       ],

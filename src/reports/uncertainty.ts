@@ -34,17 +34,17 @@ function estimatedOf<T extends { name: string; fixed: boolean; row?: number; col
     .map((it) => ({ ...it, key: it.kind === "theta" ? it.name : `${it.kind.toUpperCase()}(${it.row},${it.column})` }));
 }
 
-const tails = (level: number) => [percent((1 - level) / 2), percent((1 + level) / 2)];
+const tails = (confidence: number) => [percent((1 - confidence) / 2), percent((1 + confidence) / 2)];
 
 function summaryTable(
   head: Parameters<typeof table>[0],
   summary: Summary,
   fit: FitResult,
-  level: number,
+  confidence: number,
   units: Units,
 ): Table {
   const asymptotic = estimatedOf<FitResult["theta"][number]>(fit, units);
-  const [lower, upper] = tails(level);
+  const [lower, upper] = tails(confidence);
   return table(head, estimatedOf<Summarised>(summary, units), [
     ["Parameter", (it) => it.label],
     ["Estimate", (it) => it.estimate],
@@ -67,7 +67,7 @@ function distributions(result: BootstrapResult | SirResult, vectors: (number | n
     const layers: Layer[] = [
       histogram(values),
       { ...rule("x", estimate), name: "Estimate", colour: 1 },
-      { ...dashedRule("x", ...[lower, upper].filter(isValue)), name: `${percent(result.level)} interval` },
+      { ...dashedRule("x", ...[lower, upper].filter(isValue)), name: `${percent(result.confidence)} interval` },
     ];
     return { x: { label }, y: { label: "Samples" }, layers };
   });
@@ -105,10 +105,10 @@ const vectorFields = <T extends { values: (number | null)[] }>(names: string[]) 
   names.map((name, k): Field<T> => [name, ({ values }) => values[k]]);
 
 export function bootstrapContent(result: BootstrapResult, units: Units): Content {
-  const { fit, counts, level, samples, deltaOfv } = result;
+  const { fit, counts, confidence, runs, deltaOfv } = result;
   const summary = (id: string, title: string, of: Summary, caption: string) =>
-    summaryTable({ id, title, caption, main: of === result }, of, fit, level, units);
-  const converged = samples.filter(({ status }) => status === "converged").map(({ values }) => values);
+    summaryTable({ id, title, caption, main: of === result }, of, fit, confidence, units);
+  const converged = runs.filter(({ status }) => status === "converged").map(({ values }) => values);
   return {
     title: "Bootstrap",
     headline: facts({
@@ -150,12 +150,12 @@ export function bootstrapContent(result: BootstrapResult, units: Units): Content
               caption: "A curve well above χ² suggests that the bootstrap overstates the uncertainty.",
             },
             2,
-            [deltaPanel(deltaOfv, { Samples: deltaOfv.samples })],
+            [deltaPanel(deltaOfv, { Samples: deltaOfv.quantiles })],
           ),
       ]),
     ],
     attachments: () => [
-      table({ id: "samples", title: "Samples" }, samples, [
+      table({ id: "samples", title: "Samples" }, runs, [
         ["Sample", (_, k) => k + 1],
         ["Status", (it) => it.status],
         ["On a bound", (it) => +it.onBound],
@@ -168,7 +168,7 @@ export function bootstrapContent(result: BootstrapResult, units: Units): Content
 }
 
 export function sirContent(result: SirResult, units: Units): Content {
-  const { fit, level, iterations, resamples } = result;
+  const { fit, confidence, iterations, resamples } = result;
   const curves = (key: "proposal" | "resamples") =>
     Object.fromEntries(iterations.map((it, k) => [`Iteration ${k + 1}`, it[key]]));
   return {
@@ -182,7 +182,7 @@ export function sirContent(result: SirResult, units: Units): Content {
     warnings: [...result.warnings, ...fitWarnings(fit)],
     sections: [
       section("uncertainty", "Uncertainty", [
-        summaryTable({ id: "sir", title: "Percentile intervals", main: true }, result, fit, level, units),
+        summaryTable({ id: "sir", title: "Percentile intervals", main: true }, result, fit, confidence, units),
         figure(
           {
             id: "delta-ofv",
@@ -219,13 +219,16 @@ export function sirContent(result: SirResult, units: Units): Content {
 
 const LIMITS = { found: "", bound: "is the parameter's bound", open: "was not reached", failed: "failed" };
 
-export function profileContent({ fit, level, threshold, profiles, warnings }: ProfileResult, units: Units): Content {
+export function profileContent(
+  { fit, confidence, threshold, profiles, warnings }: ProfileResult,
+  units: Units,
+): Content {
   const known = estimatedOf<FitResult["theta"][number]>(fit, units);
   const rows = profiles.map((it) => {
     const own = known.find(({ key }) => key === it.name);
     return { ...it, label: own?.label ?? it.name, se: own?.se };
   });
-  const [lowerTail, upperTail] = tails(level);
+  const [lowerTail, upperTail] = tails(confidence);
   const panels = rows.map(({ label, lower, upper, points }): Panel => {
     const [x, y] = [points.map((it) => rounded(it.value)), points.map((it) => rounded(it.deltaOfv))];
     return {
@@ -242,7 +245,7 @@ export function profileContent({ fit, level, threshold, profiles, warnings }: Pr
     it.se && it.estimate + side * Math.sqrt(threshold) * it.se;
   return {
     title: "Likelihood profiles",
-    headline: facts({ Parameters: profiles.length, Level: percent(level), OFV: formatOfv(fit.ofv) }),
+    headline: facts({ Parameters: profiles.length, Confidence: percent(confidence), OFV: formatOfv(fit.ofv) }),
     warnings: [...warnings, ...fitWarnings(fit)],
     sections: [
       section("uncertainty", "Uncertainty", [

@@ -118,7 +118,7 @@ function npdeBlocks({ npde, fit: { records } }: VpcResult, units: Units): Block[
 }
 
 export function vpcContent(result: VpcResult, units: Units): Content {
-  const { fit, level, samples, predictionCorrected } = result;
+  const { fit, confidence, samples, predictionCorrected } = result;
   const title = predictionCorrected ? "Prediction-corrected visual predictive check" : "Visual predictive check";
   const strata = result.strata.slice(0, STRATA);
   const hasOneEndpoint = !fit.records || endpointsOf(fit.records, units).length <= 1;
@@ -136,7 +136,7 @@ export function vpcContent(result: VpcResult, units: Units): Content {
     ({ observed, lower, upper }) => +(Number(observed) < Number(lower) || Number(observed) > Number(upper)),
   );
   const caption = sentences(
-    `Grey points are observations. Bands hold ${percent(level)} of each statistic over ${plural(samples, "simulated data set")}; they and the lines join the bins' medians.`,
+    `Grey points are observations. Bands hold ${percent(confidence)} of each statistic over ${plural(samples, "simulated data set")}; they and the lines join the bins' medians.`,
     strata.some(({ lloq }) => lloq !== null) &&
       "A line ends, and a band reaches the axis, where it falls below the limit.",
     result.strata.length > STRATA && `The first ${STRATA} of ${result.strata.length} strata are shown.`,
@@ -146,7 +146,7 @@ export function vpcContent(result: VpcResult, units: Units): Content {
     headline: facts({
       Simulations: samples,
       Strata: result.strata.length,
-      [`Observed quantiles outside their ${percent(level)} band`]: `${formatCount(outside)} of ${formatCount(compared.length)}`,
+      [`Observed quantiles outside their ${percent(confidence)} band`]: `${formatCount(outside)} of ${formatCount(compared.length)}`,
     }),
     warnings: [...result.warnings, ...fitWarnings(fit)],
     sections: [

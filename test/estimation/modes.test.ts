@@ -70,7 +70,7 @@ $SIGMA 0.001 FIX
 $ESTIMATION METHOD=1`;
   const rows = [-3, -3, -3, 0, 3, 3, 3].map((X, ID) => ({ ID: ID + 1, X, DV: X * X + 0.5 }));
   const [model, data] = [{ nonmem }, { rows }];
-  const result = analyse({ kind: "sir", model, data, samples: [100, 100], resamples: 30 });
+  const result = analyse({ kind: "sir", model, data, schedule: [100, 100], resamples: 30 });
   expectNear(
     result.resamples.map(({ deltaOfv }) => result.fit.ofv + deltaOfv),
     result.resamples.map(({ values }) => ofvAt(model, data, { theta: values })),

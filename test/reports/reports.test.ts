@@ -32,7 +32,7 @@ const KINDS = {
   compare: [{ effects, methods }, ["agreement", "7-gam-gam", "13-bayesian-inclusion"]],
   frem: [{ covariates: [{ name: "WT" }, { name: "SEX", categorical: true }] }, ["frem-effects", "frem-unexplained"]],
   bootstrap: [{ samples: 10, deltaOfv: true }, ["distributions", "delta-ofv"]],
-  sir: [{ samples: [100, 100], resamples: 50 }, ["distributions", "delta-ofv"]],
+  sir: [{ schedule: [100, 100], resamples: 50 }, ["distributions", "delta-ofv"]],
   profile: [{ parameters: ["CL"] }, ["profiles"]],
   vpc: [{ samples: 50, stratify: ["SEX"], lloq: 0.6 }, ["vpc", "vpc-below-limit", "npde"]],
   forest: [{ effects, draws: 50 }, ["forest-parameters", "forest-exposures"]],

@@ -12,7 +12,7 @@ const regimens = [{ amount: 100, interval: 12 }];
 
 it.each([
   { kind: "bootstrap", samples: 60 },
-  { kind: "sir", samples: [200, 200], resamples: 100 },
+  { kind: "sir", schedule: [200, 200], resamples: 100 },
   { kind: "profile", parameters: ["CL"] },
   { kind: "vpc", samples: 300, predictionCorrected: true },
   { kind: "forest", draws: 40 },

@@ -1,5 +1,5 @@
 // state-0.1.0.zip is a state folder that release 0.1.0 wrote, from the first 20 subjects of examples/oral.csv. Its
-// answers.json holds what that release answered for each job.
+// answers.json holds what that release answered for each job. A change to what is stored belongs in migration.ts.
 import { readFileSync } from "node:fs";
 import { strFromU8, unzipSync } from "fflate";
 import { afterAll, expect, it } from "vitest";

@@ -57,3 +57,6 @@ it("does not take a line of totals for a subject", () => {
     column: "ID",
   });
 });
+
+it("gives the percentiles at which forest plots and frem show a covariate", () =>
+  expect(summarise("WT").covariates[0].statistics).toMatchObject({ p5: 52, p95: 88 }));

@@ -54,7 +54,7 @@ describe("frem", () => {
   });
 
   const covariates = [{ name: "WT", log: true }, { name: "AGE" }, { name: "SEX", categorical: true }];
-  const result = frem(covariates, { uncertainty: { covariance: "r" } });
+  const result = frem(covariates, { covariance: "r" });
 
   it("has the coefficients and errors of the full fixed-effects model", () => {
     const effects = ["CL", "V"].flatMap((parameter) => [
@@ -103,14 +103,14 @@ describe("frem", () => {
       .filter(({ AMT }) => AMT)
       .map(({ WT }) => WT)
       .sort((x, y) => x - y);
-    const { effects, univariate } = of(result, "V", "WT");
+    const { ratios, univariate } = of(result, "V", "WT");
     expectNear(
-      effects.map(({ value }) => value),
+      ratios.map(({ value }) => value),
       [weights[2], weights[47]],
       1e-12,
     );
     expectNear(effects[1].ratio, (weights[47] / result.variables[0].reference) ** univariate, 0.01);
-    expect(of(result, "CL", "SEX").effects).toHaveLength(1);
+    expect(of(result, "CL", "SEX").ratios).toHaveLength(1);
     const sd = Object.fromEntries(
       result.unexplained.filter(({ parameter }) => parameter === "CL").map((it) => [it.given, it.sd]),
     );
@@ -143,9 +143,10 @@ describe("frem", () => {
       frem([covariates[0]], {
         data: { rows: rows.slice(0, 120) },
         parameters: ["V"],
-        uncertainty: { covariance: "r", ...uncertainty },
+        covariance: "r",
+        ...uncertainty,
       });
-    const sampled = run({ method: "sir", samples: [300, 500] });
+    const sampled = run({ uncertainty: "sir", schedule: [300, 500] });
     const [ours, theirs] = [sampled, run({})].map((it) => Object.values(it.coefficients[0].univariateInterval));
     expectNear(ours, theirs, 0.08);
     expect(sampled.sir.every(({ effectiveSize, lowestDelta }) => effectiveSize > 30 && lowestDelta > 0)).toBe(true);

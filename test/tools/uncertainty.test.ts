@@ -26,7 +26,7 @@ const blocked = (parameters) => ({
 describe("bootstrap", () => {
   it("finds the standard error of a mean, and PsN's percentiles of its samples", () => {
     const result = BootstrapResult.parse(analyse({ kind: "bootstrap", ...linear, samples: 799 }));
-    const values = sorted(result.samples.map((sample) => sample.values[0]));
+    const values = sorted(result.runs.map((sample) => sample.values[0]));
     expect(result.counts).toMatchObject({ samples: 799, converged: 799, failed: 0 });
     // Three times the Monte Carlo error of a standard deviation, 1/√(2·799).
     expectNear(result.theta[0].se / (spread / Math.sqrt(N)), 1, 0.075);
@@ -45,11 +45,11 @@ describe("bootstrap", () => {
     const data = { rows: rows.map((row) => ({ ...row, RARE: +(row.ID === 7) })) };
     const request = { kind: "bootstrap", model: oneWay, data, effects: [effect("MU", "RARE", "categorical")] };
     const result = analyse({ ...request, samples: 100 });
-    const lacking = result.samples.filter(({ values }) => values[1] === null).length;
+    const lacking = result.runs.filter(({ values }) => values[1] === null).length;
     expectNear(lacking / 100, (1 - 1 / N) ** N, 0.15);
     expect(result.warnings.join()).toContain(`${lacking} samples have no subject that informs MU-RARE=1`);
     const kept = analyse({ ...request, samples: 20, stratify: ["RARE"] });
-    expect(kept.samples.flatMap(({ values }) => values)).not.toContain(null);
+    expect(kept.runs.flatMap(({ values }) => values)).not.toContain(null);
   });
 
   it("counts unconverged samples, and summarises with and without them", () => {
@@ -57,10 +57,10 @@ describe("bootstrap", () => {
     const request = { ...kinetic, effects: [], fit: { estimates, relations } };
     const result = analyse({ kind: "bootstrap", ...request, samples: 30, options: { maxIterations: 7 } });
     const meanOf = (samples) => mean(samples.map(({ values }) => values[0]));
-    const converged = result.samples.filter(({ status }) => status === "converged");
+    const converged = result.runs.filter(({ status }) => status === "converged");
     expect(result.counts.unconverged).toBeGreaterThan(0);
     expect(result.counts.unconverged + converged.length).toBe(30);
-    expectNear([result.theta[0].mean, result.all.theta[0].mean], [meanOf(converged), meanOf(result.samples)], 1e-12);
+    expectNear([result.theta[0].mean, result.all.theta[0].mean], [meanOf(converged), meanOf(result.runs)], 1e-12);
     expect(result.theta[0].lower).toBeNull();
     expect(result.warnings).toHaveLength(2);
   });
@@ -78,8 +78,8 @@ describe("bootstrap", () => {
   });
 
   it("evaluates each sample's estimates on the original data", () => {
-    const { samples, fit: original } = analyse({ kind: "bootstrap", ...linear, samples: 5, deltaOfv: true });
-    for (const { values, deltaOfv } of samples) {
+    const { runs, fit: original } = analyse({ kind: "bootstrap", ...linear, samples: 5, deltaOfv: true });
+    for (const { values, deltaOfv } of runs) {
       const initial = { theta: [values[0]], omega: [[values[1]]], sigma: [[values[2]]] };
       expectNear(deltaOfv, ofvAt(oneWay, linear.data, initial) - original.ofv, 1e-6);
     }
@@ -87,7 +87,7 @@ describe("bootstrap", () => {
 });
 
 describe("SIR", () => {
-  const request = { kind: "sir", ...linear, samples: [500, 500, 1500] };
+  const request = { kind: "sir", ...linear, schedule: [500, 500, 1500] };
   // Under a flat prior on ω the mean has a t distribution with N − 2 degrees of freedom, whose variance is this.
   const expected = spread / Math.sqrt(N - 4);
 
@@ -108,7 +108,7 @@ describe("SIR", () => {
   it("gives a variance the same distribution wherever it stands in its block", () => {
     const { CL, V } = bolusModel.parameters;
     const [first, second] = [blocked({ CL, V }), blocked({ V, CL })].map(
-      (own) => analyse({ ...request, ...own, samples: [400, 1000] }).omega,
+      (own) => analyse({ ...request, ...own, schedule: [400, 1000] }).omega,
     );
     expectNear((first[0].median - second[2].median) / first[0].se, 0, { absolute: 0.15 });
     expectNear((first[0].median - first[0].estimate) / first[0].se, 0.1, { absolute: 0.2 });
@@ -155,7 +155,7 @@ describe("profile", () => {
 
 it.each([
   { kind: "bootstrap", samples: 4, deltaOfv: true },
-  { kind: "sir", samples: [40, 40] },
+  { kind: "sir", schedule: [40, 40] },
   { kind: "profile", parameters: ["CL-WT"] },
   { kind: "vpc", samples: 20, npde: false },
   { kind: "vpc", samples: 20, data: { rows: bolusRows(4) }, options: { estimate: false } },

@@ -41,7 +41,7 @@ const JOBS: { [Kind in JobKind]: JobInput<Kind> } = {
   compare: { kind: "compare", ...inputs, effects, methods: ["scm", "all-subsets"] },
   frem: { kind: "frem", ...inputs, covariates },
   bootstrap: { kind: "bootstrap", ...inputs, samples: 50 },
-  sir: { kind: "sir", ...inputs, samples: [300, 300], resamples: 100 },
+  sir: { kind: "sir", ...inputs, schedule: [300, 300], resamples: 100 },
   profile: { kind: "profile", ...inputs, parameters: ["THETA(2)"] },
   vpc: { kind: "vpc", ...inputs, samples: 200, stratify: ["SEX"] },
   forest: { kind: "forest", ...inputs, effects, draws: 200 },

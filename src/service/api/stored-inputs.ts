@@ -1,4 +1,4 @@
-// A request may name what is stored. The engine is given the thing itself.
+// Replaces the ids in a request by what is stored under them, since the engine reads no storage.
 import type { DataInput, InlineData } from "../../../schemas/data.ts";
 import { refuse } from "../../../schemas/input-error.ts";
 import type { Service } from "../jobs/service.ts";

@@ -15,6 +15,7 @@ import { pause } from "../jobs/pool.ts";
 import { version } from "./build.ts";
 import type { Env } from "./env.ts";
 import { JobRun } from "./job-run.ts";
+import { FORMAT } from "./migration.ts";
 import { type Payload, pack, unpack } from "./payload.ts";
 import { SqlStore } from "./sql-store.ts";
 import { StoredJob } from "./stored-job.ts";
@@ -55,7 +56,11 @@ export class JobObject extends DurableObject<Env> {
     const created = new Date().toISOString();
     const tasks = { done: 0, planned: 0 };
     const status: JobStatus = { ...given, kind: spec.kind, state: "queued", version, created, tasks };
-    const job = new StoredJob({ format: 1, owner, characters: text.length, restarts: 0, status }, this.store, this.env);
+    const job = new StoredJob(
+      { format: FORMAT, owner, characters: text.length, restarts: 0, status },
+      this.store,
+      this.env,
+    );
     try {
       const run = new JobRun(job, spec);
       if (spec.kind === "study") {

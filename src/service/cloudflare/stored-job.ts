@@ -5,11 +5,12 @@ import { TASK_KEYS } from "../jobs/journal.ts";
 import { Pool } from "../jobs/pool.ts";
 import type { JobEntry } from "./account-object.ts";
 import { type Env, expiryOf } from "./env.ts";
+import { FORMAT, migrateFormat1 } from "./migration.ts";
 import type { SqlStore } from "./sql-store.ts";
 import { deleteStudy, putStudy } from "./study-store.ts";
 
 export interface JobRecord extends JobEntry {
-  format: 1;
+  format: number;
   owner: string;
   /** The length of the specification. */
   characters: number;
@@ -31,7 +32,10 @@ export class StoredJob {
     readonly store: SqlStore,
     readonly env: Env,
   ) {
-    if (record.format !== 1) throw new Error("The job was stored by a later version");
+    if (record.format > FORMAT) throw new Error("The job was stored by a later version");
+    if (record.format === FORMAT) return;
+    migrateFormat1(store, record.status.kind);
+    this.save({}, { format: FORMAT });
   }
 
   get status(): JobStatus {

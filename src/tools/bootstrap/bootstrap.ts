@@ -100,13 +100,13 @@ function warningsOf(refits: Refit[], names: string[], strata: number[][], { thet
     }),
     alone > 0 && `${alone} strata hold one subject, which every sample repeats, so the intervals are too narrow.`,
     [...theta, ...omega, ...sigma].some(({ mean, lower }) => mean !== null && lower === null) &&
-      "There are too few converged samples for intervals of this level.",
+      "There are too few converged samples for intervals of this confidence.",
   ].filter((warning) => warning !== false);
 }
 
 export function openBootstrap(request: Inline<BootstrapRequest>): Job<BootstrapResult, Workspace> {
   const examination = new Examination(request);
-  const { level, samples } = request;
+  const { confidence, samples } = request;
   const bootstrap = resampler(examination, request.stratify, request.seed);
   return {
     fits: samples + 1,
@@ -131,7 +131,7 @@ export function openBootstrap(request: Inline<BootstrapRequest>): Job<BootstrapR
           examination,
           report,
           own.map(({ values }) => values),
-          level,
+          confidence,
         );
       const evaluated = request.deltaOfv ? converged : [];
       const points = evaluated.map(({ point }) => point);
@@ -140,7 +140,7 @@ export function openBootstrap(request: Inline<BootstrapRequest>): Job<BootstrapR
       const finite = sorted(deltas.filter(Number.isFinite));
       const result: BootstrapResult = {
         fit: report,
-        level,
+        confidence,
         counts: {
           samples,
           converged: converged.length,
@@ -152,12 +152,12 @@ export function openBootstrap(request: Inline<BootstrapRequest>): Job<BootstrapR
         interior: summary(interior),
         all: summary(ended),
         names,
-        samples: refits.map((refit) => {
+        runs: refits.map((refit) => {
           const { status, onBound, ofv, values } = refit;
           return { status, onBound, ofv, deltaOfv: deltaOf.get(refit), values: values.map(finiteOrNull) };
         }),
         deltaOfv: finite.length
-          ? { ...chiSquareReference(names.length), samples: DELTA_PROBABILITIES.map((p) => quantile(finite, p)) }
+          ? { ...chiSquareReference(names.length), quantiles: DELTA_PROBABILITIES.map((p) => quantile(finite, p)) }
           : undefined,
         warnings: [],
       };

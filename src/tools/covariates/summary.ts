@@ -14,7 +14,7 @@ import { readData } from "../../formats/analysis.ts";
 import { readFitted } from "../../formats/fitted-model.ts";
 import { subjectMeans } from "../../model/effect-design.ts";
 import { dot, entry, triangle } from "../../numerics/linear.ts";
-import { mean, quantile, range, sorted, standardDeviation } from "../../numerics/statistics.ts";
+import { covariateExtremes, mean, quantile, range, sorted, standardDeviation } from "../../numerics/statistics.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 
 type Covariates = CovariateSummaryRequest["covariates"];
@@ -43,13 +43,13 @@ function describe(dataset: Dataset, { name, categorical }: Covariates[number], l
   };
   const labels = dataset.labels(name);
   if (!categorical && !labels) {
-    const [p5, median, p95] = [0.05, 0.5, 0.95].map((p) => quantile(ascending, p));
+    const [p5, p95] = covariateExtremes(ascending);
     const statistics = {
       mean: mean(ascending),
       sd: standardDeviation(ascending) || 0,
       minimum,
       p5,
-      median,
+      median: quantile(ascending, 0.5),
       p95,
       maximum,
     };

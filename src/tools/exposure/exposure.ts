@@ -53,10 +53,10 @@ function membersOf(
 }
 
 /** Each of `rows` holds a subject's exposures, and then its concentrations at `time`. */
-function summarise(rows: Float64Array[], time: number[], level: number) {
+function summarise(rows: Float64Array[], time: number[], coverage: number) {
   const spreadOf = (column: number) => {
     const values = sorted(rows.map((row) => row[column]));
-    const [lower, median, upper] = [(1 - level) / 2, 0.5, (1 + level) / 2].map((p) => quantile(values, p));
+    const [lower, median, upper] = [(1 - coverage) / 2, 0.5, (1 + coverage) / 2].map((p) => quantile(values, p));
     return { mean: mean(values), lower, median, upper };
   };
   const [auc, cmax, trough, ...spreads] = range(rows[0].length).map(spreadOf);
@@ -65,7 +65,7 @@ function summarise(rows: Float64Array[], time: number[], level: number) {
 }
 
 export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResult, Workspace> {
-  const { subjects, subgroups, level, seed } = request;
+  const { subjects, subgroups, coverage, seed } = request;
   const isOwn = subjects === "estimated";
   const examination = new Examination(request, {
     tables: isOwn,
@@ -105,7 +105,7 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
       ...summarise(
         rows,
         dosing.times.filter((_, k) => k % THINNING === 0),
-        level,
+        coverage,
       ),
       individuals: isOwn
         ? rows.map(([auc, cmax, trough], k) => ({ id: dataset.id(own[k].subject), auc, cmax, trough }))
@@ -139,7 +139,7 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
           !profiles.inputs.views.some((it) => it.name === name) && !request.regimens.some(({ per }) => per === name),
       );
       const warnings = idle.map((name) => `The model does not read ${name}, so setting it changes nothing.`);
-      return { fit: fitted?.report, level, groups, warnings: [...(fitted ? [] : analysis.warnings), ...warnings] };
+      return { fit: fitted?.report, coverage, groups, warnings: [...(fitted ? [] : analysis.warnings), ...warnings] };
     },
   };
 }

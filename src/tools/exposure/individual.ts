@@ -92,7 +92,7 @@ export function estimateIndividual(request: Inline<IndividualRequest>, compiler:
   const last = dataset.table.size - 1;
   const posterior = posteriorOf(analysis, request.seed, compiler);
   if (!posterior) throw evaluator.explain(last);
-  const z = normalQuantile((1 + request.level) / 2);
+  const z = normalQuantile((1 + request.confidence) / 2);
   const parametersAt = (eta?: Float64Array) => [
     ...evaluator.evaluate(model.initial, eta).subarray(last * evaluator.width + Output.Parameters),
   ];

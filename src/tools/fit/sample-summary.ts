@@ -36,7 +36,7 @@ export function valuesAt(of: Parameters, point: Float64Array): number[] {
 }
 
 /** Each of `samples` holds the values of `namesOf`, with NaN for one that it lacks. */
-export function summaryOf(of: Parameters, fit: FitResult, samples: readonly number[][], level: number): Summary {
+export function summaryOf(of: Parameters, fit: FitResult, samples: readonly number[][], confidence: number): Summary {
   const slots = freeSlots(of);
   const describe = ({ name, estimate, fixed }: FitResult["theta"][number], column: number) => {
     const values = sorted(column < 0 ? [] : samples.map((it) => it[column]).filter((it) => !Number.isNaN(it)));
@@ -48,7 +48,7 @@ export function summaryOf(of: Parameters, fit: FitResult, samples: readonly numb
       median: finiteOrNull(quantile(values, 0.5)),
       bias: finiteOrNull(mean(values) - estimate),
       se: values.length > 1 ? standardDeviation(values) : null,
-      ...percentileInterval(values, level),
+      ...percentileInterval(values, confidence),
     };
   };
   const elementsOf = (kind: Matrix) => {

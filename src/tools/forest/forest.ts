@@ -34,9 +34,9 @@ function candidateParameters({ model, dataset, compiler, analysis }: Examination
 function ratioOf(
   estimate: number,
   draws: number[],
-  { level, band }: ForestRequest,
+  { confidence, band }: ForestRequest,
 ): ForestResult["rows"][0]["ratios"][0] {
-  const { lower, upper } = percentileInterval(sorted(draws.filter((ratio) => !Number.isNaN(ratio))), level);
+  const { lower, upper } = percentileInterval(sorted(draws.filter((ratio) => !Number.isNaN(ratio))), confidence);
   if (lower === null || upper === null) return { ratio: finiteOrNull(estimate), lower, upper, relevance: null };
   const isWithin = band[0] <= lower && upper <= band[1];
   const relevance = isWithin ? "within" : upper < band[0] || band[1] < lower ? "outside" : "inconclusive";
@@ -119,7 +119,7 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult, Wo
         warnings.push(`${broken.length} draws give no finite value in some row, and are left out of it.`);
       return {
         fit: report,
-        level: request.level,
+        confidence: request.confidence,
         band: request.band,
         uncertainty: request.uncertainty,
         draws: draws.length,

@@ -87,8 +87,8 @@ function warningsOf({ model, analysis }: Workspace, frem: FremFit, { sir }: Frem
 function* fremAnalysis(workspace: Workspace, request: FremRequest): Procedure<FremResult> {
   workspace.check();
   const design = fremDesign(workspace.model, workspace.dataset, request.covariates, request.parameters);
-  const frem = yield* fitFrem(new FitCache(workspace), design, request.uncertainty.covariance);
-  const sample = yield* sampleFrem(frem, request.uncertainty, request);
+  const frem = yield* fitFrem(new FitCache(workspace), design, request.covariance);
+  const sample = yield* sampleFrem(frem, request, request);
   const { fit, covariateModel, coordinates } = frem;
   const { theta } = fit.estimates;
   const parameters = design.etas.map((eta) => workspace.model.omega.names[eta]);
@@ -116,7 +116,7 @@ function* fremAnalysis(workspace: Workspace, request: FremRequest): Procedure<Fr
       multivariate: theta[index] / variable.sd,
       univariateInterval: intervalOf(draws?.[eta][k]),
       multivariateInterval: intervalOf(vectors?.map((vector) => vector[index] / variable.sd)),
-      effects,
+      ratios: effects,
     };
   });
   const selected = findings.filter(({ significant }) => significant);

@@ -62,14 +62,17 @@ export function* fitFrem(
 
 export function* sampleFrem(
   { design, coordinates, covariateModel, base, fit, subjects }: FremFit,
-  uncertainty: Uncertainty,
+  { uncertainty, draws, schedule }: Uncertainty,
   position: Position,
 ): Procedure<FremSample> {
   const { point, covariance } = fit;
-  if (uncertainty.method === "sir") {
-    const { samples, draws: resamples } = uncertainty;
+  if (uncertainty === "sir") {
     const target = { candidate: fremCandidate(design, base.effects), coordinates, fit, subjects };
-    const sample = yield* sir(target, { ...(samples ? { samples } : DEFAULT_ITERATIONS), resamples }, position);
+    const sample = yield* sir(
+      target,
+      { ...(schedule ? { schedule } : DEFAULT_ITERATIONS), resamples: draws },
+      position,
+    );
     return { points: sample.points, sir: sample };
   }
   if (!covariance) return {};
@@ -80,7 +83,7 @@ export function* sampleFrem(
       ? thetas.includes(slot.index)
       : slot.kind === "omega" && slot.block === covariateModel.block;
   });
-  return { points: normalDraws(point, covariance, axes, uncertainty.draws, position) };
+  return { points: normalDraws(point, covariance, axes, draws, position) };
 }
 
 export function intervalOf(draws: Float64Array | number[] | undefined): Interval {
@@ -130,7 +133,7 @@ export interface Finding {
   largest: boolean;
 }
 
-/** frem-posthoc (Amann & Wicha 2023): an effect is significant if its 90% interval excludes no effect. */
+/** frem-posthoc (Amann & Wicha 2023): an effect is significant if its 90% interval does not contain 0. */
 export function findingsOf(frem: FremFit, draws?: Float64Array[][]): Finding[] {
   return univariateCoefficients(frem, [frem.fit.point]).flatMap((row, eta) => {
     const sizes = row.map(([coefficient], k) => Math.abs(coefficient) * frem.design.variables[k].reach);

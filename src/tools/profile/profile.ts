@@ -164,7 +164,7 @@ function* trace(examination: Examination, fit: Fit, sides: Side[], z: number): P
 export function openProfile(request: Inline<ProfileRequest>): Job<ProfileResult, Workspace> {
   const examination = new Examination(request, { estimate: true, covariance: "r" });
   const axes = axesOf(examination, request.parameters);
-  const z = normalQuantile((1 + request.level) / 2);
+  const z = normalQuantile((1 + request.confidence) / 2);
   return {
     fits: 1 + 2 * (FIRST.length + 1) * axes.length,
     context: examination.workspace,
@@ -190,7 +190,7 @@ export function openProfile(request: Inline<ProfileRequest>): Job<ProfileResult,
           [lower, upper].some(({ status }) => status === "failed") && `Fits near a limit of ${name} did not converge.`,
         ].filter((warning) => warning !== false);
       });
-      return { fit: report, level: request.level, threshold: z * z, profiles, warnings };
+      return { fit: report, confidence: request.confidence, threshold: z * z, profiles, warnings };
     },
   };
 }

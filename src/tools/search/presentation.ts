@@ -37,7 +37,7 @@ export function modelsOf(
   const indexes = new Map(space.flatMap(({ states }) => states.flat()).map((effect, k) => [effectKey(effect), k]));
   const chosen = ranking.of(final);
   const describe = (model: Fitted): RankedModel => ({
-    effects: model.effects.map((effect) => indexes.get(effectKey(effect)) ?? -1),
+    effectIndexes: model.effects.map((effect) => indexes.get(effectKey(effect)) ?? -1),
     status: model.fit.status,
     ofv: model.fit.ofv,
     coefficients: coefficientsOf(model.effects.filter(({ fixed }) => !fixed)),
@@ -46,9 +46,9 @@ export function modelsOf(
     refitted: model.refitted,
   });
   const models = [...cache.asked].map(describe);
-  const own = describe(final).effects.join();
+  const own = describe(final).effectIndexes.join();
   const rivals = models
-    .filter(({ effects, delta }) => effects.join() !== own && (delta ?? Infinity) < RIVALS.delta)
+    .filter(({ effectIndexes, delta }) => effectIndexes.join() !== own && (delta ?? Infinity) < RIVALS.delta)
     .sort((a, b) => (a.delta ?? 0) - (b.delta ?? 0));
   return { models, rivals: rivals.slice(0, RIVALS.count) };
 }

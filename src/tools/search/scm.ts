@@ -158,7 +158,7 @@ export class Walk {
       to.includes(model.effects[k]) ? relation.coefficients : [],
     );
     const test = { drop, df, p: logP === null ? null : Math.exp(logP), logP, qualifies };
-    const details = { coefficients, onBound, refitted: model.refitted, messages };
+    const details = { coefficients, onBound, refitted: model.refitted, warnings: messages };
     const candidate: ScmCandidate = { ...change, status, ofv, ...test, ...details };
     return { move, model, change, candidate, rank };
   }

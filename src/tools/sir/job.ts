@@ -16,15 +16,15 @@ import { DEFAULT_ITERATIONS, sir, sirWarnings } from "./sir.ts";
 export function openSir(request: Inline<SirRequest>): Job<SirResult, Workspace> {
   // The likelihood's own curvature is nearer to what SIR samples than the sandwich is.
   const examination = new Examination(request, { covariance: "r" });
-  const { level, resamples, inflation } = request;
-  const plan = { ...(request.samples ? { samples: request.samples } : DEFAULT_ITERATIONS), resamples, inflation };
+  const { confidence, schedule, resamples, inflation } = request;
+  const plan = { ...(schedule ? { schedule } : DEFAULT_ITERATIONS), resamples, inflation };
   return {
-    fits: 1 + Math.round(sum(plan.samples) / EVALUATIONS_PER_FIT),
+    fits: 1 + Math.round(sum(plan.schedule) / EVALUATIONS_PER_FIT),
     context: examination.workspace,
     tasks: [fitTask, searched],
     *plan() {
       examination.requireParameters();
-      checkSampleSize(examination, Math.max(sum(plan.samples), resamples), "/samples");
+      checkSampleSize(examination, Math.max(sum(plan.schedule), resamples), "/schedule");
       const { fit, report } = yield* examination.fit();
       const { candidate, coordinates, dataset } = examination;
       const sample = yield* sir({ candidate, coordinates, fit, subjects: dataset.subjects }, plan, request);
@@ -42,8 +42,8 @@ export function openSir(request: Inline<SirRequest>): Job<SirResult, Workspace> 
       const sampled = values.map((own) => own.map((value, axis) => (axes.includes(axis) ? value : Number.NaN)));
       return {
         fit: report,
-        level,
-        ...summaryOf(examination, report, sampled, level),
+        confidence,
+        ...summaryOf(examination, report, sampled, confidence),
         effectiveSize,
         converged,
         ...chiSquareReference(axes.length),

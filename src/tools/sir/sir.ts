@@ -14,7 +14,7 @@ import { firstCovariance, isInside, logPriorOf, type Target } from "./target.ts"
 import { effectiveSize, indexesAt, normalised, tempered } from "./weights.ts";
 
 export interface SirPlan {
-  samples: number[];
+  schedule: number[];
   resamples: number;
   inflation?: number;
   /** How often the last iteration may be repeated for want of convergence. */
@@ -22,7 +22,7 @@ export interface SirPlan {
 }
 
 /** PsN's iterations, and more of the last while they have not converged. */
-export const DEFAULT_ITERATIONS = { samples: [1000, 1000, 1000, 2000, 2000], repeats: 5 };
+export const DEFAULT_ITERATIONS = { schedule: [1000, 1000, 1000, 2000, 2000], repeats: 5 };
 
 export interface SirSample {
   /** In the fit's coordinates. Lacking if too few samples could be evaluated. */
@@ -89,8 +89,8 @@ export function* sir(target: Target, plan: SirPlan, position: Position): Procedu
   const iterations: SirIteration[] = [];
   const progress = { deltas: [], iterations, axes, effectiveSize: 0, converged: false };
   let logWeights = new Float64Array();
-  for (const [k, samples] of [...plan.samples, ...Array(plan.repeats ?? 0).fill(plan.samples.at(-1))].entries()) {
-    if (k >= plan.samples.length && progress.converged) break;
+  for (const [k, samples] of [...plan.schedule, ...Array(plan.repeats ?? 0).fill(plan.schedule.at(-1))].entries()) {
+    if (k >= plan.schedule.length && progress.converged) break;
     if (k > 0)
       proposal = proposal.adapted(
         pool.map(({ x }) => x),

@@ -26,7 +26,7 @@ const common = {
     scm: { method: "scm", pForward: 0.05, pBackward: 0.01 },
     scmWithoutCov2: { method: "scm", pForward: 0.05, pBackward: 0.01, without: "COV2" },
     scmForward: { method: "scm", direction: "forward", pForward: 0.1 },
-    fremPosthoc: { method: "frem-posthoc", uncertainty: { covariance: "r" } },
+    fremPosthoc: { method: "frem-posthoc", covariance: "r" },
     frem: { method: "frem" },
   },
 } satisfies Partial<Preset>;

@@ -59,9 +59,7 @@ export class Replicate {
     const position = study.positionOf(this.scenario, this.index);
     const search = { cache, space: this.space, position, warnings: new Set<string>() };
     if (method.method === "frem") return yield* this.frem(search);
-    return yield* method.method === "frem-posthoc"
-      ? this.frem(search, method.uncertainty)
-      : this.select(search, method);
+    return yield* method.method === "frem-posthoc" ? this.frem(search, method) : this.select(search, method);
   }
 
   private *select(search: Search, settings: MethodSettings): Procedure<Answer> {
@@ -81,7 +79,7 @@ export class Replicate {
   private *frem(search: Search, uncertainty?: Uncertainty): Procedure<Answer> {
     const { trueEffect, methods, freshSubjects } = this.study.spec;
     // A method that needs no covariance step shares the fit of one that does.
-    const shared = uncertainty ?? Object.values(methods).find((it) => it.method === "frem-posthoc")?.uncertainty;
+    const shared = uncertainty ?? Object.values(methods).find((it) => it.method === "frem-posthoc");
     const { frem, findings } = yield* fremOf(search, shared?.covariance ?? "none", uncertainty);
     const ofPair = (key: string) => findings.filter((finding) => pairKey(finding) === key);
     const factorOfPair =

@@ -54,7 +54,7 @@ class Findings {
     if (seen.has(place)) return;
     this.count++;
     if (seen.add(place).size <= LISTED_PROBLEMS)
-      this.listed.push({ code, message: reason, ...where, line: where.line || undefined });
+      this.listed.push({ code, detail: reason, ...where, line: where.line || undefined });
   }
 
   take({ code, reason, location }: InputError, pointer = "/model"): void {

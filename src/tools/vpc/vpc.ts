@@ -53,13 +53,13 @@ function describe({ dv, limits }: Observed, layout: Layout, { samples }: VpcRequ
 function compare(
   { strata, observed }: ReturnType<typeof describe>,
   simulated: Float64Array[],
-  { percentiles, level }: VpcRequest,
+  { percentiles, confidence }: VpcRequest,
 ): VpcResult["strata"] {
   let next = 0;
   const compared = () => {
     const at = next++;
     const values = sorted(simulated.map((statistics) => statistics[at]));
-    const [lower, median, upper] = [(1 - level) / 2, 0.5, (1 + level) / 2].map((p) =>
+    const [lower, median, upper] = [(1 - confidence) / 2, 0.5, (1 + confidence) / 2].map((p) =>
       finiteOrNull(nearestRankQuantile(values, p)),
     );
     return { observed: finiteOrNull(observed[at]), lower, median, upper };
@@ -76,7 +76,7 @@ function compare(
 export function openVpc(request: Inline<VpcRequest>): Job<VpcResult, Workspace> {
   const examination = new Examination(request, { tables: true, ...(request.fit && { estimate: false }) });
   const { dataset, compiler } = examination;
-  const { samples, seed, x, predictionCorrected, percentiles, level } = request;
+  const { samples, seed, x, predictionCorrected, percentiles, confidence } = request;
   // All tasks of a job have the same estimates.
   let observed: Observed | undefined;
   let layout: Layout | undefined;
@@ -124,7 +124,7 @@ export function openVpc(request: Inline<VpcRequest>): Job<VpcResult, Workspace> 
       const { warnings } = described;
       if (npde && range(dataset.subjects).some((subject) => dataset.observationsOf(subject) > MAX_DECORRELATED))
         warnings.push(`Subjects with over ${MAX_DECORRELATED} observations have no NPDE.`);
-      return { fit: report, x, predictionCorrected, percentiles, level, samples, strata, npde, warnings };
+      return { fit: report, x, predictionCorrected, percentiles, confidence, samples, strata, npde, warnings };
     },
   };
 }

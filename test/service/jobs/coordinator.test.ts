@@ -56,7 +56,7 @@ afterEach(() => vi.useRealTimers());
 
 it.each([
   ["an scm", scm],
-  ["a frem", JobRequest.parse({ kind: "frem", ...inputs, covariates: [{ name: "WT" }], uncertainty: { draws: 50 } })],
+  ["a frem", JobRequest.parse({ kind: "frem", ...inputs, covariates: [{ name: "WT" }], draws: 50 })],
   ["a study", study],
 ])("%s gives the same result with many lanes, small slices, lost answers and restarts", async (_, spec) => {
   const store = new MemoryStore();

@@ -15,7 +15,7 @@ const quick = (method) => ({ method, ...QUICK[method] });
 const methods = Object.fromEntries(MethodName.options.map((name) => [name, quick(name)]));
 const compared = analyse({ kind: "compare", ...inputs, effects, methods });
 const every = compared.methods["all-subsets"].models;
-const modelOf = (indexes) => every.find((model) => model.effects.join() === indexes.join());
+const modelOf = (indexes) => every.find((model) => model.effectIndexes.join() === indexes.join());
 const indexesOf = (terms) => terms.map((term) => effects.map(label).indexOf(term));
 
 describe.each(MethodName.options)("%s", (name) => {
@@ -24,7 +24,9 @@ describe.each(MethodName.options)("%s", (name) => {
   it("finds the strong effects, and accounts for its models", () => {
     expect(chosenBy(result)).toEqual(expect.arrayContaining(TRUE));
     expect(result).toMatchObject({ failedFits: 0, final: { status: "converged" } });
-    expect(result.models).toContainEqual(expect.objectContaining({ effects: indexesOf(chosenBy(result)), delta: 0 }));
+    expect(result.models).toContainEqual(
+      expect.objectContaining({ effectIndexes: indexesOf(chosenBy(result)), delta: 0 }),
+    );
     expect(result.rivals.map(({ delta }) => delta)).toEqual(
       result.rivals.map(({ delta }) => delta).sort((a, b) => a - b),
     );
@@ -84,7 +86,7 @@ describe("compare", () => {
 
 describe("against all subsets", () => {
   it("which are all there, none above one that it contains, each as fitted alone", () => {
-    expect(new Set(every.map((model) => model.effects.join())).size).toBe(32);
+    expect(new Set(every.map((model) => model.effectIndexes.join())).size).toBe(32);
     for (const outer of every)
       for (const inner of every.filter((it) => it.effects.every((k) => outer.effects.includes(k))))
         expect(outer.ofv).toBeLessThan(inner.ofv + 1e-3);
@@ -121,7 +123,7 @@ describe("against all subsets", () => {
       }, 0);
     };
     const approximate = every.map((model) => {
-      const dropped = places.filter((_, k) => !model.effects.includes(k)).flat();
+      const dropped = places.filter((_, k) => !model.effectIndexes.includes(k)).flat();
       return model.criterion - model.ofv + modelOf([0, 1, 2, 3, 4]).ofv + wald(dropped);
     });
     const { ranking, agreement } = compared.methods.wam.searches[0].wam;
@@ -194,7 +196,9 @@ describe("the search space", () => {
   it.each(["scm", "wam", "gam", "lasso", "bayesian"])("moves a group as one in %s", (method) => {
     const result = select(quick(method), { effects: [grouped[0], ...grouped.slice(3)] });
     expect(chosenBy(result)).toEqual(["CL-WT", "V-WT", "V-AGE"]);
-    expect(result.models.every((model) => model.effects.includes(1) === model.effects.includes(2))).toBe(true);
+    expect(result.models.every((model) => model.effectIndexes.includes(1) === model.effectIndexes.includes(2))).toBe(
+      true,
+    );
     if (method === "scm") expect(result.searches[0].steps[0].candidates[1]).toMatchObject({ group: "VOLUME", df: 2 });
   });
 
@@ -207,7 +211,9 @@ describe("the search space", () => {
       expect(chosenBy(result)).toEqual(["V-WT", "CL-SIZE", "V-AGE"]);
       expect(result.searches.map(({ stage }) => stage)).toEqual([1, 2]);
       expect(
-        result.models.filter((model) => model.effects.includes(0)).every((model) => model.effects.length === 3),
+        result.models
+          .filter((model) => model.effectIndexes.includes(0))
+          .every((model) => model.effectIndexes.length === 3),
       ).toBe(true);
       expect(result.base.relations.map(label)).toEqual(["V-AGE"]);
     },
@@ -215,7 +221,7 @@ describe("the search space", () => {
 
   it("charges the models of an earlier stage for the terms that it rejected", () => {
     const { models } = select("all-subsets", { effects: [effects[2], { ...effects[3], stage: 2 }] });
-    expect(models.map((model) => model.effects)).toEqual([[], [0], [1]]);
+    expect(models.map((model) => model.effectIndexes)).toEqual([[], [0], [1]]);
     expectNear(
       models.map(({ criterion }) => criterion),
       [[], [2], [3]].map((own) => modelOf(own).criterion),
@@ -226,7 +232,7 @@ describe("the search space", () => {
   it("lets each pair have its own forms", () => {
     const forms = [effect("CL", "WT", "linear"), effect("CL", "WT", "power"), effect("V", "AGE", "exponential")];
     const { models } = select("all-subsets", { effects: forms });
-    expect(models.map((model) => model.effects.join()).sort()).toEqual(["", "0", "0,2", "1", "1,2", "2"]);
+    expect(models.map((model) => model.effectIndexes.join()).sort()).toEqual(["", "0", "0,2", "1", "1,2", "2"]);
     expect(select("wam", { effects: forms }).warnings).toEqual([expect.stringMatching(/only the last form/)]);
   });
 

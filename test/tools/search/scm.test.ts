@@ -130,7 +130,7 @@ describe("scm's rules", () => {
         ofv: Number.isNaN(ofv) ? -1e6 : ofv,
         estimates: { theta },
         onBound: [],
-        messages: [],
+        warnings: [],
       };
     };
     const tasks = [{ name: "fit", run: (_, work) => ({ result: outcomeOf(work) }) }];

@@ -61,7 +61,7 @@ describe("a study's metrics", () => {
   it("show nominal error rates where there is no effect", () => {
     const methods = {
       scm: { method: "scm", direction: "forward", pForward: 0.2 },
-      posthoc: { method: "frem-posthoc", uncertainty: { covariance: "r", draws: 400 } },
+      posthoc: { method: "frem-posthoc", covariance: "r", draws: 400 },
     };
     const { scm, posthoc } = metricsOf(
       studyOf({ subjects: [40], effects: [0], methods, noise: ["COV1", "COV2", "COV3"] }),
@@ -100,7 +100,7 @@ describe("a study's metrics", () => {
 });
 
 it("frem-posthoc ranks a true binary covariate above its continuous correlate", () => {
-  const methods = { posthoc: { method: "frem-posthoc", uncertainty: { draws: 100 } } };
+  const methods = { posthoc: { method: "frem-posthoc", draws: 100 } };
   const study = studyOf({
     preset: "amann-wicha-categorical",
     subjects: [100],
@@ -115,7 +115,7 @@ describe("a replicate", () => {
   it("is the same alone, in a chunk, and in slices", () => {
     const methods = {
       scm: { method: "scm" },
-      sir: { method: "frem-posthoc", uncertainty: { method: "sir", samples: [40, 40], draws: 30 } },
+      sir: { method: "frem-posthoc", uncertainty: "sir", schedule: [40, 40], draws: 30 },
     };
     const { result } = runChunk(studyOf({ methods }), "", chunk(0, 3), Infinity);
     expect(runChunk(studyOf({ methods }), "", chunk(2, 1), Infinity).result).toEqual([result[2]]);

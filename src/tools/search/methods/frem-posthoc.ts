@@ -50,7 +50,7 @@ export function significantStates({ space }: Search, findings: readonly (Relatio
   );
 }
 
-export const fremPosthoc: Method<"frem-posthoc"> = function* (search, { uncertainty }) {
+export const fremPosthoc: Method<"frem-posthoc"> = function* (search, uncertainty) {
   etasOf(search, "frem-posthoc");
   const { frem, findings } = yield* fremOf(search, uncertainty.covariance, uncertainty);
   const rows = findings.map(({ parameter, covariate, form, level, coefficient, draws, significant }) => {
