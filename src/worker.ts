@@ -1,6 +1,6 @@
 import { app } from "./service/api/app.ts";
 import { DEFAULT_OWNER } from "./service/api/keys.ts";
-import { type Env, isLocal } from "./service/cloudflare/env.ts";
+import { isLocal } from "./service/cloudflare/env.ts";
 import { serviceOf } from "./service/cloudflare/service.ts";
 
 export { AccountObject } from "./service/cloudflare/account-object.ts";

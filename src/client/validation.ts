@@ -1,5 +1,4 @@
 // What /v1/validate found in a data set, in the form that reports take.
-
 import { InputError } from "../../schemas/input-error.ts";
 import type { Facts, Table } from "../../schemas/report.ts";
 import type { DataSummary, Finding } from "../../schemas/validation.ts";

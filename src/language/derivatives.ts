@@ -1,5 +1,4 @@
 // Symbolic derivatives. They are nodes of the same graph, so they can be differentiated again, to any order.
-
 import { type Graph, type Node, reachable } from "./graph.ts";
 import { Op } from "./operations.ts";
 

@@ -1,5 +1,4 @@
 // What each selection method shows of its own search.
-
 import { range } from "d3-array";
 import type { Findings } from "../../schemas/findings.ts";
 import type { Layer, Panel } from "../../schemas/plot.ts";

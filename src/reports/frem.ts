@@ -1,5 +1,4 @@
 // The report of a full random effects model.
-
 import type { FremResult } from "../../schemas/frem.ts";
 import { pairKey } from "../model/effects.ts";
 import type { Model } from "../model/model.ts";

@@ -1,5 +1,4 @@
 // From a job of any kind to its report.
-
 import type { FitResult, FittedModel } from "../../schemas/fit.ts";
 import type { JobPartial, JobResult, JobStatus } from "../../schemas/job.ts";
 import type { Figure } from "../../schemas/plot.ts";

@@ -1,5 +1,4 @@
 // The reports of scm, select and compare.
-
 import { range } from "d3-array";
 import type { Findings } from "../../schemas/findings.ts";
 import type { FitResult } from "../../schemas/fit.ts";

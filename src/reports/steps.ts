@@ -1,5 +1,4 @@
 // The steps of a stepwise search: its path, and every candidate that it tried.
-
 import type { Figure } from "../../schemas/plot.ts";
 import type { Block, Table } from "../../schemas/report.ts";
 import type { ScmCandidate, ScmStep } from "../../schemas/scm.ts";

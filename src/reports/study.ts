@@ -1,5 +1,4 @@
 // The report of a simulation study, finished or not.
-
 import { group, rollup, sum } from "d3-array";
 import type { SampleSize, StudyResult } from "../../schemas/study.ts";
 import { readModel } from "../formats/analysis.ts";

@@ -1,5 +1,4 @@
 // The models that a search has fitted. Each is fitted once, and none is left above a model that it contains.
-
 import type { CovarianceKind, FitResult } from "../../schemas/fit.ts";
 import { InputError } from "../../schemas/input-error.ts";
 import { cached } from "../data/table.ts";

@@ -4,7 +4,6 @@ import { clamp, range } from "../../numerics/statistics.ts";
 import type { ModeSearch, ModesFound } from "../likelihood/estimator.ts";
 import type { Range } from "../likelihood/evaluation.ts";
 import type { Objective, Origin } from "../likelihood/objective.ts";
-import type { LikelihoodSurface } from "./surface.ts";
 
 type Purpose =
   /** Fills the trial evaluation, and sums the expected Hessian if asked. */
@@ -51,8 +50,7 @@ export class Blocks {
   }
 }
 
-export function runPass(surface: LikelihoodSurface, pass: Pass): Part {
-  const { objective, blocks } = surface;
+export function runPass({ objective, blocks }: { objective: Objective; blocks: Blocks }, pass: Pass): Part {
   const { parameters } = pass;
   const subjects = blocks.subjectsOf(pass.blocks);
   if (pass.kind === "modes")
@@ -73,7 +71,7 @@ export function runPass(surface: LikelihoodSurface, pass: Pass): Part {
 }
 
 /** Runs each pass whole, here. */
-export function runSteps<Result>(surface: LikelihoodSurface, steps: Steps<Result>): Result {
+export function runSteps<Result>(surface: Parameters<typeof runPass>[0], steps: Steps<Result>): Result {
   let step = steps.next();
   while (!step.done) step = steps.next([runPass(surface, step.value)]);
   return step.value;

@@ -1,5 +1,4 @@
 // The objective function of a model on a data set, with each subject's score.
-
 import type { Dataset } from "../../data/dataset.ts";
 import type { Model } from "../../model/model.ts";
 import type { Compiler } from "../../prediction/compiler.ts";

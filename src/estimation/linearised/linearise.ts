@@ -1,6 +1,5 @@
 // A model's first-order expansion around each subject's modes (Khandelwal et al. 2011, AAPS J 13:464), as a model
 // without kinetics over a table of its derivatives. At the point of expansion the two have the same objective.
-
 import { Dataset } from "../../data/dataset.ts";
 import type { Table } from "../../data/table.ts";
 import { assign, binary, call, type Expression, element, name, number } from "../../language/syntax.ts";

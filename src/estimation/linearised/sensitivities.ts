@@ -1,5 +1,4 @@
 // How each record's prediction and residual spread change with the η and with the parameters that effects act on.
-
 import type { Dataset } from "../../data/dataset.ts";
 import { assign, assignmentsOf, binary, call, element, name } from "../../language/syntax.ts";
 import { type ResolvedEffect, siteOf } from "../../model/effects.ts";

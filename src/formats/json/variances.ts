@@ -1,5 +1,4 @@
 // Ω or Σ from single variances and the groups of them that are correlated.
-
 import { assemble, type Block, type RandomEffects, type WishartPrior } from "../../model/model.ts";
 import { isPositiveDefinite, type Triangle, triangle } from "../../numerics/linear.ts";
 import { fail } from "./source.ts";

@@ -1,5 +1,4 @@
 // A model's θ, Ω and Σ, and the values of $PRIOR NWPRI that stand among them or in records of their own.
-
 import { checkCounts, isZero, type Prior, type WishartPrior } from "../../model/model.ts";
 import { triangle } from "../../numerics/linear.ts";
 import { invalid, optionsOf, type Problem, unsupported } from "./records.ts";

@@ -1,5 +1,4 @@
 // The syntax that $THETA, $OMEGA and $SIGMA share: numbers, brackets, repeats and labels.
-
 import { InputError } from "../../../schemas/input-error.ts";
 import { LIMITS } from "../../../schemas/limits.ts";
 import { type ControlRecord, invalid, type Word, wordsOf } from "./records.ts";

@@ -1,5 +1,4 @@
 // $OMEGA and $SIGMA, and the records of priors that are written like them.
-
 import { type Block, checkCounts, isZero } from "../../model/model.ts";
 import { gram, isPositiveDefinite, type Triangle, triangle } from "../../numerics/linear.ts";
 import { range } from "../../numerics/statistics.ts";

@@ -1,6 +1,5 @@
 // Chooses each step's length and its method: explicit while that can follow the fastest rate, implicit beyond.
 // A linear system that is not too stiff takes one exact step.
-
 import { Accuracy, type Equations } from "./equations.ts";
 import { ExplicitStep } from "./explicit.ts";
 import { RadauStep } from "./radau.ts";

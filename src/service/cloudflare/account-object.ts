@@ -5,7 +5,7 @@ import { isOver, type JobStatus } from "../../../schemas/job.ts";
 import { type Problem, problem } from "../../../schemas/problem.ts";
 import type { StudyEntry } from "../../../schemas/study.ts";
 import type { Paging } from "../jobs/service.ts";
-import { DAY_MS, type Env } from "./env.ts";
+import { DAY_MS } from "./env.ts";
 import { SqlStore } from "./sql-store.ts";
 
 export interface JobEntry {

@@ -1,6 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import type { DatasetEntry } from "../../../schemas/account.ts";
-import { type Env, expiryOf } from "./env.ts";
+import { expiryOf } from "./env.ts";
 import { type Payload, unpack } from "./payload.ts";
 import { SqlStore } from "./sql-store.ts";
 

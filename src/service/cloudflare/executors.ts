@@ -2,7 +2,6 @@ import { clamp } from "../../numerics/statistics.ts";
 import { FAN_OUT, treeOf } from "../jobs/branch.ts";
 import type { Executor } from "../jobs/dispatcher.ts";
 import type { Call, Reply } from "../jobs/lane.ts";
-import type { Env } from "./env.ts";
 
 /** Far longer than a call takes, even when it waits for other jobs' calls. */
 const DEADLINE_MS = 300_000;

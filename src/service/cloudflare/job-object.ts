@@ -1,5 +1,4 @@
 // One job. SQLite is its source of truth, and its alarm drives it, also after a restart.
-
 import { DurableObject } from "cloudflare:workers";
 import { InputError } from "../../../schemas/input-error.ts";
 import { isOver, type JobStatus } from "../../../schemas/job.ts";
@@ -13,7 +12,6 @@ import { resultKey, TASK_KEYS } from "../jobs/journal.ts";
 import { log, logFault } from "../jobs/log.ts";
 import { pause } from "../jobs/pool.ts";
 import { version } from "./build.ts";
-import type { Env } from "./env.ts";
 import { JobRun } from "./job-run.ts";
 import { FORMAT } from "./migration.ts";
 import { type Payload, pack, unpack } from "./payload.ts";

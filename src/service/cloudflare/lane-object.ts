@@ -1,7 +1,6 @@
 // These store nothing. They are Durable Objects only because those, unlike service bindings, each get a thread.
 import { DurableObject } from "cloudflare:workers";
 import { Branch } from "../jobs/branch.ts";
-import type { Env } from "./env.ts";
 import { lanesOfBranch } from "./executors.ts";
 import { runCall } from "./lane-handler.ts";
 

@@ -10,7 +10,7 @@ import { forecast } from "../jobs/forecast.ts";
 import { pause } from "../jobs/pool.ts";
 import { type Paging, type Service, Unavailable } from "../jobs/service.ts";
 import type { JobEntry } from "./account-object.ts";
-import { type Env, isLocal } from "./env.ts";
+import { isLocal } from "./env.ts";
 import { executorOf } from "./executors.ts";
 import { type Payload, pack, unpack } from "./payload.ts";
 import { getStudy } from "./study-store.ts";

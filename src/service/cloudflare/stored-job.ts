@@ -4,7 +4,7 @@ import type { Problem } from "../../../schemas/problem.ts";
 import { TASK_KEYS } from "../jobs/journal.ts";
 import { Pool } from "../jobs/pool.ts";
 import type { JobEntry } from "./account-object.ts";
-import { type Env, expiryOf } from "./env.ts";
+import { expiryOf } from "./env.ts";
 import { FORMAT, migrateFormat1 } from "./migration.ts";
 import type { SqlStore } from "./sql-store.ts";
 import { deleteStudy, putStudy } from "./study-store.ts";

@@ -1,6 +1,5 @@
 // Follows a job's plan and hands its tasks to lanes. It never fits a model, and all that it needs to go on after a
 // restart is in its journal.
-
 import { InputError } from "../../../schemas/input-error.ts";
 import type { JobResult } from "../../../schemas/job.ts";
 import { type Problem, problemOfInput } from "../../../schemas/problem.ts";

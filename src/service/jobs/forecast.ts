@@ -1,5 +1,4 @@
 // A dry run: a short trial of a job on the lanes, scaled to the whole.
-
 import type { JobForecast } from "../../../schemas/job.ts";
 import type { Problem } from "../../../schemas/problem.ts";
 import type { StudyResult } from "../../../schemas/study.ts";

@@ -1,5 +1,4 @@
 // One wave under way: which tasks are open, which go into the next call, and what becomes of those that fail.
-
 import { type Problem, problem } from "../../../schemas/problem.ts";
 import { range, sum } from "../../numerics/statistics.ts";
 import { decode, encode } from "../../workflow/codec.ts";

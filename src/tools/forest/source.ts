@@ -1,5 +1,4 @@
 // Where a forest plot's effects and their uncertainty come from: the model itself, or a FREM model around it.
-
 import type { Estimates } from "../../../schemas/common.ts";
 import type { ForestRequest } from "../../../schemas/exposure.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";

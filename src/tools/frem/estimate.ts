@@ -1,5 +1,4 @@
 // Fits a FREM model and samples its uncertainty.
-
 import type { Interval, Uncertainty } from "../../../schemas/frem.ts";
 import { Coordinates } from "../../estimation/estimators/coordinates.ts";
 import type { Fit } from "../../estimation/estimators/fit.ts";

@@ -3,7 +3,6 @@
 // A variance in a block is a function of several coordinates, so it cannot simply be fixed. A stiff quadratic penalty
 // serves for every parameter alike: wherever the penalised search ends, the other parameters are at their optimum given
 // this one's value, so the point lies exactly on the profile.
-
 import type { FitState } from "../../estimation/estimators/fit.ts";
 import type { Steps } from "../../estimation/estimators/passes.ts";
 import { LikelihoodSurface } from "../../estimation/estimators/surface.ts";

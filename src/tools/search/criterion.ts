@@ -1,5 +1,4 @@
 // The general information criterion of Hutmacher & Kowalski (2015, Br J Clin Pharmacol 79:132): OFV + penalty.
-
 import chiSquareQuantile from "@stdlib/stats-base-dists-chisquare-quantile";
 import type { Criterion } from "../../../schemas/search.ts";
 import { informedSubjects } from "../../data/resample.ts";

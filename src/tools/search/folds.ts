@@ -1,5 +1,4 @@
 // Parts of the subjects: fits on them, and predictions of the rest.
-
 import type { Estimates } from "../../../schemas/common.ts";
 import { refuse } from "../../../schemas/input-error.ts";
 import { informedSubjects, subjectRows } from "../../data/resample.ts";

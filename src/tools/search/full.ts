@@ -1,5 +1,4 @@
 // The coefficients that a search tests, as they stand in the full model.
-
 import { InputError } from "../../../schemas/input-error.ts";
 import { cached } from "../../data/table.ts";
 import { naturalCovariance } from "../../estimation/covariance/covariance.ts";

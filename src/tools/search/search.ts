@@ -1,5 +1,4 @@
 // What every selection method is given and returns, and the running of one over the stages of a space.
-
 import type { Findings } from "../../../schemas/findings.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { MethodName, SettingsOf } from "../../../schemas/methods.ts";

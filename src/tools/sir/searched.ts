@@ -1,5 +1,4 @@
 // The objective far from a fit, where a subject's best mode may be another than the one that the fit's leads to.
-
 import { range, sum } from "../../numerics/statistics.ts";
 import { surfaceTask } from "../../workflow/workspace.ts";
 import { type EvaluationWork, objectiveAround } from "../fit/evaluations.ts";

@@ -1,5 +1,4 @@
 // What SIR samples, and where it starts.
-
 import type { Coordinates } from "../../estimation/estimators/coordinates.ts";
 import type { Fit } from "../../estimation/estimators/fit.ts";
 import { dot } from "../../numerics/linear.ts";

@@ -1,5 +1,4 @@
 // A run of one scenario's replicates: the unit of a study's work.
-
 import { InputError } from "../../../schemas/input-error.ts";
 import type { ReplicateResult } from "../../../schemas/study.ts";
 import { range } from "../../numerics/statistics.ts";

@@ -1,5 +1,4 @@
 // How a study's replicates are cut into tasks. A task never spans two scenarios.
-
 import { refuse } from "../../../schemas/input-error.ts";
 import type { ReplicateResult } from "../../../schemas/study.ts";
 import { range } from "../../numerics/statistics.ts";

@@ -1,5 +1,4 @@
 // What a method estimated, on the scale of the truth.
-
 import type { Estimates } from "../../../schemas/common.ts";
 import { basisOf } from "../../model/effect-forms.ts";
 import type { ResolvedEffect } from "../../model/effects.ts";

@@ -1,5 +1,4 @@
 // One replicate: each of a study's methods on one simulated data set. The methods share their fits.
-
 import type { Uncertainty } from "../../../schemas/frem.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { MethodSettings } from "../../../schemas/methods.ts";

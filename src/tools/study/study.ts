@@ -1,5 +1,4 @@
 // A study's specification, checked and made ready to simulate any of its replicates.
-
 import type { Effect } from "../../../schemas/effect.ts";
 import { InputError, refuse, within } from "../../../schemas/input-error.ts";
 import type { CandidateEffect } from "../../../schemas/search.ts";

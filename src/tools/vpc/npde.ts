@@ -1,5 +1,4 @@
 // Normalised prediction distribution errors (Brendel, Comets, Laffont, Laveille & Mentré 2006, Pharm Res 23:2036).
-
 import type { VpcResult } from "../../../schemas/vpc.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import { logChiSquareTail, normalCdf, normalQuantile } from "../../numerics/distributions.ts";

@@ -1,6 +1,5 @@
 // Posterior probabilities of models. Each term is in the model with a given probability, and each of its coefficients
 // is then normal around 0.
-
 import { InputError } from "../../../../schemas/input-error.ts";
 import type { SettingsOf } from "../../../../schemas/methods.ts";
 import { canVanish } from "../../../model/effect-design.ts";

@@ -1,5 +1,4 @@
 // Methods that choose by regressions on the subjects' estimates, and fit only what those propose.
-
 import type { Findings } from "../../../../schemas/findings.ts";
 import { InputError } from "../../../../schemas/input-error.ts";
 import type { MethodName } from "../../../../schemas/methods.ts";

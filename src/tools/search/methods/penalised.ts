@@ -1,6 +1,5 @@
 // The lasso (Ribbing et al. 2007, J Pharmacokinet Pharmacodyn 34:485), its adaptive form and SCAD, tuned by
 // cross-validation over subjects.
-
 import { InputError } from "../../../../schemas/input-error.ts";
 import type { SettingsOf } from "../../../../schemas/methods.ts";
 import { startingAt } from "../../../model/effect-design.ts";

@@ -1,5 +1,4 @@
 // Stepwise searches repeated on parts or samples of the subjects.
-
 import { InputError, refuse } from "../../../../schemas/input-error.ts";
 import { informedSubjects, resample } from "../../../data/resample.ts";
 import { Random } from "../../../numerics/random.ts";

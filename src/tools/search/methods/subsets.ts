@@ -1,5 +1,4 @@
 // Searches of the whole space: by fitting every model, or by Wald's approximation to every model.
-
 import { InputError } from "../../../../schemas/input-error.ts";
 import { SELECTION_LIMITS } from "../../../../schemas/search.ts";
 import { dot } from "../../../numerics/linear.ts";

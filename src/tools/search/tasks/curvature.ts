@@ -1,5 +1,4 @@
 // The slope and the expected curvature of the likelihood along some θ, from one evaluation.
-
 import type { Coordinates } from "../../../estimation/estimators/coordinates.ts";
 import type { Start } from "../../../estimation/estimators/fit.ts";
 import { runSteps } from "../../../estimation/estimators/passes.ts";

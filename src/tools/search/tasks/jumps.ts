@@ -4,7 +4,6 @@
 // The full model's quadratic approximation gives every submodel a normal posterior and a weight. The chain's state is
 // a submodel and a standard normal vector, which that posterior maps to parameters. Both move by kernels that are
 // reversible under the approximation, so a move is accepted by how much the true objective departs from it.
-
 import { identifiedAxes } from "../../../estimation/covariance/covariance.ts";
 import type { Start } from "../../../estimation/estimators/fit.ts";
 import { cholesky, dot, matrix, solveInto, times } from "../../../numerics/linear.ts";

@@ -1,6 +1,5 @@
 // Penalised likelihood along a path of penalties, by proximal Newton steps (Lee, Sun & Saunders 2014, SIAM J Optim
 // 24:1420). The penalty on a term is that of the group lasso, so its coefficients reach exactly 0 together.
-
 import type { Start } from "../../../estimation/estimators/fit.ts";
 import { dot } from "../../../numerics/linear.ts";
 import { type Search, startSearch, update } from "../../../numerics/quasi-newton.ts";

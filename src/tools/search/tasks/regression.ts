@@ -1,5 +1,4 @@
 // Stepwise regression of the subjects' η on covariates: what gam and samba do in place of fits.
-
 import type { Findings } from "../../../../schemas/findings.ts";
 import { informedSubjects } from "../../../data/resample.ts";
 import type { Start } from "../../../estimation/estimators/fit.ts";

@@ -1,5 +1,4 @@
 // What each observation says about a subject: for Jones's sample size, and for the centre of a time-varying covariate.
-
 import type { Dataset } from "../../../data/dataset.ts";
 import type { Response } from "../../../estimation/linearised/sensitivities.ts";
 import { type Around, type Site, sensitivities } from "../../../estimation/linearised/sensitivities.ts";
