@@ -5,9 +5,11 @@ import { parse } from "../schemas/parse.ts";
 import { problemOfInput } from "../schemas/problem.ts";
 import type { JobInput, JobKind, JobResults } from "../schemas/types.ts";
 import { useBackend } from "./language/native.ts";
-import type { JobSpec } from "./tools/index.ts";
+import { type JobSpec, openJob } from "./tools/index.ts";
 import { specOf } from "./tools/request.ts";
 import { jsonOf } from "./workflow/answer.ts";
+import { TURN_BUDGET } from "./workflow/budgets.ts";
+import { LocalRun } from "./workflow/local.ts";
 
 export { ProblemError } from "../schemas/input-error.ts";
 export type { JobPartial, JobResult } from "../schemas/job.ts";
@@ -25,17 +27,30 @@ export interface RunOptions {
   /** Called several times a second, and once when all tasks are done. */
   onProgress?(progress: Progress): void;
   /** @internal The command runs the tasks on several threads. */
-  drive(spec: JobSpec, options: RunOptions): Promise<JobResult>;
+  drive?(spec: JobSpec, options: RunOptions): Promise<JobResult>;
 }
 
 useBackend((_, emit) => new WebAssembly.Module(emit() as Uint8Array<ArrayBuffer>));
 
+async function inThisThread(spec: JobSpec, { signal, onProgress }: RunOptions): Promise<JobResult> {
+  const job = openJob(spec);
+  const local = new LocalRun(job);
+  for (;;) {
+    const ending = local.advance(TURN_BUDGET);
+    onProgress?.({ tasks: { ...local.tasks }, partial: () => JSON.parse(jsonOf(job.partial?.() ?? {})) });
+    if (ending) return ending.result;
+    // A message or a timer that aborts the run needs a turn of the event loop.
+    await new Promise((resolve) => setTimeout(resolve, 0));
+    signal?.throwIfAborted();
+  }
+}
+
 /** Takes the body of `POST /v1/jobs`, and gives that job's result. Bad input rejects with a `ProblemError`. */
 export async function run<Kind extends JobKind>(
   request: JobInput & { kind: Kind },
-  options: RunOptions,
+  options: RunOptions = {},
 ): Promise<JobResults[Kind]> {
-  const { signal, drive } = options;
+  const { signal, drive = inThisThread } = options;
   signal?.throwIfAborted();
   try {
     // Both pass through JSON, so that dates, gaps and numbers that are not finite mean what they do over HTTP.

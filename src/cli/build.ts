@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Plugin } from "esbuild";
 import { bundledPackages, bundlesOf, filesOf } from "./bundles.ts";
 
 async function workers(): Promise<Record<string, string>> {
@@ -28,6 +29,19 @@ function licences(): string {
   return [...holders].map(([text, names]) => `# ${names.join(", ")}\n\n${text}`).join("\n\n");
 }
 
+/** Building a schema takes time, and the engine uses those of results only as types. Marked pure, they are left out. */
+const pureSchemas: Plugin = {
+  name: "pure-schemas",
+  setup: (build) =>
+    build.onLoad({ filter: /[\\/]schemas[\\/].*\.ts$/ }, ({ path }) => {
+      const declaration = /^((?:export )?const [A-Z]\w* =)(\s.*?);$(?!\n+[ })\]])/gms;
+      return {
+        contents: readFileSync(path, "utf8").replace(declaration, "$1 /* @__PURE__ */ (() => ($2))();"),
+        loader: "ts",
+      };
+    }),
+};
+
 /** As the source of one function, which `launcher.ts` compiles. Its first line tells one build from another. */
 async function command(): Promise<Record<string, string>> {
   const { "command.js": body } = await filesOf({
@@ -36,7 +50,8 @@ async function command(): Promise<Record<string, string>> {
     format: "iife",
     supported: { "dynamic-import": false },
     define: { "import.meta.url": "launcherUrl" },
-    minifyWhitespace: true,
+    minify: true,
+    plugins: [pureSchemas],
   });
   const hash = createHash("sha256").update(body).digest("hex");
   return { "command.js": `// ${hash}\n(function (require, launcherUrl) {"use strict";${body}})` };
@@ -51,6 +66,7 @@ const outputs = await Promise.all([
     entryPoints: { client: "src/client/index.ts", engine: "src/engine.ts" },
     splitting: true,
     chunkNames: "shared",
+    plugins: [pureSchemas],
   }),
 ]);
 

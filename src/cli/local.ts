@@ -40,7 +40,7 @@ export const localRunner = (signal: AbortSignal, threads = processCount()): Runn
       async files(units) {
         const [{ finishedReport }, { filesOf }] = [
           await import("../reports/report.ts"),
-          await import("../reports/archive.ts"),
+          await import("../reports/files.ts"),
         ];
         const inputHash = process.getBuiltinModule("node:crypto").hash("sha256", JSON.stringify(spec));
         const id = inputHash.slice(0, 32);

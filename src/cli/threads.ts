@@ -4,6 +4,7 @@ import { parentPort, Worker, workerData } from "node:worker_threads";
 import { ProblemError } from "../../schemas/input-error.ts";
 import type { JobResult } from "../../schemas/job.ts";
 import type { RunOptions } from "../engine.ts";
+// For its WebAssembly compiler.
 import "../engine.ts";
 import { range } from "../numerics/statistics.ts";
 import { Coordinator } from "../service/jobs/coordinator.ts";
@@ -34,16 +35,17 @@ class Threads implements Executor {
   constructor(
     readonly lanes: number,
     private readonly spec: string,
-    private readonly openTasks: () => number,
+    private readonly coordinator: () => Coordinator,
   ) {}
 
   async run(lane: number, call: Call): Promise<Reply> {
-    const isShared = this.lanes > 1 && this.openTasks() > 1;
+    const { job, tasks } = this.coordinator();
+    const isShared = this.lanes > 1 && tasks.planned - tasks.done > 1;
     if (isShared && Date.now() - this.since > ALONE_MS) this.workers ??= range(this.lanes).map((k) => this.start(k));
     // Lets in signals, timers and the workers' answers.
     await new Promise(setImmediate);
     const worker = this.idle.get(lane);
-    if (!worker) return this.own.run({ ...call, spec: this.spec, budget: Math.min(call.budget, TURN_BUDGET) });
+    if (!worker) return this.own.run({ ...call, spec: this.spec, budget: Math.min(call.budget, TURN_BUDGET) }, job);
     this.idle.delete(lane);
     worker.postMessage(call);
     return (await once(worker, "message"))[0];
@@ -61,7 +63,7 @@ class Threads implements Executor {
 
 export async function onThreads(spec: JobSpec, { signal, onProgress }: RunOptions, count: number): Promise<JobResult> {
   const text = JSON.stringify(spec);
-  const threads = new Threads(count || 1, text, (): number => coordinator.tasks.planned - coordinator.tasks.done);
+  const threads = new Threads(count || 1, text, (): Coordinator => coordinator);
   const dispatcher = new Dispatcher(threads, { hash: "only", characters: text.length, read: () => text });
   const coordinator = new Coordinator(openJob(spec), new Journal(new MemoryStore()), dispatcher);
   const partial = () => coordinator.job.partial?.() ?? {};
@@ -69,6 +71,7 @@ export async function onThreads(spec: JobSpec, { signal, onProgress }: RunOption
   const timer = setInterval(report, PROGRESS_MS);
   try {
     const ending = await new Promise<Awaited<ReturnType<Coordinator["advance"]>>>((resolve, reject) => {
+      signal?.throwIfAborted();
       signal?.addEventListener("abort", () => reject(signal.reason));
       coordinator.advance({ calls: Infinity, seconds: Infinity }).then(resolve, reject);
     });

@@ -41,7 +41,8 @@ export const formatRows = ({ columns, rows }: Table): string[][] =>
 export const numericColumns = ({ columns, rows }: Table): boolean[] =>
   columns.map((_, k) => rows.some((row) => typeof row[k] === "number"));
 
-export const formatCount = (count: number): string => count.toLocaleString("en-US");
+/** Not by `Intl`, whose first use takes as long as a small fit. */
+export const formatCount = (count: number): string => `${count}`.replace(/(?<!\.\d*)\B(?=(\d{3})+\b)/g, ",");
 
 /** Without the characters that XML cannot hold, even escaped. */
 export const printable = (text: string): string =>

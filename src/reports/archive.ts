@@ -2,21 +2,8 @@
 /// <reference lib="dom.asynciterable" />
 import { strToU8, Zip, ZipDeflate } from "fflate";
 import type { File } from "./blocks.ts";
-import { csvOf } from "./csv.ts";
-import { htmlOf, svgOf } from "./document.tsx";
-import { type ReportBundle, shortened } from "./report.ts";
-
-export function* filesOf({ report, attachments, files }: ReportBundle): Iterable<File> {
-  yield ["report.html", [htmlOf(shortened(report))]];
-  yield ["report.json", [JSON.stringify(shortened(report))]];
-  yield* files();
-  for (const block of [...report.sections.flatMap(({ blocks }) => blocks), ...attachments()]) {
-    if (block.type === "figure") yield [`figures/${block.id}.svg`, [svgOf(block)]];
-    if (block.type !== "table" || block.rows.length === 0) continue;
-    const header = block.columns.map(({ label }) => label);
-    yield [`tables/${block.id}.csv`, csvOf(header, block.rows, (row) => row)];
-  }
-}
+import { filesOf } from "./files.ts";
+import type { ReportBundle } from "./report.ts";
 
 /** The files carry the job's date, so one job always gives the same bytes. */
 async function* zipped(groups: Iterable<File>[], mtime: string): AsyncGenerator<Uint8Array, undefined> {

@@ -31,6 +31,21 @@ export async function main(url: string, nonmem: string, text: string) {
   return [samples, error instanceof ProblemError && error.problem.code];
 }`;
 
+const LIBRARY = `
+// @ts-expect-error: this project has no types for Node
+import { readFileSync } from "node:fs";
+import { ProblemError } from "covarium";
+import { run } from "covarium/engine";
+
+const [model, data] = [{ nonmem: readFileSync("oral.mod", "utf8") }, { text: readFileSync("oral.csv", "utf8") }];
+const result = await run({ kind: "bootstrap", model, data, samples: 4 }, { onProgress: ({ tasks }) => tasks.done });
+const samples: number = result.counts.samples;
+// @ts-expect-error: a bootstrap has no steps
+result.steps;
+// @ts-expect-error: a fit has no samples
+const error = await run({ kind: "fit", model, data, samples: 4 }).catch((thrown) => thrown);
+console.log(samples, error instanceof ProblemError && error.problem.pointer);`;
+
 const SOURCES = {
   async "npm pack"() {
     const name = (await run(root, "npm", "pack", "--silent", "--pack-destination", scratch)).split("\n").at(-1);
@@ -40,7 +55,9 @@ const SOURCES = {
 };
 
 describe.each(Object.keys(SOURCES))("installed from %s", (source) => {
-  test("the command fits and serves, and the client is typed", { timeout: 900_000 }, async ({ onTestFinished }) => {
+  test("the command fits and serves, and the client and the engine are typed", { timeout: 900_000 }, async ({
+    onTestFinished,
+  }) => {
     const cwd = workspace();
     onTestFinished(() => rmSync(cwd, { recursive: true }));
     writeFileSync(join(cwd, "package.json"), '{ "type": "module" }');
@@ -56,9 +73,15 @@ describe.each(Object.keys(SOURCES))("installed from %s", (source) => {
     for (const path of ["/health", "/", "/docs", "/assets/main.js"]) expect((await fetch(url + path)).status).toBe(200);
 
     writeFileSync(join(cwd, "main.ts"), PROGRAM);
-    await run(cwd, join(root, "node_modules/.bin/tsc"), "main.ts", "--strict", "--module", "nodenext");
+    writeFileSync(join(cwd, "library.ts"), LIBRARY);
+    await run(cwd, join(root, "node_modules/.bin/tsc"), "main.ts", "library.ts", "--strict", "--module", "nodenext");
     const script = `const read = (name) => fs.readFileSync(name, "utf8");
       import("./main.js").then(({ main }) => main("${url}", read("oral.mod"), read("oral.csv"))).then(console.log)`;
     expect(await run(cwd, process.execPath, "-e", script)).toMatch(/4.*invalid-request/);
+
+    // Only serving needs workerd.
+    for (const name of ["workerd", "@cloudflare"]) rmSync(join(cwd, "node_modules", name), { recursive: true });
+    expect(await run(cwd, process.execPath, "library.js")).toBe("4 /samples");
+    expect(await run(cwd, program, "bootstrap", "oral.mod", "--samples=100")).toContain("Bootstrap");
   });
 });

@@ -48,9 +48,10 @@ export class Lane {
   private readonly jobs = new SpecCache<Kept>();
   private turn = { job: "", calls: 0 };
 
-  run({ job, spec, tasks, budget }: Call): Reply {
+  /** A caller that has opened the job already may lend it. */
+  run({ job, spec, tasks, budget }: Call, opened?: Job): Reply {
     const kept =
-      this.jobs.get(job) ?? (spec && this.jobs.add(job, { characters: spec.length, job: spec }, spec.length));
+      this.jobs.get(job) ?? (spec && this.jobs.add(job, { characters: spec.length, job: opened ?? spec }, spec.length));
     if (!kept) return { needsSpec: true };
     const start = performance.now();
     if (this.turn.job !== job) this.turn = { job, calls: 0 };
