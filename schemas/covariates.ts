@@ -2,7 +2,6 @@ import * as z from "zod";
 import { Name, Probability, Triangle } from "./common.ts";
 import { Inputs } from "./fit.ts";
 import { LIMITS } from "./limits.ts";
-import { ModelInput } from "./model.ts";
 
 export const SummaryLimits = z.strictObject({
   collinear: Probability.default(0.7).describe("A pair that correlates at least this strongly is flagged."),
@@ -13,7 +12,7 @@ export type SummaryLimits = z.infer<typeof SummaryLimits>;
 export const CovariateSummaryRequest = z
   .strictObject({
     ...Inputs,
-    model: ModelInput.optional().describe("For a control stream's column names and filters."),
+    model: Inputs.model.describe("For a control stream's column names and filters."),
     covariates: z
       .array(
         z.strictObject({ name: Name, categorical: z.boolean().default(false).describe("A text column always is.") }),

@@ -13,9 +13,6 @@ export const FitStatus = z
   .describe("An optimum on a bound is converged, and listed in `onBound`.");
 export type FitStatus = z.infer<typeof FitStatus>;
 
-export const isUsable = ({ status }: { status: FitStatus }): boolean =>
-  status === "converged" || status === "evaluated";
-
 const Names = z.array(z.string()).max(LIMITS.thetas);
 
 const Identity = z
@@ -56,17 +53,29 @@ export const FittedModel = z
     status: FitStatus.optional(),
     ofv: z.number().nullable().optional(),
     observations: z.int().optional(),
+    onBound: z.array(z.string()).optional(),
     ...Origin,
   })
   .describe("A fit as it was returned. Published values need only `estimates`, in the model's order, and `relations`.")
   .meta({ id: "FittedModel" });
 export type FittedModel = z.infer<typeof FittedModel>;
 
-/** The fields of every analysis. */
-export const Inputs = { model: ModelInput, data: DataInput, fit: FittedModel.optional() };
+const StoredFit = z
+  .strictObject({ job: z.string().max(100) })
+  .describe("A finished job's final fit. Its model and data stand in for those that the request leaves out.")
+  .meta({ id: "StoredFit" });
 
-/** A request in which nothing stands for something that the service has stored. */
-export type Inline<Request> = Request & { model: ModelInput; data: InlineData; fit?: FittedModel };
+/** The fields of every analysis. */
+export const Inputs = {
+  model: ModelInput.optional().describe("Needed unless `fit` names a job."),
+  data: DataInput.optional(),
+  fit: z.union([StoredFit, FittedModel]).optional(),
+};
+export type Inputs = z.infer<z.ZodObject<typeof Inputs>>;
+
+/** A request that has the `Needed` inputs, and names nothing that only a service could look up. */
+export type Inline<Request, Needed extends "model" | "data" = "model" | "data"> = Request &
+  Pick<{ model: ModelInput; data: InlineData }, Needed> & { data?: InlineData; fit?: FittedModel };
 
 export const Initial = Estimates.partial()
   .strict()

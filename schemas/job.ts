@@ -1,5 +1,4 @@
 import * as z from "zod";
-import type { FitResult } from "./fit.ts";
 import { EVALUATION_REQUESTS, EVALUATION_RESULTS } from "./jobs/evaluation.ts";
 import { SELECTION_REQUESTS, SELECTION_RESULTS } from "./jobs/selection.ts";
 import { Problem } from "./problem.ts";
@@ -69,11 +68,3 @@ export type JobForecast = z.infer<typeof JobForecast>;
 
 export const JobResult = z.union([...EVALUATION_RESULTS, ...SELECTION_RESULTS, StudyResult]);
 export type JobResult = z.infer<typeof JobResult>;
-
-/** The fit that a result ends in or stands on. Of a comparison, the model that most methods chose. */
-export function finalFitOf(result: JobResult): FitResult | undefined {
-  if ("choices" in result) return result.methods[result.choices[0]?.chosenBy[0]]?.final;
-  if ("final" in result) return result.final;
-  if ("fit" in result) return result.fit;
-  return "relations" in result ? result : undefined;
-}

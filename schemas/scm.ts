@@ -3,7 +3,7 @@ import { Estimates, Probability, Seed } from "./common.ts";
 import { FittedRelation, Form, Relation } from "./effect.ts";
 import { EstimationOptions, FitResult, FitStatus, Inputs } from "./fit.ts";
 import { Code } from "./model.ts";
-import { CandidateEffects, Criterion, FinalModel } from "./search.ts";
+import { CandidateEffects, Criterion } from "./search.ts";
 
 export const ScmRules = z.strictObject({
   direction: z.enum(["forward", "backward", "both"]).default("both"),
@@ -66,7 +66,7 @@ export const ScmResult = z
     base: z.object({ ofv: z.number(), estimates: Estimates, relations: z.array(FittedRelation) }),
     steps: z.array(ScmStep),
     final: FitResult,
-    finalModel: FinalModel,
+
     failedFits: z.int(),
   })
   .meta({ id: "ScmResult" });

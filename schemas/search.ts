@@ -1,7 +1,7 @@
 // What every selection method shares: the effects to choose from, and the criterion to choose by.
 import * as z from "zod";
-import { Estimates, Name, Probability } from "./common.ts";
-import { Effects, SearchEffect } from "./effect.ts";
+import { Name, Probability } from "./common.ts";
+import { SearchEffect } from "./effect.ts";
 import { LIMITS } from "./limits.ts";
 
 export const SELECTION_LIMITS = {
@@ -43,9 +43,3 @@ export const Criterion = z
   ])
   .meta({ id: "Criterion" });
 export type Criterion = z.infer<typeof Criterion>;
-
-export const FinalModel = z
-  .object({ effects: Effects, initial: Estimates })
-  .describe("Send these as `effects` and `options.initial`, with the same model and data, to fit, simulate or export.")
-  .meta({ id: "FinalModel" });
-export type FinalModel = z.infer<typeof FinalModel>;

@@ -5,7 +5,7 @@ import { Relation } from "./effect.ts";
 import { Findings } from "./findings.ts";
 import { EstimationOptions, FitResult, FitStatus, Inputs } from "./fit.ts";
 import { labelled, Method, MethodName, MethodSettings } from "./methods.ts";
-import { CandidateEffects, FinalModel } from "./search.ts";
+import { CandidateEffects } from "./search.ts";
 
 const Search = {
   ...Inputs,
@@ -63,7 +63,7 @@ const Selection = z.object({
   rivals: z.array(RankedModel).describe("The best other models, up to ten, whose `delta` is under 10."),
   searches: z.array(z.object({ stage: z.int(), ...Findings.shape })).describe("One for each stage."),
   final: FitResult,
-  finalModel: FinalModel,
+
   table: z.array(TableRow).describe("Base, full and final estimates."),
   fits: z.int().describe("Those on folds, samples and the linearised model included."),
   failedFits: z.int(),

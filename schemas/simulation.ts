@@ -1,6 +1,5 @@
 import * as z from "zod";
 import { Name, Seed } from "./common.ts";
-import { DataInput } from "./data.ts";
 import { Effects } from "./effect.ts";
 import { Initial, Inputs } from "./fit.ts";
 import { LIMITS } from "./limits.ts";
@@ -76,7 +75,7 @@ export type PredictResult = z.infer<typeof PredictResult>;
 export const SimulateRequest = z
   .strictObject({
     ...Inputs,
-    data: DataInput.optional().describe("The design, as a data set."),
+    data: Inputs.data.describe("The design, as a data set."),
     population: Population.optional().describe("In place of `data`, with `subjects`."),
     subjects: Subjects.optional(),
     ...Values,

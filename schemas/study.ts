@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Hash, Name, Seed } from "./common.ts";
 import { DataInput } from "./data.ts";
 import { Effects, Form, Level } from "./effect.ts";
-import { EstimationOptions, Initial } from "./fit.ts";
+import { EstimationOptions, Initial, Inputs } from "./fit.ts";
 import { LIMITS } from "./limits.ts";
 import { labelled, METHODS, MethodLabel, MethodName, type MethodSettings } from "./methods.ts";
 import { ModelInput } from "./model.ts";
@@ -27,10 +27,11 @@ const axis = <T extends z.ZodType>(values: T) => z.array(values).min(1).max(LIMI
 
 const Fields = z.strictObject({
   model: ModelInput.describe("The true model without the true effects. Its initial values are the truth."),
-  initial: Initial.optional().describe("In place of those values: the estimates of a fit."),
+  initial: Initial.optional().describe("In place of those values."),
   analysisModel: ModelInput.optional().describe("The base model of every method. Default: `model`."),
   population: Population.optional(),
   data: DataInput.optional().describe("In place of `population`: its subjects are drawn, with their doses and times."),
+  missingValue: z.number().optional().describe("What marks a missing covariate in `data`. Default −99."),
   trueEffect: z
     .strictObject({
       parameter: Name,
@@ -82,6 +83,7 @@ export type PresetName = z.infer<typeof PresetName>;
 
 export const StudyRequest = Fields.partial()
   .extend({
+    fit: Inputs.fit.describe("The truth, in place of `initial` and `trueEffects`."),
     preset: PresetName.optional().describe("Supplies every field that is not given."),
     methods: z
       .union([

@@ -1,8 +1,7 @@
 import * as z from "zod";
-import { DataInput } from "./data.ts";
 import { Effects } from "./effect.ts";
 import { Inputs } from "./fit.ts";
-import { EstimationMethod, ModelInput } from "./model.ts";
+import { EstimationMethod } from "./model.ts";
 import { Fault, Problem } from "./problem.ts";
 
 /** In one column, so many problems are listed; the rest are only counted. */
@@ -13,8 +12,8 @@ export const LISTED_ROWS = 1000;
 export const ValidateRequest = z
   .strictObject({
     ...Inputs,
-    model: ModelInput.optional().describe("Left out, the data are read as under a JSON model."),
-    data: DataInput.optional().describe("Left out, only the model is checked."),
+    model: Inputs.model.describe("Left out, the data are read as under a JSON model."),
+    data: Inputs.data.describe("Left out, only the model is checked."),
     effects: Effects.default([]).describe("Each is checked by itself, so a search space may be given."),
     options: z.strictObject({ method: EstimationMethod.optional() }).prefault({}),
   })

@@ -2,9 +2,10 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { getSystemErrorMap } from "node:util";
+import { finalFitOf, isUsable } from "../../schemas/results.ts";
 import { obviousSheet, sheetsOf, textOf } from "../client/files.ts";
-import type { FitResult, JobResult, Report } from "../client/index.ts";
-import { type Fields, fitOf, isFields, isUsable, parseFields } from "../client/requests.ts";
+import type { JobResult, Report } from "../client/index.ts";
+import { type Fields, isFields, parseFields } from "../client/requests.ts";
 import { dataPathOf, isJsonText, isModelText } from "../formats/model-file.ts";
 import { PsnFile } from "../formats/psn/file.ts";
 import { EXIT, Failure, failureOf, type Sources } from "./failure.ts";
@@ -33,6 +34,7 @@ async function readData(path: string, wanted?: string): Promise<string> {
 }
 
 export interface DataOptions {
+  from?: string;
   sheet?: string;
   columns?: Record<string, string>;
 }
@@ -43,7 +45,7 @@ export interface Inputs {
 }
 
 /** The model's file holds a control stream, a JSON model, or a whole request. */
-export async function readInputs(
+async function readFiles(
   modelPath: string,
   dataPath: string | undefined,
   options: DataOptions,
@@ -53,7 +55,9 @@ export async function readInputs(
   const isJson = /\.json$/i.test(modelPath) || isJsonText(text);
   if (!isJson && !isModelText(text)) throw new Failure(`${modelPath} is neither a control stream nor a JSON model`);
   const content = isJson ? parseFields(text, modelPath) : { nonmem: text };
-  const fields: Fields = ["model", "kind", "preset"].some((name) => name in content) ? content : { model: content };
+  const fields: Fields = ["model", "kind", "preset", "candidates"].some((name) => name in content)
+    ? content
+    : { model: content };
   const sources: Sources = { model: { path: modelPath, text: isJson ? "" : text } };
   if (dataPath === undefined && (fields.data || (kind ?? fields.kind) === "study")) return { fields, sources };
 
@@ -84,10 +88,27 @@ export function readPsnConfig(path: string) {
 
 export const readReport = (folder: string) => readFields(join(folder, "report.json")) as Report;
 
-/** From a results folder, or from a file that --json filled. */
-export function readFit(path: string): Pick<FitResult, "estimates" | "relations" | "method"> {
-  const fit = fitOf(readFields(/\.json$/i.test(path) ? path : join(path, "result.json")) as JobResult);
-  if (!fit?.estimates) throw new Failure(`${path} holds no single fit`);
-  if (!isUsable(fit)) throw new Failure(`The fit in ${path} did not converge`, EXIT.notConverged);
-  return { estimates: fit.estimates, relations: fit.relations, method: fit.method };
+/** With --from, an earlier run gives its fit and, from its folder, the model and data that no file gives. */
+export async function readInputs(
+  modelPath: string | undefined,
+  dataPath: string | undefined,
+  options: DataOptions,
+  kind?: string,
+): Promise<Inputs> {
+  const { from } = options;
+  const { fields, sources }: Inputs = modelPath
+    ? await readFiles(modelPath, dataPath, options, kind)
+    : { fields: {}, sources: {} };
+  const isFile = /\.json$/i.test(from ?? "");
+  if (!fields.model && (from ? isFile : !modelPath && kind !== "study"))
+    throw new Failure("Name a model, or a folder of results with --from");
+  if (!from) return { fields, sources };
+  const fit = finalFitOf(readFields(isFile ? from : join(from, "result.json")) as JobResult);
+  if (!fit?.estimates) throw new Failure(`${from} holds no final fit`);
+  if (!isUsable(fit)) throw new Failure(`The fit in ${from} did not converge`, EXIT.notConverged);
+  const { model, data } = fields.model ? fields : readFields(join(from, "request.json"));
+  return {
+    fields: { model, ...(!fields.population && { data }), ...fields, fit: { ...fit, records: undefined } },
+    sources,
+  };
 }

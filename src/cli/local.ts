@@ -16,7 +16,7 @@ export const localRunner = (signal: AbortSignal, threads = processCount()): Runn
   async validate(given) {
     const request = parse(ValidateRequest, given);
     const { validate } = await import("../tools/validate/validate.ts");
-    return validate({ ...request, data: request.data && inlineOnly(request.data) });
+    return validate(inlineOnly(request, []));
   },
   async run(request, label) {
     const created = new Date().toISOString();

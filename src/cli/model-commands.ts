@@ -3,7 +3,7 @@ import { type Command, Option } from "commander";
 import type { ValidateInput } from "../client/index.ts";
 import type { Fields } from "../client/requests.ts";
 import { EXIT } from "./failure.ts";
-import { readFit, readInputs } from "./inputs.ts";
+import { readInputs } from "./inputs.ts";
 import { count, effects, list, names, number, withData, withUrl } from "./options.ts";
 import { analysis, run, withModel } from "./run.ts";
 import { withRunner } from "./runner.ts";
@@ -30,21 +30,14 @@ export function addModelCommands(program: Command): void {
     }));
   });
 
-  const examination = (kind: string, description: string, fieldsOf: (options: Fields) => Fields) => {
-    const command = withEffects(program.command(kind))
-      .description(description)
-      .option("--from <folder>", "take the effects, estimates and method from an earlier fit or search of this model");
-    return analysis(command, (inputs, options) => {
-      const { method, ...fit } = options.from ? readFit(options.from) : { method: undefined };
-      const own = {
-        fit: options.from && fit,
+  const examination = (kind: string, description: string, fieldsOf: (options: Fields) => Fields) =>
+    analysis(withEffects(program.command(kind)).description(description), (inputs, options) =>
+      run(kind, inputs, options, () => ({
         effects: options.effects,
-        options: { method: options.method ?? method },
+        options: { method: options.method },
         ...fieldsOf(options),
-      };
-      return run(kind, inputs, options, () => own);
-    }).optionsGroup("Options:");
-  };
+      })),
+    ).optionsGroup("Options:");
 
   examination("bootstrap", "find intervals by resampling subjects", ({ samples, stratifyOn, dofv }) => ({
     samples,
@@ -91,10 +84,15 @@ export function addModelCommands(program: Command): void {
   withUrl(withData(withModel(program.command("validate"))))
     .description("list every problem of a model and its data, without fitting")
     .option("--json", "print the result as JSON")
-    .action(async (modelPath: string, dataPath: string | undefined, options) => {
+    .action(async (modelPath: string | undefined, dataPath: string | undefined, options) => {
       const { fields, sources } = await readInputs(modelPath, dataPath, options);
       await withRunner(options, sources, async (runner) => {
-        const request = { model: fields.model, data: fields.data, effects: fields.effects } as ValidateInput;
+        const request = {
+          model: fields.model,
+          data: fields.data,
+          fit: fields.fit,
+          effects: fields.effects,
+        } as ValidateInput;
         const result = await runner.validate(request);
         if (options.json) console.log(JSON.stringify(result));
         else printValidation(result, sources);

@@ -59,6 +59,7 @@ export const withUrl = (command: Command): Command =>
 
 export const withData = (command: Command): Command =>
   command
+    .option("--from <folder>", "go on from the fit in the results of an earlier run, or in a file that --json filled")
     .option("--sheet <name>", "the sheet of an xlsx file that has several")
     .option("--columns <pairs>", "columns under other headers, such as ID=Subject,DV=Conc", columns);
 

@@ -2,8 +2,9 @@
 import { writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Command, OptionValues } from "commander";
+import { finalFitOf, isUsable } from "../../schemas/results.ts";
 import type { JobInput } from "../client/index.ts";
-import { type Fields, fitOf, isUsable, merged } from "../client/requests.ts";
+import { type Fields, merged } from "../client/requests.ts";
 import { EXIT, Failure } from "./failure.ts";
 import { type DataOptions, type Inputs, readInputs, readReport } from "./inputs.ts";
 import { withData, withRun } from "./options.ts";
@@ -36,7 +37,7 @@ export async function present({ result, files }: Finished, folder: string | unde
     if (!options.json) printReport(readReport(folder), options.all);
     note(`\nThe report, tables and figures are in ${folder}; open ${join(folder, "report.html")}`);
   }
-  const fit = "status" in result ? result : fitOf(result);
+  const fit = finalFitOf(result);
   if (fit && !isUsable(fit))
     throw new Failure(`The fit did not converge: its status is ${fit.status}`, EXIT.notConverged);
 }
@@ -59,11 +60,12 @@ export async function run(
 
 export const withModel = (command: Command): Command =>
   command
-    .argument("<model>", "a NONMEM control stream or a JSON model")
+    .argument("[model]", "a NONMEM control stream or a JSON model (default: that of --from)")
     .argument("[data]", "CSV, text or xlsx (default: the file that $DATA names)");
 
 /** Completes a command that takes a model and its data. */
 export const analysis = (command: Command, action: (inputs: Inputs, options: OptionValues) => Promise<void>): Command =>
-  withRun(withData(withModel(command))).action(async (modelPath: string, dataPath: string | undefined, options) =>
-    action(await readInputs(modelPath, dataPath, options), options),
+  withRun(withData(withModel(command))).action(
+    async (modelPath: string | undefined, dataPath: string | undefined, options) =>
+      action(await readInputs(modelPath, dataPath, options), options),
   );

@@ -47,7 +47,7 @@ function isCategorical({ name, levels }: Covariate, { categorical, continuous }:
 }
 
 export async function covariatesOf({ fields, sources }: Inputs, options: CovariateOptions, runner: Runner) {
-  const request = { model: fields.model, data: fields.data } as ValidateInput;
+  const request = { model: fields.model, data: fields.data, fit: fields.fit } as ValidateInput;
   const result = await runner.validate(request);
   const { valid, model, data } = result;
   if (!valid || !model || !data) throw new Failure(problemsText(result, sources));

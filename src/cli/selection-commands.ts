@@ -27,7 +27,7 @@ async function scm(file: string | undefined, dataPath: string | undefined, optio
   const path = options.configFile ?? (isModel ? undefined : file);
   const rules = { direction: options.searchDirection, pForward: options.pForward, pBackward: options.pBackward };
   if (path === undefined) {
-    if (!modelPath) throw new Failure("Name a PsN configuration, or a model");
+    if (!modelPath && !options.from) throw new Failure("Name a PsN configuration, or a model");
     const inputs = await readInputs(modelPath, dataPath, options);
     requireSpace(inputs, options);
     return run("scm", inputs, options, async (own) => ({ effects: await candidatesOf(inputs, options, own), rules }));
@@ -37,7 +37,7 @@ async function scm(file: string | undefined, dataPath: string | undefined, optio
     throw new Failure(`${path} holds the relations and the rules, so change them there`);
   const { text, directory, model } = readPsnConfig(path);
   const named = modelPath ?? model;
-  if (!named) throw new Failure(`${path} has no line model=FILE, so name the model with --model`);
+  if (!named && !options.from) throw new Failure(`${path} has no line model=FILE, so name the model with --model`);
   const { fields, sources } = await readInputs(named, dataPath, options);
   const inputs = { fields: { ...fields, psnConfig: text }, sources: { ...sources, psnConfig: { path, text } } };
   return run("scm", inputs, { directory: options.json ? undefined : directory, ...options });
@@ -104,7 +104,7 @@ export function addSelectionCommands(program: Command): void {
   withRun(withData(study)).action(async (file: string | undefined, dataPath: string | undefined, options) => {
     const { preset, subjects, effects, correlations, replicates } = options;
     if (!file && !preset) throw new Failure("Name a specification, or a preset: --preset amann-wicha");
-    const inputs = file ? await readInputs(file, dataPath, options, "study") : { fields: {}, sources: {} };
+    const inputs = await readInputs(file, dataPath, options, "study");
     await run("study", inputs, options, () => ({ preset, subjects, effects, correlations, replicates }));
   });
 }

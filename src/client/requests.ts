@@ -1,8 +1,6 @@
 // Putting requests together, for the command line and the dashboard.
 import type { Form } from "../../schemas/effect.ts";
-import type { FitResult } from "../../schemas/fit.ts";
 import { InputError } from "../../schemas/input-error.ts";
-import type { JobResults } from "../../schemas/types.ts";
 import type { DataSummary } from "../../schemas/validation.ts";
 
 /** Fields of a request, which the service will check. */
@@ -39,13 +37,3 @@ export function parseFields(text: string, name: string): Fields {
 
 /** A power function is defined only for positive values. */
 export const continuousForm = ({ minimum }: Covariate): Form => (minimum > 0 ? "power" : "exponential");
-
-/** A search's final fit, or the fit that a tool examined. Undefined if there is no single one. */
-export function fitOf(result: JobResults[keyof JobResults]): FitResult | undefined {
-  if ("final" in result) return result.final;
-  if ("fit" in result) return result.fit;
-  return "relations" in result ? result : undefined;
-}
-
-export const isUsable = ({ status }: Pick<FitResult, "status">): boolean =>
-  status === "converged" || status === "evaluated";

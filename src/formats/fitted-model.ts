@@ -63,21 +63,16 @@ function resolve(relation: FittedRelation, dataset: Dataset, estimate: boolean):
 function namesIn({ identity }: FittedModel, written: Model): (kind: Kind, name: string) => string {
   if (identity?.version !== HASH_VERSION) return (_, name) => name;
   const own = identityOf(written);
-  if (KINDS.some((kind) => own[kind].length !== identity[kind].length) || own.equations !== identity.equations) {
+  if (KINDS.some((kind) => own[kind].length !== identity[kind].length)) {
     const [theirs, ours] = [identity, own].map(({ theta, omega, sigma }) => [
       ...theta,
       ...omega.map((it) => `an η on ${it}`),
       ...sigma.map((it) => `the ${it} error`),
     ]);
     const [more, fewer] = [theirs.filter((it) => !ours.includes(it)), ours.filter((it) => !theirs.includes(it))];
-    otherModel(
-      more.length
-        ? `it has ${more.join(", ")}`
-        : fewer.length
-          ? `it lacks ${fewer.join(", ")}`
-          : "its equations differ",
-    );
+    otherModel(more.length ? `it has ${more.join(", ")}` : `it lacks ${fewer.join(", ")}`);
   }
+  if (own.equations !== identity.equations) otherModel("its equations differ");
   if (own.parameters !== identity.parameters) otherModel("its fixed values, blocks of variances or priors differ");
   return (kind, name) => identity[kind][own[kind].indexOf(name)] ?? name;
 }
@@ -136,13 +131,18 @@ export function estimatesFor(
   return { estimates, etas };
 }
 
-/** By ID, with 0 for a subject that is new. Under a control stream an ID may return, as another subject. */
-function etasFor({ ids, columns }: NonNullable<FittedModel["etas"]>, places: number[], dataset: Dataset): Float64Array {
+/** On other data by ID, with 0 for a subject that is new. Under a control stream an ID may return, as another subject. */
+function etasFor(
+  { ids, columns }: NonNullable<FittedModel["etas"]>,
+  places: number[],
+  dataset: Dataset,
+  isOwn: boolean,
+) {
   const rows = new Map<string, number[]>();
   for (const [row, id] of ids.entries()) cached(rows, id, (): number[] => []).push(row);
   const etas = new Float64Array(dataset.subjects * places.length);
   for (let subject = 0; subject < dataset.subjects; subject++) {
-    const row = rows.get(dataset.id(subject))?.shift() ?? -1;
+    const row = isOwn ? subject : (rows.get(dataset.id(subject))?.shift() ?? -1);
     etas.set(
       places.map((k) => columns[k]?.[row] ?? 0),
       subject * places.length,
@@ -195,7 +195,7 @@ export function withFit(analysis: Analysis, { model: input, fit, options }: Requ
       ...(fit.method && { method, foreign: undefined }),
       modeStarts: fit.settings?.modeStarts ?? settings.modeStarts,
     },
-    etas: fit.etas && places ? etasFor(fit.etas, places, dataset) : analysis.etas,
+    etas: fit.etas && places ? etasFor(fit.etas, places, dataset, isOwn && !!identity) : analysis.etas,
     given: { fit, estimates, ofv: isOwn ? (fit.ofv ?? undefined) : undefined },
   };
 }

@@ -43,7 +43,7 @@ export function choice(condition: Expression, yes: Expression, no: Expression): 
   return { kind: "choice", condition, yes, no };
 }
 
-function operandsOf(expression: Expression): Expression[] {
+export function operandsOf(expression: Expression): Expression[] {
   switch (expression.kind) {
     case "call":
       return expression.args;

@@ -1,7 +1,17 @@
 // Hashes that tell whether a fit meets its own model and its own data again, however they are written.
 import type { Identity } from "../../schemas/fit.ts";
 import type { Dataset } from "../data/dataset.ts";
-import { choice, type Expression, expressionsOf, inputsOf, name, type Statement, termsOf } from "../language/syntax.ts";
+import {
+  choice,
+  type Expression,
+  expressionsOf,
+  inputsOf,
+  name,
+  number,
+  operandsOf,
+  type Statement,
+  termsOf,
+} from "../language/syntax.ts";
 import { entry, triangle } from "../numerics/linear.ts";
 import { range } from "../numerics/statistics.ts";
 import { codeOf, type Model } from "./model.ts";
@@ -41,18 +51,24 @@ interface Value {
   reads: string[];
 }
 
-function hashed(expression: unknown, variables: ReadonlyMap<string, Value>): Value {
-  const reads: string[] = [];
-  const place = (parameter: string) =>
-    reads.includes(parameter) ? reads.indexOf(parameter) : reads.push(parameter) - 1;
-  const text = JSON.stringify(expression, (key, term?: Expression) => {
-    if (key === "line") return undefined;
-    const known = term?.kind === "name" && variables.get(term.name);
-    if (known) return [known.hash, known.reads.map(place)];
-    if (term?.kind !== "call" || !ARRAYS[term.name] || term.args[0]?.kind !== "number") return term;
-    return [ARRAYS[term.name], place(`${ARRAYS[term.name]} ${term.args[0].value - 1}`)];
-  });
-  return { hash: digest([text]), reads };
+function combined(operation: string, operands: readonly Value[]): Value {
+  const reads = [...new Set(operands.flatMap((it) => it.reads))];
+  const parts = operands.flatMap((it) => [it.hash, it.reads.map((parameter) => reads.indexOf(parameter))]);
+  return { hash: digest([operation, ...parts]), reads };
+}
+
+function hashed(term: Expression, variables: ReadonlyMap<string, Value>): Value {
+  const known = term.kind === "name" && variables.get(term.name);
+  if (known) return known;
+  const operands = operandsOf(term);
+  const kind = term.kind === "call" && ARRAYS[term.name];
+  if (kind && operands[0]?.kind === "number") return { hash: kind, reads: [`${kind} ${operands[0].value - 1}`] };
+  const own =
+    "name" in term ? term.name : "operator" in term ? term.operator : "value" in term && (term.label ?? term.value);
+  return combined(
+    `${term.kind} ${own}`,
+    operands.map((it) => hashed(it, variables)),
+  );
 }
 
 function run(statements: readonly Statement[], variables: Map<string, Value>, conditions: Expression[] = []): void {
@@ -77,8 +93,17 @@ export function identityOf(model: Model): Omit<Identity, "data"> {
   // What is read before it is set is carried over from the record before.
   const carried = inputsOf(codeOf(model));
   const outputs = [...variables.keys()].filter((it) => OUTPUTS.test(it) || carried.has(it)).sort();
-  const system = kinetics?.kind === "differential" ? [kinetics.defaultDose, kinetics.defaultObservation] : kinetics;
-  const { hash, reads } = hashed([system, pkReads, errorRuns, outputs, outputs.map(name)], variables);
+  const rates =
+    kinetics?.kind === "mammillary"
+      ? [
+          kinetics.absorption ?? number(0),
+          kinetics.elimination,
+          ...kinetics.peripherals.flatMap(({ to, from }) => [to, from]),
+        ]
+      : [];
+  const defaults = kinetics?.kind === "differential" && [kinetics.defaultDose, kinetics.defaultObservation];
+  const values = [...rates, ...outputs.map(name)].map((it) => hashed(it, variables));
+  const { hash, reads } = combined([defaults, pkReads, errorRuns, outputs].join(), values);
   const orderOf = (kind: Matrix | "theta") => {
     const used = reads.filter((it) => it.startsWith(kind)).map((it) => Number(it.split(" ")[1]));
     return [...new Set([...used.filter((k) => k in initial[kind]), ...range(initial[kind].length)])];
@@ -110,7 +135,7 @@ export function identityOf(model: Model): Omit<Identity, "data"> {
   };
 }
 
-/** Of the values as this model reads them, so the file's format and its other columns do not count. */
+/** Of the values as this model reads them, so the file's format, its IDs and its other columns do not count. */
 export function dataHashOf(model: Model, dataset: Dataset): string {
   const code = codeOf(model);
   const terms = expressionsOf(code).flatMap(termsOf);
@@ -121,7 +146,6 @@ export function dataHashOf(model: Model, dataset: Dataset): string {
       .map((it) => dataset.values({ name: it, covariate, at: "record" }));
   const covariates = terms.flatMap((term) => (term.kind === "covariate" ? [term.name] : []));
   return digest([
-    range(dataset.subjects).map(dataset.id, dataset).join(),
     dataset.starts,
     dataset.observed,
     ...Object.values(dataset.events ?? {}),

@@ -1,6 +1,6 @@
 // The tools by the kind of job that they run.
 
-import type { InlineData } from "../../schemas/data.ts";
+import type { Inline } from "../../schemas/fit.ts";
 import type { JobRequest, JobResult } from "../../schemas/job.ts";
 import type { Job } from "../workflow/procedure.ts";
 import { spreading } from "../workflow/spread.ts";
@@ -17,7 +17,7 @@ import { openStudy } from "./study/job.ts";
 import type { StudyJob } from "./study/specification.ts";
 import { openVpc } from "./vpc/vpc.ts";
 
-export type JobOf<Kind extends JobRequest["kind"]> = Extract<JobRequest, { kind: Kind }> & { data: InlineData };
+export type JobOf<Kind extends JobRequest["kind"]> = Inline<Extract<JobRequest, { kind: Kind }>>;
 export type AnalysisJob = JobOf<Exclude<JobRequest["kind"], "study">>;
 /** A job as it is stored and sent to lanes: its request with the data inline and any preset expanded. */
 export type JobSpec = AnalysisJob | StudyJob;

@@ -1,15 +1,24 @@
 // From a checked request to the job that runs. Only a service can look up what a request names by its id.
-import type { DataInput, InlineData } from "../../schemas/data.ts";
+import type { Inline, Inputs } from "../../schemas/fit.ts";
 import { refuse } from "../../schemas/input-error.ts";
 import type { JobRequest } from "../../schemas/job.ts";
 import type { JobSpec } from "./index.ts";
 import { studyJob } from "./study/job.ts";
 
-export const inlineOnly = (data: DataInput): InlineData =>
-  "id" in data ? refuse("/data/id", "Only a service holds stored data sets. Give the data as text or rows") : data;
+export function inlineOnly<Request extends Inputs, Needed extends "model" | "data" = "model" | "data">(
+  request: Request,
+  needed = ["model", "data"] as Needed[],
+): Inline<Request, Needed> {
+  const { data, fit } = request;
+  if (data && "id" in data) refuse("/data/id", "Only a service holds stored data sets. Give the data as text or rows");
+  if (fit && "job" in fit) refuse("/fit/job", "Only a service holds jobs. Give the model, the data and the fit itself");
+  for (const name of needed)
+    if (!request[name]) refuse(`/${name}`, `Give the ${name}, or a job that has it as fit: { "job": ID }`);
+  return request as Inline<Request, Needed>;
+}
 
 export async function specOf(request: JobRequest): Promise<JobSpec> {
-  if (request.kind !== "study") return { ...request, data: inlineOnly(request.data) };
+  if (request.kind !== "study") return inlineOnly(request);
   const { kind: _, chunkSize, ...study } = request;
-  return studyJob({ ...study, ...(study.data && { data: inlineOnly(study.data) }) }, chunkSize);
+  return studyJob(inlineOnly(study, []), chunkSize);
 }

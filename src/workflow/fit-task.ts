@@ -11,12 +11,14 @@ import type { Workspace } from "./workspace.ts";
 
 export interface FitWork extends Candidate {
   start?: Start;
+  /** Without a `start`: the given fit is evaluated at its own η. */
+  keepsModes?: boolean;
   estimate: boolean;
   covariance: CovarianceKind;
   /** Asks for the result in the form that users get. */
   report?: { tables: boolean };
   /** How the estimates were found, if this only evaluates at them for a report. */
-  found?: Pick<Fit, "status" | "iterations" | "evaluations" | "attempts">;
+  found?: Partial<Pick<Fit, "status" | "onBound" | "iterations" | "evaluations" | "attempts">>;
   /** Leaves the subjects' η out of the outcome, for searches that hold thousands of fits. */
   lean?: boolean;
 }
@@ -41,8 +43,11 @@ export class FitRun {
   ) {
     const { seed, options, analysis } = workspace;
     const { retries, maxIterations, modeStarts = analysis.settings.modeStarts } = options;
-    const { estimate, covariance, transformations, subjects } = work;
-    const start = work.start ?? startOf(transformations || subjects ? {} : analysis, surface);
+    const { estimate, covariance, transformations, subjects, keepsModes } = work;
+    const start = work.start ?? {
+      ...startOf(transformations?.length || subjects ? {} : analysis, surface),
+      keepsModes,
+    };
     this.fitter = new Fitter(surface, start, { estimate, covariance, seed, retries, maxIterations, modeStarts }, state);
   }
 

@@ -192,7 +192,9 @@ test("a selection's final model becomes the truth of a study", async () => {
   await button("Study this design").click();
   await page.getByLabel("Replicates").fill("1");
   const { study, scenarios } = await run("Start the study");
-  expect(study.trueEffects).toMatchObject((await job.result()).finalModel.effects);
+  expect(study.trueEffects.map(({ initial }) => initial)).toEqual(
+    (await job.result()).final.relations.map((it) => it.coefficients),
+  );
   expect(scenarios.map(({ subjects }) => subjects)).toEqual([30, 60, 120]);
 });
 

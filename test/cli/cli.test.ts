@@ -105,6 +105,7 @@ test("a PsN configuration, options and another method find the simulated relatio
   expect(pairs(await json(`scm ${space}`))).toEqual(truth);
   expect(pairs(await json(`select ${space} --method=wam`))).toEqual(truth);
   const forest = await json('forest oral.mod --from=search --set={"draws":50}');
+  expect((await json("fit --from=search --no-estimate")).ofv).toBeCloseTo(forest.fit.ofv, 6);
   expect([forest.draws, new Set(forest.rows.map(({ group }) => group))]).toEqual([50, new Set(["WT", "SEX"])]);
 });
 

@@ -113,8 +113,7 @@ describe("a search's report", () => {
   });
 
   test("has the residuals that a fit of the final model gives", async () => {
-    const { effects, initial } = search.result.finalModel;
-    const { records } = await client.call("/v1/fit", { ...inputs, effects, options: { initial, tables: true } });
+    const { records } = await client.call("/v1/fit", { fit: { job: search.id }, options: { tables: true } });
     const rows = search.rows("records");
     expect(rows).toHaveLength(records.row.length);
     for (const [k, { CWRES }] of rows.entries()) expect(Number(CWRES)).toBeCloseTo(records.cwres[k], 3);

@@ -67,3 +67,9 @@ it("finishes the jobs that were under way, as if they had been sent today", asyn
     expect(result).toEqual((await client.job(await client.call(`/v1/jobs/${status.id}/request`))).result);
   }
 });
+
+it.each(["fit", "scm", "select"])("takes the fit of the %s job by its id", async (name) => {
+  const { status, result } = ended[name];
+  const again = await client.call("/v1/fit", { fit: { job: status.id }, options: { estimate: false } });
+  expect([again.ofv, again.warnings]).toEqual([expect.closeTo((result.final ?? result).ofv, 4), []]);
+});

@@ -2,8 +2,8 @@
 import { batch } from "@preact/signals";
 import type { JSX } from "preact";
 import { useLocation } from "preact-iso/router";
-import type { FitResult, Job, JobInput, JobStatus } from "../../client/index.ts";
-import { type Fields, fitOf, isUsable, merged } from "../../client/requests.ts";
+import type { Job, JobInput, JobStatus } from "../../client/index.ts";
+import { merged } from "../../client/requests.ts";
 import * as draft from "../analysis/draft.ts";
 import { prettyJson } from "../curl.ts";
 import { useAction } from "../hooks.ts";
@@ -14,39 +14,28 @@ import { KIND_NAMES } from "./status.tsx";
 
 const EXAMINATIONS = ["forest", "vpc", "bootstrap", "sir"] as const;
 
-async function inputsOf(job: Job) {
-  const request = await job.request();
-  if (request.kind === "study") throw new Error("A study has no single model and data set");
-  return request;
-}
-
-/** Of a comparison, the model that most methods chose. */
-async function finalFitOf(job: Job): Promise<FitResult> {
-  const result = await job.result();
-  const fit = "choices" in result ? result.methods[result.choices[0]?.chosenBy[0]]?.final : fitOf(result);
-  if (!fit || !isUsable(fit)) throw new Error("This job has no converged fit to go on from");
-  return fit;
-}
-
-async function examinationOf(job: Job, kind: (typeof EXAMINATIONS)[number]): Promise<JobInput> {
-  const request = await inputsOf(job);
-  const { model, data, seed } = request;
-  const { method, retries, maxIterations, modeStarts } = request.options ?? {};
-  const common: Fields = { kind, model, data, seed, options: { method, retries, maxIterations, modeStarts } };
-  if (request.kind === "frem") return { ...common, frem: request.covariates } as JobInput;
-  const { estimates, relations } = await finalFitOf(job);
-  return { ...common, fit: { estimates, relations } } as JobInput;
+/** A frem job has no final fit, so its forest plot starts from its request. */
+async function examinationOf(job: Job, { kind: earlier }: JobStatus, kind: (typeof EXAMINATIONS)[number]) {
+  if (earlier !== "frem") return { kind, fit: { job: job.id } } as JobInput;
+  const { model, data, fit, options, seed, covariates } = await (job as Job<"frem">).request();
+  return { kind, model, data, fit, options, seed, frem: covariates } as JobInput;
 }
 
 /** Puts the job's model, data and relations in the draft, unless they are there already. */
 async function reopen(job: Job, label = "data.csv"): Promise<void> {
   if (draft.isSourceOf(job.id)) return;
-  const request = await inputsOf(job);
-  const { model, data, options } = request;
-  const effects = ("fit" in request && request.fit?.relations) || ("effects" in request && request.effects) || [];
+  const request = await job.request();
+  if (request.kind === "study" || !request.model || !request.data)
+    throw new Error("A study has no single model and data set");
+  const { model, data, fit, options } = request;
+  const fitted = fit && "estimates" in fit ? fit : undefined;
+  const effects = [...(fitted?.relations ?? []), ...(("effects" in request && request.effects) || [])];
   const pairs = effects.map(({ parameter, covariate }) => `${parameter}:${covariate}`);
   const isSearch = ["scm", "select", "compare"].includes(request.kind);
-  const further = merged({}, { data: { categories: data.categories }, options: { method: options?.method } });
+  const further = merged(
+    {},
+    { data: { categories: data.categories }, options: { method: options?.method ?? fitted?.method } },
+  );
   if (!("text" in data)) throw new Error("This job's data were sent as rows, which the form cannot show");
   batch(() => {
     draft.setData(label, [{ name: label, text: data.text }]);
@@ -61,11 +50,10 @@ async function reopen(job: Job, label = "data.csv"): Promise<void> {
 
 /** The selected model is the truth, and trials are drawn from the data's subjects. */
 async function proposeStudy(job: Job<"select">, label = "Your data"): Promise<void> {
-  const [{ model, data, effects }, { finalModel, final }] = await Promise.all([job.request(), job.result()]);
-  if (finalModel.effects.length === 0) throw new Error("No effect was selected, so there is none to study");
+  const [{ effects }, { final }] = await Promise.all([job.request(), job.result()]);
+  if (final.relations.length === 0) throw new Error("No effect was selected, so there is none to study");
   const subjects = [0.5, 1, 2].map((factor) => Math.max(2, Math.round(factor * final.subjects)));
-  const truth = { initial: finalModel.initial, trueEffects: finalModel.effects };
-  own.value = { label, study: { model, data, ...truth, candidates: effects, subjects } };
+  own.value = { label, study: { fit: { job: job.id }, candidates: effects, subjects } };
   form.source.value = "own";
 }
 
@@ -76,7 +64,7 @@ export function NextSteps({ job, status }: { job: Job; status: JobStatus }): JSX
   const { kind, state, label } = status;
   const offered = state !== "done" || kind === "exposure" ? [] : kind === "frem" ? ["forest" as const] : EXAMINATIONS;
   const examine = async (next: (typeof EXAMINATIONS)[number]) => {
-    const id = await start(await examinationOf(job, next), label);
+    const id = await start(await examinationOf(job, status, next), label);
     if (draft.isSourceOf(job.id)) draft.noteJob(id);
   };
   const edit = (task?: "select") =>

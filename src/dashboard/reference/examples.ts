@@ -67,8 +67,7 @@ const running: Example = {
 const fitted: Example["needs"] = [
   "a fit, for the field fit",
   async (client) => {
-    const { estimates, relations } = await client.fit({ ...inputs, effects: weight });
-    return { fields: { fit: { estimates, relations } } };
+    return { fields: { fit: await client.fit({ ...inputs, effects: weight }) } };
   },
 ];
 

@@ -35,7 +35,7 @@ let filledFrom: unknown;
 export async function fill(signal: AbortSignal): Promise<Fields> {
   const name = form.source.value;
   const study = name === "own" ? { ...own.value?.study } : await client.value.preset(name, { signal });
-  const { subjects, effects, correlations, methods, data, replicates, seed, ...design } = study;
+  const { subjects, effects, correlations, methods, replicates, seed, ...design } = study;
   const named = isFields(methods) ? methods : {};
   const source = name === "own" ? own.value : name;
   if (filledFrom !== source) {
@@ -66,7 +66,6 @@ export function studyRequest(named: Fields): JobInput {
   };
   if (Object.keys(methods).length === 0) throw new Error("Tick at least one method");
   return {
-    data: form.source.value === "own" ? own.value?.study.data : undefined,
     ...design,
     kind: "study",
     subjects: axisOf("subjects"),

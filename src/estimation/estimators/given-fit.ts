@@ -1,6 +1,8 @@
 // A fit that was passed in, evaluated where it stands.
-import { isUsable } from "../../../schemas/fit.ts";
-import { InputError } from "../../../schemas/input-error.ts";
+
+import type { FittedModel } from "../../../schemas/fit.ts";
+import { InputError, refuse } from "../../../schemas/input-error.ts";
+import { isUsable } from "../../../schemas/results.ts";
 import type { Analysis } from "../../formats/analysis.ts";
 import { range } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
@@ -36,7 +38,8 @@ export function startOf({ given, etas }: Pick<Analysis, "given" | "etas">, surfa
 }
 
 function evaluate(analysis: Pick<Analysis, "model" | "dataset" | "given" | "etas">, compiler: Compiler) {
-  const surface = new LikelihoodSurface(analysis.model, analysis.dataset, compiler);
+  const { model, dataset, given } = analysis;
+  const surface = new LikelihoodSurface({ ...model, initial: given?.estimates ?? model.initial }, dataset, compiler);
   const fitter = new Fitter(surface, { ...startOf(analysis, surface), keepsModes: true }, EVALUATION);
   fitter.run(Infinity);
   return { surface, fit: fitter.result() };
@@ -59,26 +62,26 @@ export function evaluateGiven(analysis: Analysis, compiler: Compiler, budget = C
 }
 
 /** On its own data a fit must give its own OFV. Without its hashes those data are only presumed, so that is a warning. */
-export function checkOfv({ given, warnings }: Analysis, ofv: number | null): void {
-  if (given?.ofv === undefined || Math.abs((ofv ?? Infinity) - given.ofv) <= SAME_OFV) return;
+export function checkOfv({ given }: Analysis, ofv: number | null): string[] {
+  if (given?.ofv === undefined || Math.abs((ofv ?? Infinity) - given.ofv) <= SAME_OFV) return [];
   const { identity, etas } = given.fit;
   const fact = `The fit has an OFV of ${given.ofv.toFixed(3)}, but gives ${ofv?.toFixed(3) ?? "none"} here`;
   const cause = etas ? "Its estimates, relations or η have been changed or rounded" : "It lacks its subjects' η";
-  if (identity)
-    throw new InputError("invalid-request", `${fact}, on its own data. ${cause}; send it as it was returned`, {
-      pointer: "/fit",
-    });
-  warnings.push(`${fact}. Either the model or the data are not its own, or it needs the η that it does not hold.`);
+  if (identity) refuse("/fit", `${fact}, on its own data. ${cause}; send it as it was returned`);
+  return [`${fact}. Either the model or the data are not its own, or it was stored without the η that it needs.`];
+}
+
+export function requireUsable({ status = "evaluated" }: Pick<FittedModel, "status"> = {}): void {
+  if (!isUsable({ status }))
+    throw new InputError("fit-failed", `The fit did not converge: its status is ${status}`, { pointer: "/fit" });
 }
 
 /** Only a caller that will `search` on from the fit may take one that has not converged. */
 export function checked(analysis: Analysis, compiler: Compiler, search = false): Analysis {
-  const { status = "evaluated" } = analysis.given?.fit ?? {};
-  if (!search && !isUsable({ status }))
-    throw new InputError("fit-failed", `The fit did not converge: its status is ${status}`, { pointer: "/fit" });
-  const evaluation = analysis.given?.ofv !== undefined && evaluateGiven(analysis, compiler);
-  if (evaluation) checkOfv(analysis, evaluation.fit.ofv);
-  else if (evaluation === undefined && analysis.given?.fit.identity)
-    analysis.warnings.push("These data are too large to check the fit's OFV first.");
-  return analysis;
+  const { given, warnings } = analysis;
+  if (!search) requireUsable(given?.fit);
+  if (given?.ofv === undefined) return analysis;
+  const evaluation = evaluateGiven(analysis, compiler);
+  const unchecked = given.fit.identity ? ["These data are too large to check the fit's OFV beforehand."] : [];
+  return { ...analysis, warnings: [...warnings, ...(evaluation ? checkOfv(analysis, evaluation.fit.ofv) : unchecked)] };
 }

@@ -1,5 +1,4 @@
 // The options of a PsN scm configuration.
-import { MISSING_VALUE } from "../../data/dataset.ts";
 import { numberOf, PsnFile, reject } from "./file.ts";
 
 const words = (text: string) => new Set(text.split(/\s+/));
@@ -24,9 +23,9 @@ export function readPsnConfig(text: string): PsnFile {
   return file;
 }
 
-export function psnMissingValue(file: PsnFile): number {
+export function psnMissingValue(file: PsnFile): number | undefined {
   const entry = file.find("MISSING_DATA_TOKEN");
-  return entry ? numberOf(entry) : MISSING_VALUE;
+  return entry && numberOf(entry);
 }
 
 export function psnRules(file: PsnFile) {

@@ -42,14 +42,14 @@ export const analysisRoutes = [
     summary: "Simulate one data set",
     body: SimulateRequest,
     answer: [SimulateResult, "The simulated observations"],
-    handle: async ({ service, body }) => simulate(await inline(service, body)),
+    handle: async ({ service, body }) => simulate(await inline(service, body, ["model"])),
   }),
   route("POST /v1/validate", {
     operationId: "validate",
     summary: "List every problem of a model and its data, without fitting",
     body: ValidateRequest,
     answer: [ValidateResult, "What was found, also if the inputs are not valid"],
-    handle: async ({ service, body }) => validate(await inline(service, body)),
+    handle: async ({ service, body }) => validate(await inline(service, body, [])),
   }),
   route("POST /v1/export", {
     operationId: "exportModel",
@@ -63,7 +63,7 @@ export const analysisRoutes = [
     summary: "Summarise covariates before a search",
     body: CovariateSummaryRequest,
     answer: [CovariateSummary, "Their spread, rare levels, correlations and eigenvalues"],
-    handle: async ({ service, body }) => covariateSummary(await inline(service, body)),
+    handle: async ({ service, body }) => covariateSummary(await inline(service, body, ["data"])),
   }),
   route("POST /v1/individual", {
     operationId: "estimateIndividual",

@@ -23,7 +23,7 @@ function waitOf({ req }: Call["c"]): number {
 
 export const noJob = (): never => notFound("job with this id");
 
-const jobOf = async ({ service, body }: Call<JobRequest>) => specOf(await inline(service, body));
+const jobOf = async ({ service, body }: Call<JobRequest>) => specOf(await inline(service, body, []));
 
 async function requireDone({ c, service, id }: Call): Promise<void> {
   const status = (await service.jobStatus(id, waitOf(c))) ?? noJob();

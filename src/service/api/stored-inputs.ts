@@ -1,18 +1,36 @@
 // Replaces the ids in a request by what is stored under them, since the engine reads no storage.
 import type { DataInput, InlineData } from "../../../schemas/data.ts";
+import { FittedModel, type Inline, type Inputs } from "../../../schemas/fit.ts";
 import { refuse } from "../../../schemas/input-error.ts";
+import { storedFit } from "../../tools/fit/stored.ts";
+import { inlineOnly } from "../../tools/request.ts";
 import type { Service } from "../jobs/service.ts";
 
-export type Inlined<T> = T extends unknown
-  ? { [K in keyof T]: K extends "data" ? Exclude<T[K], { id: string }> : T[K] }
-  : never;
-
-async function inlineData(service: Service, data: DataInput): Promise<InlineData> {
-  if (!("id" in data)) return data;
+async function inlineData(service: Service, data?: DataInput): Promise<InlineData | undefined> {
+  if (!data || !("id" in data)) return data;
   const { id, ...reading } = data;
   return { ...((await service.getDataset(id)) ?? refuse("/data/id", "No data set has this id")), ...reading };
 }
 
-export async function inline<T extends { data?: DataInput }>(service: Service, request: T): Promise<Inlined<T>> {
-  return { ...request, ...(request.data && { data: await inlineData(service, request.data) }) } as Inlined<T>;
+async function inputsOfJob(service: Service, id: string): Promise<Inline<unknown>> {
+  const fail = (reason: string) => refuse("/fit/job", reason);
+  const { state, kind } = (await service.jobStatus(id)) ?? fail("No job has this id");
+  if (state !== "done") fail(`This job is ${state}, so it has no fit`);
+  const lacksFit = () => fail(`This ${kind} job has no final fit. Name a fit or a search, or give the model and data`);
+  const spec = await service.jobSpec(id);
+  if (!spec || spec.kind === "study") return lacksFit();
+  const fit = storedFit(spec, JSON.parse((await service.jobResult(id)) ?? "{}")) ?? lacksFit();
+  return { model: spec.model, data: spec.data, fit: FittedModel.parse(fit) };
+}
+
+export async function inline<Request extends Inputs, Needed extends "model" | "data" = "model" | "data">(
+  service: Service,
+  request: Request,
+  needed?: Needed[],
+): Promise<Inline<Request, Needed>> {
+  const job = request.fit && "job" in request.fit ? await inputsOfJob(service, request.fit.job) : undefined;
+  // A population takes the place of the job's data.
+  const data = (await inlineData(service, request.data)) ?? ("population" in request ? undefined : job?.data);
+  const own = { ...(job && { model: request.model ?? job.model, fit: job.fit }), ...(data && { data }) };
+  return inlineOnly({ ...request, ...own }, needed);
 }

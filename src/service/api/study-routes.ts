@@ -45,7 +45,7 @@ export const studyRoutes = [
     body: ReplicateRequest,
     answer: [ReplicateResult, "What to post to /v1/studies"],
     handle: ({ service, body: { study, scenario, index } }) =>
-      inline(service, study)
+      inline(service, study, [])
         .then(studyJob)
         .then((job) => replicate(job, scenario, index))
         .catch(relocate),
@@ -57,7 +57,7 @@ export const studyRoutes = [
     answer: [Metrics, "The study's metrics"],
     statuses: [201],
     async handle({ service, body: { study, results } }) {
-      const job = await inline(service, study).then(studyJob).catch(relocate);
+      const job = await inline(service, study, []).then(studyJob).catch(relocate);
       const created = await service.createJob(job, { results });
       if ("code" in created) throw new Refusal({ ...created, pointer: underStudy(created.pointer) });
       if (created.problem) throw new Refusal(created.problem);

@@ -1,10 +1,8 @@
 // Tasks that are answered within their request.
 
-import type { InlineData } from "../../../schemas/data.ts";
-import type { FitRequest, FitResult } from "../../../schemas/fit.ts";
+import type { FitRequest, FitResult, Inline } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import type { ReplicateResult } from "../../../schemas/study.ts";
-import { readAnalysis } from "../../formats/analysis.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 import { fitWithin, requestedFit } from "../../tools/fit/fit.ts";
 import { chunkTask } from "../../tools/study/chunk.ts";
@@ -16,8 +14,8 @@ import { Budget } from "../../workflow/task.ts";
 /** Callers who send a model once tend to send it many times. Nothing of their data or results is kept. */
 const compiler = new Compiler();
 
-export function fit(request: FitRequest & { data: InlineData }, budget = REQUEST_BUDGET): FitResult {
-  return fitWithin(requestedFit(readAnalysis(request.model, request.data), request, compiler), budget);
+export function fit(request: Inline<FitRequest>, budget = REQUEST_BUDGET): FitResult {
+  return fitWithin(requestedFit(request, compiler), budget);
 }
 
 export function replicate(job: StudyJob, scenario: number, index: number): ReplicateResult {

@@ -1,5 +1,6 @@
 // The nonparametric bootstrap: the model is fitted again to subjects drawn with replacement.
 
+import type { Inline } from "../../../schemas/fit.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { BootstrapRequest, BootstrapResult } from "../../../schemas/uncertainty.ts";
 import { informedSubjects, resample, subjectRows } from "../../data/resample.ts";
@@ -12,7 +13,7 @@ import { FitRun, fitTask, workOf } from "../../workflow/fit-task.ts";
 import { ask, type Job, type Procedure } from "../../workflow/procedure.ts";
 import { type Batch, type Budget, batches, type TaskKind, type Turns } from "../../workflow/task.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
-import { Examination, type Inline } from "../fit/examination.ts";
+import { Examination } from "../fit/examination.ts";
 import { chiSquareReference, namesOf, summaryOf, valuesAt } from "../fit/sample-summary.ts";
 import { DELTA_PROBABILITIES, deltasAt } from "../sir/sampling.ts";
 import { searched } from "../sir/searched.ts";

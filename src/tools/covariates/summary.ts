@@ -2,7 +2,6 @@
 // advise judging by the eigenvalues.
 import { EigenvalueDecomposition } from "ml-matrix";
 import { type CovariateSummary, type CovariateSummaryRequest, SummaryLimits } from "../../../schemas/covariates.ts";
-import type { InlineData } from "../../../schemas/data.ts";
 import { labelOf } from "../../../schemas/effect.ts";
 import type { Inline } from "../../../schemas/fit.ts";
 import { within } from "../../../schemas/input-error.ts";
@@ -139,7 +138,7 @@ export function summariseCovariates(
   };
 }
 
-export function covariateSummary(request: CovariateSummaryRequest & Partial<Inline<unknown>> & { data: InlineData }) {
+export function covariateSummary(request: Inline<CovariateSummaryRequest, "data">) {
   const { model, data, covariates, collinear, rare } = request;
   const { dataset } = model
     ? checked(readFitted({ ...request, model }), new Compiler())

@@ -2,8 +2,10 @@
 
 import type { Estimates } from "../../../schemas/common.ts";
 import type { ExposureRequest, ExposureResult } from "../../../schemas/exposure.ts";
+import type { Inline } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import { requireColumn } from "../../data/strata.ts";
+import { checked } from "../../estimation/estimators/given-fit.ts";
 import { semidefiniteFactor } from "../../numerics/linear.ts";
 import { Purpose, Random } from "../../numerics/random.ts";
 import { mean, quantile, range, sorted } from "../../numerics/statistics.ts";
@@ -12,7 +14,7 @@ import { fitTask } from "../../workflow/fit-task.ts";
 import { ask, type Job } from "../../workflow/procedure.ts";
 import { batches, type Turns, taskOf } from "../../workflow/task.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
-import { Examination, type Inline } from "../fit/examination.ts";
+import { Examination } from "../fit/examination.ts";
 import { Dosing } from "./dosing.ts";
 import { type Profile, Profiles } from "./profiles.ts";
 
@@ -125,6 +127,7 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
       // With its estimates given, the data need no observations.
       const fitted = isOwn || examination.estimates ? yield* examination.fit() : undefined;
       if (!fitted) requireValues(model);
+      const read = fitted ? [] : checked(examination.workspace.analysis, compiler).warnings;
       const estimates = fitted?.fit.estimates ?? model.initial;
       const individuals = isOwn ? fitted?.report.individuals : undefined;
       const groups = yield* ask(
@@ -139,7 +142,7 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
           !profiles.inputs.views.some((it) => it.name === name) && !request.regimens.some(({ per }) => per === name),
       );
       const warnings = idle.map((name) => `The model does not read ${name}, so setting it changes nothing.`);
-      return { fit: fitted?.report, coverage, groups, warnings: [...(fitted ? [] : analysis.warnings), ...warnings] };
+      return { fit: fitted?.report, coverage, groups, warnings: [...read, ...warnings] };
     },
   };
 }

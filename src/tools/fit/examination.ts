@@ -1,4 +1,5 @@
 // What the tools that examine one model start from: that model on its data, and its fit.
+
 import type { FitRequest, FitResult, Inline } from "../../../schemas/fit.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { Dataset } from "../../data/dataset.ts";
@@ -13,9 +14,7 @@ import type { Candidate } from "../../workflow/candidate.ts";
 import { requireConverged } from "../../workflow/fit-cache.ts";
 import type { Procedure } from "../../workflow/procedure.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
-import { fitRequested, type RequestedFit, requestedFit } from "./fit.ts";
-
-export type { Inline };
+import { fitRequested, isGivenFit, type RequestedFit, requestedFit } from "./fit.ts";
 
 export interface Examined {
   fit: Fit;
@@ -40,9 +39,16 @@ export class Examination {
   constructor(request: Inline<FitRequest>, defaults: Partial<FitRequest["options"]> = {}) {
     const options = { ...defaults, ...request.options, tables: request.options.tables || !!defaults.tables };
     const read = readFitted(request, defaults.estimate !== false || options.estimate === true);
-    const requested = requestedFit(read, { ...request, options }, this.compiler);
-    const { workspace, work } = requested;
-    this.requested = requested;
+    const { status, onBound } = request.fit ?? {};
+    // Another search might end elsewhere, and then the job would examine another fit.
+    const isFinal = status === "converged" && !options.estimate && isGivenFit(read, request);
+    const own = { ...request, options: isFinal ? { ...options, estimate: false } : options };
+    const { workspace, work, viaBase } = requestedFit(own, this.compiler, read);
+    this.requested = {
+      workspace,
+      viaBase,
+      work: isFinal ? { ...work, found: { status, onBound: onBound ?? [] } } : work,
+    };
     this.candidate = { effects: work.effects };
     this.seed = request.seed;
     this.estimates = work.estimate;

@@ -1,10 +1,11 @@
 // One fit as a user asks for it: a model, perhaps with effects.
 
-import type { InlineData } from "../../../schemas/data.ts";
 import type { Effect } from "../../../schemas/effect.ts";
-import type { FitRequest, FitResult } from "../../../schemas/fit.ts";
+import type { FitRequest, FitResult, Inline } from "../../../schemas/fit.ts";
 import type { FitState } from "../../estimation/estimators/fit.ts";
-import { type Analysis, readAnalysis, resolveAll } from "../../formats/analysis.ts";
+import { checked, checkOfv } from "../../estimation/estimators/given-fit.ts";
+import { type Analysis, resolveAll } from "../../formats/analysis.ts";
+import { readFitted } from "../../formats/fitted-model.ts";
 import { type ResolvedEffect, resolveEffect, resolveEstimable, withEffects } from "../../model/effects.ts";
 import { withInitial } from "../../model/model.ts";
 import { Compiler } from "../../prediction/compiler.ts";
@@ -41,10 +42,14 @@ function splitInitial(
   };
 }
 
+/** Whether the request asks for nothing but the fit that it was given, whose OFV must hold. */
+export const isGivenFit = ({ given }: Analysis, { effects, options }: FitRequest): boolean =>
+  given?.ofv !== undefined && !!given.fit.identity && effects.length === 0 && options.modeStarts === undefined;
+
 export function requestedFit(
-  analysis: Analysis,
-  request: Omit<FitRequest, "model" | "data">,
+  request: Inline<FitRequest>,
   compiler: Compiler,
+  analysis = readFitted(request, request.options.estimate !== false),
 ): RequestedFit {
   const { model, dataset, settings } = analysis;
   const { estimate = settings.estimate, covariance = settings.covariance, tables, initial } = request.options;
@@ -59,23 +64,31 @@ export function requestedFit(
   if (effects.length) checkInfluence(workspace, effects, (k) => `/effects/${k}`);
   const isOpen = (effect: Effect) => effect.initial === undefined && !effect.fixed && effect.form !== "custom";
   const viaBase = estimate && effects.length > 0 && !initial && request.effects.every(isOpen);
-  return { workspace, work: { effects, estimate, covariance, report: { tables } }, viaBase };
+  const keepsModes = !estimate && isGivenFit(analysis, request);
+  return { workspace, work: { effects, keepsModes, estimate, covariance, report: { tables } }, viaBase };
 }
 
 export type ReportedFit = FitOutcome & { report: FitResult };
 
 export function* fitRequested({ workspace, work, viaBase }: RequestedFit): Procedure<ReportedFit> {
+  const { analysis, compiler } = workspace;
+  const { warnings } = checked(analysis, compiler, work.estimate);
   const [base] = yield* fitAll(viaBase ? [workOf({ effects: [] })] : []);
   const fromBase = (exact: boolean) => ({ ...work, start: startFrom({ effects: [], fit: base }, work.effects, exact) });
   const limit = base ? ofvOf({ fit: base }) : Infinity;
   let [fit] = yield* fitAll([limit < Infinity ? fromBase(false) : work]);
   if ((fit.ofv ?? Infinity) > limit + ABOVE) [fit] = yield* fitAll([fromBase(true)]);
   if (fit.ofv === null) workspace.check(work.effects);
-  return fit as ReportedFit;
+  if (work.keepsModes) checkOfv(analysis, fit.ofv);
+  const { report } = fit as ReportedFit;
+  return {
+    ...fit,
+    report: { ...report, warnings: [...new Set([...(work.keepsModes ? [] : warnings), ...report.warnings])] },
+  };
 }
 
-export function openFit(request: FitRequest & { data: InlineData }): Job<FitResult, Workspace> {
-  const requested = requestedFit(readAnalysis(request.model, request.data), request, new Compiler());
+export function openFit(request: Inline<FitRequest>): Job<FitResult, Workspace> {
+  const requested = requestedFit(request, new Compiler());
   return {
     context: requested.workspace,
     tasks: [fitTask],

@@ -1,7 +1,8 @@
 // The fit that a finished job stands for.
 import type { Effect } from "../../../schemas/effect.ts";
 import type { FitResult, Inline } from "../../../schemas/fit.ts";
-import { finalFitOf, type JobResult } from "../../../schemas/job.ts";
+import type { JobResult } from "../../../schemas/job.ts";
+import { finalFitOf } from "../../../schemas/results.ts";
 import { MISSING_VALUE } from "../../data/table.ts";
 import { psnMissingValue, readPsnConfig } from "../../formats/psn/options.ts";
 import { pairKey } from "../../model/effects.ts";
@@ -27,7 +28,7 @@ export function storedFit(request: Request, result: JobResult): FitResult | unde
     ...fit,
     relations,
     settings: {
-      missingValue: psnConfig === undefined ? MISSING_VALUE : psnMissingValue(readPsnConfig(psnConfig)),
+      missingValue: psnMissingValue(readPsnConfig(psnConfig ?? "")) ?? MISSING_VALUE,
       modeStarts: options?.modeStarts,
     },
     etas: individuals && {

@@ -1,6 +1,7 @@
 // The job `forest`: how far covariates move parameters and exposures, as ratios to a reference subject.
 
 import type { ForestRequest, ForestResult } from "../../../schemas/exposure.ts";
+import type { Inline } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import { informedSubjects } from "../../data/resample.ts";
 import { finiteOrNull, percentileInterval, range, sorted } from "../../numerics/statistics.ts";
@@ -11,7 +12,7 @@ import type { Workspace } from "../../workflow/workspace.ts";
 import { typicalRegimen } from "../exposure/administration.ts";
 import { Dosing } from "../exposure/dosing.ts";
 import { Profiles, type Values } from "../exposure/profiles.ts";
-import { Examination, type Inline } from "../fit/examination.ts";
+import { Examination } from "../fit/examination.ts";
 import { rowsOf } from "./rows.ts";
 import { sourceOf } from "./source.ts";
 

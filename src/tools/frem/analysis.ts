@@ -1,8 +1,9 @@
 // A frem request, from its inputs to its result.
 
-import type { InlineData } from "../../../schemas/data.ts";
+import type { Inline } from "../../../schemas/fit.ts";
 import type { FremRequest, FremResult } from "../../../schemas/frem.ts";
-import { readAnalysis } from "../../formats/analysis.ts";
+import { checked } from "../../estimation/estimators/given-fit.ts";
+import { readFitted } from "../../formats/fitted-model.ts";
 import { assignmentsOf, termsOf } from "../../language/syntax.ts";
 import { covariatesOf } from "../../model/effects.ts";
 import { blockFactor } from "../../model/slots.ts";
@@ -156,12 +157,14 @@ function* fremAnalysis(workspace: Workspace, request: FremRequest): Procedure<Fr
   };
 }
 
-export function openFrem(request: FremRequest & { data: InlineData }): Job<FremResult, Workspace> {
-  const context = new Workspace(
-    readAnalysis(request.model, request.data),
-    request.options,
-    request.seed,
-    new Compiler(),
-  );
-  return { context, tasks: [fitTask, searched], plan: () => fremAnalysis(context, request) };
+export function openFrem(request: Inline<FremRequest>): Job<FremResult, Workspace> {
+  const context = new Workspace(readFitted(request, true), request.options, request.seed, new Compiler());
+  return {
+    context,
+    tasks: [fitTask, searched],
+    *plan() {
+      checked(context.analysis, context.compiler, true);
+      return yield* fremAnalysis(context, request);
+    },
+  };
 }

@@ -1,7 +1,7 @@
 // Likelihood profiles: the values of a parameter at which the OFV, with all others re-estimated, has risen by χ²₁.
 
 import type { Estimates } from "../../../schemas/common.ts";
-import type { FitStatus } from "../../../schemas/fit.ts";
+import type { FitStatus, Inline } from "../../../schemas/fit.ts";
 import { refuse } from "../../../schemas/input-error.ts";
 import type { ProfileRequest, ProfileResult } from "../../../schemas/uncertainty.ts";
 import type { Fit } from "../../estimation/estimators/fit.ts";
@@ -10,7 +10,7 @@ import { clamp, range } from "../../numerics/statistics.ts";
 import { fitTask, workOf } from "../../workflow/fit-task.ts";
 import { ask, type Job, type Procedure } from "../../workflow/procedure.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
-import { Examination, type Examined, type Inline } from "../fit/examination.ts";
+import { Examination, type Examined } from "../fit/examination.ts";
 import { namesOf, valueIn } from "../fit/sample-summary.ts";
 import { type Constraint, constrainedFit, penaltyOf } from "./constraint.ts";
 

@@ -19,7 +19,7 @@ import { attempt, type Procedure, together } from "../../workflow/procedure.ts";
 import { summariseCovariates } from "../covariates/summary.ts";
 import { commonest } from "./folds.ts";
 import { select } from "./methods/index.ts";
-import { covarianceKindOf, finalModelOf, modelsOf, tableOf } from "./presentation.ts";
+import { covarianceKindOf, modelsOf, tableOf } from "./presentation.ts";
 import { fitBase, type Search, type Verdict } from "./search.ts";
 import { coefficientsOf, effectsOf, fullStates, namesOf, openTerms, statesOf } from "./space.ts";
 
@@ -94,7 +94,6 @@ function* report(
       ...modelsOf(search, verdict),
       searches: verdict.searches,
       final,
-      finalModel: finalModelOf(verdict.final.effects, final),
       table: tableOf(context.base, whole, final),
       fits: count,
       failedFits,
@@ -115,7 +114,6 @@ export function* scmAnalysis(search: Search, settings: MethodSettings): Procedur
     base: { ofv: ofvOf(first), estimates, relations },
     steps,
     final: report,
-    finalModel: finalModelOf(final.effects, report),
     failedFits: steps.flatMap(({ candidates }) => candidates).filter(({ status }) => status !== "converged").length,
   };
 }

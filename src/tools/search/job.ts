@@ -1,15 +1,17 @@
 // The jobs scm, select and compare. They run one search, and differ in how they name its methods and show its result.
 
-import type { InlineData } from "../../../schemas/data.ts";
 import type { Findings } from "../../../schemas/findings.ts";
+import type { Inline } from "../../../schemas/fit.ts";
 import { refuse } from "../../../schemas/input-error.ts";
 import { type MethodSettings, settingsOf } from "../../../schemas/methods.ts";
 import { type ScmRequest, type ScmResult, ScmRules } from "../../../schemas/scm.ts";
 import type { CompareRequest, CompareResult, SelectRequest, SelectResult } from "../../../schemas/select.ts";
-import { readAnalysis } from "../../formats/analysis.ts";
+import { checked } from "../../estimation/estimators/given-fit.ts";
+import { readFitted } from "../../formats/fitted-model.ts";
 import { psnEffects } from "../../formats/psn/effects.ts";
 import type { PsnFile } from "../../formats/psn/file.ts";
 import { psnMissingValue, psnRules, readPsnConfig } from "../../formats/psn/options.ts";
+import { pairKey } from "../../model/effects.ts";
 import { sum } from "../../numerics/statistics.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 import { FitCache } from "../../workflow/fit-cache.ts";
@@ -25,7 +27,7 @@ import { withWeightedCentres } from "./weighted-centres.ts";
 /** The base, full and final models with their covariance steps. */
 const REPORTED_FITS = 6;
 
-type Request = Omit<ScmRequest, "rules"> & { data: InlineData };
+type Request = Inline<Omit<ScmRequest, "rules">>;
 
 function openSearch<Result>(
   request: Request,
@@ -33,13 +35,16 @@ function openSearch<Result>(
   methods: MethodSettings[],
   analyse: (search: Search) => Procedure<Result>,
 ): Job<Result, Workspace> {
-  const { model, data, options, seed } = request;
-  const analysis = readAnalysis(model, data, config && psnMissingValue(config));
+  const { options, seed } = request;
+  const analysis = readFitted(request, true, config && psnMissingValue(config));
   const workspace = new Workspace(analysis, options, seed, new Compiler());
-  const effects = config
+  const listed = config
     ? psnEffects(config, analysis.dataset)
     : (request.effects ?? refuse("/effects", "Give effects or psnConfig"));
-  const pointerOf = (k: number) => (config ? "/psnConfig" : `/effects/${k}`);
+  const kept = request.fit?.relations.map(pairKey).filter((pair) => listed.some((it) => pairKey(it) === pair)) ?? [];
+  if (kept.length) analysis.warnings.push(`The fit's effects are kept, so ${kept.join(", ")} will not be tested.`);
+  const effects = listed.filter((it) => !kept.includes(pairKey(it)));
+  const pointerOf = (k: number) => (config ? "/psnConfig" : `/effects/${listed.indexOf(effects[k])}`);
   let findings: Findings | undefined;
   const publish = (given: Findings) => {
     findings = given;
@@ -50,6 +55,7 @@ function openSearch<Result>(
     fits: sum(methods.map((method) => roughFits(method, effects.length))) + REPORTED_FITS,
     partial: () => findings,
     *plan() {
+      checked(analysis, workspace.compiler, true);
       const cache = new FitCache(workspace);
       let space = checkedSpaceOf(workspace, effects, pointerOf);
       if (config) space = searchSpaceOf(workspace, yield* withWeightedCentres(config, cache, effects), pointerOf);

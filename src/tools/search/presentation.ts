@@ -1,33 +1,19 @@
 // A method's choice as users get it.
-import { effectOf } from "../../../schemas/effect.ts";
 import type { CovarianceKind, FitResult } from "../../../schemas/fit.ts";
-import type { FinalModel } from "../../../schemas/search.ts";
 import type { RankedModel, TableRow } from "../../../schemas/select.ts";
-import { effectKey, fittedRelations, type ResolvedEffect } from "../../model/effects.ts";
-import { clamp, finiteOrNull } from "../../numerics/statistics.ts";
+import { effectKey } from "../../model/effects.ts";
+import { finiteOrNull } from "../../numerics/statistics.ts";
 import type { Fitted } from "../../workflow/fit-cache.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
 import type { Search, Verdict } from "./search.ts";
 import { coefficientsOf } from "./space.ts";
 
 const Z = 1.959964;
-/** JSON has no infinity. */
-const FAR = 1e300;
 const RIVALS = { count: 10, delta: 10 };
 
 /** A search is reported with standard errors even if the model asks for none. */
 export function covarianceKindOf({ analysis }: Workspace): CovarianceKind {
   return analysis.settings.covariance === "none" ? "sandwich" : analysis.settings.covariance;
-}
-
-export function finalModelOf(effects: readonly ResolvedEffect[], { estimates }: FitResult): FinalModel {
-  return {
-    effects: fittedRelations(effects, estimates.theta).map((relation, k) => {
-      const bounds = (side: "lower" | "upper") => effects[k].coefficients.map((it) => clamp(it[side], -FAR, FAR));
-      return { ...effectOf(relation), lower: bounds("lower"), upper: bounds("upper") };
-    }),
-    initial: { ...estimates, theta: estimates.theta.slice(0, estimates.theta.length - coefficientsOf(effects)) },
-  };
 }
 
 export function modelsOf(

@@ -1,5 +1,4 @@
 // Prediction and simulation as users ask for them.
-import type { InlineData } from "../../../schemas/data.ts";
 import type { Inline } from "../../../schemas/fit.ts";
 import { refuse } from "../../../schemas/input-error.ts";
 import type { PredictRequest, PredictResult, SimulateRequest, SimulateResult } from "../../../schemas/simulation.ts";
@@ -44,7 +43,7 @@ export function predict(request: Inline<PredictRequest>): PredictResult {
   return { pred, row: range(pred.length).map(dataset.table.row), warnings: [...analysis.warnings, ...warnings] };
 }
 
-type Request = Omit<Inline<SimulateRequest>, "data"> & { data?: InlineData };
+type Request = Inline<SimulateRequest, "model">;
 
 function designOf(request: Request): { analysis: Analysis; columns?: Columns } {
   const { data, population, subjects } = request;

@@ -1,5 +1,6 @@
 // The job `sir`.
 
+import type { Inline } from "../../../schemas/fit.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { SirRequest, SirResult } from "../../../schemas/uncertainty.ts";
 import { dot, triangle } from "../../numerics/linear.ts";
@@ -8,7 +9,7 @@ import { fitTask } from "../../workflow/fit-task.ts";
 import type { Job } from "../../workflow/procedure.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
 import { checkSampleSize } from "../bootstrap/bootstrap.ts";
-import { Examination, type Inline } from "../fit/examination.ts";
+import { Examination } from "../fit/examination.ts";
 import { chiSquareReference, namesOf, summaryOf, valuesAt } from "../fit/sample-summary.ts";
 import { EVALUATIONS_PER_FIT, searched } from "./searched.ts";
 import { DEFAULT_ITERATIONS, sir, sirWarnings } from "./sir.ts";

@@ -1,3 +1,4 @@
+import type { Inline } from "../../../schemas/fit.ts";
 import type { ReplicateResult, StudyRequest, StudyResult } from "../../../schemas/study.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 import { sha256 } from "../../workflow/codec.ts";
@@ -9,7 +10,7 @@ import { sampleSizesOf } from "./sample-size.ts";
 import { type StudyJob, specificationOf } from "./specification.ts";
 import { Study } from "./study.ts";
 
-export async function studyJob(request: StudyRequest, chunkSize?: number): Promise<StudyJob> {
+export async function studyJob(request: Inline<StudyRequest, never>, chunkSize?: number): Promise<StudyJob> {
   const study = specificationOf(request);
   // A replicate is the same however many others there are, and whatever order the request's fields came in.
   const sortKeys = (_: string, value: unknown) =>

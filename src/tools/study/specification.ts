@@ -1,8 +1,14 @@
 import type * as z from "zod";
+import { effectOf } from "../../../schemas/effect.ts";
+import type { Inline } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import { LIMITS } from "../../../schemas/limits.ts";
 import { type StudyRequest, StudySpec } from "../../../schemas/study.ts";
+import { checked, requireUsable } from "../../estimation/estimators/given-fit.ts";
+import { readModel } from "../../formats/analysis.ts";
+import { baseOf, estimatesFor, readFitted } from "../../formats/fitted-model.ts";
 import { pairKey } from "../../model/effects.ts";
+import { Compiler } from "../../prediction/compiler.ts";
 import { PRESETS } from "./presets.ts";
 
 export interface Scenario {
@@ -30,8 +36,32 @@ function variedOf(
   return { trueEffect: { parameter, covariate, form, centre }, effects: [initial].flat() };
 }
 
+/** A fit is the truth. The model's own effects stay in it, and the others are the true effects. */
+function truthOf({ fit, model, data, ...given }: Inline<StudyRequest, never>): Partial<StudyRequest> {
+  if (!fit) return {};
+  if (!model) refuse("/model", "A fit needs its model");
+  if (given.initial || given.trueEffects?.length)
+    refuse("/fit", "A fit is the truth; give it, or initial and trueEffects");
+  requireUsable(fit);
+  const base = baseOf({ model, fit });
+  const read = data && checked(readFitted({ model, data, fit }), new Compiler());
+  const { estimates } = read?.given ?? estimatesFor(fit, base, readModel(base));
+  const own = fit.relations.slice(0, "effects" in model ? model.effects.length : 0);
+  const others = fit.relations.slice(own.length);
+  const count = estimates.theta.length - others.flatMap(({ coefficients }) => coefficients).length;
+  const { missingValue, modeStarts } = fit.settings ?? {};
+  return {
+    model: "nonmem" in model ? model : { ...model, effects: own.map(effectOf) },
+    initial: { ...estimates, theta: estimates.theta.slice(0, count) },
+    trueEffects: others.map(effectOf),
+    missingValue: given.missingValue ?? missingValue,
+    options: given.analysisModel ? given.options : { method: fit.method, modeStarts, ...given.options },
+  };
+}
+
 /** A preset is only data: what a study runs is always an ordinary specification. */
-export function specificationOf({ preset, ...given }: StudyRequest): StudySpec {
+export function specificationOf(request: Inline<StudyRequest, never>): StudySpec {
+  const { preset, fit: _, ...given } = { ...request, ...truthOf(request) };
   const merged = { ...(preset && PRESETS[preset]), ...(given.data && { population: undefined }), ...given };
   const { methods, trueEffects = [] } = merged;
   const parsed = StudySpec.safeParse({

@@ -93,10 +93,10 @@ export function withDv({ table, conventions, starts }: Dataset, dv: Float64Array
 }
 
 /** Each subject keeps its doses, times and covariates, and so the covariates keep their joint distribution. */
-function resampled({ model, analysisModel, correlations }: StudySpec, data: InlineData): Subjects {
+function resampled({ model, analysisModel, correlations, missingValue }: StudySpec, data: InlineData): Subjects {
   if (correlations.some(Boolean)) refuse("/correlations", "Covariates that come from data keep their own correlations");
-  const truth = readAnalysis(model, data);
-  const analysis = analysisModel ? asAnalysisModel(() => readAnalysis(analysisModel, data)) : truth;
+  const truth = readAnalysis(model, data, missingValue);
+  const analysis = analysisModel ? asAnalysisModel(() => readAnalysis(analysisModel, data, missingValue)) : truth;
   const { dataset } = truth;
   const informed = informedSubjects(dataset);
   if (informed.length < 2) refuse("/data", "A study needs the observation records of at least two subjects");

@@ -1,7 +1,6 @@
 // All that a fit would refuse, at once and without fitting.
-import type { InlineData } from "../../../schemas/data.ts";
 import type { Effect } from "../../../schemas/effect.ts";
-import type { FittedModel } from "../../../schemas/fit.ts";
+import type { Inline } from "../../../schemas/fit.ts";
 import { type InputCode, InputError, type Location, within } from "../../../schemas/input-error.ts";
 import type { ModelInput } from "../../../schemas/model.ts";
 import {
@@ -32,7 +31,7 @@ import { referencesOf, unknownNames } from "../../model/references.ts";
 import { range } from "../../numerics/statistics.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 
-type Request = ValidateRequest & { data?: InlineData; fit?: FittedModel };
+type Request = Inline<ValidateRequest, never>;
 
 const PREVIEW_RECORDS = 10;
 /** Each record without a likelihood costs a search for the cause, so no more than these are counted. */

@@ -1,4 +1,5 @@
 // A data set's observations, as the diagnostics by simulation see them at a fit's estimates.
+import type { Inline } from "../../../schemas/fit.ts";
 import { refuse } from "../../../schemas/input-error.ts";
 import type { JsonModel } from "../../../schemas/model.ts";
 import type { VpcRequest } from "../../../schemas/vpc.ts";
@@ -76,7 +77,12 @@ function statedLimits(json: JsonModel, dataset: Dataset): ((record: number) => n
   return (record) => readers[endpoints[record]]?.(record) ?? -Infinity;
 }
 
-export function observedOf(fitted: Model, original: Dataset, request: VpcRequest, compiler: Compiler): Observed {
+export function observedOf(
+  fitted: Model,
+  original: Dataset,
+  request: Inline<VpcRequest>,
+  compiler: Compiler,
+): Observed {
   const { model, dataset, limits: implied } = simulable(fitted, original, compiler);
   const records = observedRecords(dataset);
   const { lloq, model: given } = request;

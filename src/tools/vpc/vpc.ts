@@ -1,6 +1,7 @@
 // The job `vpc`: a visual predictive check, and NPDE.
 
 import type { Estimates } from "../../../schemas/common.ts";
+import type { Inline } from "../../../schemas/fit.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { VpcRequest, VpcResult } from "../../../schemas/vpc.ts";
 import { clamp, finiteOrNull, median, nearestRankQuantile, range, sorted } from "../../numerics/statistics.ts";
@@ -10,7 +11,7 @@ import { fitTask } from "../../workflow/fit-task.ts";
 import { ask, type Job } from "../../workflow/procedure.ts";
 import { type Batch, batches, type TaskKind, type Turns, taskOf } from "../../workflow/task.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
-import { Examination, type Inline } from "../fit/examination.ts";
+import { Examination } from "../fit/examination.ts";
 import { abscissaOf, Layout, stratified } from "./layout.ts";
 import { npdeBatches, npdeOf, npdeResult, SIMULATIONS } from "./npde.ts";
 import { checkLimit, type Observed, observedOf } from "./observed.ts";

@@ -33,11 +33,7 @@ describe.each(MethodName.options)("%s", (name) => {
   });
 
   it("hands on a final model that has its OFV", () => {
-    const { effects: own, initial } = result.finalModel;
-    expect(fit({ ...inputs, effects: own, options: { initial, estimate: false, covariance: "none" } }).ofv).toBeCloseTo(
-      result.final.ofv,
-      4,
-    );
+    expect(fit({ ...inputs, fit: result.final, options: { estimate: false } }).ofv).toBeCloseTo(result.final.ofv, 4);
   });
 });
 

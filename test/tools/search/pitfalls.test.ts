@@ -49,17 +49,15 @@ it("each row of a later step holds its own relation's coefficients", () => {
 it("a backward search needs no forward one, and may remove everything", () => {
   expect(select("backward").final.ofv).toBeCloseTo(final.ofv, 3);
   const emptied = select("backward", { effects: [effects[4]] });
-  expect([chosenBy(emptied), emptied.finalModel.effects]).toEqual([[], []]);
+  expect([chosenBy(emptied), emptied.final.relations]).toEqual([[], []]);
 });
 
 it("levels are codes, and the commonest is the reference wherever it stands", () => {
-  const { final: own, finalModel } = select("full-model", { effects: [effects[2]] });
+  const { final: own } = select("full-model", { effects: [effects[2]] });
   expect(own.relations[0]).toMatchObject({ centre: 205, levels: [101, 307, 409] });
   const recoded = { rows: rows.map((row) => ({ ...row, RACE: { 101: "d", 205: "c", 307: "b", 409: "a" }[row.RACE] })) };
   expect(select("full-model", { data: recoded, effects: [effects[2]] }).final.ofv).toBeCloseTo(own.ofv, 3);
-  expect(
-    simulate({ ...inputs, effects: finalModel.effects, options: { initial: finalModel.initial } }).dv.filter(Boolean),
-  ).toHaveLength(120);
+  expect(simulate({ ...inputs, fit: own }).dv.filter(Boolean)).toHaveLength(120);
 });
 
 it("a binary covariate stays binary where some subjects have the missing code", () => {

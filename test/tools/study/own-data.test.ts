@@ -18,12 +18,11 @@ const metricsOf = (study) => scenarioMetrics(study, 0, resultsOf(study));
 
 describe("a study of a fitted model on its own data", () => {
   const text = csvOf(rows.map((row) => ({ ...row, SEX: row.SEX ? "F" : "M" })));
-  const { finalModel } = select("scm", { data: { text } });
+  const { final } = select("scm", { data: { text } });
   const request = {
     model: bolusModel,
     data: { text },
-    initial: finalModel.initial,
-    trueEffects: finalModel.effects,
+    fit: final,
     candidates: effects,
     methods: ["scm", "full-model", "frem-posthoc", "frem"],
     subjects: [60],
@@ -45,7 +44,7 @@ describe("a study of a fitted model on its own data", () => {
   });
 
   it("recovers every true effect, and the fitted values", () => {
-    expect(study.scenarios[0].effect).toBe(finalModel.effects[0].initial[0]);
+    expect(study.scenarios[0].effect).toBe(final.relations[0].coefficients[0]);
     expect(Object.keys(scm.relations)).toEqual(["CL-WT", "CL-SEX", "V-WT"]);
     for (const { power, rbias } of Object.values(scm.relations))
       expectNear([power, rbias / 100], [100, 0], { relative: 0.2, absolute: 0.2 });
@@ -82,8 +81,8 @@ describe("a study of a fitted model on its own data", () => {
   it.each([
     [{ correlations: [0.5] }, "/correlations"],
     [{ data: undefined }, "/population"],
-    [{ trueEffects: [finalModel.effects[0], effects[3]] }, "/trueEffects/1"],
-    [{ initial: { theta: [1] } }, "/initial/theta"],
+    [{ fit: undefined, trueEffects: [study.spec.trueEffects[0], effects[3]] }, "/trueEffects/1"],
+    [{ fit: undefined, trueEffects: study.spec.trueEffects, initial: { theta: [1] } }, "/initial/theta"],
   ])("with %j is refused at %s", (change, pointer) =>
     expect(refusal(() => studyOf({ ...request, ...change }).check()).pointer).toBe(pointer),
   );

@@ -1,0 +1,14 @@
+// What callers ask of a result. It imports only types, so the command and the dashboard load no schema for it.
+import type { FitResult, FitStatus } from "./fit.ts";
+import type { JobResult } from "./job.ts";
+
+export const isUsable = ({ status }: { status: FitStatus }): boolean =>
+  status === "converged" || status === "evaluated";
+
+/** The fit that a result ends in or stands on. Of a comparison, the model that most methods chose. */
+export function finalFitOf(result: JobResult): FitResult | undefined {
+  if ("choices" in result) return result.methods[result.choices[0]?.chosenBy[0]]?.final;
+  if ("final" in result) return result.final;
+  if ("fit" in result) return result.fit;
+  return "relations" in result ? result : undefined;
+}
