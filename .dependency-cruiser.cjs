@@ -32,7 +32,7 @@ module.exports = {
     { name: "schemas-import-only-zod", from: { path: "^schemas/" }, to: { pathNot: "^schemas/|node_modules/zod/" } },
     { name: "node-only-in-cli", from: { pathNot: "^src/cli/" }, to: { dependencyTypes: ["core"] } },
     { name: "workers-only-in-cloudflare", from: { pathNot: "^src/service/cloudflare/" }, to: { path: "^cloudflare:" } },
-    { name: "no-cycles", from: {}, to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } } },
+    { name: "no-cycles", from: {}, to: { circular: true } },
   ].map((rule) => ({ ...rule, severity: "error" })),
   options: {
     doNotFollow: { path: "node_modules" },

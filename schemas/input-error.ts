@@ -1,5 +1,3 @@
-import type { Problem } from "./problem.ts";
-
 /** Where in a request a fault lies. */
 export interface Location {
   /** JSON pointer into the request body. */
@@ -24,15 +22,6 @@ export class InputError extends Error {
     const { line, row, column } = location;
     const place = [line && `line ${line}`, row && `row ${row}`, column && `column ${column}`].filter(Boolean);
     super(place.length ? `${reason} (${place.join(", ")})` : reason);
-  }
-}
-
-/** A request was refused, or a job ended without a result. `problem.code` says why. */
-export class ProblemError extends Error {
-  override name = "ProblemError";
-
-  constructor(readonly problem: Problem) {
-    super(problem.detail);
   }
 }
 

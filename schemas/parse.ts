@@ -1,7 +1,8 @@
 // zod reports every faulty item of a list, and half a million reports would exhaust the stack or the memory.
 import type * as z from "zod";
-import { InputError, ProblemError } from "./input-error.ts";
+import { InputError } from "./input-error.ts";
 import { problemOfIssues } from "./problem.ts";
+import { ProblemError } from "./problem-error.ts";
 
 const ITEMS_REPORTED = 1000;
 /** What zod's own `validate` passes, which gives no issues. */

@@ -1,8 +1,9 @@
 // The engine as a library: any job's request, run in the caller's own thread, in Node or a browser.
-import { InputError, ProblemError } from "../schemas/input-error.ts";
+import { InputError } from "../schemas/input-error.ts";
 import { type JobPartial, JobRequest, type JobResult, type JobStatus } from "../schemas/job.ts";
 import { parse } from "../schemas/parse.ts";
 import { problemOfInput } from "../schemas/problem.ts";
+import { ProblemError } from "../schemas/problem-error.ts";
 import type { JobInput, JobKind, JobResults } from "../schemas/types.ts";
 import { useBackend } from "./language/native.ts";
 import { type JobSpec, openJob } from "./tools/index.ts";
@@ -11,9 +12,9 @@ import { jsonOf } from "./workflow/answer.ts";
 import { TURN_BUDGET } from "./workflow/budgets.ts";
 import { LocalRun } from "./workflow/local.ts";
 
-export { ProblemError } from "../schemas/input-error.ts";
 export type { JobPartial, JobResult } from "../schemas/job.ts";
 export type { Problem, ProblemCode } from "../schemas/problem.ts";
+export { ProblemError } from "../schemas/problem-error.ts";
 export type * from "../schemas/types.ts";
 
 export interface Progress extends Pick<JobStatus, "tasks" | "secondsLeft"> {

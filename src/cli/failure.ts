@@ -1,6 +1,7 @@
 // Why a command ends without a result: the message, and the exit code.
-import { InputError, ProblemError } from "../../schemas/input-error.ts";
+import { InputError } from "../../schemas/input-error.ts";
 import type { Problem } from "../../schemas/problem.ts";
+import { ProblemError } from "../../schemas/problem-error.ts";
 import { ConnectionError } from "../client/transport.ts";
 
 export const EXIT = { failure: 1, badInput: 2, notConverged: 3, noService: 4, interrupted: 130 } as const;

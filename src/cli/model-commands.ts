@@ -5,8 +5,7 @@ import type { Fields } from "../client/requests.ts";
 import { EXIT } from "./failure.ts";
 import { readInputs } from "./inputs.ts";
 import { count, effects, list, names, number, withData, withUrl } from "./options.ts";
-import { analysis, run, withModel } from "./run.ts";
-import { withRunner } from "./runner.ts";
+import { analysis, run, withModel, withRunner } from "./run.ts";
 import { printValidation } from "./validation.ts";
 
 const withEffects = (command: Command) =>

@@ -5,11 +5,11 @@ import type { Command, OptionValues } from "commander";
 import { finalFitOf, isUsable } from "../../schemas/results.ts";
 import type { JobInput } from "../client/index.ts";
 import { type Fields, merged } from "../client/requests.ts";
-import { EXIT, Failure } from "./failure.ts";
+import { EXIT, Failure, type Sources } from "./failure.ts";
 import { type DataOptions, type Inputs, readInputs, readReport } from "./inputs.ts";
 import { withData, withRun } from "./options.ts";
 import { claimFolder, type FolderOptions, saveFiles } from "./results-folder.ts";
-import { type Finished, type Runner, type RunnerOptions, withRunner } from "./runner.ts";
+import { type Finished, interruptible, type Runner, type RunnerOptions } from "./runner.ts";
 import { note, printReport, progressBar } from "./terminal.ts";
 
 export interface OutputOptions extends FolderOptions {
@@ -68,4 +68,17 @@ export const analysis = (command: Command, action: (inputs: Inputs, options: Opt
   withRun(withData(withModel(command))).action(
     async (modelPath: string | undefined, dataPath: string | undefined, options) =>
       action(await readInputs(modelPath, dataPath, options), options),
+  );
+
+export const withRunner = (
+  { url, processes }: RunnerOptions,
+  sources: Sources,
+  use: (runner: Runner) => Promise<void>,
+) =>
+  interruptible(sources, async (signal) =>
+    use(
+      url
+        ? (await import("./remote.ts")).remoteRunner(url, signal)
+        : (await import("./local.ts")).localRunner(signal, processes),
+    ),
   );

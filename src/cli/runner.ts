@@ -40,16 +40,3 @@ export async function interruptible(sources: Sources, action: (signal: AbortSign
     progressBar.clear();
   }
 }
-
-export const withRunner = (
-  { url, processes }: RunnerOptions,
-  sources: Sources,
-  use: (runner: Runner) => Promise<void>,
-) =>
-  interruptible(sources, async (signal) =>
-    use(
-      url
-        ? (await import("./remote.ts")).remoteRunner(url, signal)
-        : (await import("./local.ts")).localRunner(signal, processes),
-    ),
-  );

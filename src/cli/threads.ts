@@ -1,8 +1,8 @@
 // A job on all cores. It starts in the main thread, since starting others takes longer than most fits do.
 import { once } from "node:events";
 import { parentPort, Worker, workerData } from "node:worker_threads";
-import { ProblemError } from "../../schemas/input-error.ts";
 import type { JobResult } from "../../schemas/job.ts";
+import { ProblemError } from "../../schemas/problem-error.ts";
 import type { RunOptions } from "../engine.ts";
 // For its WebAssembly compiler.
 import "../engine.ts";

@@ -13,9 +13,9 @@ import { Job } from "./job.ts";
 import { type CallOptions, type ClientOptions, type SendOptions, Transport } from "./transport.ts";
 
 export type { FitResult } from "../../schemas/fit.ts";
-export { ProblemError } from "../../schemas/input-error.ts";
 export type { JobResult, JobStatus } from "../../schemas/job.ts";
 export type { Problem, ProblemCode } from "../../schemas/problem.ts";
+export { ProblemError } from "../../schemas/problem-error.ts";
 export type { Report } from "../../schemas/report.ts";
 export type * from "../../schemas/types.ts";
 export { isActive, type Job, type Progress, type ReportOptions } from "./job.ts";

@@ -1,6 +1,6 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
-import { ProblemError } from "../../schemas/input-error.ts";
 import type { JobPartial, JobStatus } from "../../schemas/job.ts";
+import { ProblemError } from "../../schemas/problem-error.ts";
 import type { Report } from "../../schemas/report.ts";
 import type { JobInput, JobKind, JobResults } from "../../schemas/types.ts";
 import { backoff, type CallOptions, ConnectionError, pause, type Transport } from "./transport.ts";

@@ -1,6 +1,7 @@
 // HTTP with retries. Every call of the API may be repeated: it is pure, or keyed by content or by an Idempotency-Key.
-import { ProblemError } from "../../schemas/input-error.ts";
+
 import type { Problem } from "../../schemas/problem.ts";
+import { ProblemError } from "../../schemas/problem-error.ts";
 
 export interface ClientOptions {
   /** Default: http://127.0.0.1:8787. */

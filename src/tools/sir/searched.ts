@@ -8,7 +8,7 @@ export interface SearchedWork extends EvaluationWork {
   pilots: number;
 }
 
-interface Progress {
+export interface Progress {
   values: number[];
   watched: number[];
 }
