@@ -103,10 +103,14 @@ export async function readInputs(
   if (!fields.model && (from ? isFile : !modelPath && kind !== "study"))
     throw new Failure("Name a model, or a folder of results with --from");
   if (!from) return { fields, sources };
-  const fit = finalFitOf(readFields(isFile ? from : join(from, "result.json")) as JobResult);
+  const result = readFields(isFile ? from : join(from, "result.json")) as JobResult;
+  const request = () => readFields(join(from, "request.json"));
+  let fit = finalFitOf(result);
+  if (fit && !fit.identity && !isFile)
+    fit = (await import("../tools/fit/stored.ts")).storedFit(request() as never, result);
   if (!fit?.estimates) throw new Failure(`${from} holds no final fit`);
   if (!isUsable(fit)) throw new Failure(`The fit in ${from} did not converge`, EXIT.notConverged);
-  const { model, data } = fields.model ? fields : readFields(join(from, "request.json"));
+  const { model, data } = fields.model ? fields : request();
   return {
     fields: { model, ...(!fields.population && { data }), ...fields, fit: { ...fit, records: undefined } },
     sources,

@@ -72,21 +72,33 @@ export function readModel(input: ModelInput, dataset?: Dataset): ReadModel {
   };
 }
 
-/** Resolves a list of effects that are to stand in one model. */
+/** Resolves a list of effects that are to stand in one model, beside those that it has. */
 export function resolveAll(
   effects: readonly Effect[],
-  model: Model,
-  dataset: Dataset,
+  { model, dataset, effects: present }: Pick<Analysis, "model" | "dataset" | "effects">,
   pointer: string,
   resolve = resolveEffect,
 ): ResolvedEffect[] {
   return effects.map((effect, k) => {
-    if (effects.findIndex((other) => pairKey(other) === pairKey(effect)) < k) {
-      refuse(`${pointer}/${k}`, `${effect.covariate} acts on ${effect.parameter} twice`);
-    }
+    const isSame = (other: Effect | ResolvedEffect) => pairKey(other) === pairKey(effect);
+    const acts = `${effect.covariate} acts on ${effect.parameter}`;
+    if (present.some(isSame)) refuse(`${pointer}/${k}`, `${acts} already, in the model or the fit`);
+    if (effects.findIndex(isSame) < k) refuse(`${pointer}/${k}`, `${acts} twice`);
     within(`${pointer}/${k}/parameter`, () => siteOf(model, effect.parameter));
     return within(`${pointer}/${k}`, () => resolve(effect, dataset));
   });
+}
+
+/** The model with a request's effects. `start` sets its values, whose θ may stop before the coefficients or include them. */
+export function withRequestedEffects(
+  analysis: Analysis,
+  { effects, options }: { effects: Effect[]; options: { initial?: Partial<Estimates> } },
+  start: (model: Model) => Model,
+): Model {
+  const { model } = analysis;
+  const added = resolveAll(effects, analysis, "/effects");
+  const hasCoefficients = (options.initial?.theta?.length ?? 0) > model.theta.length;
+  return hasCoefficients ? start(withEffects(model, added)) : withEffects(start(model), added);
 }
 
 export function joinData(
@@ -100,7 +112,7 @@ export function joinData(
   const model = hasLabels(codeOf(read))
     ? withCode(measured, (code, part) => within(read.origin[part], () => withLabels(code, dataset, warnings)))
     : measured;
-  const effects = resolveAll(listed, model, dataset, "/model/effects");
+  const effects = resolveAll(listed, { model, dataset, effects: [] }, "/model/effects");
   const etas = settings.hasEtas ? etasIn(dataset, model.omega.names.length) : undefined;
   return { model: withEffects(model, effects), written, etas, effects, dataset, settings, warnings };
 }

@@ -106,6 +106,20 @@ function placesIn(
       : otherModel(`it lacks ${lacking.join(", ")}`);
 }
 
+/** A fit states each coefficient twice. If only one was edited, or the relations were reordered, either could be meant. */
+function checkCoefficients({ estimates, relations }: FittedModel, written: Model): void {
+  const stated = relations.flatMap(({ coefficients }, k) => coefficients.map((value) => ({ value, k })));
+  const last = estimates.theta.slice(written.theta.length);
+  // A wrong number of values has its own message.
+  if (last.length !== stated.length) return;
+  for (const [index, { value, k }] of stated.entries())
+    if (Math.abs(value - last[index]) > 1e-6 * Math.abs(value))
+      refuse(
+        `/fit/relations/${k}/coefficients`,
+        `${pairKey(relations[k])} has the coefficient ${value} here, but ${last[index]} in estimates.theta. That ends with the relations' coefficients, in their order`,
+      );
+}
+
 /** The fit's estimates in the order of `model`, with the effects' coefficients last, and the places of its η. */
 export function estimatesFor(
   fit: FittedModel,
@@ -114,6 +128,7 @@ export function estimatesFor(
 ) {
   const nameOf = namesIn(fit, written);
   const [thetas, etas, errors] = KINDS.map((kind) => placesIn(fit, input, model, written, kind, nameOf));
+  checkCoefficients(fit, written);
   const matrixOf = (kind: Matrix, places?: number[]) => {
     const values = fit.estimates[kind];
     if (!places || values.some((row, i) => row.length !== i + 1)) return values;

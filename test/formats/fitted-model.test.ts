@@ -166,6 +166,22 @@ describe("a fit that is passed on", () => {
     expect(fit(stopped).status).toBe("converged");
   });
 
+  it("never gets one of its effects a second time", () => {
+    const effects = [{ ...weight, initial: 0.2 }];
+    const inModel = { model: { ...bolusModel, effects }, data };
+    for (const use of [fit, predict, exported, (own) => analyse({ kind: "vpc", ...own })])
+      for (const own of [inputs, inModel])
+        expect(refusal(() => use({ ...own, effects })).message).toMatch(/WT acts on CL already/);
+    const { steps, final } = analyse({ kind: "scm", ...inModel, effects });
+    expect([steps, final.warnings]).toEqual([[], expect.arrayContaining([expect.stringMatching(/CL-WT will not/)])]);
+  });
+
+  it("is refused if its relations and its estimates give different coefficients", () => {
+    const relations = [{ ...bounded.relations[0], coefficients: [0.1] }];
+    const edited = { ...inputs, fit: { estimates: bounded.estimates, relations } };
+    expect(refusal(() => predict(edited)).message).toMatch(/CL-WT has the coefficient 0.1 here/);
+  });
+
   it("has the hashes that users have stored", () => {
     // If a change to the lowering of models moves these, raise HASH_VERSION with them.
     expect([HASH_VERSION, bounded.identity.equations, bounded.identity.parameters]).toMatchInlineSnapshot(`

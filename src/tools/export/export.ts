@@ -3,10 +3,9 @@ import type { ExportRequest, ExportResult } from "../../../schemas/export.ts";
 import type { Inline } from "../../../schemas/fit.ts";
 import { checked, evaluateGiven, SAME_OFV } from "../../estimation/estimators/given-fit.ts";
 import { checkStartingValues, withStartingValues } from "../../estimation/estimators/starting-values.ts";
-import { type Analysis, methodOf, resolveAll } from "../../formats/analysis.ts";
+import { type Analysis, methodOf, withRequestedEffects } from "../../formats/analysis.ts";
 import { readFitted } from "../../formats/fitted-model.ts";
 import { exportAnalysis } from "../../formats/nonmem/export/control-stream.ts";
-import { withEffects } from "../../model/effects.ts";
 import { type Model, withInitial } from "../../model/model.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 
@@ -20,20 +19,17 @@ function neededEtas(analysis: Analysis, compiler: Compiler): Float64Array | unde
 }
 
 export function exportModel(request: Inline<ExportRequest>): ExportResult {
-  const { effects, options } = request;
+  const { options } = request;
   const compiler = new Compiler();
   const analysis = checked(readFitted(request, true), compiler, true);
   const { dataset, settings, given } = analysis;
-  const extend = (base: Model) => withEffects(base, resolveAll(effects, base, dataset, "/effects"));
   const start = (base: Model) =>
     withStartingValues(
       withInitial(base, options.initial ?? given?.estimates ?? {}, "/options/initial"),
       dataset,
       compiler,
     );
-  // The given θ may stop before the effects' coefficients, or include them.
-  const hasCoefficients = (options.initial?.theta?.length ?? 0) > analysis.model.theta.length;
-  const model = hasCoefficients ? start(extend(analysis.model)) : extend(start(analysis.model));
+  const model = withRequestedEffects(analysis, request, start);
   // A reviewer should not be the one to find that it cannot run.
   if (settings.estimate && dataset.table.has("DV")) checkStartingValues(model, dataset, compiler);
   const exported = { ...analysis, model: { ...model, method: methodOf(settings, options.method) } };

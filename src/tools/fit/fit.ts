@@ -51,9 +51,9 @@ export function requestedFit(
   compiler: Compiler,
   analysis = readFitted(request, request.options.estimate !== false),
 ): RequestedFit {
-  const { model, dataset, settings } = analysis;
+  const { settings } = analysis;
   const { estimate = settings.estimate, covariance = settings.covariance, tables, initial } = request.options;
-  const resolved = resolveAll(request.effects, model, dataset, "/effects", estimate ? resolveEstimable : resolveEffect);
+  const resolved = resolveAll(request.effects, analysis, "/effects", estimate ? resolveEstimable : resolveEffect);
   const { own, effects } = splitInitial(analysis, resolved, initial?.theta);
   const workspace = new Workspace(
     analysis,

@@ -41,8 +41,9 @@ function openSearch<Result>(
   const listed = config
     ? psnEffects(config, analysis.dataset)
     : (request.effects ?? refuse("/effects", "Give effects or psnConfig"));
-  const kept = request.fit?.relations.map(pairKey).filter((pair) => listed.some((it) => pairKey(it) === pair)) ?? [];
-  if (kept.length) analysis.warnings.push(`The fit's effects are kept, so ${kept.join(", ")} will not be tested.`);
+  const kept = analysis.effects.map(pairKey).filter((pair) => listed.some((it) => pairKey(it) === pair));
+  const owner = request.fit ? "fit" : "model";
+  if (kept.length) analysis.warnings.push(`The ${owner}'s effects are kept, so ${kept.join(", ")} will not be tested.`);
   const effects = listed.filter((it) => !kept.includes(pairKey(it)));
   const pointerOf = (k: number) => (config ? "/psnConfig" : `/effects/${listed.indexOf(effects[k])}`);
   let findings: Findings | undefined;

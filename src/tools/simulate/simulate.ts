@@ -3,10 +3,9 @@ import type { Inline } from "../../../schemas/fit.ts";
 import { refuse } from "../../../schemas/input-error.ts";
 import type { PredictRequest, PredictResult, SimulateRequest, SimulateResult } from "../../../schemas/simulation.ts";
 import { checked } from "../../estimation/estimators/given-fit.ts";
-import { type Analysis, joinData, readModel, resolveAll } from "../../formats/analysis.ts";
+import { type Analysis, joinData, readModel, withRequestedEffects } from "../../formats/analysis.ts";
 import { baseOf, readFitted, withFit } from "../../formats/fitted-model.ts";
 import { uncensored } from "../../model/calls.ts";
-import { withEffects } from "../../model/effects.ts";
 import { type Model, withInitial } from "../../model/model.ts";
 import { finiteOrNull, range } from "../../numerics/statistics.ts";
 import { Compiler } from "../../prediction/compiler.ts";
@@ -14,15 +13,10 @@ import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import { datasetOf, requireValues, simulateObservations } from "../../simulation/observations.ts";
 import { Cohort, type Columns } from "../../simulation/population.ts";
 
-function modelOf(
-  { model, dataset }: Analysis,
-  { effects, options }: Pick<PredictRequest, "effects" | "options">,
-): Model {
-  const extend = (base: Model) => withEffects(base, resolveAll(effects, base, dataset, "/effects"));
-  const start = (base: Model) => withInitial(base, options.initial ?? {}, "/options/initial");
-  // The given θ may stop before the effects' coefficients, or include them.
-  return options.initial?.theta?.length === model.theta.length ? extend(start(model)) : start(extend(model));
-}
+const modelOf = (analysis: Analysis, request: Pick<PredictRequest, "effects" | "options">): Model =>
+  withRequestedEffects(analysis, request, (base) =>
+    withInitial(base, request.options.initial ?? {}, "/options/initial"),
+  );
 
 export function predict(request: Inline<PredictRequest>): PredictResult {
   const compiler = new Compiler();
