@@ -20,6 +20,7 @@ const Identity = z
     version: z.int().describe("Of the hashes."),
     equations: z.string(),
     parameters: z.string().describe("Of the fixed values, the blocks of variances and the priors."),
+    sites: z.record(z.string(), z.string()).optional().describe("Of where the effects on each parameter enter."),
     data: z.string(),
     theta: Names.describe("These three name the parameters in the order in which the equations use them."),
     omega: Names,

@@ -1,6 +1,6 @@
 // A fit that is passed back, read together with its model and with the data that it now meets.
 import type { Estimates } from "../../schemas/common.ts";
-import { effectOf, type FittedRelation } from "../../schemas/effect.ts";
+import { type Effect, effectOf, type FittedRelation } from "../../schemas/effect.ts";
 import type { EstimationOptions, FittedModel, Inline } from "../../schemas/fit.ts";
 import { InputError, refuse, within } from "../../schemas/input-error.ts";
 import type { ModelInput } from "../../schemas/model.ts";
@@ -15,7 +15,7 @@ import {
   resolveEstimable,
   withEffects,
 } from "../model/effects.ts";
-import { dataHashOf, HASH_VERSION, identityOf } from "../model/identity.ts";
+import { dataHashOf, HASH_VERSION, identityOf, siteHashOf } from "../model/identity.ts";
 import { assemble, blockValues, type Model, withInitial } from "../model/model.ts";
 import { isActive, type Matrix } from "../model/slots.ts";
 import { entry, triangle } from "../numerics/linear.ts";
@@ -30,14 +30,25 @@ const KINDS = ["theta", "omega", "sigma"] as const;
 
 const otherModel = (cause: string) => refuse("/fit", `This fit is of another model: ${cause}`);
 
+/** What a model's effect states otherwise than the fit's. As for any θ, initial values and bounds do not count. */
+function differenceOf(effect: Effect, relation: FittedRelation): string | undefined {
+  const { centre, initial, fixed = false, additive = false } = effect;
+  if (typeof centre === "number" && !relation.labels && centre !== relation.centre) return "centre";
+  if (additive !== !!relation.additive) return "additive";
+  if (fixed !== !!relation.fixed) return "fixed";
+  const isOther = [initial ?? []].flat().some((value, k) => value !== relation.coefficients[k]);
+  return fixed && isOther ? "initial" : undefined;
+}
+
 /** The model to which a fit's relations are added. They include the model's own effects. */
 export function baseOf({ model, fit, options }: Request): ModelInput {
   if (fit && options?.initial) refuse("/fit", "A fit holds its estimates; give it or options.initial, not both");
   if (!fit || "nonmem" in model) return model;
-  const lacking = model.effects.find(
-    (it) => !fit.relations.some((own) => pairKey(own) === pairKey(it) && own.form === it.form),
-  );
-  if (lacking && fit.identity) otherModel(`it lacks the effect ${effectKey(lacking)}`);
+  for (const effect of fit.identity ? model.effects : []) {
+    const own = fit.relations.find((it) => pairKey(it) === pairKey(effect) && it.form === effect.form);
+    const field = differenceOf(effect, own ?? otherModel(`it lacks the effect ${effectKey(effect)}`));
+    if (field) otherModel(`its effect ${pairKey(effect)} differs in \`${field}\``);
+  }
   return { ...model, effects: [] };
 }
 
@@ -60,7 +71,7 @@ function resolve(relation: FittedRelation, dataset: Dataset, estimate: boolean):
 }
 
 /** What the fit calls the model's parameters. A control stream's comments and numbering may have changed since. */
-function namesIn({ identity }: FittedModel, written: Model): (kind: Kind, name: string) => string {
+function namesIn({ identity, relations }: FittedModel, written: Model): (kind: Kind, name: string) => string {
   if (identity?.version !== HASH_VERSION) return (_, name) => name;
   const own = identityOf(written);
   if (KINDS.some((kind) => own[kind].length !== identity[kind].length)) {
@@ -74,6 +85,13 @@ function namesIn({ identity }: FittedModel, written: Model): (kind: Kind, name: 
   }
   if (own.equations !== identity.equations) otherModel("its equations differ");
   if (own.parameters !== identity.parameters) otherModel("its fixed values, blocks of variances or priors differ");
+  for (const { parameter } of relations) {
+    const site = identity.sites?.[parameter];
+    if (site && site !== siteHashOf(written, parameter))
+      otherModel(
+        `its effects on ${parameter} act on another term. Use ${parameter} and TV${parameter} as its model did`,
+      );
+  }
   return (kind, name) => identity[kind][own[kind].indexOf(name)] ?? name;
 }
 

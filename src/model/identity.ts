@@ -2,6 +2,8 @@
 import type { Identity } from "../../schemas/fit.ts";
 import type { Dataset } from "../data/dataset.ts";
 import {
+  assign,
+  call,
   choice,
   type Expression,
   expressionsOf,
@@ -10,10 +12,12 @@ import {
   number,
   operandsOf,
   type Statement,
+  targetsOf,
   termsOf,
 } from "../language/syntax.ts";
 import { entry, triangle } from "../numerics/linear.ts";
 import { range } from "../numerics/statistics.ts";
+import { siteOf } from "./effects.ts";
 import { codeOf, type Model } from "./model.ts";
 import { isActive, MATRICES, type Matrix } from "./slots.ts";
 
@@ -86,7 +90,7 @@ function run(statements: readonly Statement[], variables: Map<string, Value>, co
 }
 
 /** The order of statements and parameters, their names, initial values and bounds, and the method do not count. */
-export function identityOf(model: Model): Omit<Identity, "data"> {
+export function identityOf(model: Model): Omit<Identity, "data" | "sites"> {
   const { kinetics, pkReads, errorRuns, initial, prior } = model;
   const variables = new Map<string, Value>();
   run(codeOf(model), variables);
@@ -133,6 +137,15 @@ export function identityOf(model: Model): Omit<Identity, "data"> {
     omega: orderOf("omega").map((k) => model.omega.names[k]),
     sigma: orderOf("sigma").map((k) => model.sigma.names[k]),
   };
+}
+
+/** Of the equations with a mark where an effect on `parameter` enters. That goes by names, which `identityOf` ignores. */
+export function siteHashOf(model: Model, parameter: string): string {
+  const targets = targetsOf(codeOf(model));
+  if (!targets.has(parameter) && !targets.has(`TV${parameter}`)) return "";
+  const { part, index, target } = siteOf(model, parameter);
+  const mark = assign(target, call("MISSING", name(target)));
+  return identityOf({ ...model, [part]: model[part].toSpliced(index + 1, 0, mark) }).equations;
 }
 
 /** Of the values as this model reads them, so the file's format, its IDs and its other columns do not count. */

@@ -143,12 +143,32 @@ describe("a fit that is passed on", () => {
     expectNear([again.ofv, again.estimates.theta], [own.ofv, own.estimates.theta.toReversed()], 1e-9);
   });
 
+  it("is refused on any data if new names would move its effects", () => {
+    const stream = (typical) => ({
+      nonmem: `$PROBLEM p\n$INPUT ID TIME AMT DV WT\n$DATA d.csv\n$SUBROUTINES ADVAN1 TRANS2\n$PK\n${typical}=THETA(1)\nCL=EXP(${typical}+ETA(1))\nV=THETA(2)\nS1=V\n$ERROR\nY=F+F*EPS(1)\n$THETA 1.4 (0,40)\n$OMEGA 0.1\n$SIGMA 0.02\n$EST METHOD=1 INTER`,
+    });
+    const own = returned(evaluated({ model: stream("TVCL"), data, effects: [{ ...weight, initial: 0.2 }] }));
+    const other = { data: { rows: rows.filter(({ ID }) => ID > 1) }, fit: own };
+    expect(predict({ ...other, model: stream("TVCL") })).toHaveLength(other.data.rows.length);
+    expect(refusal(() => predict({ ...other, model: stream("LCL") })).message).toMatch(/on CL act on another term/);
+  });
+
+  it("is refused by a model that fixes its coefficient at another value", () => {
+    const modelAt = (initial) => ({ ...bolusModel, effects: [{ ...weight, initial, fixed: true }] });
+    const own = returned(evaluated({ model: modelAt(0.25), data }));
+    expect(evaluated({ model: modelAt(0.25), data, fit: own }).ofv).toBeCloseTo(own.ofv, 6);
+    expect(refusal(() => predict({ model: modelAt(0.1), data, fit: own })).message).toMatch(/differs in `initial`/);
+  });
+
   it.each([
     [{ parameters: { ...bolusModel.parameters, V: { initial: 40 } } }, /it has an η on V/],
     [{ error: { proportional: {}, additive: {} } }, /it lacks the additive error/],
     [{ equations: "V = 2 * V" }, /its equations differ/],
     [{ blocks: [{ parameters: ["CL", "V"] }] }, /blocks of variances/],
     [{ effects: [effect("V", "WT", "power")] }, /lacks the effect V-WT/],
+    [{ effects: [{ ...weight, centre: 50 }] }, /CL-WT differs in `centre`/],
+    [{ effects: [{ ...weight, initial: 0.25, fixed: true }] }, /CL-WT differs in `fixed`/],
+    [{ effects: [{ ...weight, additive: true }] }, /CL-WT differs in `additive`/],
   ])("is refused by a model with %j", (change, cause) => {
     const request = { ...inputs, model: { ...bolusModel, ...change } };
     expect(refusal(() => predict(request))).toMatchObject({ pointer: "/fit", message: expect.stringMatching(cause) });

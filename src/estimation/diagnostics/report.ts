@@ -2,7 +2,7 @@
 import type { CovarianceKind, FitResult } from "../../../schemas/fit.ts";
 import type { Analysis } from "../../formats/analysis.ts";
 import { fittedRelations } from "../../model/effects.ts";
-import { dataHashOf, identityOf } from "../../model/identity.ts";
+import { dataHashOf, identityOf, siteHashOf } from "../../model/identity.ts";
 import { isActive, MATRICES, type Matrix } from "../../model/slots.ts";
 import { entry, triangle } from "../../numerics/linear.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
@@ -78,7 +78,11 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
     iterations: fit.iterations,
     evaluations: fit.evaluations,
     attempts: fit.attempts,
-    identity: { ...identityOf(options.written), data: dataHashOf(model, dataset) },
+    identity: {
+      ...identityOf(options.written),
+      sites: Object.fromEntries(options.effects.map((it) => [it.parameter, siteHashOf(options.written, it.parameter)])),
+      data: dataHashOf(model, dataset),
+    },
     settings: { missingValue: dataset.conventions.missingValue, modeStarts: options.modeStarts },
   };
   return { ...result, diagnostics: diagnosticsOf(result, etaBar) };

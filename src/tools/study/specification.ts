@@ -46,13 +46,14 @@ function truthOf({ fit, model, data, ...given }: Inline<StudyRequest, never>): P
   const base = baseOf({ model, fit });
   const read = data && checked(readFitted({ model, data, fit }), new Compiler());
   const { estimates } = read?.given ?? estimatesFor(fit, base, readModel(base));
-  const own = fit.relations.slice(0, "effects" in model ? model.effects.length : 0);
-  const others = fit.relations.slice(own.length);
-  const count = estimates.theta.length - others.flatMap(({ coefficients }) => coefficients).length;
+  const listed = "effects" in model ? model.effects.map(pairKey) : [];
+  const own = fit.relations.filter((it) => listed.includes(pairKey(it)));
+  const others = fit.relations.filter((it) => !own.includes(it));
+  const count = estimates.theta.length - fit.relations.flatMap(({ coefficients }) => coefficients).length;
   const { missingValue, modeStarts } = fit.settings ?? {};
   return {
     model: "nonmem" in model ? model : { ...model, effects: own.map(effectOf) },
-    initial: { ...estimates, theta: estimates.theta.slice(0, count) },
+    initial: { ...estimates, theta: [...estimates.theta.slice(0, count), ...own.flatMap((it) => it.coefficients)] },
     trueEffects: others.map(effectOf),
     missingValue: given.missingValue ?? missingValue,
     options: given.analysisModel ? given.options : { method: fit.method, modeStarts, ...given.options },

@@ -51,6 +51,15 @@ describe("a study of a fitted model on its own data", () => {
     expectNear([scm.parameters.CL.rbias / 100, scm.parameters.V.rbias / 100], [0, 0], { absolute: 0.06 });
   });
 
+  it("leaves in the model the effect that it lists, wherever that stands in the fit", () => {
+    const { parameter, covariate, form, coefficients } = final.relations.at(-1);
+    const model = { ...bolusModel, effects: [{ parameter, covariate, form }] };
+    const spec = specificationOf(StudyRequest.parse({ ...request, model }));
+    expect(spec.model.effects).toMatchObject([{ parameter, covariate }]);
+    expect(spec.initial.theta).toEqual([...final.estimates.theta.slice(0, 2), ...coefficients]);
+    expect(spec.trueEffects.map((it) => it.initial)).toEqual(final.relations.slice(0, -1).map((it) => it.coefficients));
+  });
+
   it("ranks the methods", () => {
     expect(full).toMatchObject({ exact: 0, falseInclusions: 100 });
     expect(scm.exact).toBeGreaterThan(60);
