@@ -103,7 +103,7 @@ export function addSelectionCommands(program: Command): void {
     .option("--replicates <number>", "of each scenario", count);
   withRun(withData(study)).action(async (file: string | undefined, dataPath: string | undefined, options) => {
     const { preset, subjects, effects, correlations, replicates } = options;
-    if (!file && !preset) throw new Failure("Name a specification, or a preset: --preset amann-wicha");
+    if (!file && !preset && !options.from) throw new Failure("Name a specification, or a preset: --preset amann-wicha");
     const inputs = await readInputs(file, dataPath, options, "study");
     await run("study", inputs, options, () => ({ preset, subjects, effects, correlations, replicates }));
   });

@@ -107,6 +107,12 @@ test("a PsN configuration, options and another method find the simulated relatio
   const forest = await json('forest oral.mod --from=search --set={"draws":50}');
   expect((await json("fit --from=search --no-estimate")).ofv).toBeCloseTo(forest.fit.ofv, 6);
   expect([forest.draws, new Set(forest.rows.map(({ group }) => group))]).toEqual([50, new Set(["WT", "SEX"])]);
+  const design = JSON.stringify({
+    methods: ["gam"],
+    candidates: [{ parameter: "CL", covariate: "WT", form: "power" }],
+  });
+  const { study } = await json(`study --from=search --subjects=10 --replicates=1 --set=${design}`);
+  expect(study.trueEffects.flatMap(({ initial }) => initial)).toEqual(forest.fit.estimates.theta.slice(3));
 });
 
 test("PsN's options reach the request", async () => {
