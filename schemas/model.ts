@@ -86,8 +86,7 @@ const Flow = z.strictObject({
   rate: Formula.describe("A first-order rate constant."),
 });
 
-export const ResponseType = z.enum(["emax", "inhibit-input", "inhibit-output", "stimulate-input", "stimulate-output"]);
-export type ResponseType = z.infer<typeof ResponseType>;
+const ResponseType = z.enum(["emax", "inhibit-input", "inhibit-output", "stimulate-input", "stimulate-output"]);
 
 export const JsonModel = z
   .strictObject({

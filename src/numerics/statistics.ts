@@ -2,6 +2,9 @@ type Sample = readonly number[] | Float64Array;
 
 export const range = (count: number): number[] => Array.from({ length: count }, (_, index) => index);
 
+export const chunks = <T>(items: readonly T[], size: number): T[][] =>
+  range(Math.ceil(items.length / size)).map((k) => items.slice(k * size, (k + 1) * size));
+
 export function sum(values: Sample): number {
   let total = 0;
   for (let k = 0; k < values.length; k++) total += values[k];

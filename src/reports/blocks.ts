@@ -75,9 +75,6 @@ export const plural = (count: number, noun: string): string => `${formatCount(co
 export const listed = (names: readonly string[]): string => names.join(", ") || "none";
 export const sentences = (...parts: Optional<string>[]): string => present(parts).join(" ");
 
-export const chunks = <T>(items: readonly T[], size: number): T[][] =>
-  Array.from({ length: Math.ceil(items.length / size) }, (_, k) => items.slice(k * size, (k + 1) * size));
-
 /** The data's units, and the labels of their levels. */
 export interface Names {
   units: Units;

@@ -1,10 +1,12 @@
 // Observations against predictions, residuals, and individual fits, from a fit's tables.
+
 import { extent, group, mean, range } from "d3-array";
 import type { FitResult, Records } from "../../schemas/fit.ts";
 import type { Axis, Figure, Layer, Panel } from "../../schemas/plot.ts";
 import type { Units } from "../../schemas/report.ts";
+import { chunks } from "../numerics/statistics.ts";
 import { formatCount } from "../plots/format.ts";
-import { chunks, type File, figure, plural, present, sentences, withUnit } from "./blocks.ts";
+import { type File, figure, plural, present, sentences, withUnit } from "./blocks.ts";
 import { csvOf } from "./csv.ts";
 import { dashedRule, evenly, IDENTITY, isValue, normalQuantiles, rounded, rule, scatter, suitsLog } from "./series.ts";
 

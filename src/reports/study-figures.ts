@@ -1,10 +1,12 @@
 // A study's operating characteristics, arranged after Figures 2 to 6 of Amann & Wicha 2023 (J Pharmacokinet
 // Pharmacodyn 50:315): power, bias and imprecision by size; predictive fraction by power; type I error by size.
+
 import { extent, group, median } from "d3-array";
 import type { Axis, Figure, Layer, Panel } from "../../schemas/plot.ts";
 import type { ScenarioMetrics, StudySpec } from "../../schemas/study.ts";
+import { chunks } from "../numerics/statistics.ts";
 import { formatShort } from "../plots/format.ts";
-import { chunks, columnsFor, figure, percent, present, sentences } from "./blocks.ts";
+import { columnsFor, figure, percent, present, sentences } from "./blocks.ts";
 import { Z95 } from "./estimates.ts";
 import { dodge, intervals, isValue, rounded, rule, sharing } from "./series.ts";
 

@@ -16,7 +16,7 @@ export interface Fitted extends Parent {
   refitted: boolean;
 }
 
-/** More than the optimiser leaves, less than could turn a test. */
+/** A difference of OFV that exceeds the optimiser's error, but is too small to change the outcome of a test. */
 export const ABOVE = 1e-3;
 
 /** Only a converged fit has an OFV that may be compared. */

@@ -4,9 +4,9 @@ import { type Job, kindOf, type Procedure } from "./procedure.ts";
 import { Budget, type Task } from "./task.ts";
 
 export interface Checkpoint {
-  /** Of the finished tasks, in order. */
+  /** The results of the finished tasks, in order. */
   results: unknown[];
-  /** Of the task that was interrupted. */
+  /** The state of the task that was interrupted. */
   state?: unknown;
 }
 

@@ -13,7 +13,7 @@ import { ask, type Job, type Procedure } from "./procedure.ts";
 import type { TaskKind } from "./task.ts";
 import type { Workspace } from "./workspace.ts";
 
-/** A pass of less work than this is not worth the waves, nor a task of less its call. */
+/** The least work of a pass that is spread, and of each of its tasks. Below it, the calls cost more than they save. */
 const LEAST = { pass: 1e8, task: 5e7 };
 const SAMPLED = 3;
 
@@ -21,7 +21,7 @@ interface LoneFit {
   work: FitWork;
   /** The work of a pass above which the task returns that number, and not the fit. */
   limit: number;
-  /** A fit that is done but for its report. */
+  /** The state of a finished fit, of which only the report remains to be made. */
   from?: FitState;
 }
 

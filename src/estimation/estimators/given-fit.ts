@@ -9,7 +9,7 @@ import type { Compiler } from "../../prediction/compiler.ts";
 import { Fitter, type Start } from "./fit.ts";
 import { LikelihoodSurface } from "./surface.ts";
 
-/** More than rounding the estimates to five digits does, and far less than another mode of one subject. */
+/** Rounding the estimates to five digits moves the OFV by less than this, and another mode of one subject by far more. */
 export const SAME_OFV = 0.02;
 
 /** In instruction words. An export makes three such passes within its request. */

@@ -6,7 +6,6 @@ import { ExposureRequest, ExposureResult, IndividualRequest, IndividualResult } 
 import { FitRequest, FitResult } from "../../../schemas/fit.ts";
 import { PredictRequest, PredictResult, SimulateRequest, SimulateResult } from "../../../schemas/simulation.ts";
 import { ValidateRequest, ValidateResult } from "../../../schemas/validation.ts";
-import { Compiler } from "../../prediction/compiler.ts";
 import { covariateSummary } from "../../tools/covariates/summary.ts";
 import { exportModel } from "../../tools/export/export.ts";
 import { openExposure } from "../../tools/exposure/exposure.ts";
@@ -15,12 +14,9 @@ import { predict, simulate } from "../../tools/simulate/simulate.ts";
 import { validate } from "../../tools/validate/validate.ts";
 import { REQUEST_BUDGET } from "../../workflow/budgets.ts";
 import { runWithin } from "../../workflow/local.ts";
-import { fit } from "../jobs/stateless.ts";
+import { compiler, fit } from "../jobs/stateless.ts";
 import { route } from "./router.ts";
 import { inline } from "./stored-inputs.ts";
-
-/** A dosing application sends one model again and again. Nothing of a patient's data or results is kept. */
-const compiler = new Compiler();
 
 export const analysisRoutes = [
   route("POST /v1/fit", {

@@ -20,7 +20,7 @@ export async function sendEvents(stream: SSEStreamingApi, service: Service, firs
   for (let tick = 0, done = -1; status && tick < MAX_TICKS && !stream.aborted; tick++) {
     if (isOver(status) || (tick % TICKS_PER_PARTIAL === 0 && status.tasks.done !== done)) {
       done = status.tasks.done;
-      await send("partial", await service.jobPartial(first.id));
+      await send("partial", await service.jobText(first.id, "partial"));
     }
     await send("status", JSON.stringify(status));
     if (isOver(status)) return;

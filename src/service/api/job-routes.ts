@@ -136,7 +136,7 @@ export const jobRoutes = [
     answer: [SubsetResult, "The fixed-effects model with these covariates"],
     async handle(call) {
       await requireDone(call);
-      const result: JobResult = JSON.parse((await call.service.jobResult(call.id)) ?? noJob());
+      const result: JobResult = JSON.parse((await call.service.jobText(call.id, "result")) ?? noJob());
       if (!("variables" in result)) notFound("frem job with this id");
       return subsetOf(result, call.query.covariates.split(/[\s,]+/).filter(Boolean));
     },

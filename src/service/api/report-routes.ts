@@ -16,8 +16,8 @@ async function bundleOf({ service, id, query }: Call<unknown, { units: Units }>)
   // A running job is asked often, and its data may be large.
   const spec = isOver(job) ? ((await service.jobSpec(id)) ?? noJob()) : undefined;
   if (job.state !== "done" || !spec)
-    return unfinishedReport(job, JSON.parse((await service.jobPartial(id)) ?? "{}"), spec);
-  return finishedReport(job, spec, JSON.parse((await service.jobResult(id)) ?? noJob()), query.units);
+    return unfinishedReport(job, JSON.parse((await service.jobText(id, "partial")) ?? "{}"), spec);
+  return finishedReport(job, spec, JSON.parse((await service.jobText(id, "result")) ?? noJob()), query.units);
 }
 
 const named = (disposition: string, { report: { job } }: ReportBundle, extension: string) => ({

@@ -19,7 +19,7 @@ async function inputsOfJob(service: Service, id: string): Promise<Inline<unknown
   const lacksFit = () => fail(`This ${kind} job has no final fit. Name a fit or a search, or give the model and data`);
   const spec = await service.jobSpec(id);
   if (!spec || spec.kind === "study") return lacksFit();
-  const fit = storedFit(spec, JSON.parse((await service.jobResult(id)) ?? "{}")) ?? lacksFit();
+  const fit = storedFit(spec, JSON.parse((await service.jobText(id, "result")) ?? "{}")) ?? lacksFit();
   return { model: spec.model, data: spec.data, fit: FittedModel.parse(fit) };
 }
 

@@ -118,8 +118,7 @@ export function serviceOf(env: Env, context: ExecutionContext, owner: string): S
     cancelJob: (id) => retried<JobStatus | undefined>(() => job(id).cancel()),
     deleteJob: (id) => retried(() => job(id).delete()),
     jobSpec: (id) => parsed(() => job(id).read("spec")),
-    jobResult: (id) => textOf(() => job(id).read("result")),
-    jobPartial: (id) => textOf(() => job(id).read("partial")),
+    jobText: (id, part) => textOf(() => job(id).read(part)),
     jobBody: (id, part) => retried<Payload | undefined>(() => job(id).read(part)),
 
     replicates: (id, offset, limit) => parsed(() => job(id).replicates(offset, limit)),

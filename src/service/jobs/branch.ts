@@ -1,5 +1,5 @@
 // Beyond 32 lanes, the coordinator calls branches, each of which shares a call's tasks among lanes of its own.
-import { range, sum } from "../../numerics/statistics.ts";
+import { chunks, range, sum } from "../../numerics/statistics.ts";
 import { Dispatcher, type Executor } from "./dispatcher.ts";
 import type { Call, Reply } from "./lane.ts";
 import { Pool } from "./pool.ts";
@@ -34,9 +34,7 @@ export class Branch {
     if (!dispatcher) return { needsSpec: true };
     const share = Math.ceil(tasks.length / this.executor.lanes) || 1;
     const replies = await Promise.all(
-      range(Math.ceil(tasks.length / share)).map((k) =>
-        this.lanes.use((lane) => dispatcher.send(lane, tasks.slice(k * share, (k + 1) * share), budget)),
-      ),
+      chunks(tasks, share).map((own) => this.lanes.use((lane) => dispatcher.send(lane, own, budget))),
     );
     return { answers: replies.flatMap(({ answers }) => answers), seconds: sum(replies.map(({ seconds }) => seconds)) };
   }

@@ -49,11 +49,9 @@ export interface Service {
   cancelJob(id: string): Promise<JobStatus | undefined>;
   deleteJob(id: string): Promise<boolean>;
   jobSpec(id: string): Promise<JobSpec | undefined>;
-  /** As JSON text. */
-  jobResult(id: string): Promise<string | undefined>;
-  /** A `JobPartial`, as JSON text. */
-  jobPartial(id: string): Promise<string | undefined>;
-  /** Either of those, as the body of a response. */
+  /** A `JobResult` or a `JobPartial`, as JSON text. */
+  jobText(id: string, part: "result" | "partial"): Promise<string | undefined>;
+  /** The same, as the body of a response. */
   jobBody(id: string, part: "result" | "partial"): Promise<string | ReadableStream | undefined>;
 
   replicates(id: string, offset: number, limit: number): Promise<ReplicatePage | undefined>;

@@ -12,7 +12,7 @@ import { REQUEST_BUDGET } from "../../workflow/budgets.ts";
 import { Budget } from "../../workflow/task.ts";
 
 /** Callers who send a model once tend to send it many times. Nothing of their data or results is kept. */
-const compiler = new Compiler();
+export const compiler = new Compiler();
 
 export function fit(request: Inline<FitRequest>, budget = REQUEST_BUDGET): FitResult {
   return fitWithin(requestedFit(request, compiler), budget);

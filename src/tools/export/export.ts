@@ -9,7 +9,7 @@ import { exportAnalysis } from "../../formats/nonmem/export/control-stream.ts";
 import { type Model, withInitial } from "../../model/model.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 
-/** They cost the user a third file, so they are left out if a descent from 0 gives the same OFV. */
+/** The η need a file of their own, so they are left out if a search for the modes from 0 gives the same OFV. */
 function neededEtas(analysis: Analysis, compiler: Compiler): Float64Array | undefined {
   const { etas, given, model } = analysis;
   if (!etas || model.method === "fo") return undefined;

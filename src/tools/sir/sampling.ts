@@ -2,7 +2,7 @@
 import type { Fit } from "../../estimation/estimators/fit.ts";
 import { semidefiniteFactor, triangle } from "../../numerics/linear.ts";
 import { type Position, Purpose, Random } from "../../numerics/random.ts";
-import { range } from "../../numerics/statistics.ts";
+import { chunks, range } from "../../numerics/statistics.ts";
 import type { Candidate } from "../../workflow/candidate.ts";
 import { ask, type Procedure } from "../../workflow/procedure.ts";
 import { searched } from "./searched.ts";
@@ -44,12 +44,7 @@ export function* deltasAt(
   pilots = PILOTS,
 ): Procedure<number[]> {
   const around = { point: fit.point, etas: fit.etas };
-  const values = yield* ask(
-    searched,
-    range(Math.ceil(points.length / POINTS_PER_TASK)).map((task) => {
-      const own = points.slice(task * POINTS_PER_TASK, (task + 1) * POINTS_PER_TASK);
-      return { ...candidate, around, points: own, pilots };
-    }),
-  );
+  const works = chunks(points, POINTS_PER_TASK).map((own) => ({ ...candidate, around, points: own, pilots }));
+  const values = yield* ask(searched, works);
   return values.flat().map((value) => value - (fit.ofv ?? 0));
 }

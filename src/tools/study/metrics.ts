@@ -175,6 +175,3 @@ export class ScenarioTally {
     return { ...this.study.scenarios[this.scenario], methods, ranking: rankingOf(methods) };
   }
 }
-
-export const scenarioMetrics = (study: Study, scenario: number, results: readonly ReplicateResult[]): ScenarioMetrics =>
-  new ScenarioTally(study, scenario).add(results).metrics();

@@ -3,7 +3,7 @@ import { StudyRequest, StudyResult } from "../../../schemas/study.ts";
 import { normalCdf } from "../../../src/numerics/distributions.ts";
 import { Compiler } from "../../../src/prediction/compiler.ts";
 import { chunkTask } from "../../../src/tools/study/chunk.ts";
-import { scenarioMetrics } from "../../../src/tools/study/metrics.ts";
+import { ScenarioTally } from "../../../src/tools/study/metrics.ts";
 import { subjectsFor } from "../../../src/tools/study/sample-size.ts";
 import { specificationOf } from "../../../src/tools/study/specification.ts";
 import { Study } from "../../../src/tools/study/study.ts";
@@ -14,7 +14,7 @@ import { effects, inputs, rows, select } from "../search/support.ts";
 const studyOf = (request) => new Study(specificationOf(StudyRequest.parse(request)), new Compiler());
 const resultsOf = (study) =>
   chunkTask("").run(study, { scenario: 0, first: 0, count: study.spec.replicates }, new Budget(Infinity)).result;
-const metricsOf = (study) => scenarioMetrics(study, 0, resultsOf(study));
+const metricsOf = (study) => new ScenarioTally(study, 0).add(resultsOf(study)).metrics();
 
 describe("a study of a fitted model on its own data", () => {
   const text = csvOf(rows.map((row) => ({ ...row, SEX: row.SEX ? "F" : "M" })));

@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { StudyRequest } from "../../../schemas/study.ts";
 import { Compiler } from "../../../src/prediction/compiler.ts";
 import { chunkTask } from "../../../src/tools/study/chunk.ts";
-import { scenarioMetrics } from "../../../src/tools/study/metrics.ts";
+import { ScenarioTally } from "../../../src/tools/study/metrics.ts";
 import { specificationOf } from "../../../src/tools/study/specification.ts";
 import { Study } from "../../../src/tools/study/study.ts";
 import { decode, encode } from "../../../src/workflow/codec.ts";
@@ -17,6 +17,7 @@ const studyOf = (request) =>
     ),
     new Compiler(),
   );
+const scenarioMetrics = (study, scenario, results) => new ScenarioTally(study, scenario).add(results).metrics();
 const chunk = (first, count) => ({ scenario: 0, first, count });
 const metricsOf = (study, count) =>
   scenarioMetrics(study, 0, runChunk(study, "", chunk(0, count), Infinity).result).methods;
