@@ -103,7 +103,11 @@ export class Mutator {
         const { properties, required = [], additionalProperties } = schema;
         if (!properties)
           return Object.fromEntries(some(1).map(() => [this.pick(NAMES), inner(additionalProperties, "")]));
-        const keys = Object.keys(properties).filter((key) => required.includes(key) || this.random() < wildness);
+        // Only a request whose `fit` names a job may leave these out.
+        const isAnalysis = "fit" in properties && !("preset" in properties);
+        const keys = Object.keys(properties).filter(
+          (key) => required.includes(key) || (isAnalysis && /^(model|data)$/.test(key)) || this.random() < wildness,
+        );
         return Object.fromEntries(keys.map((key) => [key, inner(properties[key], key)]));
       }
       case "array":

@@ -82,8 +82,8 @@ describe("a fit that is passed on", () => {
 
   it("keeps its bounds, and its standard errors", () => {
     expect(bounded.onBound).toEqual(["CL-WT"]);
-    const { fit: own, samples } = analyse({ kind: "bootstrap", ...inputs, samples: 4 });
-    expect(Math.max(...samples.map(({ values }) => values[2]))).toBe(0.3);
+    const { fit: own, runs } = analyse({ kind: "bootstrap", ...inputs, samples: 4 });
+    expect(Math.max(...runs.map(({ values }) => values[2]))).toBe(0.3);
     expect(own.onBound).toEqual(["CL-WT"]);
     expect(own.theta.map(({ se }) => se)).toEqual(bounded.theta.map(({ se }) => se && expect.closeTo(se, 3)));
   });
@@ -172,7 +172,7 @@ describe("a fit that is passed on", () => {
   ])("is refused by a model with %j", (change, cause) => {
     const request = { ...inputs, model: { ...bolusModel, ...change } };
     expect(refusal(() => predict(request))).toMatchObject({ pointer: "/fit", message: expect.stringMatching(cause) });
-    expect(validated(request).problems[0].message).toMatch(cause);
+    expect(validated(request).problems[0].detail).toMatch(cause);
   });
 
   it("is refused if it was changed, or did not converge", () => {
@@ -207,7 +207,7 @@ describe("a fit that is passed on", () => {
     expect([HASH_VERSION, bounded.identity.equations, bounded.identity.parameters]).toMatchInlineSnapshot(`
       [
         1,
-        "58b6415921099bfe",
+        "2f0222a61174ebb0",
         "0776ba0009c3a20c",
       ]
     `);

@@ -8,7 +8,7 @@ import { root, startService } from "./client.ts";
 const files = await filesOf({
   entryPoints: [join(root, "test/service/strict-worker.ts")],
   external: ["cloudflare:workers"],
-  define: { PAGE_FILES: "{}" },
+  define: { PAGE_FILES: "{}", ENGINE_HASH: '"strict"' },
 });
 const client = await startService({
   bundles: { worker: files["strict-worker.js"], lane: "" },

@@ -26,7 +26,17 @@ function flattenUncertainty(fields: Fields): void {
   Object.assign(fields, { uncertainty: method, schedule: samples, ...rest });
 }
 
+/** Of `finalModel`, only the coefficients' bounds are not in `final` already. */
+function mergeFinalModel(fields: Fields): void {
+  const effects = objectsAt(fields, ["finalModel", "effects", "*"]);
+  const relations = objectsAt(fields, ["final", "relations", "*"]);
+  for (const [k, { lower, upper }] of effects.entries())
+    Object.assign(relations.at(k - effects.length) ?? {}, { lower, upper });
+  delete fields.finalModel;
+}
+
 const SELECTION: [string, Change][] = [
+  ["", mergeFinalModel],
   ["settings", flattenUncertainty],
   ["models/*", rename("effects", "effectIndexes")],
   ["rivals/*", rename("effects", "effectIndexes")],
@@ -44,6 +54,7 @@ const FROM_FORMAT_1: [string, string, Change][] = [
   ["frem", "spec", flattenUncertainty],
   ["frem", "result/coefficients/*", rename("effects", "ratios")],
   ["scm select compare", "*/steps/*/candidates/*", rename("messages", "warnings")],
+  ["scm", "result", mergeFinalModel],
   ["select", "spec/method", flattenUncertainty],
   ["compare", "spec/methods/*", flattenUncertainty],
   ["study", "*/study/methods/*", flattenUncertainty],

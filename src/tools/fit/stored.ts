@@ -9,14 +9,14 @@ import { pairKey } from "../../model/effects.ts";
 
 type Request = Inline<{ effects?: Effect[]; psnConfig?: string; options?: { modeStarts?: number } }>;
 
-/** A fit in stored format 1 lacks its settings, bounds and η. The job's request and the rest of its result have most. */
+/** A fit in stored format 1 lacks its settings, bounds and η. The job's request has most. */
 export function storedFit(request: Request, result: JobResult): FitResult | undefined {
   const fit = finalFitOf(result);
   if (!fit || fit.identity) return fit;
   const { model, effects = [], psnConfig, options } = request;
-  const searched = (result as { finalModel?: { effects: Effect[] } }).finalModel?.effects ?? [];
-  const stated = [...searched, ...effects, ...("effects" in model ? model.effects : [])];
+  const stated = [...effects, ...("effects" in model ? model.effects : [])];
   const relations = fit.relations.map((relation) => {
+    if (relation.lower) return relation;
     const own = stated.find((it) => pairKey(it) === pairKey(relation) && it.form === relation.form);
     const [lower, upper] = [own?.lower, own?.upper].map((it) =>
       typeof it === "number" ? relation.coefficients.map(() => it) : it,

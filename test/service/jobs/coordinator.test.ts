@@ -80,8 +80,11 @@ it.each([1, 3, undefined])("a study's metrics are the same in chunks of %s", asy
 });
 
 it("a study's partial metrics are those of a shorter study, in every scenario", async () => {
-  const coordinator = coordinatorOf(study, executorOf(1));
-  await coordinator.advance({ ...ALL, calls: 2 });
+  // A coordinator's first call has a single task.
+  const first = coordinatorOf(study, executorOf(1));
+  await first.advance({ ...ALL, calls: 1 });
+  const coordinator = coordinatorOf(study, executorOf(1), first.journal);
+  await coordinator.advance({ ...ALL, calls: 1 });
   const shorter = await coordinatorOf(await studyJob({ ...request, replicates: 2 }), executorOf(1)).advance(ALL);
   expect(coordinator.job.partial().scenarios).toEqual(shorter.result.scenarios);
 });

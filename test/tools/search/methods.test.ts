@@ -84,9 +84,9 @@ describe("against all subsets", () => {
   it("which are all there, none above one that it contains, each as fitted alone", () => {
     expect(new Set(every.map((model) => model.effectIndexes.join())).size).toBe(32);
     for (const outer of every)
-      for (const inner of every.filter((it) => it.effects.every((k) => outer.effects.includes(k))))
+      for (const inner of every.filter((it) => it.effectIndexes.every((k) => outer.effectIndexes.includes(k))))
         expect(outer.ofv).toBeLessThan(inner.ofv + 1e-3);
-    for (const { effects: own, ofv } of every.filter((_, k) => k % 8 === 7))
+    for (const { effectIndexes: own, ofv } of every.filter((_, k) => k % 8 === 7))
       expect(fit({ ...inputs, effects: own.map((k) => effects[k]), options: { covariance: "none" } }).ofv).toBeCloseTo(
         ofv,
         2,
@@ -102,7 +102,7 @@ describe("against all subsets", () => {
     const best = every.toSorted((a, b) => a.ofv + value * a.coefficients - b.ofv - value * b.coefficients)[0];
     const own = method === "genetic" ? { population: 6, generations: 2 } : method === "wam" ? { refits: 5 } : {};
     const result = select({ method, criterion: { kind: "penalty", value }, ...own });
-    expect(indexesOf(chosenBy(result))).toEqual(best.effects);
+    expect(indexesOf(chosenBy(result))).toEqual(best.effectIndexes);
     expect(result.final.ofv).toBeCloseTo(best.ofv, 2);
   });
 

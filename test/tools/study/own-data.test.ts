@@ -79,7 +79,8 @@ describe("a study of a fitted model on its own data", () => {
   });
 
   it("censors by the simulated values, and refuses a column that cannot follow them", () => {
-    const own = { ...request, methods: ["gam"], subjects: [30], replicates: 1 };
+    const values = { estimates: final.estimates, relations: final.relations };
+    const own = { ...request, fit: values, methods: ["gam"], subjects: [30], replicates: 1 };
     const [{ methods }] = resultsOf(studyOf({ ...own, model: { ...bolusModel, belowLimit: { limit: 0.3 } } }));
     expect(methods.gam).toMatchObject({ status: "ok", found: true, predictionError: expect.any(Number) });
     const data = { rows: rows.map((row) => ({ ...row, SEX: row.SEX ? "F" : "M", BLQ: +(row.DV < 0.3 && !row.AMT) })) };
