@@ -26,15 +26,20 @@ export interface Surface<Request = never, Answer = never> {
   curvature(point: Float64Array): Float64Array;
 }
 
-export interface Search {
+interface Probe {
   point: Float64Array;
   value: number;
   gradient: Float64Array;
+}
+
+export interface Search extends Probe {
   hessian: Float64Array;
   iterations: number;
   /** The value when the Hessian was last discarded because the search had halted, and halts since any progress. */
   valueAtRestart: number;
   failures: number;
+  /** The latest points that a step overshot to. Beside a kink they have the slopes of its other sides. */
+  overshot: Probe[];
 }
 
 export type Progress = "running" | "converged" | "stalled";
@@ -43,9 +48,10 @@ export type Progress = "running" | "converged" | "stalled";
 const TOLERANCE = 1e-5;
 const CHECK = 1e-3;
 const MAX_FAILURES = 4;
+const MAX_OVERSHOT = 12;
 
 function direction(
-  { point, gradient }: Search,
+  { point, gradient }: Pick<Search, "point" | "gradient">,
   hessian: Float64Array,
   { lower, upper, reach }: Pick<Surface, "lower" | "upper" | "reach">,
 ): Float64Array | undefined {
@@ -121,7 +127,10 @@ function* advance<Request, Answer>(
       Object.assign(search, { point: next, value: reached, gradient });
       return true;
     }
-    if (reached < Infinity && dot(step, gradient) > 0) beyond = [next, gradient];
+    if (reached < Infinity && dot(step, gradient) > 0) {
+      beyond = [next, gradient];
+      search.overshot = [...search.overshot.slice(1 - MAX_OVERSHOT), { point: next, value: reached, gradient }];
+    }
     length *= Math.max(0.1, (-0.5 * length * slope) / (reached - value - length * slope));
     if (-slope * length < 0.1 * TOLERANCE) break;
   }
@@ -130,7 +139,36 @@ function* advance<Request, Answer>(
 }
 
 export function startSearch(point: Float64Array, value: number, gradient: Float64Array, hessian: Float64Array): Search {
-  return { point, value, gradient, hessian, iterations: 0, valueAtRestart: Infinity, failures: 0 };
+  return { point, value, gradient, hessian, iterations: 0, valueAtRestart: Infinity, failures: 0, overshot: [] };
+}
+
+/**
+ * On a kink no gradient vanishes, but a mean of those from its sides does. This is the least fall that such a mean
+ * promises, with a charge for slopes that were taken far away (Kiwiel 1985, Methods of Descent for Nondifferentiable
+ * Optimization, chapter 3), by the method of Frank and Wolfe.
+ */
+function promiseOnKink(search: Search, hessian: Float64Array, surface: Parameters<typeof direction>[2]): number {
+  const { point } = search;
+  const sides = [search, ...search.overshot].map(({ point: there, value, gradient }) => {
+    const way = point.map((x, k) => x - there[k]);
+    const error = Math.abs(search.value - value - dot(gradient, way));
+    return { gradient, charge: Math.max(error, dot(way, times(hessian, way))) };
+  });
+  const fall = (gradient: Float64Array) =>
+    -0.5 * dot(gradient, direction({ point, gradient }, hessian, surface) ?? gradient.map(() => Number.NaN));
+  let mean = sides[0];
+  for (let sweep = 0; sweep < 5 * MAX_OVERSHOT; sweep++) {
+    for (const { gradient, charge } of sides) {
+      const at = (share: number) => ({
+        gradient: mean.gradient.map((slope, k) => slope + share * (gradient[k] - slope)),
+        charge: mean.charge + share * (charge - mean.charge),
+      });
+      const [here, half, there] = [0, 0.5, 1].map(at).map((it) => fall(it.gradient) + it.charge);
+      const share = (3 * here - 4 * half + there) / (4 * (here - 2 * half + there));
+      if (share > 0) mean = at(Math.min(share, 1));
+    }
+  }
+  return fall(mean.gradient) + mean.charge;
 }
 
 export function* iterate<Request, Answer>(
@@ -151,7 +189,8 @@ export function* iterate<Request, Answer>(
   const fresh = surface.curvature(search.point);
   const left = promise(direction(search, fresh, surface));
   if (left < CHECK) return "converged";
-  if (search.valueAtRestart - search.value < CHECK) return isFlat || left < 10 * CHECK ? "converged" : "stalled";
+  if (search.valueAtRestart - search.value < CHECK)
+    return isFlat || left < 10 * CHECK || promiseOnKink(search, fresh, surface) < 10 * CHECK ? "converged" : "stalled";
   Object.assign(search, { hessian: fresh, valueAtRestart: search.value, failures: 0 });
   return "running";
 }

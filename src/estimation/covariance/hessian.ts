@@ -64,7 +64,7 @@ export class ModeScoreChanges implements ScoreChanges {
     setup.setParameters(this.parameters);
     conditional.enter(subject);
     this.current.recall(subject);
-    if (!mode.solve(EXACT, true, true) || !scratch.keep(subject)) return false;
+    if (!mode.solveInPiece(EXACT, true, true) || !scratch.keep(subject)) return false;
     this.base.set(marginal.weights);
     for (let k = 0; k < this.size; k++) this.centre[k] = this.output(k);
     const standIn = this.tangent?.fit(marginal.variance, stepOf(compiled.noise)) ? this.tangent : undefined;

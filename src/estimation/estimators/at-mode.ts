@@ -37,7 +37,7 @@ export class ModeEstimator implements Estimator<LastModes> {
     const { mode } = this.marginal;
     this.conditional.enter(subject);
     if (eta) mode.moveTo(eta);
-    return ((eta && mode.solve(tolerance, true, true)) || mode.solveFromMean(tolerance)) && into.keep(subject);
+    return ((eta && mode.solveInPiece(tolerance, true, true)) || mode.solveFromMean(tolerance)) && into.keep(subject);
   }
 
   follow(subject: number, into: LastModes, tolerance: number, from: LastModes): boolean {

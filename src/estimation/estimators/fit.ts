@@ -247,7 +247,13 @@ export class Fitter {
     const isOver = this.start.keepsModes || this.state.modeSearches++ >= MAX_MODE_SEARCHES;
     if (isOver) return { better: [], rivals: [], remote: [] };
     // The modes of a warm start were searched in the fit that they come from.
-    const search = { seed, starts, everyone: !this.start.etas };
+    const search = {
+      seed,
+      starts,
+      everyone: !this.start.etas,
+      beyondKinks: this.settings.estimate,
+      onlyFalls: this.state.modeSearches > 4,
+    };
     const parts = yield {
       kind: "modes",
       parameters: coordinates.toVector(point),

@@ -8,6 +8,7 @@ import { compileKernel, type Kernel } from "../../prediction/kernel.ts";
 import { compileSetup, type SetupPrograms } from "../../prediction/setup.ts";
 import { split } from "../../prediction/split.ts";
 import type { Trace } from "../../prediction/trace.ts";
+import { compileDelays, type DelayKernel } from "./delays.ts";
 import { etaDistributionOf } from "./eta-distribution.ts";
 
 export interface Compiled {
@@ -36,6 +37,8 @@ export interface Compiled {
   full: Kernel;
   /** Whether the inner jets are of first order only, and solved loosely: for an ODE that is many times cheaper. */
   isRough: boolean;
+  /** The lags and durations, if one of them depends on η. FO is linear in η, and has no kinks. */
+  delays?: DelayKernel;
 }
 
 export function compileForEstimation(trace: Trace): Compiled {
@@ -81,5 +84,6 @@ export function compileForEstimation(trace: Trace): Compiled {
     isRough,
     inner: directions === etas && !isRough ? full : compileKernel(parts, trace.usage, etas, isRough ? 1 : 2),
     full,
+    delays: model.method === "fo" ? undefined : compileDelays(parts, trace.usage, directions),
   };
 }

@@ -9,6 +9,7 @@ import { Setup } from "../../prediction/setup.ts";
 import { NO_VARIANCE } from "../../prediction/trace.ts";
 import type { Compiled } from "./compiled.ts";
 import { Groups, type Whitened } from "./groups.ts";
+import { Piece } from "./piece.ts";
 
 export class Conditional implements Whitened {
   readonly q: number;
@@ -42,7 +43,9 @@ export class Conditional implements Whitened {
   first = 0;
   /** An approximation that, while it is set, writes the full jets in place of the model. */
   standIn: { predict(): void } | undefined = undefined;
-  private subject = 0;
+  /** Where a lag or a duration puts kinks into ℓ: the smooth piece in which a mode is sought. */
+  readonly piece?: Piece;
+  subject = 0;
   /** The search for a mode gives up once `work` passes this. */
   private lastWork = 0.5;
   private saved?: { parts: Float64Array[]; squares: number };
@@ -79,10 +82,11 @@ export class Conditional implements Whitened {
     this.eta = new Float64Array(q);
     this.slope = new Float64Array(compiled.directions);
     this.curvature = new Float64Array(q * compiled.directions);
+    if (compiled.delays) this.piece = new Piece(this, compiled.delays, routing);
   }
 
   get work(): number {
-    return this.setup.work + this.inner.work + this.full.work;
+    return this.setup.work + this.inner.work + this.full.work + (this.piece?.work ?? 0);
   }
 
   enter(subject: number): void {

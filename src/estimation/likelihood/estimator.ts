@@ -41,6 +41,10 @@ export interface ModeSearch {
   starts: number;
   /** Whether subjects that raise no doubt get the descent in short steps too. */
   everyone?: boolean;
+  /** Whether modes are sought beyond the kinks next to a subject's own, which no descent from η = 0 need reach. */
+  beyondKinks?: boolean;
+  /** Whether a subject that is held at a kink, beyond which its mode lies, stays there unless its OFV would fall. */
+  onlyFalls?: boolean;
   /** The subjects to search, in place of those that fit badly or are far from linear. */
   only?: ReadonlySet<number>;
 }

@@ -48,20 +48,26 @@ export class Laplace {
    */
   differentiate(total: Float64Array, z: Float64Array, inverse: Float64Array): void {
     const { conditional, root, probe } = this;
-    const { q, factor, curvature } = conditional;
+    const { q, factor, curvature, piece } = conditional;
     const directions = total.length;
     const atMode = conditional.save();
     if (!choleskyInto(root, inverse, q)) total.fill(Number.NaN);
     for (let k = 0; k < q; k++) {
-      for (let a = 0; a < q; a++) probe[a] = z[a] + (a < k ? 0 : PROBE * root[a * q + k]);
-      if (conditional.measure(probe, true) === Infinity) total.fill(Number.NaN);
+      const moved = (length: number) => {
+        for (let a = 0; a < q; a++) probe[a] = z[a] + (a < k ? 0 : length * root[a * q + k]);
+        return probe;
+      };
+      // A difference must not span a kink.
+      const length = piece && !piece.measure(moved(PROBE)) ? -PROBE : PROBE;
+      if (conditional.measure(moved(length), true) === Infinity) total.fill(Number.NaN);
       for (let a = k; a < q; a++) {
         let u = 0;
         for (let b = k; b <= a; b++) u += factor[a * q + b] * root[b * q + k];
         for (let e = 0, at = a * directions; e < directions; e++, at++)
-          total[e] += (u * (curvature[at] - atMode[at])) / PROBE;
+          total[e] += (u * (curvature[at] - atMode[at])) / length;
       }
     }
     conditional.restore();
+    piece?.measure(z);
   }
 }

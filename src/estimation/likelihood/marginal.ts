@@ -60,7 +60,7 @@ export class Marginal {
   /** The objective, after the mode was measured along all directions. */
   evaluate(): number {
     const { conditional, mode, laplace, total, lambda, lambdaEta, weights } = this;
-    const { q, factor, slope, curvature, jets, width } = conditional;
+    const { q, factor, slope, curvature, jets, width, piece } = conditional;
     const directions = slope.length;
     let ofv = this.value();
     for (let e = 0; e < directions; e++) total[e] = 0;
@@ -82,6 +82,8 @@ export class Marginal {
     }
     ofv -= reach * mode.decrement;
     solveInto(lambda, mode.root, q);
+    // A mode on a kink moves along it, and with it.
+    if (piece?.walls.length) piece.addForces(total, piece.project(lambda));
     for (let a = 0; a < q; a++) {
       lambda[a] += 2 * reach * mode.step[a];
       let sum = 0;

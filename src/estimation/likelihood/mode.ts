@@ -2,6 +2,8 @@
 // normal, so that nothing is singular when a variance or a correlation reaches its limit.
 import { choleskyInto, solveInto } from "../../numerics/linear.ts";
 import type { Conditional } from "./conditional.ts";
+import { crossKinks } from "./kinks.ts";
+import type { Piece } from "./piece.ts";
 
 const MAX_ITERATIONS = 200;
 /** After this many iterations, a search on a non-convex ℓ takes longer steps; see `findStep`. */
@@ -10,6 +12,8 @@ const SLOW = 8;
 const MAX_STEP = 2;
 /** For `creep`: its longest step, where it stops, and the squared distance in conditional SDs that counts as the same mode. */
 const CREEP = { step: 1, decrement: 0.01, arrived: 0.25 };
+/** A search that takes no notice of kinks has met one when it needs more steps than this, or a shorter one. */
+const BLIND = { iterations: 8, length: 0.01 };
 /** The loosest tolerance. Below this decrement the objective is close enough to quadratic to be extrapolated. */
 export const NEAR = 1e-3;
 /** The decrement at which a mode is as exact as rounding allows. */
@@ -35,8 +39,10 @@ export class ModeFinder {
   private readonly half: Float64Array;
   private readonly information: Float64Array;
   private readonly blend: Float64Array;
+  /** Whether steps may cross the kinks of ℓ, if it has any. */
+  private isBlind = false;
 
-  constructor(private readonly conditional: Conditional) {
+  constructor(readonly conditional: Conditional) {
     const { q } = conditional;
     this.floor = 10 * conditional.compiled.noise ** 2;
     this.z = new Float64Array(q);
@@ -92,11 +98,18 @@ export class ModeFinder {
 
   solveFromMean(tolerance: number): boolean {
     this.z.fill(0);
-    return this.solve(tolerance, true, false);
+    return this.leap(tolerance, true);
+  }
+
+  /** Like `solve`, but the first steps may pass over kinks, as NONMEM's do. */
+  leap(tolerance: number, allDirections: boolean): boolean {
+    if (this.conditional.piece) this.blindly(() => this.solveInPiece(NEAR, false, false));
+    return this.solve(tolerance, allDirections, false);
   }
 
   /** Takes z as it is. False if the likelihood or its derivatives are not finite there. */
   stay(allDirections = true): boolean {
+    this.piece?.locate(this.z);
     this.value = this.conditional.measure(this.z, allDirections);
     return this.value < Infinity && this.findStep();
   }
@@ -106,8 +119,16 @@ export class ModeFinder {
    * jets serve until a step is expected to be the last. `isClose` says that z may be the mode already.
    */
   solve(tolerance: number, allDirections: boolean, isClose: boolean): boolean {
-    const { conditional, z } = this;
+    const isFound = this.solveInPiece(tolerance, allDirections, isClose);
+    return isFound && this.piece ? crossKinks(this, this.piece, tolerance, allDirections) : isFound;
+  }
+
+  /** Like `solve`, but stops at a kink even where ℓ falls on beyond it. */
+  solveInPiece(tolerance: number, allDirections: boolean, isClose: boolean): boolean {
+    const { conditional, z, piece } = this;
     const { isRough } = conditional.compiled;
+    piece?.locate(z);
+    piece?.bringIn(z);
     const endsFull = allDirections || isRough;
     if (!this.stay(endsFull && isClose)) return false;
     for (let iteration = 0, reach = 1; iteration < MAX_ITERATIONS; iteration++) {
@@ -118,9 +139,10 @@ export class ModeFinder {
         ? (isFull && decrement < 100 * ROUGH.decrement) || decrement < ROUGH.decrement || iteration > ROUGH.iterations
         : decrement * decrement < 4 * tolerance;
       const length = this.search(reach, endsFull && isLast);
+      if (this.isBlind && (length === 0 || iteration > BLIND.iterations)) return true;
       if (length === 0) {
         if (!this.stay(endsFull)) return false;
-        // No step helps on a kink, such as a lag time that meets a sample. That is a mode too.
+        // No step helps on a kink in the model's own code. That is a mode too.
         if (isLast || !isRough) return true;
         iteration = ROUGH.iterations;
         continue;
@@ -140,6 +162,21 @@ export class ModeFinder {
    * Returns true as soon as that is seen to be the `known` one.
    */
   creep(known: Float64Array): boolean {
+    return this.conditional.piece ? this.blindly(() => this.creepTo(known)) : this.creepTo(known);
+  }
+
+  private get piece(): Piece | undefined {
+    return this.isBlind ? undefined : this.conditional.piece;
+  }
+
+  private blindly(search: () => boolean): boolean {
+    this.isBlind = true;
+    const result = search();
+    this.isBlind = false;
+    return result;
+  }
+
+  private creepTo(known: Float64Array): boolean {
     const { conditional, z, step, root, information } = this;
     const q = z.length;
     this.value = conditional.measure(z, false);
@@ -162,7 +199,7 @@ export class ModeFinder {
 
   /** Backtracks along the step, and returns the length taken; 0 if none lowers the value. */
   private search(reach: number, allDirections: boolean, longest = MAX_STEP): number {
-    const { z, step, trial, decrement, value } = this;
+    const { z, step, trial, decrement, value, piece } = this;
     let length = reach;
     for (let a = 0; a < z.length; a++) length = Math.min(length, longest / Math.abs(step[a]));
     const { isFull, compiled } = this.conditional;
@@ -170,13 +207,14 @@ export class ModeFinder {
     const rounding = 1e-11 * (1 + Math.abs(value)) + noise;
     do {
       for (let a = 0; a < z.length; a++) trial[a] = z[a] + length * step[a];
-      const next = this.conditional.measure(trial, allDirections);
+      const next =
+        !piece || piece.bringIn(trial, this.root) ? this.conditional.measure(trial, allDirections) : Infinity;
       if (next <= value - 1e-3 * length * decrement + rounding) {
         this.value = next;
         return length;
       }
       length *= Math.max(0.1, (length * decrement) / (next - value + 2 * length * decrement));
-    } while (length * decrement > 1e-9);
+    } while (length * decrement > 1e-9 && !(this.isBlind && length < BLIND.length));
     return 0;
   }
 
@@ -200,11 +238,12 @@ export class ModeFinder {
       while (share < 1 && !holds(share)) share *= 2;
       if (!holds(Math.min(2 * share, 1))) return false;
     }
-    this.decrement = this.solveStep(slope);
+    this.decrement = this.solveStep(slope, this.piece);
+    this.piece?.addForces(slope);
     return this.decrement < Infinity;
   }
 
-  private solveStep(slope: Float64Array): number {
+  private solveStep(slope: Float64Array, piece?: Piece): number {
     const { z, step, gradient } = this;
     const { q, factor } = this.conditional;
     for (let a = 0; a < q; a++) {
@@ -214,7 +253,7 @@ export class ModeFinder {
       step[a] = -sum;
     }
     solveInto(step, this.root, q);
-    let decrement = 0;
+    let decrement = piece ? piece.confine(step, this.root) : 0;
     for (let a = 0; a < q; a++) decrement -= gradient[a] * step[a];
     return decrement;
   }

@@ -4,6 +4,7 @@ import { logChiSquareTail } from "../../numerics/distributions.ts";
 import { Purpose, Random } from "../../numerics/random.ts";
 import { range } from "../../numerics/statistics.ts";
 import type { ModeSearch, ModesFound } from "./estimator.ts";
+import { startsBeyond } from "./kinks.ts";
 import type { LastModes } from "./last-modes.ts";
 import type { Marginal } from "./marginal.ts";
 
@@ -11,6 +12,8 @@ import type { Marginal } from "./marginal.ts";
 const DOUBTFUL = { logTail: Math.log(0.05), nonlinearity: 0.1 };
 /** One that fits this badly gets random starts too, whose finds are only reported. */
 const OUTLYING = { logTail: Math.log(1e-4), startsPerEta: 2 };
+/** A mode beyond a kink gains at most the subject's misfit, and about this much in its log determinant. */
+const BEYOND = 5;
 const TOLERANCE = 1e-6;
 const MARGIN = 0.01;
 
@@ -18,23 +21,25 @@ export function searchModes(
   marginal: Marginal,
   subject: number,
   current: LastModes,
-  { seed, starts, everyone, only }: ModeSearch,
+  { seed, starts, everyone, only, beyondKinks, onlyFalls }: ModeSearch,
   found: ModesFound,
 ): void {
   const { conditional, mode } = marginal;
-  const { q, compiled } = conditional;
+  const { q, compiled, piece } = conditional;
   if (q === 0 || compiled.atZero === "model") return;
   const [count, misfit] = [conditional.dataset.observationsOf(subject), current.misfit[subject]];
   const logTail = !only && misfit > count + 2 ? logChiSquareTail(misfit, count) : 0;
   const isDoubtful =
     only?.has(subject) ?? (logTail < DOUBTFUL.logTail || current.nonlinearity[subject] > DOUBTFUL.nonlinearity);
-  if (!(isDoubtful || starts > 0 || (everyone && q > 1))) return;
+  const isSearched = isDoubtful || starts > 0 || (everyone && q > 1);
+  if (!isSearched && !piece) return;
   conditional.enter(subject);
   const own = current.ofv[subject] + current.lift[subject];
   let best = own;
 
   // Modes compete by their share of the likelihood and not by their height, so the objective has no jump where they swap.
-  const descend = () => (mode.solve(TOLERANCE, false, false) ? marginal.value() : Number.NaN);
+  const descend = () => (mode.leap(TOLERANCE, false) ? marginal.value() : Number.NaN);
+  const settle = () => (mode.solve(TOLERANCE, false, false) ? marginal.value() : Number.NaN);
   const keepIfBetter = (value: number) => {
     if (!(value < best - MARGIN)) return;
     best = value;
@@ -50,9 +55,22 @@ export function searchModes(
     found.rivals.push({ subject, state: mode.z.slice(), excess, score });
   };
 
+  if (piece) {
+    current.recall(subject);
+    const value = settle();
+    // What is held at a kink is no mode, and gives way even to a higher OFV.
+    if (!onlyFalls && value > own + MARGIN && current.hasLeftPiece(subject)) best = Infinity;
+    keepIfBetter(value);
+    for (const start of value < Infinity ? startsBeyond(mode, piece, beyondKinks ? misfit + BEYOND : MARGIN) : []) {
+      mode.z.set(start);
+      keepIfBetter(settle());
+    }
+  }
+  if (!isSearched) return;
+
   // Short steps follow the slope, where Newton's may cross a ridge into another mode's basin. With one η the two agree.
   mode.z.fill(0);
-  if (q > 1 && !mode.creep(current.states.subarray(subject * q, subject * q + q))) keepAsRivalOrBetter(descend());
+  if (q > 1 && !mode.creep(current.states.subarray(subject * q, subject * q + q))) keepAsRivalOrBetter(settle());
   if (!isDoubtful && starts === 0) return;
   // Newton's long steps get past the kinks of a lag time, at which short ones stop.
   mode.z.fill(0);
