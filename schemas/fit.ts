@@ -109,6 +109,11 @@ export const FitRequest = z
   .meta({ id: "FitRequest" });
 export type FitRequest = z.infer<typeof FitRequest>;
 
+export const Distribution = z.enum(["log-normal", "normal", "proportional", "logit-normal", "other"]);
+export type Distribution = z.infer<typeof Distribution>;
+export const ThetaScale = z.enum(["log", "log10", "logit"]);
+export type ThetaScale = z.infer<typeof ThetaScale>;
+
 const Estimate = z.object({
   name: z.string(),
   estimate: z.number(),

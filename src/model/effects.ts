@@ -11,22 +11,11 @@ import { InputError } from "../../schemas/input-error.ts";
 import { levelsOf, summariseContinuous } from "../data/covariates.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { labelIndex } from "../data/table.ts";
-import {
-  assign,
-  assignmentsOf,
-  binary,
-  call,
-  choice,
-  type Expression,
-  element,
-  name,
-  number,
-  type Statement,
-  termsOf,
-} from "../language/syntax.ts";
+import { call, choice, type Expression, element, name, number } from "../language/syntax.ts";
 import { clamp } from "../numerics/statistics.ts";
 import { customStatements, factorName, resolveCode } from "./custom-effect.ts";
 import { formulaOf } from "./effect-forms.ts";
+import { type Factor, withFactors } from "./effect-site.ts";
 import { checkCounts, type Model } from "./model.ts";
 
 /** An effect with everything that depends on the data settled. */
@@ -164,69 +153,36 @@ export function resolveEstimable(effect: Effect, dataset: Dataset): ResolvedEffe
   return resolved;
 }
 
-/** Where an effect on `parameter` goes: after the last assignment of TVP if there is one, else of P. */
-export function siteOf(model: Model, parameter: string): { part: "pk" | "error"; index: number; target: string } {
-  for (const target of [`TV${parameter}`, parameter]) {
-    const assigns = (statement: Statement) => assignmentsOf([statement]).some((it) => it.target === target);
-    for (const part of ["pk", "error"] as const) {
-      const index = model[part].findLastIndex(assigns);
-      if (index >= 0) return { part, index, target };
-    }
-  }
-  return fail(`The model has no parameter ${parameter}`);
-}
-
-/** The variables that depend on θ and on nothing of the prediction, without the typical values behind them. */
-export function effectSites(model: Model): string[] {
-  const [estimated, predicted] = [new Set<string>(), new Set(["F"])];
-  for (const { target, value } of assignmentsOf([...model.pk, ...model.error])) {
-    const reads = (names: Set<string>, arrays: string[]) =>
-      termsOf(value).some((term) =>
-        term.kind === "name" ? names.has(term.name) : term.kind === "call" && arrays.includes(term.name),
-      );
-    if (reads(estimated, ["THETA"])) estimated.add(target);
-    if (reads(predicted, ["A", "EPS", "ERR"]) || target === "IPRED" || target === "Y") predicted.add(target);
-  }
-  const isInternal = (own: string) =>
-    /^(MU_\d+|S[\dC]|.*\(.*)$/.test(own) || (own.startsWith("TV") && estimated.has(own.slice(2)));
-  return [...estimated].filter((own) => !predicted.has(own) && !isInternal(own));
-}
-
-function withEffect(model: Model, effect: ResolvedEffect): Model {
-  const { part, index, target } = siteOf(model, effect.parameter);
-  const x: Expression = { kind: "covariate", name: effect.covariate };
-  const theta = effect.coefficients.map((_, k) => element("THETA", model.theta.length + k));
-  const present = formulaOf(effect, x, { kind: "constant", index: model.constants.length }, theta);
-  const factor = effect.code ? name(factorName(effect)) : choice(call("MISSING", x), number(1), present);
-  const own = effect.code ? customStatements(effect.code, model.theta.length) : [];
-  const value = effect.additive
-    ? binary(name(target), "+", binary(factor, "-", number(1)))
-    : binary(name(target), "*", factor);
-  const suffixes =
-    effect.levels?.map((level) => `=${labelOf(effect, level)}`) ??
-    theta.map((_, k) => (theta.length > 1 ? `-${k + 1}` : ""));
-  const added = effect.coefficients.map(({ lower, upper }, k) => ({
-    name: pairKey(effect) + suffixes[k],
-    lower,
-    upper,
-    fixed: effect.fixed,
-  }));
-  checkCounts(model.theta.length + added.length, 0);
+/** Appends the effects' coefficients to θ, in order. */
+export function withEffects(model: Model, effects: readonly ResolvedEffect[]): Model {
+  if (effects.length === 0) return model;
+  const theta = [...model.theta];
+  const factors = effects.map((effect, k): Factor => {
+    const { parameter, additive, code, coefficients, levels, fixed } = effect;
+    const first = theta.length;
+    const suffixOf = (j: number) =>
+      levels ? `=${labelOf(effect, levels[j])}` : coefficients.length > 1 ? `-${j + 1}` : "";
+    theta.push(
+      ...coefficients.map(({ lower, upper }, j) => ({ name: pairKey(effect) + suffixOf(j), lower, upper, fixed })),
+    );
+    if (code) return { parameter, additive, before: customStatements(code, first), value: name(factorName(effect)) };
+    const x: Expression = { kind: "covariate", name: effect.covariate };
+    const own = coefficients.map((_, j) => element("THETA", first + j));
+    const present = formulaOf(effect, x, { kind: "constant", index: model.constants.length + k }, own);
+    return { parameter, additive, before: [], value: choice(call("MISSING", x), number(1), present) };
+  });
+  checkCounts(theta.length, 0);
+  const initial = effects.flatMap(({ coefficients }) => coefficients.map((it) => it.initial));
   return {
-    ...model,
-    [part]: model[part].toSpliced(index + 1, 0, ...own, assign(target, value)),
-    theta: [...model.theta, ...added],
-    initial: {
-      ...model.initial,
-      theta: [...model.initial.theta, ...effect.coefficients.map(({ initial }) => initial)],
-    },
-    constants: [...model.constants, effect.centre],
+    ...withFactors(model, factors),
+    theta,
+    initial: { ...model.initial, theta: [...model.initial.theta, ...initial] },
+    constants: [...model.constants, ...effects.map(({ centre }) => centre)],
   };
 }
 
-/** Appends the effects' coefficients to θ, in order. */
-export const withEffects = (model: Model, effects: readonly ResolvedEffect[]): Model =>
-  effects.reduce(withEffect, model);
+export { siteOf } from "./effect-site.ts";
+export { parametersOf as effectSites } from "./individual.ts";
 
 /** Pairs effects with their estimates, which are the last elements of `theta`. */
 export function fittedRelations(effects: readonly ResolvedEffect[], theta: readonly number[]): FittedRelation[] {

@@ -3,7 +3,7 @@
 import { Dataset } from "../../data/dataset.ts";
 import type { Table } from "../../data/table.ts";
 import { assign, binary, call, type Expression, element, name, number } from "../../language/syntax.ts";
-import { type ResolvedEffect, siteOf, withEffects } from "../../model/effects.ts";
+import { type ResolvedEffect, withEffects } from "../../model/effects.ts";
 import type { Model } from "../../model/model.ts";
 import { activeEtasOf } from "../../model/slots.ts";
 import type { Triangle } from "../../numerics/linear.ts";
@@ -47,7 +47,7 @@ export function linearise(base: Model, dataset: Dataset, compiler: Compiler, { e
   };
 
   // An effect on a log-normal parameter moves the predictions just as its η does, and so needs no direction of its own.
-  const targets = sites.map(({ parameter }) => siteOf(model, parameter).target);
+  const targets = sites.map(({ parameter }) => parameter);
   const directions = active.map((eta, a) => ({
     mean: means.etas[a],
     spread: spreads.etas[a],

@@ -1,7 +1,8 @@
 // How each record's prediction and residual spread change with the η and with the parameters that effects act on.
 import type { Dataset } from "../../data/dataset.ts";
-import { assign, assignmentsOf, binary, call, element, name } from "../../language/syntax.ts";
-import { type ResolvedEffect, siteOf } from "../../model/effects.ts";
+import { assignmentsOf, binary, call, element, number } from "../../language/syntax.ts";
+import { withFactors } from "../../model/effect-site.ts";
+import type { ResolvedEffect } from "../../model/effects.ts";
 import type { Model } from "../../model/model.ts";
 import { activeEtasOf } from "../../model/slots.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
@@ -22,22 +23,23 @@ const STEP = 1e-3;
 export const hasLikelihood = ({ error }: Model): boolean =>
   assignmentsOf(error).some(({ target }) => target === "F_FLAG");
 
-/** Appends a θ that moves the site as an effect would. */
-function withProbe(model: Model, { parameter, additive }: Site): Model {
-  const { part, index, target } = siteOf(model, parameter);
-  const probe = element("THETA", model.theta.length);
-  const moved = additive ? binary(name(target), "+", probe) : binary(name(target), "*", call("EXP", probe));
+/** Appends a θ for each site, which moves it as an effect would. */
+function withProbes(model: Model, sites: readonly Site[]): Model {
+  const factors = sites.map(({ parameter, additive }, k) => {
+    const probe = element("THETA", model.theta.length + k);
+    return { parameter, additive, before: [], value: additive ? binary(number(1), "+", probe) : call("EXP", probe) };
+  });
+  const probes = sites.map(({ parameter }) => ({ name: parameter, lower: -Infinity, upper: Infinity, fixed: false }));
   return {
-    ...model,
-    [part]: model[part].toSpliced(index + 1, 0, assign(target, moved)),
-    theta: [...model.theta, { name: target, lower: -Infinity, upper: Infinity, fixed: false }],
-    initial: { ...model.initial, theta: [...model.initial.theta, 0] },
+    ...withFactors(model, factors),
+    theta: [...model.theta, ...probes],
+    initial: { ...model.initial, theta: [...model.initial.theta, ...sites.map(() => 0)] },
   };
 }
 
 /** By central differences, at the given η or else at 0. */
 export function sensitivities(model: Model, dataset: Dataset, compiler: Compiler, at: Around, sites: readonly Site[]) {
-  const evaluator = new Evaluator(sites.reduce(withProbe, model), dataset, compiler);
+  const evaluator = new Evaluator(withProbes(model, sites), dataset, compiler);
   const active = activeEtasOf(model);
   const count = model.omega.names.length;
   const etas = new Float64Array(dataset.subjects * count);

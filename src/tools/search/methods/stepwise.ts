@@ -3,7 +3,7 @@ import { InputError } from "../../../../schemas/input-error.ts";
 import { ScmRules } from "../../../../schemas/scm.ts";
 import { linearEstimates } from "../../../estimation/linearised/linearise.ts";
 import { hasLikelihood } from "../../../estimation/linearised/sensitivities.ts";
-import { type ResolvedEffect, siteOf } from "../../../model/effects.ts";
+import type { ResolvedEffect } from "../../../model/effects.ts";
 import { scm, Walk } from "../scm.ts";
 import { fitBase, fitRequired, type Method, type Search } from "../search.ts";
 import { namesOf, statesOf } from "../space.ts";
@@ -59,7 +59,7 @@ function sitesOf({ cache, space }: Search): ResolvedEffect[] {
     throw unsupported("expands predictions with a normal error, and this model gives a likelihood", "/model");
   const sites = new Map<string, ResolvedEffect>();
   for (const effect of space.flatMap(({ states }) => states.flat())) {
-    const { target } = siteOf(model, effect.parameter);
+    const target = effect.parameter;
     if (sites.get(target)?.additive === !effect.additive)
       throw unsupported(`cannot mix additive and other effects on ${target}`, "/effects");
     sites.set(target, effect);

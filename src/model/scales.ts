@@ -1,0 +1,123 @@
+// How a model's parameters depend on its η and θ: which parameter an η belongs to, and on which scale each acts.
+import type { Distribution, ThetaScale } from "../../schemas/fit.ts";
+import { dependents, Tangents } from "../language/derivatives.ts";
+import { type Node, reachable } from "../language/graph.ts";
+import { Op } from "../language/operations.ts";
+import { type CodeGraph, graphOf, perCode, sweep } from "./code-graph.ts";
+import type { Model } from "./model.ts";
+import { ENGINE, variablesOf } from "./variables.ts";
+
+export const logit = (p: number): number => Math.log(p / (1 - p));
+export const expit = (x: number): number => 1 / (1 + Math.exp(-x));
+
+/** To each scale and back from it, and the slope of the natural value's logarithm along it. */
+export const THETA_SCALES = {
+  log: { to: Math.log, back: Math.exp, relative: () => 1 },
+  log10: { to: Math.log10, back: (x: number) => 10 ** x, relative: () => Math.LN10 },
+  logit: { to: logit, back: expit, relative: (x: number) => 1 - expit(x) },
+} satisfies Record<ThetaScale, Record<string, (x: number) => number>>;
+
+const LINKS = { identity: (x: number) => x, log: (x: number) => Math.log(Math.abs(x)), logit };
+type Link = keyof typeof LINKS;
+
+const SUMS = new Set([Op.Add, Op.Subtract, Op.Negate, Op.Select]);
+const STEP = 0.3;
+const isNear = (a: number, b: number) => Math.abs(a - b) <= 1e-7 * Math.abs(b);
+
+/** The scale on which `root` is linear in `input`, and the slope there if it is a number that depends on nothing. */
+function linkOf(root: Node, input: Node): { link: Link; slope?: number } | undefined {
+  const rows = sweep(root, input, [-STEP, 0, STEP, 2 * STEP]).filter((row) => row.some((value) => value !== row[0]));
+  for (const link of rows.length ? (["identity", "log", "logit"] as const) : []) {
+    const slopes = rows.map((row) => row.slice(1).map((it, k) => (LINKS[link](it) - LINKS[link](row[k])) / STEP));
+    if (!slopes.every((own) => own[0] && own.every((slope) => isNear(slope, own[0])))) continue;
+    return { link, slope: slopes.every(([slope]) => isNear(slope, slopes[0][0])) ? slopes[0][0] : undefined };
+  }
+}
+
+const moves = (root: Node, input: Node) => dependents(reachable([root]), [input]).has(root);
+
+/** The θ that `root` depends on where every η is 0. */
+function typicalThetas({ graph, thetas, etas }: CodeGraph, root: Node): Node[] {
+  const [typical] = graph.substitute([root], new Map(etas.map((eta) => [eta, graph.zero])));
+  const nodes = new Set(reachable([typical]));
+  return thetas.filter(
+    (theta) => nodes.has(theta) && sweep(typical, theta, [STEP, 2 * STEP]).some(([a, b]) => !isNear(a, b)),
+  );
+}
+
+/** Undefined if the variable does not depend on this η. */
+export function distributionOf(model: Model, variable: string, k: number): Distribution | undefined {
+  const code = graphOf(model);
+  const [root, eta] = [code.nodeOf(variable), code.etas[k]];
+  if (!moves(root, eta)) return undefined;
+  const { link } = linkOf(root, eta) ?? {};
+  if (link !== "identity") return link ? `${link}-normal` : "other";
+  // TV·(1 + η) is linear in η too, but there the spread follows every θ of the typical value.
+  const tangents = new Tangents(code.graph);
+  tangents.coordinate(eta, 0);
+  const [ofSpread, ofValue] = [tangents.of(root, 0), root].map((it) => typicalThetas(code, it));
+  return ofValue.length && ofValue.every((theta) => ofSpread.includes(theta)) ? "proportional" : "normal";
+}
+
+/**
+ * Whether `node` is only a step on an η's way to `next`: it has no typical value of its own, like a sum of occasions' η
+ * or a Box-Cox transform, or it is the logarithm, the logit or the odds of `next`.
+ */
+function leadsOn(code: CodeGraph, node: Node, next: Node, eta: Node): boolean {
+  if (typicalThetas(code, node).length === 0) return node !== next;
+  const [inner, outer] = [node, next].map((it) => linkOf(it, eta));
+  if (!inner || !outer || !inner.slope !== !outer.slope) return false;
+  return (inner.link === "identity" || outer.link === "logit") && inner.link !== outer.link;
+}
+
+/** For each η, the variable that is its parameter; undefined if the predictions do not depend on it. */
+export const parametersOfEtas = perCode((model): (string | undefined)[] => {
+  const code = graphOf(model);
+  const variables = variablesOf(model);
+  const nodes = reachable(variables.live.map((it) => code.nodeOf(it)));
+  return code.etas.map((eta) => {
+    const moving = dependents(nodes, [eta]);
+    const reached = variables.live.filter((it) => moving.has(code.nodeOf(it)));
+    const firsts = reached.filter((it) => !reached.some((other) => variables.readersOf(other).includes(it)));
+    const found = (firsts.length ? firsts : reached.slice(0, 1)).map((first) => {
+      const path = new Set([first]);
+      for (const own of path) {
+        const readers = variables.readersOf(own).filter((it) => it === ENGINE || reached.includes(it));
+        const next = readers.find((it) => readers.every((other) => variables.sourcesOf(it).includes(other)));
+        if (next && !variables.predicted.has(next) && leadsOn(code, code.nodeOf(own), code.nodeOf(next), eta))
+          path.add(next);
+      }
+      return [...path][path.size - 1];
+    });
+    // Of parameters that share an η, it belongs to the one in which no θ scales it.
+    return (found.length > 1 && found.find((it) => linkOf(code.nodeOf(it), eta)?.slope)) || found[0];
+  });
+});
+
+/** For each θ, the scale that it is on, if it is the logarithm or the logit of a parameter's typical value. */
+export const thetaScalesOf = perCode((model): (ThetaScale | undefined)[] => {
+  const code = graphOf(model);
+  const { live, predicted } = variablesOf(model);
+  const roots = live.filter((it) => !predicted.has(it)).map((it) => code.nodeOf(it));
+  const nodes = reachable(live.map((it) => code.nodeOf(it)));
+  const fractions = new Set<Node>();
+  return code.thetas.map((theta) => {
+    const sums = new Set([theta]);
+    const powers = nodes.filter((node) => {
+      if (SUMS.has(node.op) && node.operands.some((it) => sums.has(it))) sums.add(node);
+      return (node.op === Op.Exp || node.op === Op.Power) && sums.has(node.operands[node.operands.length - 1]);
+    });
+    if (powers.length === 0) return undefined;
+    const moving = dependents(nodes, powers);
+    const isLogit = (root: Node) => {
+      const { link, slope = 0 } = linkOf(root, theta) ?? {};
+      return link === "logit" && isNear(slope, 1);
+    };
+    // A further θ in the same logit is a log odds ratio.
+    const fraction = roots.find((root) => moving.has(root) && isLogit(root));
+    if (fraction && !fractions.has(fraction)) return fractions.add(fraction) && "logit";
+    const slopes = powers.map((power) => Math.abs(linkOf(power, theta)?.slope ?? 0));
+    if (slopes.every((slope) => isNear(slope, Math.LN10))) return "log10";
+    return slopes.every((slope) => isNear(slope, 1)) ? "log" : undefined;
+  });
+});
