@@ -15,7 +15,10 @@ export const CovariateSummaryRequest = z
     model: Inputs.model.describe("For a control stream's column names and filters."),
     covariates: z
       .array(
-        z.strictObject({ name: Name, categorical: z.boolean().default(false).describe("A text column always is.") }),
+        z.strictObject({
+          name: Name,
+          categorical: z.boolean().optional().describe("Default: as /v1/validate finds. Text always is."),
+        }),
       )
       .min(1)
       .max(LIMITS.effects),

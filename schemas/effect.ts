@@ -61,6 +61,10 @@ export const FittedRelation = z
     lower: z.array(z.number()).optional().describe("The bound of each coefficient, if they have any."),
     upper: z.array(z.number()).optional(),
     ...Effect.pick({ code: true, fixed: true, additive: true }).shape,
+    scale: z
+      .enum(["log", "logit"])
+      .optional()
+      .describe("`logit`: the factor is an odds ratio. For an additive effect, the scale that it adds on."),
   })
   .meta({ id: "FittedRelation" });
 export type FittedRelation = z.infer<typeof FittedRelation>;

@@ -36,7 +36,7 @@ export const ForestRequest = z
       .array(
         z.strictObject({
           name: Name,
-          categorical: z.boolean().optional().describe("Default: if its effect is, or it has two values."),
+          categorical: z.boolean().optional().describe("Default: as its effect is, or else as /v1/validate finds."),
           reference: Level.optional().describe("Default: the effect's centre, the median or the commonest level."),
           values: z.array(Level).min(1).max(20).optional().describe("Default: 5th and 95th percentiles, or levels."),
         }),

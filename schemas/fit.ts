@@ -121,6 +121,15 @@ const Estimate = z.object({
   fixed: z.boolean(),
 });
 const Element = z.object({ ...Estimate.shape, row: z.int(), column: z.int() }).describe("A variance or covariance.");
+const Theta = Estimate.extend({
+  scale: ThetaScale.optional().describe("If the code takes this θ as a logarithm or a logit."),
+  backTransformed: z.number().optional().describe("Its estimate on the natural scale."),
+});
+const Omega = Element.extend({
+  parameter: z.string().optional().describe("Of a variance: the parameter that its η varies."),
+  distribution: Distribution.optional(),
+  cv: z.number().nullable().optional().describe("Of that parameter, in percent, for a typical subject."),
+});
 export const Column = z.array(z.number().nullable());
 
 export const Flag = z.object({
@@ -167,8 +176,8 @@ export const FitResult = z
     method: EstimationMethod,
     subjects: z.int(),
     observations: z.int(),
-    theta: z.array(Estimate),
-    omega: z.array(Element),
+    theta: z.array(Theta),
+    omega: z.array(Omega),
     sigma: z.array(Element),
     estimates: Estimates.describe("In the form that `initial` takes."),
     relations: z.array(FittedRelation),

@@ -6,7 +6,12 @@ import { Count, Schedule, SirIteration } from "./uncertainty.ts";
 
 export const FremCovariate = z.strictObject({
   name: Name,
-  categorical: z.boolean().default(false).describe("With over two levels, each but the lowest becomes an indicator."),
+  categorical: z
+    .boolean()
+    .optional()
+    .describe(
+      "With over two levels, each but the commonest becomes an indicator. Default: as /v1/validate finds, unless `log`.",
+    ),
   log: z.boolean().default(false),
 });
 export type FremCovariate = z.infer<typeof FremCovariate>;
@@ -44,7 +49,7 @@ export type Interval = z.infer<typeof Interval>;
 const Variable = { covariate: z.string(), level: z.number().nullable().describe("Of an indicator.") };
 const Ratio = z.object({
   value: z.number().describe("The covariate's value."),
-  ratio: z.number().describe("exp(b·(value − reference)), as the mean over the draws if there are any."),
+  ratio: z.number().describe("Of the parameter, to that at the reference: the mean over the draws if there are any."),
   interval: Interval,
 });
 
@@ -55,7 +60,7 @@ const Coefficient = z.object({
   multivariate: z.number().describe("The same, when all covariates are known."),
   univariateInterval: Interval,
   multivariateInterval: Interval,
-  ratios: z.array(Ratio).describe("At the 5th and 95th percentiles, or at the other of two values."),
+  effects: z.array(Ratio).describe("At the 5th and 95th percentiles, or at the other of two values."),
 });
 
 export const SubsetResult = z

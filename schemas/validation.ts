@@ -23,7 +23,9 @@ export type ValidateRequest = z.infer<typeof ValidateRequest>;
 export const ColumnSummary = z
   .object({
     name: z.string(),
-    kind: z.enum(["continuous", "categorical"]).describe("Categorical: text, or at most 6 whole numbers."),
+    kind: z
+      .enum(["continuous", "categorical"])
+      .describe("Read from the values, and from what the model's code does with them."),
     missing: z.int().describe("Subjects without any value."),
     timeVarying: z.boolean(),
     median: z.number().describe("Of the subjects' medians: the default centre."),

@@ -22,7 +22,7 @@ export interface SpaceOptions extends CovariateOptions {
 
 export const withCovariates = (command: Command): Command =>
   command
-    .option("--covariates <names>", "such as WT,AGE,SEX; text, or two values, makes one categorical", names)
+    .option("--covariates <names>", "such as WT,AGE,SEX; the data and the model tell which are categorical", names)
     .option("--categorical <names>", "covariates that are categorical", names)
     .option("--continuous <names>", "covariates that are continuous", names)
     .option("--parameters <names>", "such as CL,V (default: those with an η)", names);
@@ -39,11 +39,8 @@ export const namesOf = ({ covariates = [], categorical = [], continuous = [] }: 
 function isCategorical({ name, levels }: Covariate, { categorical, continuous }: CovariateOptions): boolean {
   if (categorical?.includes(name)) return true;
   if (continuous?.includes(name) || !levels) return false;
-  if (levels.length <= 2 || levels.some(({ level, label }) => label !== `${level}`)) return true;
-  // As in PsN, a list of the categorical ones is complete.
-  if (categorical) return false;
-  const values = levels.map(({ level }) => level).sort((a, b) => a - b);
-  throw new Failure(`${name} has the values ${values.join(", ")}. List it in --categorical or --continuous`);
+  // As in PsN, a list of the categorical ones is complete, unless a covariate can be nothing else.
+  return !categorical || levels.length <= 2 || levels.some(({ level, label }) => label !== `${level}`);
 }
 
 export async function covariatesOf({ fields, sources }: Inputs, options: CovariateOptions, runner: Runner) {

@@ -11,18 +11,15 @@ import { isDose, zeroIfBlank } from "./events.ts";
 import { noteExclusion, type Source } from "./source.ts";
 
 const OTHER_ITEMS = ["ID", "TIME", "DV", "L2", ...Object.keys(DATE_ORDERS)];
-/** A column of whole numbers with more values than this is taken to be continuous. */
-const FEW_LEVELS = 6;
 
-function summariseColumn(dataset: Dataset, name: string): ColumnSummary {
+/** The model has a say in this, so the caller decides. */
+type IsCategorical = (name: string) => boolean;
+
+function summariseColumn(dataset: Dataset, name: string, isCategorical: IsCategorical): ColumnSummary {
   const subjects = bySubject(dataset, name);
   const { median, minimum, maximum } = summariseSubjects(subjects);
   const labels = dataset.labels(name);
-  const distinct = new Set<number>();
-  const isFew = subjects.every((own) =>
-    own.every((value) => Number.isInteger(value) && distinct.add(value).size <= FEW_LEVELS),
-  );
-  const levels = labels || isFew ? countLevels(name, subjects) : undefined;
+  const levels = isCategorical(name) ? countLevels(name, subjects) : undefined;
   return {
     name,
     kind: levels ? "categorical" : "continuous",
@@ -35,11 +32,11 @@ function summariseColumn(dataset: Dataset, name: string): ColumnSummary {
   };
 }
 
-function covariatesOf(dataset: Dataset): ColumnSummary[] {
+function covariatesOf(dataset: Dataset, isCategorical: IsCategorical): ColumnSummary[] {
   return dataset.table.names.flatMap((name) => {
     if (EVENT_ITEMS.has(name) || OTHER_ITEMS.includes(name)) return [];
     try {
-      return [summariseColumn(dataset, name)];
+      return [summariseColumn(dataset, name, isCategorical)];
     } catch (error) {
       // The column is free text or empty, which is an error only if a model uses it.
       if (error instanceof InputError) return [];
@@ -51,13 +48,16 @@ function covariatesOf(dataset: Dataset): ColumnSummary[] {
 }
 
 /** Takes an `Analysis`. */
-export function summariseData({
-  dataset,
-  source,
-}: {
-  dataset: Dataset;
-  source?: Pick<Source, "exclusions" | "units">;
-}): DataSummary {
+export function summariseData(
+  {
+    dataset,
+    source,
+  }: {
+    dataset: Dataset;
+    source?: Pick<Source, "exclusions" | "units">;
+  },
+  isCategorical: IsCategorical,
+): DataSummary {
   const { table, observed, subjects } = dataset;
   const evid = dataset.events?.evid ?? zeroIfBlank(table, "EVID");
   const isInferred = !table.has("EVID");
@@ -78,6 +78,6 @@ export function summariseData({
     exclusions,
     columns: [...table.names],
     units: source?.units ?? {},
-    covariates: covariatesOf(dataset),
+    covariates: covariatesOf(dataset, isCategorical),
   };
 }

@@ -1,4 +1,5 @@
 // A request's model and data, read together: a control stream says how its data are read, and effects need centres.
+
 import type { Estimates } from "../../schemas/common.ts";
 import type { InlineData } from "../../schemas/data.ts";
 import type { Effect } from "../../schemas/effect.ts";
@@ -13,7 +14,8 @@ import type { Source } from "../data/source.ts";
 import { MISSING_VALUE } from "../data/table.ts";
 import { targetsOf } from "../language/syntax.ts";
 import { uncensored } from "../model/calls.ts";
-import { pairKey, type ResolvedEffect, resolveEffect, siteOf, withEffects } from "../model/effects.ts";
+import { siteOf } from "../model/effect-site.ts";
+import { pairKey, type ResolvedEffect, resolveEffect, withEffects } from "../model/effects.ts";
 import { hasLabels, withLabels } from "../model/labels.ts";
 import { codeOf, type Model, withCode } from "../model/model.ts";
 import { type Reference, referencesOf, unknownNames } from "../model/references.ts";

@@ -65,6 +65,7 @@ export class CodeGraph {
 
   /** `root` as a function of θ and η, on one record of the data. A name that is no column is 0. */
   onRecord(root: Node, dataset: Dataset) {
+    const { thetas, etas } = this;
     const nodes = reachable([root]);
     const values = new Float64Array(root.id + 1);
     const columns = nodes.flatMap((node) => {
@@ -72,10 +73,10 @@ export class CodeGraph {
       return view && dataset.table.has(view.name) ? [{ node, all: dataset.values(view) }] : [];
     });
     for (const { id } of this.amounts) values[id] = 1;
-    const valueOn = (record: number, theta: readonly number[], eta: readonly number[] = []) => {
+    const valueOn = (record: number, theta: ArrayLike<number>, eta: readonly number[] = []) => {
       for (const { node, all } of columns) values[node.id] = all[record];
-      for (const [k, { id }] of this.thetas.entries()) values[id] = theta[k];
-      for (const [k, { id }] of this.etas.entries()) values[id] = eta[k] ?? 0;
+      for (let k = 0; k < thetas.length; k++) values[thetas[k].id] = theta[k];
+      for (let k = 0; k < etas.length; k++) values[etas[k].id] = eta[k] ?? 0;
       for (const node of nodes) if (node.op !== Op.Input) values[node.id] = computed(node, values);
       return values[root.id];
     };

@@ -36,13 +36,13 @@ const usesOf = perCode((model) => {
  */
 export function isCategorical(dataset: Dataset, name: string, model?: Model): boolean {
   if (dataset.labels(name)) return true;
-  const subjects = bySubject(dataset, name).map((own) => new Set(own));
+  const subjects = bySubject(dataset, name);
   const levels = new Set<number>();
-  if (subjects.some((own) => [...own].some((value) => levels.add(value).size > LIMITS.levels))) return false;
+  if (subjects.some((own) => own.some((value) => levels.add(value).size > LIMITS.levels))) return false;
   if (levels.size <= 2) return true;
   const uses = [...((model && usesOf(model).get(name)) ?? [])];
   if (uses.length && uses.every((op) => op === Op.Equal)) return true;
   if (uses.some((op) => !COMPARISONS.has(op))) return false;
-  const isShared = sum(subjects.map(({ size }) => size)) > levels.size;
+  const isShared = sum(subjects.map((own) => new Set(own).size)) > levels.size;
   return isShared && levels.size <= FEW_LEVELS && [...levels].every(Number.isInteger);
 }

@@ -17,7 +17,7 @@ import {
 } from "../language/syntax.ts";
 import { CodeGraph, perCode } from "./code-graph.ts";
 import { codeOf, type Model } from "./model.ts";
-import { distributionOf, expit } from "./scales.ts";
+import { distributionOf, expit, type Link } from "./scales.ts";
 import { ENGINE, readBy, variablesOf } from "./variables.ts";
 
 export interface Site {
@@ -27,8 +27,8 @@ export interface Site {
   target: string;
   /** How it does: a fraction has its odds multiplied, and a normal parameter all but the part that its η adds. */
   action: "multiply" | "add" | "fraction" | "normal";
-  /** Whether the factor is an odds ratio. */
-  isOdds: boolean;
+  /** The scale of the parameter on which the effect adds its factor's logarithm or, if additive, its factor less 1. */
+  link: Link;
 }
 
 /** An effect's factor, and any code that has to run before it is read. */
@@ -101,11 +101,12 @@ function findSite(model: Model, parameter: string, additive: boolean): Site {
   if (!variable) throw new InputError("invalid-request", `The model has no parameter ${parameter}`);
   const [scale, typical] =
     typicalValuesOf(model, variable, additive ? ["value", "logit", "log"] : ["value", "odds"]) ?? [];
-  const site = { variable, target: typical ?? variable, isOdds: false };
-  if (scale === "value" || (scale && additive)) return { ...site, action: additive ? "add" : "multiply" };
+  const site = { variable, target: typical ?? variable, link: additive ? "identity" : "log" } as const;
+  if (scale === "value") return { ...site, action: additive ? "add" : "multiply" };
+  if (scale === "log" || scale === "logit") return { ...site, action: "add", link: scale };
   const distributions = new Set(model.omega.names.flatMap((_, k) => distributionOf(model, variable, k) ?? []));
   const [distribution] = distributions.size === 1 ? distributions : [];
-  if (distribution === "logit-normal") return { ...site, action: scale ? "multiply" : "fraction", isOdds: !additive };
+  if (distribution === "logit-normal") return { ...site, action: scale ? "multiply" : "fraction", link: "logit" };
   const action = additive ? "add" : distribution === "normal" ? "normal" : "multiply";
   return { ...site, target: variable, action };
 }

@@ -181,9 +181,6 @@ export function withEffects(model: Model, effects: readonly ResolvedEffect[]): M
   };
 }
 
-export { siteOf } from "./effect-site.ts";
-export { parametersOf as effectSites } from "./individual.ts";
-
 /** Pairs effects with their estimates, which are the last elements of `theta`. */
 export function fittedRelations(effects: readonly ResolvedEffect[], theta: readonly number[]): FittedRelation[] {
   let next = effects.reduce((first, effect) => first - effect.coefficients.length, theta.length);

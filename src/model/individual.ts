@@ -1,12 +1,14 @@
 // A model's individual parameters: which they are, the η of each, and how far that η moves it at given estimates.
+
 import type { Distribution } from "../../schemas/fit.ts";
 import type { Dataset } from "../data/dataset.ts";
+import { Op } from "../language/operations.ts";
 import { assignmentsOf, targetsOf } from "../language/syntax.ts";
 import { range, sum } from "../numerics/statistics.ts";
 import { graphOf } from "./code-graph.ts";
 import { siteOf } from "./effect-site.ts";
 import type { Model } from "./model.ts";
-import { distributionOf, parametersOfEtas } from "./scales.ts";
+import { distributionOf, LINKS, type Link, parametersOfEtas } from "./scales.ts";
 import { isActive } from "./slots.ts";
 import { ENGINE, OF_KINETICS, variablesOf } from "./variables.ts";
 
@@ -33,24 +35,57 @@ export function parametersOf(model: Model): string[] {
   });
 }
 
+/**
+ * The parameters that a reader looks for first: not the factors that they are made of, nor the rate constants that are
+ * their quotients.
+ */
+export function mainParametersOf(model: Model): string[] {
+  const [code, variables, all] = [graphOf(model), variablesOf(model), parametersOf(model)];
+  const ofEtas = parametersOfEtas(model);
+  const nodes = new Set(all.map((it) => code.nodeOf(it)));
+  const isQuotient = (own: string) => {
+    const { op, operands } = code.nodeOf(own);
+    return op === Op.Divide && nodes.has(operands[1]) && !ofEtas.includes(own);
+  };
+  const isUse = (reader: string) =>
+    reader === ENGINE || OF_KINETICS.test(reader) || variables.predicted.has(reader) || isQuotient(reader);
+  return all.filter((own) => !isQuotient(own) && (ofEtas.includes(own) || variables.readersOf(own).some(isUse)));
+}
+
+/** The η that have a variance, and do not stand for occasions. */
+function subjectEtasOf(model: Model): number[] {
+  const { blocks } = model.omega;
+  return blocks
+    .filter((block, k) => block.sameAs === undefined && !blocks.some(({ sameAs }) => sameAs === k))
+    .flatMap((block) => (isActive(model, "omega", block) ? block.members : []));
+}
+
+/** For each η, its parameter if that has no other η between subjects, and else the η's own name. */
+export function etaLabelsOf(model: Model): string[] {
+  const [owners, etas] = [parametersOfEtas(model), subjectEtasOf(model)];
+  return model.omega.names.map((own, k) => {
+    const isOnly = etas.includes(k) && etas.every((other) => other === k || owners[other] !== owners[k]);
+    return (isOnly && owners[k]) || own;
+  });
+}
+
 /** The η between subjects of the parameter that an effect names, if it has one with a variance. */
 export function etaOf(model: Model, parameter: string): number | undefined {
   const { variable } = siteOf(model, parameter);
-  const [code, variables] = [graphOf(model), variablesOf(model)];
-  const { blocks } = model.omega;
-  const etas = blocks
-    .filter((block, k) => block.sameAs === undefined && !blocks.some(({ sameAs }) => sameAs === k))
-    .flatMap((block) => (isActive(model, "omega", block) ? block.members : []));
+  const [code, variables, etas] = [graphOf(model), variablesOf(model), subjectEtasOf(model)];
   const owners = parametersOfEtas(model);
   const find = (holds: (owner: string) => boolean) => etas.find((k) => owners[k] && holds(owners[k]));
   const isPartOf = (owner: string) =>
     variables.sourcesOf(owner).includes(variable) &&
     !owners.includes(variable) &&
     !variables.readersOf(variable).includes(ENGINE);
+  const inherited = etas.filter((k) => distributionOf(model, variable, k));
   return (
     find((owner) => owner === variable) ??
     find((owner) => code.nodeOf(owner) === code.nodeOf(variable)) ??
-    find(isPartOf)
+    find(isPartOf) ??
+    // CL = CLI·(WT/70)^0.75 has the η of CLI, if it has no other.
+    (inherited.length === 1 ? inherited[0] : undefined)
   );
 }
 
@@ -60,14 +95,21 @@ const STEP = 1e-4;
 
 /** An η's parameter, for a typical subject of the data. */
 export class Variability {
+  readonly parameter: string;
   readonly distribution: Distribution;
   /** The parameter's value at this η, the others being 0. */
-  readonly at: (eta: number, theta?: readonly number[]) => number;
+  readonly at: (eta: number, theta?: ArrayLike<number>) => number;
 
   /** The typical subject is the record with the median typical value, of those on which the η acts. */
-  constructor(model: Model, dataset: Dataset, k: number, estimates: readonly number[]) {
+  constructor(
+    model: Model,
+    dataset: Dataset,
+    k: number,
+    private readonly estimates: ArrayLike<number>,
+  ) {
     const code = graphOf(model);
     const parameter = parametersOfEtas(model)[k] ?? "";
+    this.parameter = parameter;
     this.distribution = distributionOf(model, parameter, k) ?? "other";
     const valueOn = code.onRecord(code.nodeOf(parameter), dataset);
     const etas = code.etas.map(() => 0);
@@ -85,9 +127,21 @@ export class Variability {
     this.at = (eta, theta) => on(record, eta, theta);
   }
 
-  /** The change of η that moves the parameter as far as `shift` in its logarithm, or in its logit, to first order. */
-  etaPerShift(link: (value: number) => number): number {
-    return (2 * STEP) / (link(this.at(STEP)) - link(this.at(-STEP)));
+  /** How far this η moves the parameter on the scale of `link`. */
+  shift(link: Link, eta: number): number {
+    return LINKS[link](this.at(eta)) - LINKS[link](this.at(0));
+  }
+
+  /** The change of η that moves the parameter by 1 on that scale, to first order. */
+  etaPerShift(link: Link): number {
+    return (2 * STEP) / (this.shift(link, STEP) - this.shift(link, -STEP));
+  }
+
+  /** The parameter at the second η over that at the first. */
+  ratioAt(theta = this.estimates): (from: number, to: number) => number {
+    if (this.distribution !== "log-normal") return (from, to) => this.at(to, theta) / this.at(from, theta);
+    const slope = Math.log(this.at(1, theta) / this.at(0, theta));
+    return (from, to) => Math.exp(slope * (to - from));
   }
 
   /** The parameter's SD over its mean, for this variance of η. NaN where that means nothing, as around 0. */

@@ -43,6 +43,7 @@ const slopesOf = perCode((model) => {
 /** The base of the logarithm that any of these records is predicted as; undefined if none is. */
 export function logBaseOf(model: Model, dataset: Dataset, records: readonly number[]): number | undefined {
   const { code, slopes, isSigned } = slopesOf(model);
+  if (slopes.length === 0) return undefined;
   const [flag, ...readers] = [code.nodeOf("F_FLAG"), ...slopes].map((node) => code.onRecord(node, dataset));
   const { theta } = model.initial;
   const hasBase = (base: number, record: number) =>

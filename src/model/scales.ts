@@ -17,8 +17,8 @@ export const THETA_SCALES = {
   logit: { to: logit, back: expit, relative: (x: number) => 1 - expit(x) },
 } satisfies Record<ThetaScale, Record<string, (x: number) => number>>;
 
-const LINKS = { identity: (x: number) => x, log: (x: number) => Math.log(Math.abs(x)), logit };
-type Link = keyof typeof LINKS;
+export const LINKS = { identity: (x: number) => x, log: (x: number) => Math.log(Math.abs(x)), logit };
+export type Link = keyof typeof LINKS;
 
 const SUMS = new Set([Op.Add, Op.Subtract, Op.Negate, Op.Select]);
 const STEP = 0.3;
@@ -36,11 +36,14 @@ function linkOf(root: Node, input: Node): { link: Link; slope?: number } | undef
 
 const moves = (root: Node, input: Node) => dependents(reachable([root]), [input]).has(root);
 
+const withoutEtas = ({ graph, etas }: CodeGraph, root: Node) =>
+  graph.substitute([root], new Map(etas.map((eta) => [eta, graph.zero])))[0];
+
 /** The θ that `root` depends on where every η is 0. */
-function typicalThetas({ graph, thetas, etas }: CodeGraph, root: Node): Node[] {
-  const [typical] = graph.substitute([root], new Map(etas.map((eta) => [eta, graph.zero])));
+function typicalThetas(code: CodeGraph, root: Node): Node[] {
+  const typical = withoutEtas(code, root);
   const nodes = new Set(reachable([typical]));
-  return thetas.filter(
+  return code.thetas.filter(
     (theta) => nodes.has(theta) && sweep(typical, theta, [STEP, 2 * STEP]).some(([a, b]) => !isNear(a, b)),
   );
 }
@@ -93,6 +96,18 @@ export const parametersOfEtas = perCode((model): (string | undefined)[] => {
     return (found.length > 1 && found.find((it) => linkOf(code.nodeOf(it), eta)?.slope)) || found[0];
   });
 });
+
+/** The first θ that the variable's typical value is proportional to once that θ is transformed back. */
+export function typicalThetaOf(model: Model, variable: string): number | undefined {
+  const code = graphOf(model);
+  const typical = withoutEtas(code, code.nodeOf(variable));
+  const scales = thetaScalesOf(model);
+  const index = code.thetas.findIndex((theta, k) => {
+    const points = [STEP, 2 * STEP].map(scales[k] ? THETA_SCALES[scales[k]].to : Number);
+    return moves(typical, theta) && sweep(typical, theta, points).every(([low, high]) => isNear(high, 2 * low));
+  });
+  return index < 0 ? undefined : index;
+}
 
 /** For each θ, the scale that it is on, if it is the logarithm or the logit of a parameter's typical value. */
 export const thetaScalesOf = perCode((model): (ThetaScale | undefined)[] => {

@@ -1,9 +1,11 @@
 // A model's values, without derivatives, for every record.
+
 import type { Estimates } from "../../schemas/common.ts";
 import { InputError, refuse } from "../../schemas/input-error.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { type Node, reachable } from "../language/graph.ts";
 import type { Model } from "../model/model.ts";
+import { parametersOfEtas } from "../model/scales.ts";
 import { toVector } from "../model/slots.ts";
 import type { Compiler } from "./compiler.ts";
 import { compileKernel } from "./kernel.ts";
@@ -31,7 +33,9 @@ function build(trace: Trace, variables?: readonly string[]) {
   const { model, pk, error } = trace;
   const assigned = new Map([...pk.variables, ...error.variables]);
   const isParameter = (name: string) =>
-    model.omega.names.includes(name) || (PARAMETER.test(name) && pk.variables.has(name));
+    model.omega.names.includes(name) ||
+    parametersOfEtas(model).includes(name) ||
+    (PARAMETER.test(name) && pk.variables.has(name));
   const named = (variables ?? [...assigned.keys()].filter(isParameter)).map((name): [string, Node] => [
     name,
     error.get(name) ?? refuse("/model", `The model has no variable ${name}`),

@@ -58,19 +58,23 @@ export function dataSection(summary: DataSummary, dataset: Dataset, units: Units
 }
 
 /** A covariate that a frem request or an effect names. */
-export type Covariate = { name: string; categorical: boolean } | { covariate: string; form: Form };
+export type Covariate = { name: string; categorical?: boolean; log?: boolean } | { covariate: string; form: Form };
 
 /** The covariates that the request names, and may declare categorical, and then the data's other ones. */
 export function covariateSummaryOf(dataset: Dataset, { covariates }: DataSummary, named: readonly Covariate[]) {
   const stated = named.map((it) =>
-    "form" in it ? { name: it.covariate, categorical: it.form === "categorical" } : it,
+    "form" in it
+      ? { name: it.covariate, categorical: it.form === "categorical" }
+      : { name: it.name, categorical: it.log ? false : it.categorical },
   );
   const own = (name: string) => stated.filter((it) => it.name === name);
   const all = covariates
     .filter(({ name }) => own(name).length || !OF_RECORDS.includes(name))
     .map(({ name, kind }) => ({
       name,
-      categorical: own(name).length ? own(name).some((it) => it.categorical) : kind === "categorical",
+      categorical: own(name).length
+        ? own(name).some((it) => it.categorical ?? kind === "categorical")
+        : kind === "categorical",
     }))
     .sort((a, b) => +!own(a.name).length - +!own(b.name).length);
   return { ...summariseCovariates(dataset, all.slice(0, COVARIATES)), unlisted: Math.max(0, all.length - COVARIATES) };

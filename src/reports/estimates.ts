@@ -1,4 +1,5 @@
 // A fit's estimates, its covariate effects and its warnings.
+
 import { type FittedRelation, labelOf } from "../../schemas/effect.ts";
 import type { FitResult } from "../../schemas/fit.ts";
 import type { Facts, Section, Table, Units } from "../../schemas/report.ts";
@@ -7,6 +8,7 @@ import { equationsText } from "../formats/nonmem/export/text.ts";
 import { name } from "../language/syntax.ts";
 import { factorOf, formulaOf } from "../model/effect-forms.ts";
 import type { Model } from "../model/model.ts";
+import { THETA_SCALES } from "../model/scales.ts";
 import { normalQuantile } from "../numerics/distributions.ts";
 import { formatNumber, formatShort } from "../plots/format.ts";
 import { factBlock, facts, present, section, sentences, table, withUnit } from "./blocks.ts";
@@ -64,8 +66,32 @@ export const parametersOf = <T extends Named>(result: Record<Kind, T[]>, units: 
     result[kind].map((it) => ({ ...it, kind, label: parameterLabel(kind, it, units) })),
   );
 
+type Parameter = FitResult["theta"][number] & Partial<FitResult["omega"][number]>;
+
+const INVERSES = { log: "exp", log10: "10^", logit: "logit⁻¹" };
+
+/** The row, and for a θ on another scale a second one. Its standard error is by the delta method. */
+function withNatural<Row extends Parameter & { label: string; limits: (number | null)[] }>(row: Row): Row[] {
+  const { scale, name, estimate, se, limits } = row;
+  if (!scale) return [row];
+  const { back, relative } = THETA_SCALES[scale];
+  const natural = {
+    label: `${INVERSES[scale]}(${name})`,
+    scale: undefined,
+    estimate: back(estimate),
+    se: se && se * relative(estimate) * back(estimate),
+    limits: limits.map((limit) => (limit === null ? null : back(limit))),
+  };
+  return [row, { ...row, ...natural }];
+}
+
+function scaleNote({ name, scale, parameter, distribution }: Parameter): string | undefined {
+  if (!distribution) return scale && `${scale} scale`;
+  const shape = { "log-normal": "", other: "transformed" }[distribution as string] ?? distribution;
+  return sentences(shape, parameter !== name && `η of ${parameter}`) || undefined;
+}
+
 export function estimateTable(fit: FitResult, units: Units): Table {
-  type Parameter = FitResult["theta"][number] & Named;
   const rows = parametersOf<Parameter>(fit, units).map((it) => {
     const { kind, row = 0, column = 0, estimate, se } = it;
     const isVariance = kind !== "theta" && row === column;
@@ -74,7 +100,6 @@ export function estimateTable(fit: FitResult, units: Units): Table {
       ...it,
       limits: [-Z95, Z95].map((z) => se && estimate + z * se),
       sd: isVariance ? Math.sqrt(estimate) : null,
-      cv: isVariance && kind === "omega" && estimate < 4 ? 100 * Math.sqrt(Math.expm1(estimate)) : null,
       correlation: row === column ? null : estimate / Math.sqrt(variance(row) * variance(column)),
       shrinkage: isVariance && kind === "omega" ? fit.shrinkage?.eta[row - 1] : null,
       isOnBound: [it.name, `${kind.toUpperCase()}(${row},${column})`].some((name) => fit.onBound.includes(name)) && !se,
@@ -84,20 +109,24 @@ export function estimateTable(fit: FitResult, units: Units): Table {
     fit.covariance
       ? `Standard errors are from the ${{ r: "R matrix", s: "S matrix" }[fit.covariance.kind as string] ?? "sandwich estimator"}, and intervals are ±1.96 SE.`
       : "There are no standard errors, since no covariance step was run or it failed.",
-    fit.omega.length && "CV is √(exp(ω²) − 1), which holds for a log-normal parameter.",
+    fit.omega.length && "CV is that of the η's parameter in a typical subject, which is log-normal unless noted.",
+    fit.theta.some(({ scale }) => scale) && "A θ that is a logarithm or a logit is also shown transformed back.",
   );
-  return table({ id: "estimates", title: "Parameter estimates", caption, main: true }, rows, [
+  return table({ id: "estimates", title: "Parameter estimates", caption, main: true }, rows.flatMap(withNatural), [
     ["Parameter", (it) => it.label],
     ["Estimate", (it) => it.estimate],
     ["SE", (it) => it.se],
-    ["RSE (%)", ({ se, estimate }) => se && (100 * se) / Math.abs(estimate), 1],
+    ["RSE (%)", ({ se, estimate, scale }) => (se && !scale ? (100 * se) / Math.abs(estimate) : null), 1],
     ["2.5%", (it) => it.limits[0]],
     ["97.5%", (it) => it.limits[1]],
     ["SD", (it) => it.sd],
     ["CV (%)", (it) => it.cv, 1],
     ["Correlation", (it) => it.correlation, 2],
     ["Shrinkage (%)", (it) => it.shrinkage, 1],
-    ["Note", (it) => (it.fixed ? "fixed" : it.isOnBound ? "on a bound" : "")],
+    [
+      "Note",
+      (it) => present([it.fixed && "fixed", !it.fixed && it.isOnBound && "on a bound", scaleNote(it)]).join(", "),
+    ],
   ]);
 }
 
@@ -113,12 +142,18 @@ function factorText(relation: FittedRelation): string {
   return text.replace("EXP(", "exp(").replace("+ −", "− ").replace("− −", "+ ");
 }
 
+function actionOf({ additive, scale }: FittedRelation): string {
+  if (additive) return `effect less 1, added to the ${scale ?? "typical value"}`;
+  return scale ? "odds ratio" : "factor on the typical value";
+}
+
 export const relationTable = ({ relations }: FitResult): Table =>
   table({ id: "effects", title: "Covariate effects", main: true }, relations, [
     ["Parameter", (it) => it.parameter],
     ["Covariate", (it) => it.covariate],
-    ["Form", (it) => (it.additive ? `${it.form}, added less 1` : it.form)],
-    ["Factor on the typical value", factorText],
+    ["Form", (it) => it.form],
+    ["Effect", factorText],
+    ["Acts as", actionOf],
   ]);
 
 export const estimateSection = (fit: FitResult, units: Units, title = "Estimates"): Section =>

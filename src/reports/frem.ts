@@ -23,7 +23,7 @@ export function fremContent(result: FremResult, names: Names, model: Model): Con
       coefficients
         .filter((it) => it.parameter === parameter)
         .flatMap((it) =>
-          it.ratios.map(({ value, ratio, interval }) => ({
+          it.effects.map(({ value, ratio, interval }) => ({
             label: valueText(it, value),
             value: ratio,
             ...interval,
@@ -76,8 +76,7 @@ export function fremContent(result: FremResult, names: Names, model: Model): Con
           {
             id: "frem-effects",
             title: "Effect of each covariate by itself",
-            caption:
-              "At the covariate's 5th and 95th percentiles, or at its other level, with 90% intervals. A ratio holds for a log-normal parameter.",
+            caption: "At the covariate's 5th and 95th percentiles, or at its other level, with 90% intervals.",
           },
           1,
           sharing("x", effects),

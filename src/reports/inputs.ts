@@ -1,4 +1,5 @@
 // A job's model and data, read again for what its result does not hold: equations, covariates and residuals.
+
 import { labelOf } from "../../schemas/effect.ts";
 import type { ExportRequest } from "../../schemas/export.ts";
 import type { FitResult, Inline } from "../../schemas/fit.ts";
@@ -9,6 +10,7 @@ import { reportOf } from "../estimation/diagnostics/report.ts";
 import { evaluateGiven } from "../estimation/estimators/given-fit.ts";
 import type { Analysis } from "../formats/analysis.ts";
 import { readFitted } from "../formats/fitted-model.ts";
+import { isCategorical } from "../model/covariate-kind.ts";
 import { Compiler } from "../prediction/compiler.ts";
 import { exportModel } from "../tools/export/export.ts";
 import { REQUEST_BUDGET } from "../workflow/budgets.ts";
@@ -28,8 +30,9 @@ export class Inputs implements Names {
     named: readonly Covariate[] = [],
   ) {
     this.analysis = readFitted(request);
-    this.summary = summariseData(this.analysis);
-    this.covariates = covariateSummaryOf(this.analysis.dataset, this.summary, [...named, ...this.analysis.effects]);
+    const { model, dataset } = this.analysis;
+    this.summary = summariseData(this.analysis, (name) => isCategorical(dataset, name, model));
+    this.covariates = covariateSummaryOf(dataset, this.summary, [...named, ...this.analysis.effects]);
     this.units = { ...this.summary.units, ...units };
   }
 

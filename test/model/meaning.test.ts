@@ -128,7 +128,7 @@ describe("an effect", () => {
       shifted((it) => it - 1),
       1e-12,
     );
-    expect(siteOf(analysis.model, "F1").isOdds).toBe(true);
+    expect(siteOf(analysis.model, "F1").link).toBe("logit");
   });
 
   it.each(["IF (NEWIND.NE.2) CL = THETA(1)|V = THETA(2) * EXP(ETA(1))", "CL = THETA(1) + ETA(1)|V = THETA(2)"])(

@@ -103,14 +103,14 @@ describe("frem", () => {
       .filter(({ AMT }) => AMT)
       .map(({ WT }) => WT)
       .sort((x, y) => x - y);
-    const { ratios, univariate } = of(result, "V", "WT");
+    const { effects, univariate } = of(result, "V", "WT");
     expectNear(
-      ratios.map(({ value }) => value),
+      effects.map(({ value }) => value),
       [weights[2], weights[47]],
       1e-12,
     );
-    expectNear(ratios[1].ratio, (weights[47] / result.variables[0].reference) ** univariate, 0.01);
-    expect(of(result, "CL", "SEX").ratios).toHaveLength(1);
+    expectNear(effects[1].ratio, (weights[47] / result.variables[0].reference) ** univariate, 0.01);
+    expect(of(result, "CL", "SEX").effects).toHaveLength(1);
     const sd = Object.fromEntries(
       result.unexplained.filter(({ parameter }) => parameter === "CL").map((it) => [it.given, it.sd]),
     );
@@ -135,7 +135,7 @@ describe("frem", () => {
       [409, 0],
       [null, 3],
     ]);
-    expect(coefficients.map(({ ratios }) => ratios.length)).toEqual([1, 1, 1, 1]);
+    expect(coefficients.map(({ effects }) => effects.length)).toEqual([1, 1, 1, 1]);
   });
 
   it("gets from SIR nearly the intervals of the draws", () => {

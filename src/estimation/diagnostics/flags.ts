@@ -1,6 +1,8 @@
 // The signs by which a reviewer doubts a fit.
+
 import { EigenvalueDecomposition } from "ml-matrix";
 import type { FitResult, Flag } from "../../../schemas/fit.ts";
+import { THETA_SCALES } from "../../model/scales.ts";
 import { entry, type Triangle, triangle } from "../../numerics/linear.ts";
 import { finiteOrNull, range, sum } from "../../numerics/statistics.ts";
 
@@ -14,6 +16,16 @@ function conditionNumber(correlation: Triangle, kept: readonly number[]): number
   const rows = kept.map((i) => kept.map((j) => entry(correlation, i, j)));
   const values = new EigenvalueDecomposition(rows, { assumeSymmetric: true }).realEigenvalues;
   return finiteOrNull(Math.max(...values) / Math.max(Math.min(...values), 0));
+}
+
+/** A logarithm or a logit may well be near 0, so it is judged by how far the value that it stands for could fall. */
+function imprecisionOf({ name, estimate, se, scale }: FitResult["theta"][number]): string | undefined {
+  if (!se) return undefined;
+  const rse = (100 * se) / Math.abs(estimate);
+  if (!scale) return rse > DOUBTFUL.rse ? `${name} has a relative standard error of ${rse.toFixed(0)}%.` : undefined;
+  const [low, value, high] = [-2, 0, 2].map((z) => THETA_SCALES[scale].back(estimate + z * se));
+  if ((100 * Math.log(value / low)) / 2 <= DOUBTFUL.rse) return undefined;
+  return `${name} is the ${scale} of ${value.toPrecision(3)}, and two standard errors reach from ${low.toPrecision(3)} to ${high.toPrecision(3)}.`;
 }
 
 export function diagnosticsOf(fit: Omit<FitResult, "diagnostics">, etaBar: Diagnostics["etaBar"]): Diagnostics {
@@ -36,9 +48,9 @@ export function diagnosticsOf(fit: Omit<FitResult, "diagnostics">, etaBar: Diagn
   });
   if (names.length && (condition ?? Infinity) > DOUBTFUL.condition)
     flag("condition", [], `The condition number is above ${DOUBTFUL.condition}.`);
-  for (const { name, estimate, se } of own) {
-    const rse = (100 * (se ?? 0)) / Math.abs(estimate);
-    if (rse > DOUBTFUL.rse) flag("imprecise", [name], `${name} has a relative standard error of ${rse.toFixed(0)}%.`);
+  for (const theta of own) {
+    const doubt = imprecisionOf(theta);
+    if (doubt) flag("imprecise", [theta.name], doubt);
   }
   for (const { name, row } of fit.omega.filter((it) => it.row === it.column)) {
     const shrinkage = fit.shrinkage?.eta[row - 1] ?? 0;

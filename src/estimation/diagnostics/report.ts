@@ -1,4 +1,5 @@
 // A fit as users see it.
+
 import type { CovarianceKind, FitResult } from "../../../schemas/fit.ts";
 import type { Analysis } from "../../formats/analysis.ts";
 import { fittedRelations } from "../../model/effects.ts";
@@ -11,6 +12,7 @@ import type { Fit } from "../estimators/fit.ts";
 import type { LikelihoodSurface } from "../estimators/surface.ts";
 import { diagnosticsOf } from "./flags.ts";
 import { individualsOf, NO_INDIVIDUALS } from "./individuals.ts";
+import { withMeaning } from "./meaning.ts";
 
 export interface ReportOptions extends Pick<Analysis, "written" | "effects" | "warnings"> {
   covariance: CovarianceKind;
@@ -66,11 +68,9 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
     method: model.method,
     subjects: dataset.subjects,
     observations: dataset.observations,
-    theta,
-    omega,
+    ...withMeaning(model, dataset, { theta, omega, relations: fittedRelations(options.effects, estimates.theta) }),
     sigma,
     estimates,
-    relations: fittedRelations(options.effects, estimates.theta),
     onBound: fit.onBound,
     covariance: covariance ?? null,
     ...individuals,

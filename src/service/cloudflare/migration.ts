@@ -52,7 +52,6 @@ const FROM_FORMAT_1: [string, string, Change][] = [
   ["bootstrap", "result", rename("samples", "runs")],
   ["bootstrap", "result/deltaOfv", rename("samples", "quantiles")],
   ["frem", "spec", flattenUncertainty],
-  ["frem", "result/coefficients/*", rename("effects", "ratios")],
   ["scm select compare", "*/steps/*/candidates/*", rename("messages", "warnings")],
   ["scm", "result", mergeFinalModel],
   ["select", "spec/method", flattenUncertainty],

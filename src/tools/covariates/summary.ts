@@ -1,5 +1,6 @@
 // The covariates before any fit: their spread, their rare levels and how they correlate, which Hutmacher & Kowalski
 // advise judging by the eigenvalues.
+
 import { EigenvalueDecomposition } from "ml-matrix";
 import { type CovariateSummary, type CovariateSummaryRequest, SummaryLimits } from "../../../schemas/covariates.ts";
 import { labelOf } from "../../../schemas/effect.ts";
@@ -11,7 +12,9 @@ import { type Dataset, MISSING_VALUE } from "../../data/dataset.ts";
 import { checked } from "../../estimation/estimators/given-fit.ts";
 import { readData } from "../../formats/analysis.ts";
 import { readFitted } from "../../formats/fitted-model.ts";
+import { isCategorical } from "../../model/covariate-kind.ts";
 import { subjectMeans } from "../../model/effect-design.ts";
+import type { Model } from "../../model/model.ts";
 import { dot, entry, triangle } from "../../numerics/linear.ts";
 import { covariateExtremes, mean, quantile, range, sorted, standardDeviation } from "../../numerics/statistics.ts";
 import { Compiler } from "../../prediction/compiler.ts";
@@ -140,7 +143,7 @@ export function summariseCovariates(
 
 export function covariateSummary(request: Inline<CovariateSummaryRequest, "data">) {
   const { model, data, covariates, collinear, rare } = request;
-  const { dataset } = model
+  const { dataset, ...read }: { dataset: Dataset; model?: Model } = model
     ? checked(readFitted({ ...request, model }), new Compiler())
     : readData(data, { nonmem: false, dosing: false, missingValue: MISSING_VALUE });
   // Without a model no event is checked, so a line of totals or a note below the data would pass for a subject.
@@ -154,5 +157,9 @@ export function covariateSummary(request: Inline<CovariateSummaryRequest, "data"
       row: dataset.table.row(dataset.starts[last]),
       column: "ID",
     });
-  return summariseCovariates(dataset, covariates, { collinear, rare });
+  const settled = covariates.map(({ name, categorical }, k) => ({
+    name,
+    categorical: categorical ?? within(`/covariates/${k}`, () => isCategorical(dataset, name, read.model)),
+  }));
+  return summariseCovariates(dataset, settled, { collinear, rare });
 }

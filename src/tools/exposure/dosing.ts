@@ -6,11 +6,11 @@ import type { Dataset } from "../../data/dataset.ts";
 import { requireColumn } from "../../data/strata.ts";
 import { endpointColumn } from "../../estimation/diagnostics/records.ts";
 import { uncensored } from "../../model/calls.ts";
+import { logBaseOf } from "../../model/log-prediction.ts";
 import { dot } from "../../numerics/linear.ts";
 import { clamp, range } from "../../numerics/statistics.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import { simulable } from "../../simulation/censoring.ts";
-import { logBaseFinder } from "../../simulation/log-scale.ts";
 import { endpointsOf, observedRecords } from "../vpc/observed.ts";
 import { type Part, partsOf } from "./administration.ts";
 import type { Profile, Profiles, Values } from "./profiles.ts";
@@ -110,7 +110,7 @@ export class Dosing {
     );
     const { model, dataset } = simulable(uncensored(analysis.model), design, compiler);
     const records = observedRecords(dataset);
-    const base = logBaseFinder(model, dataset, compiler)(records);
+    const base = logBaseOf(model, dataset, records);
     const evaluator = new Evaluator(model, dataset, compiler, [], dataset.observed);
     const at = (estimates: Estimates, etas?: Float64Array) => {
       const values = evaluator.evaluate(estimates, etas);

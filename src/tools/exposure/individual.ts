@@ -10,13 +10,13 @@ import { LikelihoodSurface } from "../../estimation/estimators/surface.ts";
 import type { Analysis } from "../../formats/analysis.ts";
 import { readFitted } from "../../formats/fitted-model.ts";
 import { uncensored } from "../../model/calls.ts";
+import { logBaseOf } from "../../model/log-prediction.ts";
 import { toVector } from "../../model/slots.ts";
 import { logChiSquareTail, normalQuantile } from "../../numerics/distributions.ts";
 import { entry, semidefiniteFactor, type Triangle, triangle } from "../../numerics/linear.ts";
 import { finiteOrNull, range } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
-import { logBaseFinder } from "../../simulation/log-scale.ts";
 import { requireValues } from "../../simulation/observations.ts";
 import { Dosing } from "./dosing.ts";
 import { Profiles } from "./profiles.ts";
@@ -101,8 +101,7 @@ export function estimateIndividual(request: Inline<IndividualRequest>, compiler:
     const flags = evaluator.column(values, Output.Flag);
     return evaluator.column(values, Output.Mean).map((mean, record) => (flags[record] ? Number.NaN : mean));
   };
-  const isLog =
-    logBaseFinder(model, dataset, compiler, new Uint8Array(last + 1).fill(1))(range(last + 1)) !== undefined;
+  const isLog = logBaseOf(model, dataset, range(last + 1)) !== undefined;
   const parameters = estimatesOf(posterior, z, parametersAt);
   const predictions = estimatesOf(posterior, z, predictionsAt, isLog);
   const profiles = request.regimens.length ? new Profiles(analysis, compiler, true) : undefined;

@@ -4,6 +4,8 @@ import type { ForestRequest, ForestResult } from "../../../schemas/exposure.ts";
 import type { Inline } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import { informedSubjects } from "../../data/resample.ts";
+import { siteOf } from "../../model/effect-site.ts";
+import { mainParametersOf } from "../../model/individual.ts";
 import { finiteOrNull, percentileInterval, range, sorted } from "../../numerics/statistics.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import { ask, type Job } from "../../workflow/procedure.ts";
@@ -22,14 +24,9 @@ export const MAX_FOREST_RATIOS = 2_000_000;
 const EXPOSURE_NAMES = ["AUC", "Cmax", "Trough"];
 
 /** The model's usual parameters, and any other that has an effect. */
-function candidateParameters({ model, dataset, compiler, analysis }: Examination, { inputs }: Profiles): string[] {
-  const affected = analysis.effects.map(({ parameter }) =>
-    inputs.ofVariable.has(parameter) ? parameter : `TV${parameter}`,
-  );
-  const usual = new Evaluator(model, dataset, compiler).parameters;
-  // An η may be named after a prediction, and a rate constant beside CL and V only repeats them.
-  const isRepeat = (name: string) => /^(Y|IPRED)$/.test(name) || (/^K\d*$/.test(name) && usual.includes("CL"));
-  return [...new Set([...affected, ...usual.filter((name) => !isRepeat(name))])];
+function candidateParameters({ model, analysis }: Examination): string[] {
+  const affected = analysis.effects.map(({ parameter }) => siteOf(model, parameter).variable);
+  return [...new Set([...affected, ...mainParametersOf(model)])];
 }
 
 function ratioOf(
@@ -54,7 +51,7 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult, Wo
   request.parameters?.forEach((name, k) => {
     if (!profiles.inputs.ofVariable.has(name)) refuse(`/parameters/${k}`, `The model has no parameter ${name}`);
   });
-  const parameters = request.parameters ?? candidateParameters(examination, profiles);
+  const parameters = request.parameters ?? candidateParameters(examination);
   const { reference, rows } = rowsOf(profiles, request, parameters);
   const names = [...parameters, ...(dosing ? EXPOSURE_NAMES : [])];
   const [subject = 0] = informedSubjects(dataset);

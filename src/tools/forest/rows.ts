@@ -1,8 +1,10 @@
 // The reference subject of a forest plot, and the rows that are compared with it.
+
 import type { ForestRequest } from "../../../schemas/exposure.ts";
 import { refuse, within } from "../../../schemas/input-error.ts";
 import { levelsByFrequency } from "../../data/covariates.ts";
 import { requireColumn } from "../../data/strata.ts";
+import { isCategorical } from "../../model/covariate-kind.ts";
 import { covariateExtremes, quantile, sorted } from "../../numerics/statistics.ts";
 import { isRecordItem, type Profiles, type Values } from "../exposure/profiles.ts";
 
@@ -22,7 +24,7 @@ const rounded = (value: number) => Number(value.toPrecision(4));
 /** The reference value, and the labelled values to compare with it. */
 function describe(profiles: Profiles, covariate: Covariate, { frem }: ForestRequest, pointer: string) {
   const { name } = covariate;
-  const { dataset, effects } = profiles.analysis;
+  const { model, dataset, effects } = profiles.analysis;
   requireColumn(dataset, name, `${pointer}/name`);
   const codeOf = (level: number | string, at: string) => profiles.valuesOf({ [name]: level }, `${pointer}/${at}`)[name];
   const histories = profiles.historiesOf(name).filter((values) => values.length);
@@ -30,20 +32,16 @@ function describe(profiles: Profiles, covariate: Covariate, { frem }: ForestRequ
   const known = sorted(histories.map(([first]) => first));
   const effect = effects.find((it) => it.covariate === name);
   const inFrem = frem?.find((it) => it.name === name);
-  const isCategorical =
-    covariate.categorical ??
-    (effect?.levels !== undefined ||
-      !!inFrem?.categorical ||
-      !!dataset.labels(name) ||
-      new Set(histories.flat()).size <= 2);
-  const levels = isCategorical ? within(pointer, () => levelsByFrequency(name, histories)) : undefined;
+  const stated = covariate.categorical ?? (effect?.levels || dataset.labels(name) ? true : inFrem?.categorical);
+  const hasLevels = stated ?? (!inFrem?.log && within(pointer, () => isCategorical(dataset, name, model)));
+  const levels = hasLevels ? within(pointer, () => levelsByFrequency(name, histories)) : undefined;
   const reference =
     covariate.reference === undefined
       ? (effect?.centre ?? levels?.[0] ?? quantile(known, 0.5))
       : codeOf(covariate.reference, "reference");
   const labelled = (value: number, note = "") => ({
     value,
-    label: `${isCategorical ? profiles.levelOf(name, value) : rounded(value)}${note}`,
+    label: `${hasLevels ? profiles.levelOf(name, value) : rounded(value)}${note}`,
   });
   const [low, high] = covariateExtremes(known);
   const values =

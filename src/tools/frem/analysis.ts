@@ -6,6 +6,7 @@ import { checked } from "../../estimation/estimators/given-fit.ts";
 import { readFitted } from "../../formats/fitted-model.ts";
 import { assignmentsOf, termsOf } from "../../language/syntax.ts";
 import { covariatesOf } from "../../model/effects.ts";
+import { etaLabelsOf, Variability } from "../../model/individual.ts";
 import { blockFactor } from "../../model/slots.ts";
 import { gram, type Triangle } from "../../numerics/linear.ts";
 import { mean, range, sum } from "../../numerics/statistics.ts";
@@ -92,21 +93,27 @@ function* fremAnalysis(workspace: Workspace, request: FremRequest): Procedure<Fr
   const sample = yield* sampleFrem(frem, request, request);
   const { fit, covariateModel, coordinates } = frem;
   const { theta } = fit.estimates;
-  const parameters = design.etas.map((eta) => workspace.model.omega.names[eta]);
+  const labels = etaLabelsOf(workspace.model);
+  const parameters = design.etas.map((eta) => labels[eta]);
   const draws = sample.points && univariateCoefficients(frem, sample.points);
   const vectors = sample.points?.map((point) => coordinates.toVector(point));
   const findings = findingsOf(frem, draws);
+  const ratiosOf = design.etas.map((eta) => {
+    const variability = new Variability(workspace.model, workspace.dataset, eta, theta);
+    return { fitted: variability.ratioAt(), drawn: vectors?.map((vector) => variability.ratioAt(vector)) ?? [] };
+  });
   const natural = ({ log }: DescribedVariable, value: number) => (log ? Math.exp(value) : value);
 
   const coefficients = findings.map(({ eta, variable: k, coefficient }) => {
     const variable = design.variables[k];
     const index = covariateModel.coefficients[eta][k];
     const effects = variable.extremes.map((value) => {
-      const ratioOf = (b: number) => Math.exp(b * (value - variable.reference));
-      const ratios = draws?.[eta][k].map(ratioOf);
+      const { fitted, drawn } = ratiosOf[eta];
+      const [from, to] = [variable.reference - variable.mean, value - variable.mean];
+      const ratios = draws?.[eta][k].map((b, n) => drawn[n](b * from, b * to));
       return {
         value: natural(variable, value),
-        ratio: ratios ? mean(ratios) : ratioOf(coefficient),
+        ratio: ratios ? mean(ratios) : fitted(coefficient * from, coefficient * to),
         interval: intervalOf(ratios),
       };
     });
@@ -117,7 +124,7 @@ function* fremAnalysis(workspace: Workspace, request: FremRequest): Procedure<Fr
       multivariate: theta[index] / variable.sd,
       univariateInterval: intervalOf(draws?.[eta][k]),
       multivariateInterval: intervalOf(vectors?.map((vector) => vector[index] / variable.sd)),
-      ratios: effects,
+      effects,
     };
   });
   const selected = findings.filter(({ significant }) => significant);

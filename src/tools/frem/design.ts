@@ -1,10 +1,13 @@
 // Which η and covariates enter a FREM model, and how the covariates are coded: PsN's rules.
+
 import type { FremCovariate } from "../../../schemas/frem.ts";
 import { InputError, refuse, within } from "../../../schemas/input-error.ts";
 import { LIMITS } from "../../../schemas/limits.ts";
 import { baselineValues, levelsByFrequency } from "../../data/covariates.ts";
 import type { Dataset } from "../../data/dataset.ts";
+import { isCategorical } from "../../model/covariate-kind.ts";
 import type { FremDesign, FremVariable } from "../../model/frem.ts";
+import { etaLabelsOf } from "../../model/individual.ts";
 import type { Model } from "../../model/model.ts";
 import { isActive } from "../../model/slots.ts";
 import { dot, semidefiniteFactor, triangle } from "../../numerics/linear.ts";
@@ -61,9 +64,10 @@ function describe(covariate: string, values: number[], coding: Coding): Describe
   return { ...own, reference: own.mean, extremes, reach: (extremes[1] - extremes[0]) / 2 };
 }
 
-function variablesOf({ name, log, ...stated }: FremCovariate, dataset: Dataset) {
+function variablesOf({ name, log, ...stated }: FremCovariate, dataset: Dataset, model: Model) {
   const raw = baselineValues(dataset, name);
-  const categorical = stated.categorical || dataset.labels(name) !== undefined;
+  const categorical =
+    dataset.labels(name) !== undefined || (stated.categorical ?? (!log && isCategorical(dataset, name, model)));
   if (log && categorical) throw new InputError("invalid-request", "A categorical covariate cannot be logged");
   if (log && raw.some((value) => value <= 0))
     throw new InputError("invalid-request", `${name} is not always positive, so it has no logarithm`);
@@ -77,6 +81,8 @@ function variablesOf({ name, log, ...stated }: FremCovariate, dataset: Dataset) 
 
 function etasOf(model: Model, parameters: readonly string[] | undefined): number[] {
   const { names, blocks } = model.omega;
+  const labels = parameters ? etaLabelsOf(model) : names;
+  const isNamed = (eta: number, name: string) => labels[eta] === name || names[eta] === name;
   const isShared = (index: number) => blocks.some(({ sameAs }) => sameAs === index);
   const open = blocks.filter(
     (block, k) => !block.fixed && block.sameAs === undefined && !isShared(k) && isActive(model, "omega", block),
@@ -84,11 +90,13 @@ function etasOf(model: Model, parameters: readonly string[] | undefined): number
   const eligible = open.flatMap(({ members }) => members);
   if (eligible.length === 0) refuse("/model", "frem needs an estimated random effect between subjects");
   parameters?.forEach((name, k) => {
-    if (!eligible.includes(names.indexOf(name)))
-      refuse(`/parameters/${k}`, `Expected one of ${eligible.map((eta) => names[eta]).join(", ")}`);
+    if (!eligible.some((eta) => isNamed(eta, name)))
+      refuse(`/parameters/${k}`, `Expected one of ${eligible.map((eta) => labels[eta]).join(", ")}`);
   });
   // An η that is correlated with a chosen one has to join the block too.
-  const chosen = open.filter(({ members }) => !parameters || members.some((eta) => parameters.includes(names[eta])));
+  const chosen = open.filter(
+    ({ members }) => !parameters || members.some((eta) => parameters.some((name) => isNamed(eta, name))),
+  );
   return chosen.flatMap(({ members }) => members).sort((a, b) => a - b);
 }
 
@@ -98,7 +106,9 @@ export function fremDesign(
   covariates: readonly FremCovariate[],
   parameters?: readonly string[],
 ): DescribedDesign {
-  const coded = covariates.flatMap((covariate, k) => within(`/covariates/${k}`, () => variablesOf(covariate, dataset)));
+  const coded = covariates.flatMap((covariate, k) =>
+    within(`/covariates/${k}`, () => variablesOf(covariate, dataset, model)),
+  );
   if (coded.length > LIMITS.fremCovariates) {
     throw new InputError("limit-exceeded", `With their levels, there are over ${LIMITS.fremCovariates} covariates`, {
       pointer: "/covariates",

@@ -1,7 +1,9 @@
 // The effects that a selection method may choose from.
+
 import { refuse, within } from "../../../schemas/input-error.ts";
 import type { CandidateEffect } from "../../../schemas/search.ts";
-import { effectKey, pairKey, type ResolvedEffect, resolveEstimable, siteOf } from "../../model/effects.ts";
+import { siteOf } from "../../model/effect-site.ts";
+import { effectKey, pairKey, type ResolvedEffect, resolveEstimable } from "../../model/effects.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
 
 /** What enters or leaves a model as one: a parameter and a covariate with the forms they may take, or a group. */
@@ -103,10 +105,7 @@ export function checkInfluence(
   let next = workspace.model.theta.length;
   effects.forEach(({ parameter, coefficients }, k) => {
     if (unused.includes(next))
-      refuse(
-        pointerOf(k),
-        `The predictions do not depend on ${siteOf(workspace.model, parameter).target} after its last assignment`,
-      );
+      refuse(pointerOf(k), `The predictions do not depend on ${siteOf(workspace.model, parameter).variable}`);
     next += coefficients.length;
   });
 }

@@ -1,8 +1,11 @@
 // What a method estimated, on the scale of the truth.
+
 import type { Estimates } from "../../../schemas/common.ts";
 import { basisOf } from "../../model/effect-forms.ts";
+import { siteOf } from "../../model/effect-site.ts";
 import type { ResolvedEffect } from "../../model/effects.ts";
 import type { Model } from "../../model/model.ts";
+import { expit, logit, THETA_SCALES, thetaScalesOf, typicalThetaOf } from "../../model/scales.ts";
 
 export interface TrueEffect {
   effect: ResolvedEffect;
@@ -19,6 +22,18 @@ export function coefficientOf({ effect, contrast: [centre, other] }: TrueEffect,
   const [basis] = basisOf(effect);
   if (effect.coefficients.length !== 1 || effect.code) return Number.NaN;
   return (effect.form === "exponential" || effect.form === "power" ? Math.log(ratio) : ratio - 1) / basis(other);
+}
+
+/** With the factor taken into the θ that is the parameter's typical value, on whichever scale, if there is one. */
+export function withTypicalFactor(model: Model, theta: number[], parameter: string, factor: number): number[] {
+  if (factor === 1) return theta;
+  const { variable, link } = siteOf(model, parameter);
+  const k = typicalThetaOf(model, variable);
+  if (k === undefined) return theta;
+  const scale = thetaScalesOf(model)[k];
+  const { to, back } = scale ? THETA_SCALES[scale] : { to: Number, back: Number };
+  const value = back(theta[k]);
+  return theta.with(k, to(link === "logit" ? expit(logit(value) + Math.log(factor)) : value * factor));
 }
 
 /** The estimated θ and variances by name. */

@@ -1,10 +1,13 @@
 // One replicate: each of a study's methods on one simulated data set. The methods share their fits.
+
 import type { Uncertainty } from "../../../schemas/frem.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { MethodSettings } from "../../../schemas/methods.ts";
 import type { MethodOutcome, ReplicateResult, StudyMethod } from "../../../schemas/study.ts";
 import { factorOf } from "../../model/effect-forms.ts";
+import { siteOf } from "../../model/effect-site.ts";
 import { covariatesOf, fittedRelations, pairKey } from "../../model/effects.ts";
+import { Variability } from "../../model/individual.ts";
 import { finiteOrNull, sum } from "../../numerics/statistics.ts";
 import { FitCache, type Fitted } from "../../workflow/fit-cache.ts";
 import { attempt, type Procedure } from "../../workflow/procedure.ts";
@@ -14,7 +17,7 @@ import { fremOf, significantStates } from "../search/methods/frem-posthoc.ts";
 import { select } from "../search/methods/index.ts";
 import { fitRequired, type Search } from "../search/search.ts";
 import { type SearchSpace, searchSpaceOf } from "../search/space.ts";
-import { coefficientOf, type Factor, parametersOf, type TrueEffect } from "./estimates.ts";
+import { coefficientOf, type Factor, parametersOf, type TrueEffect, withTypicalFactor } from "./estimates.ts";
 import { predictionErrorOf } from "./prediction.ts";
 import type { Study } from "./study.ts";
 
@@ -81,10 +84,14 @@ export class Replicate {
     const shared = uncertainty ?? Object.values(methods).find((it) => it.method === "frem-posthoc");
     const { frem, findings } = yield* fremOf(search, shared?.covariance ?? "none", uncertainty);
     const ofPair = (key: string) => findings.filter((finding) => pairKey(finding) === key);
-    const factorOfPair =
-      (key: string): Factor =>
-      (value) =>
-        Math.exp(sum(ofPair(key).map((it) => it.coefficient * (codedValue(it, value) - it.mean))));
+    const factorOfPair = (key: string): Factor => {
+      const all = ofPair(key);
+      const { model, dataset } = this.workspace;
+      const variability = new Variability(model, dataset, frem.design.etas[all[0].eta], frem.fit.estimates.theta);
+      const { link } = siteOf(model, all[0].parameter);
+      return (value) =>
+        Math.exp(variability.shift(link, sum(all.map((it) => it.coefficient * (codedValue(it, value) - it.mean)))));
+    };
     const own = ofPair(pairKey(trueEffect));
     if (own.length === 0)
       throw new InputError("invalid-model", `${trueEffect.parameter} has no random effect for frem to explain`);
@@ -107,16 +114,17 @@ export class Replicate {
 
   /** The typical values are carried to the true effects' centres. */
   private estimatesOf(fit: Fitted["fit"], factors: Map<string, Factor>, chosen: string[]) {
-    const parameters = parametersOf(this.workspace.model, fit.estimates);
+    const { model } = this.workspace;
+    let { theta } = fit.estimates;
     const coefficients = new Map<string, number | null>();
     for (const truth of this.truths) {
       const { parameter } = truth.effect;
       const factor = factors.get(pairKey(truth.effect));
       if (!factor) continue;
       coefficients.set(pairKey(truth.effect), finiteOrNull(coefficientOf(truth, factor)));
-      for (const name of [parameter, `TV${parameter}`])
-        if (name in parameters) parameters[name] *= factor(truth.contrast[0]);
+      theta = withTypicalFactor(model, theta, parameter, factor(truth.contrast[0]));
     }
+    const parameters = parametersOf(model, { ...fit.estimates, theta });
     const relations = Object.fromEntries(chosen.map((key) => [key, coefficients.get(key) ?? null]));
     return { coefficient: coefficients.get(pairKey(this.study.spec.trueEffect)) ?? null, relations, parameters };
   }

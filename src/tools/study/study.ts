@@ -1,11 +1,13 @@
 // A study's specification, checked and made ready to simulate any of its replicates.
+
 import type { Effect } from "../../../schemas/effect.ts";
 import { InputError, refuse, within } from "../../../schemas/input-error.ts";
 import type { CandidateEffect } from "../../../schemas/search.ts";
 import type { StudySpec } from "../../../schemas/study.ts";
 import { hasLikelihood } from "../../estimation/linearised/sensitivities.ts";
 import { startingAt } from "../../model/effect-design.ts";
-import { covariatesOf, pairKey, resolveEffect, siteOf, withEffects } from "../../model/effects.ts";
+import { siteOf } from "../../model/effect-site.ts";
+import { covariatesOf, pairKey, resolveEffect, withEffects } from "../../model/effects.ts";
 import { type Model, withInitial } from "../../model/model.ts";
 import type { Position } from "../../numerics/random.ts";
 import type { Compiler } from "../../prediction/compiler.ts";

@@ -1,4 +1,5 @@
 // All that a fit would refuse, at once and without fitting.
+
 import type { Effect } from "../../../schemas/effect.ts";
 import type { Inline } from "../../../schemas/fit.ts";
 import { type InputCode, InputError, type Location, within } from "../../../schemas/input-error.ts";
@@ -25,9 +26,14 @@ import { hasOccasions } from "../../formats/json/parameters.ts";
 import { jsonConventions } from "../../formats/json/records.ts";
 import { equationsText } from "../../formats/nonmem/export/text.ts";
 import { STREAM, surveyControlStream } from "../../formats/nonmem/import.ts";
-import { effectSites, resolveEffect, resolveEstimable, siteOf } from "../../model/effects.ts";
+import { graphOf } from "../../model/code-graph.ts";
+import { isCategorical } from "../../model/covariate-kind.ts";
+import { siteOf } from "../../model/effect-site.ts";
+import { resolveEffect, resolveEstimable } from "../../model/effects.ts";
+import { parametersOf } from "../../model/individual.ts";
 import { codeOf, type Model } from "../../model/model.ts";
 import { referencesOf, unknownNames } from "../../model/references.ts";
+import { parametersOfEtas } from "../../model/scales.ts";
 import { range } from "../../numerics/statistics.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 
@@ -92,12 +98,23 @@ function openModel(
   return { layout, conventions: layout && { nonmem: true, dosing, missingValue } };
 }
 
-function summariseModel(model: Model): ModelSummary {
+/** Code with a fault, which is among the findings already, has no meaning to read. */
+function isTraceable(model: Model): boolean {
+  try {
+    return !!graphOf(model);
+  } catch (error) {
+    if (error instanceof InputError) return false;
+    throw error;
+  }
+}
+
+function summariseModel(model: Model, isReadable: boolean): ModelSummary {
+  const random = isReadable ? parametersOfEtas(model) : [];
   return {
     method: model.method,
     thetas: model.theta.map(({ name }) => name),
     etas: model.omega.names,
-    parameters: effectSites(model).map((name) => ({ name, eta: model.omega.names.includes(name) })),
+    parameters: (isReadable ? parametersOf(model) : []).map((name) => ({ name, eta: random.includes(name) })),
     equations: equationsText(model),
   };
 }
@@ -189,14 +206,17 @@ export function validate(request: Request): ValidateResult {
     (read && input && dataset && checkTogether(read, dataset, { ...request, model: input }, findings, warnings)) ??
     read?.model;
   const names = dataset?.table.names ?? [];
+  const readable = model && isTraceable(model) ? model : undefined;
   findings.close();
   return {
     valid: findings.count === 0,
     problems: findings.listed.toSorted((a, b) => (a.row ?? 0) - (b.row ?? 0) || (a.line ?? 0) - (b.line ?? 0)),
     problemCount: findings.count,
     warnings,
-    model: model ? summariseModel({ ...model, method: request.options.method ?? model.method }) : null,
-    data: source ? summariseData({ dataset: source.dataset, source }) : null,
+    model: model ? summariseModel({ ...model, method: request.options.method ?? model.method }, !!readable) : null,
+    data: source
+      ? summariseData({ dataset: source.dataset, source }, (name) => isCategorical(source.dataset, name, readable))
+      : null,
     header,
     preview: range(Math.min(dataset?.table.size ?? 0, PREVIEW_RECORDS)).map((record) =>
       names.map((name) => dataset?.table.label(name, record) ?? ""),

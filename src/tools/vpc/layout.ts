@@ -5,10 +5,10 @@ import type { Dataset } from "../../data/dataset.ts";
 import { timesAfterDose } from "../../data/dose-times.ts";
 import { requireColumn, type Stratum, strataOf } from "../../data/strata.ts";
 import { columnOf, endpointColumn } from "../../estimation/diagnostics/records.ts";
+import { logBaseOf } from "../../model/log-prediction.ts";
 import { median, nearestRankQuantile, sorted } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
-import { logBaseFinder } from "../../simulation/log-scale.ts";
 import { edgesOf } from "./bins.ts";
 import { endpointsOf, type Observed, observedRecords } from "./observed.ts";
 
@@ -64,13 +64,18 @@ export class Layout {
     const evaluator = new Evaluator(model, dataset, compiler, [], dataset.observed);
     const typical = evaluator.column(evaluator.evaluate(model.initial), Output.Mean);
     const [pred, x] = [typical, abscissaOf(dataset, request.x) ?? typical].map((all) => records.map((k) => all[k]));
-    const logBaseOf = predictionCorrected ? logBaseFinder(model, dataset, compiler) : undefined;
     this.x = x;
     this.scale = new Float64Array(x.length).fill(1);
     this.shift = new Float64Array(x.length);
     const left = { unplaced: 0, uncorrectable: 0 };
     for (const { label, members } of stratified(dataset, request.stratify)) {
-      const isLog = logBaseOf?.(members.map((k) => records[k])) !== undefined;
+      const isLog =
+        predictionCorrected &&
+        logBaseOf(
+          model,
+          dataset,
+          members.map((k) => records[k]),
+        ) !== undefined;
       const placed = members.filter((k) => Number.isFinite(x[k]));
       const kept = placed.filter((k) => !predictionCorrected || isLog || pred[k] > lowerBound);
       left.unplaced += members.length - placed.length;

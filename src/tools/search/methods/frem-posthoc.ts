@@ -1,8 +1,10 @@
 // Selection by the intervals of a full random effects model (Amann & Wicha 2023, J Pharmacokinet Pharmacodyn 50:315).
+
 import type { Relation } from "../../../../schemas/effect.ts";
 import type { FremCovariate, Uncertainty } from "../../../../schemas/frem.ts";
 import { InputError } from "../../../../schemas/input-error.ts";
 import { covariatesOf, pairKey, type ResolvedEffect } from "../../../model/effects.ts";
+import { etaOf } from "../../../model/individual.ts";
 import { fremDesign } from "../../frem/design.ts";
 import { findingsOf, fitFrem, intervalOf, sampleFrem, univariateCoefficients } from "../../frem/estimate.ts";
 import { bicOf } from "../criterion.ts";
@@ -30,12 +32,13 @@ export function* fremOf(search: Search, covariance: Uncertainty["covariance"] | 
   if (uncertainty && !points)
     throw new InputError("fit-failed", `The FREM model has no intervals. ${frem.fit.messages.join(" ")}`.trim());
   const draws = points && univariateCoefficients(frem, points);
+  const parameters = new Set(candidates.map(({ parameter }) => parameter));
+  const etaOfParameter = new Map([...parameters].map((parameter) => [parameter, etaOf(model, parameter)]));
   const findings = findingsOf(frem, draws).flatMap((finding) => {
     const { eta, variable } = finding;
     const own = { ...finding, ...frem.design.variables[variable], draws: draws?.[eta][variable] };
-    const name = model.omega.names[frem.design.etas[eta]];
     const isOwn = ({ parameter, covariate }: ResolvedEffect) =>
-      covariate === own.covariate && [name, `TV${name}`].includes(parameter);
+      covariate === own.covariate && etaOfParameter.get(parameter) === frem.design.etas[eta];
     const effect = candidates.find(isOwn);
     return effect ? [{ ...own, parameter: effect.parameter, form: effect.form }] : [];
   });

@@ -3,7 +3,7 @@ import type { Findings } from "../../../../schemas/findings.ts";
 import { InputError } from "../../../../schemas/input-error.ts";
 import type { MethodName } from "../../../../schemas/methods.ts";
 import { pairKey } from "../../../model/effects.ts";
-import { activeEtasOf } from "../../../model/slots.ts";
+import { etaOf } from "../../../model/individual.ts";
 import { finiteOrNull, range } from "../../../numerics/statistics.ts";
 import { startFrom } from "../../../workflow/candidate.ts";
 import { type Fitted, hasConverged } from "../../../workflow/fit-cache.ts";
@@ -24,9 +24,7 @@ export function etasOf({ cache, space }: Search, method: MethodName): Record<str
   const effects = openTerms(space).flatMap((term) => space[term].states.flat());
   return Object.fromEntries(
     effects.map(({ parameter }) => {
-      const eta = activeEtasOf(model).find((k) =>
-        [parameter, parameter.replace(/^TV/, "")].includes(model.omega.names[k]),
-      );
+      const eta = etaOf(model, parameter);
       if (eta !== undefined) return [parameter, eta];
       const reason = `${method} sees an effect only in the random effect of its parameter, and ${parameter} has none`;
       throw new InputError("unsupported", reason, { pointer: "/effects" });

@@ -1,11 +1,14 @@
 // Stepwise regression of the subjects' η on covariates: what gam and samba do in place of fits.
+
 import type { Findings } from "../../../../schemas/findings.ts";
 import { informedSubjects } from "../../../data/resample.ts";
 import type { Start } from "../../../estimation/estimators/fit.ts";
 import { LikelihoodSurface } from "../../../estimation/estimators/surface.ts";
 import { shiftOf, subjectMeans } from "../../../model/effect-design.ts";
 import { basisOf } from "../../../model/effect-forms.ts";
+import { siteOf } from "../../../model/effect-site.ts";
 import { fittedRelations, type ResolvedEffect } from "../../../model/effects.ts";
+import { etaLabelsOf, Variability } from "../../../model/individual.ts";
 import { cholesky, dot, matrix, solveInto } from "../../../numerics/linear.ts";
 import { naturalSpline } from "../../../numerics/spline.ts";
 import { mean, range, sorted, standardDeviation, sum } from "../../../numerics/statistics.ts";
@@ -76,6 +79,7 @@ function individualsAt({ surface, compiler, dataset }: OnSurface, at: Start) {
 
 export const regression = surfaceTask("regression", (task, work: RegressionWork, from?: RegressionState) => {
   const { dataset } = task;
+  const { model } = task.surface;
   const { terms, etaOf, at } = work;
   const informed = informedSubjects(dataset);
   const centred = (all: Float64Array) => {
@@ -103,7 +107,9 @@ export const regression = surfaceTask("regression", (task, work: RegressionWork,
     const percent = 100 * (1 - (standardDeviation(centred(modes)) / Math.sqrt(at.estimates.omega[eta][eta]) || 0));
     for (const k of work.reopened.filter((k) => etaOf[work.effects[k].parameter] === eta)) {
       const shifts = subjectMeans(dataset, relations[k].covariate, shiftOf(relations[k]));
-      for (let i = 0; i < modes.length; i++) modes[i] += shifts[i];
+      const { link } = siteOf(model, relations[k].parameter, relations[k].additive);
+      const slope = new Variability(model, dataset, eta, at.estimates.theta).etaPerShift(link);
+      for (let i = 0; i < modes.length; i++) modes[i] += slope * shifts[i];
     }
     const values = centred(modes);
     return { eta, percent, values, squares: dot(values, values) + (work.draws ? variance : 0) };
@@ -165,7 +171,7 @@ export const regression = surfaceTask("regression", (task, work: RegressionWork,
       state.steps.push(best);
       return undefined;
     }
-    const { names } = task.surface.model.omega;
+    const names = etaLabelsOf(model);
     const isForm = ({ term, shape }: { term: number; shape: number }) => shape >= 0 && !terms[term][shape].spline;
     return {
       ...state,

@@ -1,0 +1,31 @@
+// What a fit's numbers are to the model's parameters, where the code puts them on another scale.
+import type { FitResult } from "../../../schemas/fit.ts";
+import type { Dataset } from "../../data/dataset.ts";
+import { siteOf } from "../../model/effect-site.ts";
+import { Variability } from "../../model/individual.ts";
+import type { Model } from "../../model/model.ts";
+import { parametersOfEtas, THETA_SCALES, thetaScalesOf } from "../../model/scales.ts";
+import { finiteOrNull, sum } from "../../numerics/statistics.ts";
+
+type Explained = Pick<FitResult, "theta" | "omega" | "relations">;
+
+export function withMeaning(model: Model, dataset: Dataset, { theta, omega, relations }: Explained): Explained {
+  const scales = thetaScalesOf(model).slice(0, theta.length - sum(relations.map((it) => it.coefficients.length)));
+  const values = theta.map(({ estimate }) => estimate);
+  return {
+    theta: theta.map((it, k) => {
+      const scale = scales[k];
+      return scale ? { ...it, scale, backTransformed: THETA_SCALES[scale].back(it.estimate) } : it;
+    }),
+    omega: omega.map((it) => {
+      if (it.row !== it.column || !parametersOfEtas(model)[it.row - 1]) return it;
+      const variability = new Variability(model, dataset, it.row - 1, values);
+      const { parameter, distribution } = variability;
+      return { ...it, parameter, distribution, cv: finiteOrNull(100 * variability.cv(it.estimate)) };
+    }),
+    relations: relations.map((it) => {
+      const { link } = siteOf(model, it.parameter, it.additive);
+      return link === "logit" || (link === "log" && it.additive) ? { ...it, scale: link } : it;
+    }),
+  };
+}
