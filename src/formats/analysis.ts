@@ -14,6 +14,7 @@ import type { Source } from "../data/source.ts";
 import { MISSING_VALUE } from "../data/table.ts";
 import { targetsOf } from "../language/syntax.ts";
 import { uncensored } from "../model/calls.ts";
+import { checkMissingCodes, checkSuperposition } from "../model/data-checks.ts";
 import { siteOf } from "../model/effect-site.ts";
 import { pairKey, type ResolvedEffect, resolveEffect, withEffects } from "../model/effects.ts";
 import { hasLabels, withLabels } from "../model/labels.ts";
@@ -114,6 +115,8 @@ export function joinData(
   const model = hasLabels(codeOf(read))
     ? withCode(measured, (code, part) => within(read.origin[part], () => withLabels(code, dataset, warnings)))
     : measured;
+  if (!json) checkMissingCodes(model, dataset);
+  checkSuperposition(model, dataset);
   const effects = resolveAll(listed, { model, dataset, effects: [] }, "/model/effects");
   const etas = settings.hasEtas ? etasIn(dataset, model.omega.names.length) : undefined;
   return { model: withEffects(model, effects), written, etas, effects, dataset, settings, warnings };

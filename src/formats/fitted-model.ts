@@ -88,9 +88,7 @@ function namesIn({ identity, relations }: FittedModel, written: Model): (kind: K
   for (const { parameter } of relations) {
     const site = identity.sites?.[parameter];
     if (site && site !== siteHashOf(written, parameter))
-      otherModel(
-        `its effects on ${parameter} act on another term. Use ${parameter} and TV${parameter} as its model did`,
-      );
+      otherModel(`its effects on ${parameter} act on another term. Use the name ${parameter} as its model did`);
   }
   return (kind, name) => identity[kind][own[kind].indexOf(name)] ?? name;
 }

@@ -64,7 +64,7 @@ export class CodeGraph {
   }
 
   /** `root` as a function of θ and η, on one record of the data. A name that is no column is 0. */
-  onRecord(root: Node, dataset: Dataset) {
+  onRecord(root: Node, dataset: Pick<Dataset, "table" | "values">) {
     const { thetas, etas } = this;
     const nodes = reachable([root]);
     const values = new Float64Array(root.id + 1);

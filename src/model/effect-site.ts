@@ -94,10 +94,14 @@ function typicalValuesOf(model: Model, variable: string, wanted: readonly Scale[
   return wanted.flatMap((scale) => [...found].filter(([own]) => own === scale))[0];
 }
 
+/** PsN's files name a parameter after its typical value, also where the code has no variable of that name. */
+export function variableOf({ pk, error }: Model, parameter: string): string | undefined {
+  const assigned = targetsOf([...pk, ...error]);
+  return [parameter, `TV${parameter}`].find((it) => assigned.has(it));
+}
+
 function findSite(model: Model, parameter: string, additive: boolean): Site {
-  const assigned = targetsOf([...model.pk, ...model.error]);
-  // PsN's files name a parameter after its typical value, also where the code has no variable of that name.
-  const variable = [parameter, `TV${parameter}`].find((it) => assigned.has(it));
+  const variable = variableOf(model, parameter);
   if (!variable) throw new InputError("invalid-request", `The model has no parameter ${parameter}`);
   const [scale, typical] =
     typicalValuesOf(model, variable, additive ? ["value", "logit", "log"] : ["value", "odds"]) ?? [];

@@ -2,7 +2,6 @@
 import type { Identity } from "../../schemas/fit.ts";
 import type { Dataset } from "../data/dataset.ts";
 import {
-  assign,
   call,
   choice,
   type Expression,
@@ -12,12 +11,11 @@ import {
   number,
   operandsOf,
   type Statement,
-  targetsOf,
   termsOf,
 } from "../language/syntax.ts";
 import { entry, triangle } from "../numerics/linear.ts";
 import { range } from "../numerics/statistics.ts";
-import { siteOf } from "./effects.ts";
+import { variableOf, withFactors } from "./effect-site.ts";
 import { codeOf, type Model } from "./model.ts";
 import { isActive, MATRICES, type Matrix } from "./slots.ts";
 
@@ -139,13 +137,11 @@ export function identityOf(model: Model): Omit<Identity, "data" | "sites"> {
   };
 }
 
-/** Of the equations with a mark where an effect on `parameter` enters. That goes by names, which `identityOf` ignores. */
+/** Of the equations with a mark where an effect on `parameter` enters. That goes by its name, which `identityOf` ignores. */
 export function siteHashOf(model: Model, parameter: string): string {
-  const targets = targetsOf(codeOf(model));
-  if (!targets.has(parameter) && !targets.has(`TV${parameter}`)) return "";
-  const { part, index, target } = siteOf(model, parameter);
-  const mark = assign(target, call("MISSING", name(target)));
-  return identityOf({ ...model, [part]: model[part].toSpliced(index + 1, 0, mark) }).equations;
+  if (!variableOf(model, parameter)) return "";
+  const mark = { parameter, additive: false, before: [], value: call("MISSING", number(0)) };
+  return identityOf(withFactors(model, [mark])).equations;
 }
 
 /** Of the values as this model reads them, so the file's format, its IDs and its other columns do not count. */

@@ -30,7 +30,7 @@ const DRAWS = 6;
 /** The limit cannot be computed accurately from a probability this near to 0 or 1. */
 const TELLING = 1e-4;
 
-function withColumn(dataset: Dataset, name: string, values: Float64Array): Dataset {
+export function withColumn(dataset: Dataset, name: string, values: Float64Array): Dataset {
   const { table, conventions, starts } = dataset;
   const numbers = (other: string) => (other === name ? values : table.numbers(other));
   return new Dataset({ ...table, numbers }, conventions, starts);

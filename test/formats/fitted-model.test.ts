@@ -149,8 +149,10 @@ describe("a fit that is passed on", () => {
     });
     const own = returned(evaluated({ model: stream("TVCL"), data, effects: [{ ...weight, initial: 0.2 }] }));
     const other = { data: { rows: rows.filter(({ ID }) => ID > 1) }, fit: own };
-    expect(predict({ ...other, model: stream("TVCL") })).toHaveLength(other.data.rows.length);
-    expect(refusal(() => predict({ ...other, model: stream("LCL") })).message).toMatch(/on CL act on another term/);
+    expect(predict({ ...other, model: stream("LCL") })).toEqual(predict({ ...other, model: stream("TVCL") }));
+    const moved = stream("LCL").nonmem.replace("TRANS2", "").replace("\nCL=", "\nCLR=").replace("\nV=", "\nCL=");
+    const model = { nonmem: moved.replace("S1=V", "S1=CL\nK=CLR/CL") };
+    expect(refusal(() => predict({ ...other, model })).message).toMatch(/on CL act on another term/);
   });
 
   it("is refused by a model that fixes its coefficient at another value", () => {

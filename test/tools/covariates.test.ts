@@ -19,7 +19,12 @@ const subjects = Array.from({ length: 40 }, (_, k) => {
 const rows = subjects.flatMap((row) => [row, { ...row, WT: row.ID === 2 ? 53 : row.WT }]);
 const summarise = (...names) =>
   CovariateSummary.parse(
-    covariateSummary(CovariateSummaryRequest.parse({ data: { rows }, covariates: names.map((name) => ({ name })) })),
+    covariateSummary(
+      CovariateSummaryRequest.parse({
+        data: { rows },
+        covariates: names.map((name) => ({ name, categorical: /^[ABC]$/.test(name) ? false : undefined })),
+      }),
+    ),
   );
 
 it("gives the eigenvalues 1 ± r of a pair, and flags it if collinear", () => {

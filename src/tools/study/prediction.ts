@@ -1,4 +1,5 @@
 // How well a fitted model predicts subjects that it has not seen.
+
 import type { Dataset } from "../../data/dataset.ts";
 import { uncensored } from "../../model/calls.ts";
 import type { Model } from "../../model/model.ts";
@@ -7,6 +8,7 @@ import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import type { Fitted } from "../../workflow/fit-cache.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
 import type { Study } from "./study.ts";
+import { measured } from "./subjects.ts";
 
 /** That of predictions with opposite signs, and of one that is not finite. */
 const WORST = 2;
@@ -28,7 +30,7 @@ export function predictionErrorOf(
   };
   const fresh = study.fresh(scenario, index);
   const { means: truth, flags } = predict(fresh.model, fresh.truth.dataset);
-  const { dataset } = fresh.observe(new Float64Array(truth));
+  const { dataset } = measured(fresh);
   const records = range(truth.length).filter(
     (record) => dataset.observed[record] && !flags[record] && truth[record] !== 0,
   );

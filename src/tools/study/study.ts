@@ -19,18 +19,20 @@ import { select } from "../search/methods/index.ts";
 import { checkInfluence, searchSpaceOf } from "../search/space.ts";
 import { parametersOf, type TrueEffect } from "./estimates.ts";
 import { type Scenario, scenariosOf } from "./specification.ts";
-import { type Sample, type Subjects, subjectsOf, withDv } from "./subjects.ts";
+import { measured, type Sample, type Subjects, subjectsOf } from "./subjects.ts";
 
 /** Enough subjects to meet every arm, and few enough to cost little. */
 const CHECKED_RECORDS = 2000;
 
-/** A column that marks the original data's censored records would go on marking them, whatever was simulated there. */
-function requireOwnCensoring({ model, dataset }: Workspace, compiler: Compiler): void {
+/** A flag that cannot follow the simulated values would go on marking the original data's censored records. */
+function requireOwnCensoring({ model }: Workspace, sample: Sample, compiler: Compiler): void {
   if (!hasLikelihood(model)) return;
-  const evaluator = new Evaluator(model, withDv(dataset, new Float64Array(dataset.table.size).fill(1e30)), compiler);
+  const { dataset } = measured(sample);
+  const evaluator = new Evaluator(model, dataset, compiler);
   const flags = evaluator.column(evaluator.evaluate(model.initial), Output.Flag);
   if (flags.some((flag, record) => flag && dataset.observed[record])) {
-    const reason = "In a study, only a comparison of DV with the limit may decide which records are below it";
+    const reason =
+      "A study can flag simulated records only under one limit for each endpoint. Let the model compare DV with the limit";
     throw new InputError("unsupported", reason, { pointer: "/model" });
   }
 }
@@ -52,7 +54,7 @@ export class Study {
   ) {
     const { trueEffect, correlate, population } = spec;
     this.scenarios = scenariosOf(spec);
-    this.subjects = subjectsOf(spec);
+    this.subjects = subjectsOf(spec, compiler);
     const listed: [Effect, string][] = [
       [trueEffect, "/trueEffect"],
       ...spec.trueEffects.map((effect, k): [Effect, string] => [effect, `/trueEffects/${k}`]),
@@ -175,7 +177,7 @@ export class Study {
     const { dv } = simulateObservations(this.trueModel(sample, coefficient), sample.truth.dataset, position, compiler);
     const initial = spec.analysisModel ? undefined : spec.initial;
     const workspace = new Workspace(sample.observe(dv), { ...spec.options, initial }, spec.seed, compiler);
-    requireOwnCensoring(workspace, compiler);
+    requireOwnCensoring(workspace, sample, compiler);
     return workspace;
   }
 }

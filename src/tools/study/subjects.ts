@@ -11,10 +11,13 @@ import { informedSubjects, resample } from "../../data/resample.ts";
 import { type Analysis, joinData, readAnalysis, readModel } from "../../formats/analysis.ts";
 import { scalesOf } from "../../model/effect-design.ts";
 import { resolveEffect } from "../../model/effects.ts";
+import { withInitial } from "../../model/model.ts";
 import { type Position, Random } from "../../numerics/random.ts";
-import { datasetOf } from "../../simulation/observations.ts";
+import type { Compiler } from "../../prediction/compiler.ts";
+import { datasetOf, requireValues } from "../../simulation/observations.ts";
 import { Cohort, quantileFunction } from "../../simulation/population.ts";
 import { Stream } from "../search/search.ts";
+import { censorOf } from "./censoring.ts";
 
 /** Subjects without observations yet, under the true model without the true effects. */
 export interface Sample {
@@ -22,6 +25,10 @@ export interface Sample {
   /** The same with these values of DV, under the analysis model. */
   observe(dv: Float64Array): Analysis;
 }
+
+/** The sample under the analysis model, with no record below a limit. */
+export const measured = ({ truth, observe }: Sample): Analysis =>
+  observe(new Float64Array(truth.dataset.table.size).fill(1e30));
 
 export interface Subjects {
   /** Roughly, for each subject. */
@@ -86,14 +93,15 @@ function described({ model, analysisModel, trueEffect, correlate }: StudySpec, p
   };
 }
 
-export function withDv({ table, conventions, starts }: Dataset, dv: Float64Array): Dataset {
+function withDv({ table, conventions, starts }: Dataset, dv: Float64Array): Dataset {
   const has = (name: string) => name === "DV" || table.has(name);
   const numbers = (name: string) => (name === "DV" ? dv : table.numbers(name));
   return new Dataset({ ...table, has, numbers }, conventions, starts);
 }
 
 /** Each subject keeps its doses, times and covariates, and so the covariates keep their joint distribution. */
-function resampled({ model, analysisModel, correlations, missingValue }: StudySpec, data: InlineData): Subjects {
+function resampled(spec: StudySpec, data: InlineData, compiler: Compiler): Subjects {
+  const { model, analysisModel, correlations, missingValue, initial } = spec;
   if (correlations.some(Boolean)) refuse("/correlations", "Covariates that come from data keep their own correlations");
   const truth = readAnalysis(model, data, missingValue);
   const analysis = analysisModel ? asAnalysisModel(() => readAnalysis(analysisModel, data, missingValue)) : truth;
@@ -103,6 +111,9 @@ function resampled({ model, analysisModel, correlations, missingValue }: StudySp
   if (String(analysis.dataset.starts) !== String(dataset.starts))
     refuse("/analysisModel", "It must keep the same records as `model`");
   const records = dataset.table.size / dataset.subjects;
+  const valued = initial ? withInitial(truth.model, initial, "/initial") : truth.model;
+  requireValues(valued);
+  const censor = censorOf(valued, dataset, compiler) ?? ((simulated) => simulated);
   return {
     records,
     draw(count, _, position) {
@@ -111,7 +122,10 @@ function resampled({ model, analysisModel, correlations, missingValue }: StudySp
           pointer: "/subjects",
         });
       const chosen = resample(informed, new Random(position, Stream.subjects).at(0), count);
-      const observe = (dv: Float64Array) => ({ ...analysis, dataset: withDv(analysis.dataset.select(chosen), dv) });
+      const observe = (dv: Float64Array) => ({
+        ...analysis,
+        dataset: censor(withDv(analysis.dataset.select(chosen), dv)),
+      });
       return { truth: { ...truth, dataset: dataset.select(chosen) }, observe };
     },
     settle(effect) {
@@ -127,9 +141,9 @@ function resampled({ model, analysisModel, correlations, missingValue }: StudySp
   };
 }
 
-export function subjectsOf(spec: StudySpec): Subjects {
+export function subjectsOf(spec: StudySpec, compiler: Compiler): Subjects {
   const { population, data } = spec;
   if (population && !data) return described(spec, population);
   if (population || !data) refuse("/population", "Give either population or data");
-  return "id" in data ? refuse("/data/id", "No data set has this id") : resampled(spec, data);
+  return "id" in data ? refuse("/data/id", "No data set has this id") : resampled(spec, data, compiler);
 }

@@ -46,15 +46,21 @@ export function checkLimit(dataset: Dataset, lloq?: number | string): void {
 
 const differ = (a: number, b: number) => Math.abs(a - b) > 1e-4 * Math.max(Math.abs(a), Math.abs(b)) + 1e-9;
 
+/** The limit that these agree on, as far as they are known. */
+export function singleLimitOf(limits: readonly number[]): number | undefined {
+  const known = limits.filter((limit) => !Number.isNaN(limit));
+  return known.some((limit) => differ(limit, known[0])) ? undefined : known[0];
+}
+
 /** The limit that M3 applies to an endpoint's censored records holds for its other records too. */
 function impliedLimits(dataset: Dataset, records: number[], implied: Map<number, number>): Float64Array {
   const limits = new Float64Array(records.length).fill(-Infinity);
   for (const members of endpointsOf(dataset).values()) {
     const own = members.flatMap((k) => implied.get(records[k]) ?? []);
-    const known = own.filter((limit) => !Number.isNaN(limit));
-    if (own.length && (known.length === 0 || known.some((limit) => differ(limit, known[0]))))
+    const limit = singleLimitOf(own);
+    if (own.length && limit === undefined)
       refuse("/lloq", "The model's likelihood implies no single limit of quantification, so give it, or its column");
-    for (const k of members) limits[k] = known[0] ?? -Infinity;
+    for (const k of members) limits[k] = limit ?? -Infinity;
   }
   return limits;
 }

@@ -78,14 +78,17 @@ describe("a study of a fitted model on its own data", () => {
     expectNear(Math.log(errorWith(30) / errorWith(480)), Math.log(4), 0.35);
   });
 
-  it("censors by the simulated values, and refuses a column that cannot follow them", () => {
+  it("censors by the simulated values, also where a column flags the records", () => {
     const values = { estimates: final.estimates, relations: final.relations };
     const own = { ...request, fit: values, methods: ["gam"], subjects: [30], replicates: 1 };
     const [{ methods }] = resultsOf(studyOf({ ...own, model: { ...bolusModel, belowLimit: { limit: 0.3 } } }));
     expect(methods.gam).toMatchObject({ status: "ok", found: true, predictionError: expect.any(Number) });
     const data = { rows: rows.map((row) => ({ ...row, SEX: row.SEX ? "F" : "M", BLQ: +(row.DV < 0.3 && !row.AMT) })) };
     const flagged = { ...own, data, model: { ...bolusModel, belowLimit: { limit: 0.3, flag: "BLQ" } } };
-    expect(refusal(() => studyOf(flagged).check()).message).toMatch(/comparison of DV/);
+    expect(resultsOf(studyOf(flagged))[0].methods.gam).toEqual(methods.gam);
+    const limits = { rows: data.rows.map((row) => ({ ...row, LOQ: row.ID % 2 ? 0.3 : 0.4 })) };
+    const model = { ...bolusModel, belowLimit: { limit: "LOQ", flag: "BLQ" } };
+    expect(refusal(() => studyOf({ ...own, data: limits, model }).check()).message).toMatch(/one limit/);
   });
 
   it.each([

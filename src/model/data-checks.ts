@@ -1,0 +1,77 @@
+// Data that a model would compute with in silence, to a result that nobody means.
+import type { Dataset } from "../data/dataset.ts";
+import { dependents, Tangents } from "../language/derivatives.ts";
+import { reachable } from "../language/graph.ts";
+import { inputsOf, type Statement } from "../language/syntax.ts";
+import { range } from "../numerics/statistics.ts";
+import { graphOf } from "./code-graph.ts";
+import { amount } from "./flows.ts";
+import { codeOf, type Model } from "./model.ts";
+import { ENGINE, readBy, variablesOf } from "./variables.ts";
+
+const testedIn = (code: readonly Statement[]): string[] =>
+  code.flatMap((it) => (it.kind === "if" ? [...readBy(it.condition), ...testedIn([...it.yes, ...it.no])] : []));
+
+/** Whether the code tests the column or a copy of it, or takes it from other records: then it may know of the code. */
+function isGuarded(model: Model, column: string, inputs: ReadonlySet<string>): boolean {
+  const variables = variablesOf(model);
+  const tested = new Set(testedIn(codeOf(model)));
+  return [...variables.computedFrom(column)].some(
+    (it) => (tested.has(it) && !variables.estimated.has(it)) || (it !== column && inputs.has(it)),
+  );
+}
+
+/** To a control stream −99 is a number, so that its code can test for it. Code that never does would compute with it. */
+export function checkMissingCodes(model: Model, dataset: Dataset): void {
+  const { table, observed, starts, conventions } = dataset;
+  const { missingValue } = conventions;
+  const inputs = inputsOf(codeOf(model));
+  for (const name of [...inputs].filter((it) => table.has(it))) {
+    const values = dataset.values({ name, covariate: false, at: "record" });
+    if (!values.includes(missingValue) || isGuarded(model, name, inputs)) continue;
+    // Among other negative values it may be one of them.
+    if (values.some((value) => value < 0 && value !== missingValue)) continue;
+    const usual = values.find((value) => value > 0) ?? 1;
+    const mended = values.map((value) => (value === missingValue ? usual : value));
+    const [code, variables] = [graphOf(model), variablesOf(model)];
+    const outputs = variables.live.filter((it) => variables.readersOf(it).includes(ENGINE));
+    const root = code.graph.sum(outputs.map((it) => code.nodeOf(it)));
+    const before = code.onRecord(root, dataset);
+    const after = code.onRecord(root, {
+      table,
+      values: (view) => (view.name === name && !view.covariate ? mended : dataset.values(view)),
+    });
+    // A coefficient that starts at 0 will not stay there.
+    const theta = model.initial.theta.map((value, k) => (value || model.theta[k].fixed ? value : 1e-3));
+    const records =
+      model.pkReads === "first" ? [...starts.subarray(0, -1)] : range(table.size).filter((k) => observed[k]);
+    const record = records.find((k) => values[k] === missingValue && !Object.is(before(k, theta), after(k, theta)));
+    if (record === undefined) continue;
+    const reason = `${name} is ${missingValue}, the code for a missing value, and the model would compute with that number. Give a value, or let the code decide: IF (${name}.EQ.${missingValue}) …`;
+    table.report(reason, { row: table.row(record), column: name });
+  }
+}
+
+/** Whether the amounts after two doses are the sum of those after each. */
+function superposes(model: Model): boolean {
+  if (model.kinetics?.kind !== "differential") return true;
+  const code = graphOf(model);
+  const g = code.graph;
+  const numbers = range(model.kinetics.compartments.length).map((k) => k + 1);
+  const amounts = numbers.map((n) => code.scope.evaluate(amount(n)));
+  const slopes = numbers.map((n) => code.nodeOf(`DADT(${n})`));
+  const tangents = new Tangents(g);
+  for (const [k, node] of amounts.entries()) tangents.coordinate(node, k);
+  const rates = slopes.flatMap((slope) => amounts.map((_, k) => tangents.of(slope, k)));
+  const inputs = g.substitute(slopes, new Map(amounts.map((node) => [node, g.zero])));
+  const moving = dependents(reachable(rates), amounts);
+  return !rates.some((rate) => moving.has(rate)) && inputs.every((node) => node === g.zero);
+}
+
+export function checkSuperposition(model: Model, { table, events }: Dataset): void {
+  const record = events?.steadyState.indexOf(2) ?? -1;
+  if (record < 0 || superposes(model)) return;
+  const reason =
+    "SS 2 adds one steady state to another, which is wrong for equations that are nonlinear or have an input of their own. Give enough of the earlier doses with ADDL";
+  table.report(reason, { row: table.row(record), column: "SS" });
+}
