@@ -1,10 +1,14 @@
 import * as z from "zod";
+import { columnName } from "./column-name.ts";
 
 /** Names are matched without regard to case, as in NONMEM, and reported in upper case. */
 export const Name = z
   .string()
   .regex(/^[A-Za-z][A-Za-z0-9_]{0,39}$/, "Use a letter followed by up to 39 letters, digits or underscores")
   .toUpperCase();
+
+/** A column of the data, by its name or by its header as the file has it. */
+export const ColumnName = z.string().trim().min(1).max(200).overwrite(columnName);
 
 export const Seed = z
   .int()

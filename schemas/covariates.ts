@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Name, Probability, Triangle } from "./common.ts";
+import { ColumnName, Probability, Triangle } from "./common.ts";
 import { Inputs } from "./fit.ts";
 import { LIMITS } from "./limits.ts";
 
@@ -16,7 +16,7 @@ export const CovariateSummaryRequest = z
     covariates: z
       .array(
         z.strictObject({
-          name: Name,
+          name: ColumnName,
           categorical: z.boolean().optional().describe("Default: as /v1/validate finds. Text always is."),
         }),
       )

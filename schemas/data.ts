@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Hash, Name } from "./common.ts";
+import { ColumnName, Hash, Name } from "./common.ts";
 import { LIMITS } from "./limits.ts";
 
 // Cells are checked as they are read, which names the row and column and skips the columns that no model uses.
@@ -13,7 +13,7 @@ const Reading = z.strictObject({
     .optional()
     .describe('The header under which each column stands, such as { "ID": "Subject", "DV": "Conc (mg/L)" }.'),
   categories: z
-    .record(Name, z.array(z.string().max(200)).min(1).max(LIMITS.levels))
+    .record(ColumnName, z.array(z.string().max(200)).min(1).max(LIMITS.levels))
     .optional()
     .describe("The labels of a column, which then count as 0, 1, 2, … Plain text columns need no entry."),
 });

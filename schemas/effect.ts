@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { Name } from "./common.ts";
+import { ColumnName, Name } from "./common.ts";
 import { LIMITS } from "./limits.ts";
 
 export const Form = z.enum(["linear", "hockey-stick", "exponential", "power", "categorical", "custom"]);
 export type Form = z.infer<typeof Form>;
 
-export const Relation = z.object({ parameter: Name, covariate: Name, form: Form }).meta({ id: "Relation" });
+export const Relation = z.object({ parameter: Name, covariate: ColumnName, form: Form }).meta({ id: "Relation" });
 export type Relation = z.infer<typeof Relation>;
 
 /** A number, or a label of a text column. */

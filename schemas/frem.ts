@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { Estimates, Name, Seed, Triangle } from "./common.ts";
+import { ColumnName, Estimates, Name, Seed, Triangle } from "./common.ts";
 import { EstimationOptions, FitStatus, Inputs } from "./fit.ts";
 import { LIMITS } from "./limits.ts";
 import { Count, Schedule, SirIteration } from "./uncertainty.ts";
 
 export const FremCovariate = z.strictObject({
-  name: Name,
+  name: ColumnName,
   categorical: z
     .boolean()
     .optional()

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Name } from "./common.ts";
+import { ColumnName, Name } from "./common.ts";
 import { Effects, Level } from "./effect.ts";
 import { LIMITS } from "./limits.ts";
 
@@ -56,8 +56,10 @@ const Observation = z.strictObject({
     .optional(),
   belowLimit: z
     .strictObject({
-      limit: z.union([z.number(), Name]).describe("The limit of quantification, or its column. Never a logarithm."),
-      flag: Name.optional().describe("A column that is 1 below the limit. Default: DV is less than the limit."),
+      limit: z
+        .union([z.number(), ColumnName])
+        .describe("The limit of quantification, or its column. Never a logarithm."),
+      flag: ColumnName.optional().describe("A column that is 1 below the limit. Default: DV is less than the limit."),
     })
     .optional()
     .describe("Such records count with the probability of lying below the limit (M3)."),
@@ -125,14 +127,14 @@ export const JsonModel = z
       .describe("Parameters whose random effects are correlated."),
     occasions: z
       .strictObject({
-        column: Name.default("OCC"),
+        column: ColumnName.default("OCC"),
         levels: z.array(Level).min(1).max(LIMITS.levels).optional().describe("Default: all that the data have."),
       })
       .prefault({})
       .describe("For parameters with `iov`."),
     ...Observation.shape,
     endpoints: z.array(Endpoint).max(20).default([]).describe("In place of `error`, for several kinds of observation."),
-    endpointColumn: Name.default("DVID"),
+    endpointColumn: ColumnName.default("DVID"),
     errorBlocks: z
       .array(z.strictObject({ endpoints: z.array(Name).min(2), correlation: Correlation }))
       .max(20)

@@ -1,6 +1,6 @@
 // Bootstrap, sampling importance resampling and likelihood profiles.
 import * as z from "zod";
-import { Name, Triangle } from "./common.ts";
+import { ColumnName, Triangle } from "./common.ts";
 import { Column, FitRequest, FitResult, FitStatus } from "./fit.ts";
 
 /** The fields of a job that fits one model and then examines it. */
@@ -41,7 +41,11 @@ export const BootstrapRequest = z
   .strictObject({
     ...Examined,
     samples: z.int().min(2).max(10_000).default(1000),
-    stratify: z.array(Name).max(5).default([]).describe("Columns whose combinations keep their numbers of subjects."),
+    stratify: z
+      .array(ColumnName)
+      .max(5)
+      .default([])
+      .describe("Columns whose combinations keep their numbers of subjects."),
     confidence: OfIntervals,
     deltaOfv: z.boolean().default(false).describe("Also evaluates each sample's estimates on the original data."),
   })

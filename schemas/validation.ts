@@ -42,6 +42,9 @@ export type ColumnSummary = z.infer<typeof ColumnSummary>;
 export const Exclusion = z.object({ reason: z.string(), count: z.int(), rows: z.array(z.int()) });
 export type Exclusion = z.infer<typeof Exclusion>;
 
+export const UnreadableColumn = z.object({ column: z.string(), row: z.int().optional(), detail: z.string() });
+export type UnreadableColumn = z.infer<typeof UnreadableColumn>;
+
 export const DataSummary = z
   .object({
     subjects: z.int(),
@@ -54,6 +57,7 @@ export const DataSummary = z
     columns: z.array(z.string()),
     units: z.record(z.string(), z.string()).describe("From headers such as `WT (kg)`."),
     covariates: z.array(ColumnSummary).describe("Every readable column that is no data item."),
+    unreadable: z.array(UnreadableColumn).describe("Columns that a faulty cell keeps from being covariates."),
   })
   .meta({ id: "DataSummary" });
 export type DataSummary = z.infer<typeof DataSummary>;

@@ -3,7 +3,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { finalFitOf, isUsable } from "../../schemas/results.ts";
-import { obviousSheet, sheetsOf, textOf } from "../client/files.ts";
+import { decodeText } from "../../schemas/text.ts";
+import { obviousSheet, sheetsOf } from "../client/files.ts";
 import type { JobResult, Report } from "../client/index.ts";
 import { type Fields, isFields, parseFields } from "../client/requests.ts";
 import { dataPathOf, isJsonText, isModelText } from "../formats/model-file.ts";
@@ -20,7 +21,7 @@ function readBytes(path: string): Uint8Array {
   }
 }
 
-export const readText = (path: string): string => textOf(path, readBytes(path));
+export const readText = (path: string): string => decodeText(path, readBytes(path));
 
 const readFields = (path: string): Fields => parseFields(readText(path), path);
 

@@ -4,7 +4,7 @@ import type { ValidateInput } from "../client/index.ts";
 import type { Fields } from "../client/requests.ts";
 import { EXIT } from "./failure.ts";
 import { readInputs } from "./inputs.ts";
-import { count, effects, list, names, number, withData, withUrl } from "./options.ts";
+import { columnNames, count, dvOption, effects, list, number, withData, withUrl } from "./options.ts";
 import { analysis, run, withModel, withRunner } from "./run.ts";
 import { printValidation } from "./validation.ts";
 
@@ -44,7 +44,7 @@ export function addModelCommands(program: Command): void {
     deltaOfv: dofv,
   }))
     .option("--samples <number>", "(default: 1000)", count)
-    .option("--stratify-on <names>", "columns whose combinations keep their numbers of subjects", names)
+    .option("--stratify-on <names>", "columns whose combinations keep their numbers of subjects", columnNames)
     .option("--dofv", "also evaluate each sample's estimates on the original data");
 
   examination("sir", "find intervals by sampling importance resampling", ({ samples }) => ({
@@ -69,7 +69,8 @@ export function addModelCommands(program: Command): void {
   }))
     .option("--samples <number>", "simulated data sets (default: 1000)", count)
     .option("--idv <name>", "TIME, TAD, PRED or a column (default: TIME)")
-    .option("--stratify-on <names>", "columns", names)
+    .option("--stratify-on <names>", "columns", columnNames)
+    .addOption(dvOption())
     .option("--no-of-bins, --bins <number>", "(default: found for each stratum)", count)
     .option("--predcorr", "correct for the population predictions")
     .option("--lloq <number>", "the limit of quantification", number);

@@ -1,5 +1,6 @@
 // Options that several commands share, and how their values are read.
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { columnName } from "../../schemas/column-name.ts";
 import { type Fields, merged, parseFields } from "../client/requests.ts";
 import { readText } from "./inputs.ts";
 
@@ -14,6 +15,15 @@ export const list = (text: string, earlier: string[] = []): string[] => [
 
 export const names = (text: string, earlier?: string[]): string[] => list(text.toUpperCase(), earlier);
 
+/** Columns by name or by header. Blanks separate plain names, but not the words of a header such as "Body weight (kg)". */
+export const columnNames = (text: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...text
+    .split(",")
+    .flatMap((part) => (/^[\w\s]*$/.test(part) ? list(part) : [part]))
+    .map(columnName),
+];
+
 export const number = (text: string): number =>
   text.trim() && Number.isFinite(Number(text)) ? Number(text) : invalid("Expected a number.");
 
@@ -24,12 +34,16 @@ export const numbers = (text: string): number[] => list(text).map(number);
 
 export const effects = (text: string, earlier: Fields[] = []): Fields[] => [
   ...earlier,
-  ...list(text).map((effect) => {
-    const [parameter, covariate, form, centre, ...rest] = effect.split(":");
-    if (!form || rest.length) invalid("Expected PARAMETER:COVARIATE:FORM[:CENTRE], such as CL:WT:power:70.");
-    const level = centre && (Number.isFinite(Number(centre)) ? Number(centre) : centre);
-    return { parameter, covariate, form: form.toLowerCase(), centre: level === "" ? undefined : level };
-  }),
+  ...text
+    .split(/,|\s+(?=\w+:[^:]+:)/)
+    .map((it) => it.trim())
+    .filter(Boolean)
+    .map((effect) => {
+      const [parameter, covariate, form, centre, ...rest] = effect.split(":");
+      if (!form || rest.length) invalid("Expected PARAMETER:COVARIATE:FORM[:CENTRE], such as CL:WT:power:70.");
+      const level = centre && (Number.isFinite(Number(centre)) ? Number(centre) : centre);
+      return { parameter, covariate, form: form.toLowerCase(), centre: level === "" ? undefined : level };
+    }),
 ];
 
 function columns(text: string, earlier: Record<string, string> = {}): Record<string, string> {
@@ -79,6 +93,23 @@ export const withRun = (command: Command): Command =>
       .option("--set <json>", "further fields of the request, as JSON or a file of it", fields),
   ).addOption(new Option("--threads, --processes <number>", "for large work (default: one per core)").argParser(count));
 
-/** PsN's options have one dash, and underscores: -config_file=run1.scm. */
+/** The abbreviations that PsN's users type most. */
+const PSN_ALIASES: Record<string, string | undefined> = { d: "directory", dir: "directory" };
+
+/**
+ * PsN's options have one dash, and underscores: -config_file=run1.scm. Any word after a dash is such an option, since
+ * -dv=DV would otherwise be -d with the value "v=DV".
+ */
 export const withPsnSpelling = (argument: string): string =>
-  argument.replace(/^--?([a-z][a-z_]{2,})(?==|$)/, (_, name: string) => `--${name.replaceAll("_", "-")}`);
+  argument.replace(
+    /^--?([A-Za-z][\w-]+(?==|$)|d(?==))/,
+    (_, name: string) => `--${PSN_ALIASES[name] ?? name.replaceAll("_", "-")}`,
+  );
+
+/** PsN's -dv. Only the model's own DV can be predicted. */
+export const dvOption = (): Option =>
+  new Option("--dv <name>", "as in PsN; only DV").argParser((name) =>
+    name.toUpperCase() === "DV"
+      ? name
+      : invalid("Only DV is supported. Name another column DV in $INPUT or --columns."),
+  );

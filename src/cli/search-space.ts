@@ -4,7 +4,7 @@ import type { ValidateInput } from "../client/index.ts";
 import { type Covariate, continuousForm, type Fields } from "../client/requests.ts";
 import { Failure } from "./failure.ts";
 import type { Inputs } from "./inputs.ts";
-import { effects, list, names } from "./options.ts";
+import { columnNames, effects, list, names } from "./options.ts";
 import type { Runner } from "./runner.ts";
 import { problemsText } from "./validation.ts";
 
@@ -22,9 +22,13 @@ export interface SpaceOptions extends CovariateOptions {
 
 export const withCovariates = (command: Command): Command =>
   command
-    .option("--covariates <names>", "such as WT,AGE,SEX; the data and the model tell which are categorical", names)
-    .option("--categorical <names>", "covariates that are categorical", names)
-    .option("--continuous <names>", "covariates that are continuous", names)
+    .option(
+      "--covariates <names>",
+      "such as WT,AGE,SEX; the data and the model tell which are categorical",
+      columnNames,
+    )
+    .option("--categorical <names>", "covariates that are categorical", columnNames)
+    .option("--continuous <names>", "covariates that are continuous", columnNames)
     .option("--parameters <names>", "such as CL,V (default: those with an η)", names);
 
 export const withSpace = (command: Command): Command =>
@@ -51,6 +55,8 @@ export async function covariatesOf({ fields, sources }: Inputs, options: Covaria
   const covariates = namesOf(options).map((name) => {
     const covariate = data.covariates.find((it) => it.name === name);
     if (covariate) return { ...covariate, categorical: isCategorical(covariate, options) };
+    const fault = data.unreadable.find(({ column }) => column === name);
+    if (fault) throw new Failure(fault.detail);
     throw new Failure(`${name} is not among the covariates: ${data.covariates.map((it) => it.name).join(", ")}`);
   });
   return { covariates, model };

@@ -4,7 +4,7 @@ import { METHOD_NAMES } from "../client/methods.ts";
 import { isModelText } from "../formats/model-file.ts";
 import { Failure } from "./failure.ts";
 import { type Inputs, readInputs, readPsnConfig, readText } from "./inputs.ts";
-import { count, list, names, number, numbers, withData, withRun } from "./options.ts";
+import { columnNames, count, dvOption, list, number, numbers, withData, withRun } from "./options.ts";
 import { analysis, type RunOptions, run } from "./run.ts";
 import { candidatesOf, covariatesOf, namesOf, type SpaceOptions, withCovariates, withSpace } from "./search-space.ts";
 
@@ -72,7 +72,8 @@ export function addSelectionCommands(program: Command): void {
 
   const frem = withCovariates(program.command("frem"))
     .description("estimate all covariates' effects at once, as a full random effects model")
-    .option("--log <names>", "covariates to take the logarithm of", names)
+    .option("--log <names>", "covariates to take the logarithm of", columnNames)
+    .addOption(dvOption())
     .option("--run-sir", "take the intervals from SIR, and not from the covariance step");
   analysis(frem, async (inputs, options) => {
     const all = { ...options, continuous: [...(options.continuous ?? []), ...(options.log ?? [])] };

@@ -1,19 +1,14 @@
 // Users' files as the text that the API takes. The command line and the dashboard share this.
 import { InputError } from "../../schemas/input-error.ts";
+import { decodeText } from "../../schemas/text.ts";
 import type { Sheet } from "./workbook.ts";
-
-export function textOf(name: string, bytes: Uint8Array): string {
-  if (bytes.subarray(0, 16).includes(0))
-    throw new InputError("invalid-data", `${name} is not plain text. Save it as UTF-8`);
-  return new TextDecoder().decode(bytes);
-}
 
 /** A text file as its only sheet, or each sheet of a workbook that holds anything, as CSV with its rows in place. */
 export async function sheetsOf(name: string, bytes: Uint8Array): Promise<Sheet[]> {
   const refusal = (reason: string) => new InputError("invalid-data", `${name} ${reason}`);
   if (/\.(xls|xlsb|ods|numbers|xpt|sas7bdat|rds|rda(ta)?|parquet|gz|zip)$/i.test(name))
     throw refusal("is in a format that cannot be read. Save it as CSV or xlsx");
-  if (!/\.xls[xm]$/i.test(name)) return [{ name, text: textOf(name, bytes) }];
+  if (!/\.xls[xm]$/i.test(name)) return [{ name, text: decodeText(name, bytes) }];
   const { readSheets } = await import("./workbook.ts");
   const sheets = await readSheets(bytes).catch((error: Error) => {
     throw refusal(`cannot be read as a workbook: ${error.message}`);

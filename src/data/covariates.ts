@@ -15,6 +15,8 @@ export interface ContinuousSummary {
 
 function requireColumn(dataset: Dataset, name: string): void {
   if (!dataset.table.has(name)) throw new InputError("invalid-request", `The data have no column ${name}`);
+  const item = dataset.table.synonyms(name).find((own) => own === "DV" || own === "AMT");
+  if (item) throw new InputError("invalid-request", `${name} is the data item ${item}, and not a covariate`);
 }
 
 /** Each subject's values that are not missing, or only its first if the column is constant within subjects. */

@@ -1,5 +1,7 @@
 import { isBlank, quoted, throwFault } from "./cells.ts";
+import { checkAmounts, isPositive, probableDoseColumn, reportNoAmtColumn } from "./dose-columns.ts";
 import { type Events, readEvents, readItem, selectEvents, withModelledDurations, zeroIfBlank } from "./events.ts";
+import { EVENT_ITEMS } from "./items.ts";
 import { cached, gather, selectRecords, type Table } from "./table.ts";
 
 export { MISSING_VALUE } from "./table.ts";
@@ -38,8 +40,6 @@ interface Parent {
   records: Int32Array;
 }
 
-export const EVENT_ITEMS = new Set(["AMT", "RATE", "II", "ADDL", "SS", "CMT", "EVID", "MDV"]);
-
 export const viewKey = ({ name, covariate, at }: View): string => `${name} ${at}${covariate ? " covariate" : ""}`;
 
 export class Dataset {
@@ -54,6 +54,7 @@ export class Dataset {
   readonly warnings: string[] = [];
   private readonly views = new Map<string, { values: Float64Array; varies: boolean }>();
   private measured?: Float64Array;
+  private doseColumn?: string;
 
   constructor(
     readonly table: Table,
@@ -68,6 +69,7 @@ export class Dataset {
     else if (conventions.dosing) {
       const events = readEvents(table, this.starts, conventions.nonmem);
       this.events = conventions.zeroOrder ? withModelledDurations(events) : events;
+      checkAmounts(table, events, conventions);
     }
     // EVID is an item of PREDPP: under $PRED it is a column like any other.
     const evid = this.events?.evid ?? (conventions.nonmem ? undefined : zeroIfBlank(table, "EVID"));
@@ -121,6 +123,12 @@ export class Dataset {
   }
 
   lacksDv(record: number): void {
+    // Without AMT, every dose record passes for an observation.
+    this.doseColumn ??= (this.events && probableDoseColumn(this.table)) ?? "";
+    if (this.doseColumn && isPositive(this.table, this.doseColumn, record)) {
+      reportNoAmtColumn(this.table, this.conventions, this.doseColumn);
+      return;
+    }
     const where = { row: this.table.row(record), column: "DV" };
     this.table.report("An observation lacks its DV; give it MDV 1 to leave it out", where);
   }

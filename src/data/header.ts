@@ -1,4 +1,5 @@
 // The names above a file's columns, and the user's mapping of them.
+import { bareHeader, columnName, unitOfHeader } from "../../schemas/column-name.ts";
 import type { InlineData, Reading } from "../../schemas/data.ts";
 import { InputError } from "../../schemas/input-error.ts";
 import { CellReader, isBlank, throwFault } from "./cells.ts";
@@ -7,19 +8,11 @@ import { cellsOf, keysOf, type Sheet, TextSheet } from "./sheet.ts";
 /** Titles above a header, or above a control stream's first record, take no more lines than this. */
 export const TITLE_LINES = 200;
 
-const UNIT = /^(\w+)\s*[([]([^()[\]]*)[)\]]$/;
-
-const bare = (header: string) => header.trim().replace(/^[#@]\s*/, "");
-
-/** "WT (kg)" is the column WT. */
-export const nameOf = (header: string): string => bare(header).replace(UNIT, "$1").toUpperCase();
-export const unitOf = (header: string): string | undefined => UNIT.exec(bare(header))?.[2];
-
 /** Where each mapped name stands: under exactly that header, or else under that name. −1 if nowhere. */
 export function mappedPositions(header: readonly string[], columns: Reading["columns"] = {}): Map<string, number> {
   const positionOf = (wanted: string) => {
-    const exact = header.findIndex((cell) => bare(cell).toUpperCase() === bare(wanted).toUpperCase());
-    return exact >= 0 ? exact : header.findIndex((cell) => nameOf(cell) === wanted.trim().toUpperCase());
+    const exact = header.findIndex((cell) => bareHeader(cell).toUpperCase() === bareHeader(wanted).toUpperCase());
+    return exact >= 0 || unitOfHeader(wanted) ? exact : header.map(columnName).indexOf(columnName(wanted));
   };
   return new Map(Object.entries(columns).map(([name, wanted]) => [name, positionOf(wanted)]));
 }
@@ -35,7 +28,7 @@ export function checkMapping(header: readonly string[], columns: Reading["column
 /** A mapped column has both its own name and the new one. Another column with the new name loses it. */
 export function namesOf(header: readonly string[], columns: Reading["columns"]): string[][] {
   const mapped = mappedPositions(header, columns);
-  const names = header.map(nameOf).map((name) => (name === "" || mapped.has(name) ? [] : [name]));
+  const names = header.map(columnName).map((name) => (name === "" || mapped.has(name) ? [] : [name]));
   for (const [name, position] of mapped) names[position]?.push(name);
   return names;
 }
@@ -43,7 +36,7 @@ export function namesOf(header: readonly string[], columns: Reading["columns"]):
 export function headerCells(sheet: Sheet, line: number): string[] {
   const cells = cellsOf(sheet, line);
   // A lone # before aligned names is not a column.
-  return !sheet.separator && bare(cells[0]) === "" ? cells.slice(1) : cells;
+  return !sheet.separator && bareHeader(cells[0]) === "" ? cells.slice(1) : cells;
 }
 
 /** Tells records from titles and headers, in which few cells are numbers. */
@@ -60,13 +53,20 @@ export function looksLikeRecord(sheet: Sheet, line: number): boolean {
   );
 }
 
+/** In a header of two tiers, the lower repeats the items and names the columns under a heading such as "Covariates". */
+const refines = (lower: string[], upper: string[]) =>
+  lower.length > upper.length &&
+  ["ID", "TIME", "AMT", "DV"].every((item) => lower.includes(item) || !upper.includes(item));
+
 /** The line that names ID, and TIME or DV if any does; else the one above the first record. −1 if there is none. */
 export function headerLine(sheet: Sheet, columns: Reading["columns"], end = TITLE_LINES): number {
+  const namesIn = (line: number) => namesOf(headerCells(sheet, line), columns).flat();
   let namesId = -1;
   let firstRecord = -1;
   for (let line = 0; line < Math.min(sheet.size, end); line++) {
-    const names = namesOf(headerCells(sheet, line), columns).flat();
-    if (names.includes("ID") && (names.includes("TIME") || names.includes("DV"))) return line;
+    const names = namesIn(line);
+    if (names.includes("ID") && (names.includes("TIME") || names.includes("DV")))
+      return line + 1 < sheet.size && refines(namesIn(line + 1), names) ? line + 1 : line;
     if (names.includes("ID") && namesId < 0) namesId = line;
     if (firstRecord < 0 && looksLikeRecord(sheet, line)) firstRecord = line;
   }

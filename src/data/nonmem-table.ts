@@ -1,4 +1,5 @@
 // Data as a control stream reads them: columns by position, and filters before any cell is parsed.
+import { columnName } from "../../schemas/column-name.ts";
 import type { InlineData } from "../../schemas/data.ts";
 import { range } from "../numerics/statistics.ts";
 import { CellReader, type Report, throwFault } from "./cells.ts";
@@ -9,7 +10,6 @@ import {
   headerLine,
   looksLikeRecord,
   mappedPositions,
-  nameOf,
   namesOf,
   TITLE_LINES,
 } from "./header.ts";
@@ -122,7 +122,7 @@ function bindText({ text, columns }: Extract<InlineData, { text: unknown }>, lay
 
 /** Columns are read by position. A header name that $INPUT has at another position usually means that they were moved. */
 function misplaced(header: readonly string[], { names }: Layout): string[] {
-  const labels = header.map(nameOf);
+  const labels = header.map(columnName);
   const moved = names.flatMap((own, k) => own.filter((name) => labels.includes(name) && !own.includes(labels[k])));
   return moved.length
     ? [`The header has ${moved.join(", ")} in other places than $INPUT. As in NONMEM, $INPUT's order holds.`]

@@ -1,6 +1,6 @@
 // A table, with what was learnt and left out while it was read.
+import { unitOfHeader } from "../../schemas/column-name.ts";
 import { type Exclusion, LISTED_ROWS } from "../../schemas/validation.ts";
-import { unitOf } from "./header.ts";
 import type { Sheet } from "./sheet.ts";
 import type { Table } from "./table.ts";
 
@@ -44,7 +44,7 @@ export class Selection {
 export function unitsOf(header: readonly string[], names: readonly (readonly string[])[]): Source["units"] {
   return Object.fromEntries(
     names.flatMap((own, position) => {
-      const unit = unitOf(header[position] ?? "");
+      const unit = unitOfHeader(header[position] ?? "");
       return unit ? own.map((name) => [name, unit]) : [];
     }),
   );

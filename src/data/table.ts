@@ -16,6 +16,8 @@ export interface Table {
   readonly names: readonly string[];
   readonly report: Report;
   has(name: string): boolean;
+  /** Every name of the column, with the one that a mapping gives it last. */
+  synonyms(name: string): readonly string[];
   /** NaN where a cell is blank. The array is shared: copy it before you change it. */
   numbers(name: string): Float64Array;
   /** Undefined unless the column holds text and no numbers. */
@@ -46,7 +48,7 @@ export class SheetColumns {
   constructor(
     private readonly sheet: Sheet,
     private readonly lines: Int32Array,
-    names: readonly (readonly string[])[],
+    private readonly names: readonly (readonly string[])[],
     private readonly reader: CellReader,
   ) {
     checkSize(lines.length, names.length);
@@ -65,6 +67,7 @@ export class SheetColumns {
       names: [...positions.keys()],
       report: this.reader.report,
       has: (name) => positions.has(name),
+      synonyms: (name) => this.names[positions.get(name)?.[0] ?? -1] ?? [name],
       numbers: (name) => cached(numbers, name, () => (declared[name] && categories(name)?.codes) ?? this.numbers(name)),
       categories,
       label: (name, record) => sheet.cell(lines[record], positions.get(name)?.[0] ?? LIMITS.columns),
@@ -152,6 +155,7 @@ export function numericTable(size: number, columns: ReadonlyMap<string, Float64A
     report: throwFault,
     numbers,
     has: (name) => columns.has(name),
+    synonyms: (name) => [name],
     categories: () => undefined,
     label(name, record) {
       const value = columns.get(name)?.[record] ?? Number.NaN;

@@ -21,6 +21,7 @@ import { hasLabels, withLabels } from "../model/labels.ts";
 import { codeOf, type Model, withCode } from "../model/model.ts";
 import { type Reference, referencesOf, unknownNames } from "../model/references.ts";
 import { selectorsOf } from "../model/selectors.ts";
+import { ignoredColumns } from "./ignored-columns.ts";
 import { lowerJson } from "./json/lower.ts";
 import { hasOccasions } from "./json/parameters.ts";
 import { checkRecords, jsonConventions, occasionsOf } from "./json/records.ts";
@@ -153,7 +154,8 @@ export function readAnalysis(input: ModelInput, data: InlineData, missingValue =
     : { ...jsonConventions(input as JsonModel), missingValue };
   const { dataset, warnings, ...source } = readData(data, conventions, stream?.layout);
   const read = stream ?? readModel(input, dataset);
-  return { ...joinData({ ...read, warnings: [...read.warnings, ...warnings] }, dataset), source };
+  const analysis = joinData({ ...read, warnings: [...read.warnings, ...warnings] }, dataset);
+  return { ...analysis, warnings: [...analysis.warnings, ...ignoredColumns(analysis.model, dataset)], source };
 }
 
 /** The method of a fit. One that we lack is never replaced unless the request says by which. */

@@ -53,6 +53,7 @@ export function dataSection(summary: DataSummary, dataset: Dataset, units: Units
       ["Count", (it) => it.count],
       ["Rows", rowsText],
     ]),
+    ...summary.unreadable.map(({ detail }) => note(detail)),
     ...observationFigures(dataset, units),
   ]);
 }

@@ -3,7 +3,8 @@
 // distributed: under ICALL 4, or once the column that marks it is changed. That reading is then checked against the
 // record's likelihood.
 import { InputError } from "../../schemas/input-error.ts";
-import { Dataset, EVENT_ITEMS } from "../data/dataset.ts";
+import { Dataset } from "../data/dataset.ts";
+import { EVENT_ITEMS } from "../data/items.ts";
 import { assignmentsOf } from "../language/syntax.ts";
 import { uncensored } from "../model/calls.ts";
 import { codeOf, type Model } from "../model/model.ts";

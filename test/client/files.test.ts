@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { zipSync } from "fflate";
 import { expect, test } from "vitest";
 import { obviousSheet, sheetsOf } from "../../src/client/files.ts";
@@ -22,6 +23,40 @@ test("times of day, durations and dates are written as the service reads them", 
 
 test("a formula's error does not become a missing value", async () => {
   expect(await linesOf([[1, { error: "#DIV/0!" }, 't="e"']])).toEqual(['1,#DIV/0!,"t=""e"""']);
+});
+
+// Saved by LibreOffice Calc 7.4, with wrapped cells, merged IDs and weights, formulas and a negative duration.
+test.each([1900, 1904])("a real workbook in the %i date system reads as it looks", async (system) => {
+  const [{ text }] = await sheetsOf("a.xlsx", readFileSync(new URL(`workbooks/study-${system}.xlsx`, import.meta.url)));
+  expect(text.split(/\r?\n/)).toEqual([
+    "Study 7 final,,,,,,,,,",
+    "ID,DATE,TIME,AMT,II,ADDL,DV (mg/L),Body weight (kg),PREDOSE,NOTE",
+    '1,2024-02-29,8:30:00,140,12:00:00,3,,70,-0:30:00,"ill, but stable"',
+    "1,2024-03-01,9:00:00,,,,2.5,70,,",
+    "2,2024-03-04,8:00:00,110,36:00:00,1,,55,,",
+    "2,2024-03-04,20:00:00,,,,1.25,55,,",
+  ]);
+});
+
+test("the 1904 system, as Excel spells it, moves dates and not durations", async () => {
+  const bytes = workbook({ A: [[{ days: 0.5 }, { days: 43890.75 }]] }, '<workbookPr date1904="1"/>');
+  expect((await sheetsOf("a.xlsx", bytes))[0].text).toBe("12:00:00,2024-03-01T18:00:00");
+});
+
+test("a formula that was never calculated is refused with its cell", async () => {
+  const read = (stored, settings) =>
+    sheetsOf("a.xlsx", workbook({ PK: [[1], [2, { formula: "A1*2", stored }]] }, settings));
+  const asked = '<calcPr fullCalcOnLoad="1"/>';
+  for (const own of [[""], ["<v/>"], ["<v></v>"], ["<v>0</v>", asked]])
+    await expect(read(...own)).rejects.toThrow("formula in B2 of the sheet PK has no stored value");
+  expect((await read("<v>0</v>"))[0].text).toBe("1,\r\n2,0");
+  expect((await read("<v>2</v>", asked))[0].text).toBe("1,\r\n2,2");
+});
+
+test("text that is not UTF-8 is refused with its line, and never garbled", async () => {
+  const text = "ID,SITE\n1,Köln\n2,Käln";
+  await expect(sheetsOf("a.csv", Buffer.from(text, "latin1"))).rejects.toThrow("a.csv is not valid UTF-8 in line 2");
+  expect((await sheetsOf("a.csv", Buffer.from(`\uFEFF${text}`)))[0].text).toBe(text);
 });
 
 test("a sheet is chosen unasked only if no other could hold the data", async () => {

@@ -39,6 +39,34 @@ it("simulates the example data set, and predicts it", async () => {
   expect(pred).toHaveLength(360);
 });
 
+it("reads a body in its declared charset, and refuses bytes that it cannot hold", async () => {
+  const text = "ID,TIME,AMT,DV,SITE\n1,0,100,.,Köln\n1,1,.,2,Köln\n2,0,100,.,Käln\n2,1,.,3,Käln";
+  const post = (path, type, body) =>
+    fetch(client.service.url + path, { method: "POST", headers: { "content-type": type }, body });
+  const labelsOf = ({ data }) => data.covariates[0].levels.map(({ label }) => label);
+  for (const [charset, encoding] of [
+    ["windows-1252", "latin1"],
+    ['"UTF-16LE"', "utf16le"],
+  ]) {
+    const data = await (await post("/v1/datasets", `text/csv; charset=${charset}`, Buffer.from(text, encoding))).json();
+    expect(labelsOf(await client.call("/v1/validate", { data }))).toEqual(["Käln", "Köln"]);
+  }
+  const json = Buffer.from(JSON.stringify({ data: { text } }), "latin1");
+  expect(labelsOf(await (await post("/v1/validate", "application/json;charset=ISO-8859-1", json)).json())).toEqual([
+    "Käln",
+    "Köln",
+  ]);
+  for (const [path, type, body, detail] of [
+    ["/v1/datasets", "text/csv", Buffer.from(text, "latin1"), /not valid UTF-8 in line 2/],
+    ["/v1/datasets", "text/csv; charset=klingon", text, /unknown charset, klingon/],
+    ["/v1/validate", "application/json", json, /not valid UTF-8/],
+  ])
+    expect(await (await post(path, type, body)).json()).toMatchObject({
+      status: 422,
+      detail: expect.stringMatching(detail),
+    });
+});
+
 it("stores a data set larger than a database row, with any characters", async () => {
   const text = example("oral.csv").replace(/^[1-4]\d,.*/gm, `$&,${"é😀".repeat(4000)}`);
   const [model, data] = [{ nonmem: example("oral.mod") }, await client.call("/v1/datasets", { text })];

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { DatasetEntry, Usage } from "../../../schemas/account.ts";
 import { InlineData, StoredData } from "../../../schemas/data.ts";
+import { bodyText } from "./body.ts";
 import { notFound, paging, type Route, route } from "./router.ts";
 
 export const accountRoutes: Route[] = [
@@ -14,7 +15,7 @@ export const accountRoutes: Route[] = [
   (app) =>
     app.post("/v1/datasets", async (c, next) => {
       if (!c.req.header("content-type")?.startsWith("text/")) return next();
-      return c.json({ id: await c.env.service.putDataset({ text: await c.req.text() }) }, 201);
+      return c.json({ id: await c.env.service.putDataset({ text: await bodyText(c.req.raw) }) }, 201);
     }),
   route("POST /v1/datasets", {
     operationId: "createDataset",

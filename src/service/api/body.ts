@@ -4,6 +4,7 @@ import { bodyLimit } from "hono/body-limit";
 import { InputError } from "../../../schemas/input-error.ts";
 import { LIMITS } from "../../../schemas/limits.ts";
 import { problem } from "../../../schemas/problem.ts";
+import { decodeText } from "../../../schemas/text.ts";
 import { Refusal } from "./router.ts";
 
 export const size = bodyLimit({
@@ -60,13 +61,19 @@ function parse(text: string): unknown {
   }
 }
 
+/** The body in the charset that its Content-Type declares, by default UTF-8. */
+export async function bodyText(request: Request): Promise<string> {
+  const bytes = await request.arrayBuffer().catch(() => {
+    throw new Refusal(problem("invalid-json", "The body broke off"));
+  });
+  const charset = /;\s*charset="?([^\s";]+)/i.exec(request.headers.get("content-type") ?? "")?.[1];
+  return decodeText("The body", new Uint8Array(bytes), charset);
+}
+
 export const jsonBody: MiddlewareHandler = async ({ req }, next) => {
   if (req.method === "POST" && /^application\/([\w.-]+\+)?json/i.test(req.header("content-type") ?? "")) {
     // Hono would keep the text beside what it parsed. A route that takes no body may be sent an empty one.
-    const value = await req.raw.text().then(
-      (text) => (text ? parse(text) : undefined),
-      () => Promise.reject(new Refusal(problem("invalid-json", "The body broke off"))),
-    );
+    const value = await bodyText(req.raw).then((text) => (text ? parse(text) : undefined));
     req.json = async () => value as never;
   }
   await next();

@@ -22,6 +22,7 @@ import { startingFaults, withStartingValues } from "../../estimation/estimators/
 import { compileForEstimation } from "../../estimation/likelihood/compiled.ts";
 import { conventionsOf, joinData, methodOf, type ReadModel, readData, readModel } from "../../formats/analysis.ts";
 import { baseOf, estimatesFor, withFit } from "../../formats/fitted-model.ts";
+import { ignoredColumns } from "../../formats/ignored-columns.ts";
 import { hasOccasions } from "../../formats/json/parameters.ts";
 import { jsonConventions } from "../../formats/json/records.ts";
 import { equationsText } from "../../formats/nonmem/export/text.ts";
@@ -135,7 +136,7 @@ function checkLikelihood(given: Model, dataset: Dataset, findings: Findings): vo
   // This reads every column that the code uses.
   compiler.compile("estimation", model, dataset, compileForEstimation);
   // Predictions from faulty data would only repeat their faults.
-  if (findings.listed.some(({ row }) => row)) return;
+  if (findings.listed.some(({ row, column }) => row || column === "AMT")) return;
   let count = 0;
   for (const fault of startingFaults(model, dataset, compiler)) {
     findings.take(fault);
@@ -171,6 +172,7 @@ function checkTogether(
   const model = findings.attempt(
     () => checked(withFit(joinData({ ...read, references: [], effects }, dataset), request), new Compiler()).model,
   );
+  warnings.push(...(findings.attempt(() => ignoredColumns(model ?? analysis.model, dataset)) ?? []));
   const method = request.options.method ?? model?.method ?? read.model.method;
   if (model && unknown.length === 0) findings.attempt(() => checkLikelihood({ ...model, method }, dataset, findings));
   return model;
@@ -208,15 +210,16 @@ export function validate(request: Request): ValidateResult {
   const names = dataset?.table.names ?? [];
   const readable = model && isTraceable(model) ? model : undefined;
   findings.close();
+  const summary = source
+    ? summariseData({ dataset: source.dataset, source }, (name) => isCategorical(source.dataset, name, readable))
+    : null;
   return {
     valid: findings.count === 0,
     problems: findings.listed.toSorted((a, b) => (a.row ?? 0) - (b.row ?? 0) || (a.line ?? 0) - (b.line ?? 0)),
     problemCount: findings.count,
-    warnings,
+    warnings: [...warnings, ...(summary?.unreadable.map(({ detail }) => detail) ?? [])],
     model: model ? summariseModel({ ...model, method: request.options.method ?? model.method }, !!readable) : null,
-    data: source
-      ? summariseData({ dataset: source.dataset, source }, (name) => isCategorical(source.dataset, name, readable))
-      : null,
+    data: summary,
     header,
     preview: range(Math.min(dataset?.table.size ?? 0, PREVIEW_RECORDS)).map((record) =>
       names.map((name) => dataset?.table.label(name, record) ?? ""),
