@@ -1,5 +1,5 @@
 // How often intervals hold the truth, and how NPDE is distributed, on data simulated from the model that is fitted.
-//   node bench/coverage.mjs bootstrap|sir|profile|forest|vpc [REPLICATES] [METHOD]
+//   node bench/coverage.mjs fit|bootstrap|sir|profile|forest|frem|vpc [REPLICATES] [METHOD]
 import { clientOf } from "./service/harness.mjs";
 
 const { call, job } = clientOf(process.env.COVARIUM_URL ?? "http://127.0.0.1:8787");
@@ -31,8 +31,17 @@ const [fields, measure] = {
     ({ profiles }) => covered(profiles.map(({ lower, upper }) => ({ lower: lower.value, upper: upper.value }))),
   ],
   forest: [
-    { covariates: [{ name: "WT", values: [100] }], draws: 400 },
+    { covariates: [{ name: "WT", values: [100] }], draws: 400, regimen: null },
     ({ rows }) => covered(rows[0].ratios.slice(0, 1), [(100 / 70) ** 0.75]),
+  ],
+  frem: [
+    { effects: undefined, covariates: [{ name: "WT", log: true }], draws: 400 },
+    ({ coefficients }) => covered([coefficients[0].univariateInterval], [0.75]),
+  ],
+  // A search's table has the intervals of a fit's report.
+  fit: [
+    { kind: "select", method: { method: "full-model", reduce: "none" } },
+    ({ table }) => covered([0, 1, 2, 3, 5, 6].map((row) => table[row].interval)),
   ],
   vpc: [
     { samples: 20, options: { estimate: false, covariance: "none" } },

@@ -44,7 +44,7 @@ function printTable(scenarios, title, cell) {
 const study = STUDIES[process.argv[2]];
 if (!study) throw new Error(`Name a study: ${Object.keys(STUDIES).join(", ")}`);
 const start = performance.now();
-const { id } = await call("/v1/jobs", { kind: "study", ...study });
+const { id } = await call("/v1/jobs", { kind: "study", furtherSizes: 0, ...study });
 while (/queued|running/.test((await call(`/v1/jobs/${id}`)).state))
   await new Promise((resolve) => setTimeout(resolve, 500));
 const { scenarios } = await call(`/v1/jobs/${id}/result`);

@@ -1,21 +1,27 @@
 // What a fit implies for dosing: exposures under other regimens, forest plots, and one new patient.
 import * as z from "zod";
-import { Name, Seed, Triangle } from "./common.ts";
+import { ColumnName, Name, Seed, Triangle } from "./common.ts";
 import { Level } from "./effect.ts";
 import { Column, FitResult, Inputs, Records } from "./fit.ts";
 import { FremCovariate } from "./frem.ts";
 import { Confidence, Examined } from "./uncertainty.ts";
 
 const Label = z.string().min(1).max(200);
-const Values = z.record(Name, Level);
+const Values = z.record(ColumnName, Level);
+
+export const MAX_DOSES = 1000;
 
 export const Regimen = z
   .strictObject({
     name: Label.optional(),
     amount: z.number().positive(),
-    per: Name.optional().describe("A column that multiplies the amount, as for a dose per kg."),
+    per: ColumnName.optional().describe("A column that multiplies the amount, as for a dose per kg."),
     interval: z.number().positive().describe("Between doses. Exposure is that over the interval after the last."),
-    doses: z.int().min(1).max(1000).optional().describe("Default: steady state."),
+    doses: z.int().min(1).max(MAX_DOSES).optional().describe("Default: steady state."),
+    auc: z
+      .enum(["interval", "infinity"])
+      .optional()
+      .describe("How far the AUC runs from the last dose. Default: over the interval."),
     duration: z.number().min(0).optional().describe("Of an infusion; 0 for a bolus. Default: as in the data."),
     compartment: z.int().min(1).optional().describe("Default: as in the data."),
     endpoint: Level.optional().describe("The DVID or CMT whose prediction is measured. Default: the lowest."),
@@ -35,7 +41,7 @@ export const ForestRequest = z
     covariates: z
       .array(
         z.strictObject({
-          name: Name,
+          name: ColumnName,
           categorical: z.boolean().optional().describe("Default: as its effect is, or else as /v1/validate finds."),
           reference: Level.optional().describe("Default: the effect's centre, the median or the commonest level."),
           values: z.array(Level).min(1).max(20).optional().describe("Default: 5th and 95th percentiles, or levels."),
@@ -83,6 +89,7 @@ export const ForestResult = z
     quantities: z.array(
       z.object({
         name: z.string().describe("A parameter, or AUC, Cmax or Trough."),
+        label: z.string().optional().describe("What an exposure is, such as `AUC to infinity`."),
         kind: z.enum(["parameter", "exposure"]),
         reference: z.number().nullable().describe("Its value for the reference subject."),
       }),
@@ -111,7 +118,7 @@ export const ExposureRequest = z
         z.strictObject({
           name: Label,
           where: z
-            .record(Name, z.union([Level, Range]))
+            .record(ColumnName, z.union([Level, Range]))
             .default({})
             .describe("Chooses among the data's subjects."),
           set: Values.default({}).describe("Replaces their covariates."),

@@ -118,6 +118,7 @@ const Estimate = z.object({
   name: z.string(),
   estimate: z.number(),
   se: z.number().nullable().describe("Null if fixed, on a bound, or without a covariance step."),
+  modelSe: z.number().optional().describe("Of a θ under the sandwich: that from R⁻¹ alone. Intervals take the larger."),
   fixed: z.boolean(),
 });
 const Element = z.object({ ...Estimate.shape, row: z.int(), column: z.int() }).describe("A variance or covariance.");

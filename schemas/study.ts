@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Hash, Name, Seed } from "./common.ts";
+import { ColumnName, Hash, Name, Seed } from "./common.ts";
 import { DataInput } from "./data.ts";
 import { Effects, Form, Level } from "./effect.ts";
 import { EstimationOptions, Initial, Inputs } from "./fit.ts";
@@ -10,7 +10,7 @@ import { CandidateEffects } from "./search.ts";
 import { Correlation, Population, Subjects } from "./simulation.ts";
 
 const Without = {
-  without: Name.optional().describe("Count the true effect as found only if the model lacks this covariate."),
+  without: ColumnName.optional().describe("Count the true effect as found only if the model lacks this covariate."),
 };
 
 const Method = z
@@ -35,7 +35,7 @@ const Fields = z.strictObject({
   trueEffect: z
     .strictObject({
       parameter: Name,
-      covariate: Name,
+      covariate: ColumnName,
       form: Form.exclude(["hockey-stick", "custom"]),
       centre: Level.optional().describe(
         "Default: the median, or the population's first level or the data's commonest.",
@@ -43,9 +43,9 @@ const Fields = z.strictObject({
     })
     .describe("The effect whose size varies. Default: the first of `trueEffects` with one coefficient."),
   trueEffects: Effects.describe("With their coefficients in `initial`. `trueEffect` replaces one on its own relation."),
-  correlate: Name.optional().describe("The covariate whose correlation with the true one varies: covariate II."),
+  correlate: ColumnName.optional().describe("The covariate whose correlation with the true one varies: covariate II."),
   noise: z
-    .array(Name)
+    .array(ColumnName)
     .max(100)
     .optional()
     .describe("Covariates whose selection is a type I error. Default: all uncorrelated candidates."),
@@ -64,6 +64,12 @@ const Fields = z.strictObject({
 
 const Settings = {
   targetPower: z.number().gt(0).lt(100).default(80).describe("For `sampleSizes`, in percent."),
+  furtherSizes: z
+    .int()
+    .min(0)
+    .max(10)
+    .optional()
+    .describe("How many more sizes may be simulated for each method, to bracket `targetPower`. Default 5."),
   options: EstimationOptions.omit({ initial: true }).prefault({}),
   seed: Seed,
 };
@@ -193,8 +199,15 @@ export const SampleSize = z.object({
   effect: z.number(),
   correlation: z.number(),
   method: z.string(),
-  subjects: z.int().nullable().describe("For `targetPower`. Null if the scenarios do not show power rising."),
-  extrapolated: z.boolean().describe("It lies outside the numbers of subjects that were simulated."),
+  status: z
+    .enum(["bracketed", "reached-already", "not-reached"])
+    .describe("Whether `targetPower` lies within `curve`, is met at its first size already, or not at its last."),
+  subjects: z.int().nullable().describe("For `targetPower`. Null unless it is bracketed."),
+  lower: z.int().nullable().describe("The 95% interval's lower end. Null if it lies outside `curve`."),
+  upper: z.int().nullable().describe("Its upper end. Null if it lies outside `curve`."),
+  curve: z
+    .array(z.object({ subjects: z.int(), power: z.number(), replicates: z.int() }))
+    .describe("The sizes that were simulated. A failed replicate counts as not finding the effect."),
 });
 export type SampleSize = z.infer<typeof SampleSize>;
 

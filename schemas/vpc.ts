@@ -1,6 +1,6 @@
 // Diagnostics by simulation: the visual predictive check and normalised prediction distribution errors.
 import * as z from "zod";
-import { Name, Probability } from "./common.ts";
+import { ColumnName, Probability } from "./common.ts";
 import { Column, FitResult } from "./fit.ts";
 import { Confidence, Examined } from "./uncertainty.ts";
 
@@ -10,8 +10,8 @@ export const VpcRequest = z
   .strictObject({
     ...Examined,
     samples: z.int().min(20).max(10_000).default(1000).describe("Simulated data sets."),
-    x: Name.default("TIME").describe("TIME, TAD, PRED or a column. TAD is computed unless the data have it."),
-    stratify: z.array(Name).max(5).default([]).describe("Columns. Endpoints are always kept apart."),
+    x: ColumnName.default("TIME").describe("TIME, TAD, PRED or a column. TAD is computed unless the data have it."),
+    stratify: z.array(ColumnName).max(5).default([]).describe("Columns. Endpoints are always kept apart."),
     bins: z
       .union([z.int().min(1).max(MAX_BINS), z.array(z.number()).min(1).max(MAX_BINS)])
       .optional()
@@ -19,7 +19,7 @@ export const VpcRequest = z
     predictionCorrected: z.boolean().default(false),
     lowerBound: z.number().default(0).describe("Of the predictions, for their correction."),
     lloq: z
-      .union([z.number(), Name])
+      .union([z.number(), ColumnName])
       .optional()
       .describe("The limit of quantification on DV's scale, or its column. Default: an M3 model's own."),
     percentiles: z.array(Probability).min(1).max(9).default([0.05, 0.5, 0.95]),
@@ -74,7 +74,11 @@ export const VpcResult = z
       }),
     ),
     npde: z
-      .object({ values: Column.describe("One for each of `fit.records`."), summaries: z.array(NpdeSummary) })
+      .object({
+        values: Column.describe("One for each of `fit.records`."),
+        pred: Column.optional().describe("The population prediction of each, also below the limit."),
+        summaries: z.array(NpdeSummary),
+      })
       .optional(),
     warnings: z.array(z.string()),
   })

@@ -7,6 +7,19 @@ export const logGamma = (x: number): number => gammaln(x);
 export const normalCdf = (x: number): number => cdf(x, 0, 1);
 export const normalQuantile = (p: number): number => quantile(p, 0, 1);
 
+/** By the expansion in 1/df of Abramowitz & Stegun 26.7.5. From 3 degrees of freedom, within 0.2% up to p = 0.975. */
+export function studentQuantile(p: number, df: number): number {
+  const z = normalQuantile(p);
+  const x = z * z;
+  const terms = [
+    (x + 1) / 4,
+    ((5 * x + 16) * x + 3) / 96,
+    (((3 * x + 19) * x + 17) * x - 15) / 384,
+    ((((79 * x + 776) * x + 1482) * x - 1920) * x - 945) / 92160,
+  ];
+  return z * (1 + terms.reduceRight((rest, term) => (term + rest) / df, 0));
+}
+
 /** ln P(χ² > x). It stays finite where the probability underflows, so that very strong effects do not tie. */
 export function logChiSquareTail(x: number, df: number): number {
   if (x <= 0) return 0;

@@ -4,6 +4,7 @@ import type { Estimates } from "../../schemas/common.ts";
 import { InputError, refuse } from "../../schemas/input-error.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { type Node, reachable } from "../language/graph.ts";
+import { logarithmOf } from "../language/logarithm.ts";
 import type { Model } from "../model/model.ts";
 import { parametersOfEtas } from "../model/scales.ts";
 import { toVector } from "../model/slots.ts";
@@ -27,6 +28,9 @@ export const enum Output {
   Parameters,
 }
 
+/** Among an evaluator's variables, the logarithm of a likelihood. It is finite where Y itself only underflows. */
+export const LOG_Y = "LOG(Y)";
+
 const PARAMETER = /^(CL|V\d?|VSS|Q\d?|KA|K\d*|LAG|BIO|DUR|(ALAG|[FDR])\d)$/;
 
 function build(trace: Trace, variables?: readonly string[]) {
@@ -38,7 +42,9 @@ function build(trace: Trace, variables?: readonly string[]) {
     (PARAMETER.test(name) && pk.variables.has(name));
   const named = (variables ?? [...assigned.keys()].filter(isParameter)).map((name): [string, Node] => [
     name,
-    error.get(name) ?? refuse("/model", `The model has no variable ${name}`),
+    name === LOG_Y
+      ? logarithmOf(trace.graph, trace.y)
+      : (error.get(name) ?? refuse("/model", `The model has no variable ${name}`)),
   ]);
   const parts = split(trace, [trace.y, ...trace.moments(), trace.flag, ...named.map(([, node]) => node)], []);
   const handedOn = parts.upstream(parts.carried.map(({ next }) => next));

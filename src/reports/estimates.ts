@@ -3,6 +3,7 @@
 import { type FittedRelation, labelOf } from "../../schemas/effect.ts";
 import type { FitResult } from "../../schemas/fit.ts";
 import type { Facts, Section, Table, Units } from "../../schemas/report.ts";
+import { reachOf, sampleOf, waldInterval } from "../estimation/covariance/small-sample.ts";
 import { expressionText } from "../formats/nonmem/export/print.ts";
 import { equationsText } from "../formats/nonmem/export/text.ts";
 import { name } from "../language/syntax.ts";
@@ -92,13 +93,14 @@ function scaleNote({ name, scale, parameter, distribution }: Parameter): string 
 }
 
 export function estimateTable(fit: FitResult, units: Units): Table {
+  const reach = reachOf(sampleOf(fit), 0.95);
   const rows = parametersOf<Parameter>(fit, units).map((it) => {
     const { kind, row = 0, column = 0, estimate, se } = it;
     const isVariance = kind !== "theta" && row === column;
     const variance = (k: number) => (kind === "theta" ? Number.NaN : fit.estimates[kind][k - 1][k - 1]);
     return {
       ...it,
-      limits: [-Z95, Z95].map((z) => se && estimate + z * se),
+      limits: Object.values(waldInterval(it, reach) ?? { lower: null, upper: null }),
       sd: isVariance ? Math.sqrt(estimate) : null,
       correlation: row === column ? null : estimate / Math.sqrt(variance(row) * variance(column)),
       shrinkage: isVariance && kind === "omega" ? fit.shrinkage?.eta[row - 1] : null,
@@ -107,7 +109,7 @@ export function estimateTable(fit: FitResult, units: Units): Table {
   });
   const caption = sentences(
     fit.covariance
-      ? `Standard errors are from the ${{ r: "R matrix", s: "S matrix" }[fit.covariance.kind as string] ?? "sandwich estimator"}, and intervals are ±1.96 SE.`
+      ? `Standard errors are from the ${{ r: "R matrix", s: "S matrix" }[fit.covariance.kind as string] ?? "sandwich estimator"}. Intervals are ±${reach.toFixed(2)} SE, on the logarithmic scale for a variance${fit.theta.some((it) => it.modelSe) ? ", and for a θ no narrower than those of the R matrix" : ""}.`
       : "There are no standard errors, since no covariance step was run or it failed.",
     fit.omega.length && "CV is that of the η's parameter in a typical subject, which is log-normal unless noted.",
     fit.theta.some(({ scale }) => scale) && "A θ that is a logarithm or a logit is also shown transformed back.",

@@ -47,17 +47,17 @@ const regimenText = ({ amount, per, interval, doses, duration }: Regimen, units:
     withOwnUnit(formatShort(amount), units.AMT),
     per && `per unit of ${per}`,
     duration && `over ${withOwnUnit(formatShort(duration), units.TIME)}`,
-    `every ${withOwnUnit(formatShort(interval), units.TIME)},`,
-    doses ? `after ${plural(doses, "dose")}` : "at steady state",
+    doses !== 1 && `every ${withOwnUnit(formatShort(interval), units.TIME)},`,
+    doses === 1 ? "once" : doses ? `after ${plural(doses, "dose")}` : "at steady state",
   );
 
 export function forestContent(result: ForestResult, units: Units): Content {
   const { fit, confidence, band, quantities, rows, regimen } = result;
   const labelOf = ({ group, label }: (typeof rows)[number]) => (group === "Subgroups" ? label : `${group} ${label}`);
   // Where a covariate has no effect on a parameter, the ratio of 1 is the model's assumption and not a finding.
-  const ratios = quantities.flatMap(({ name, kind }, k) =>
+  const ratios = quantities.flatMap(({ name, label: quantity = name, kind }, k) =>
     rows
-      .map((row) => ({ name, label: labelOf(row), value: row.ratios[k].ratio, ...row.ratios[k] }))
+      .map((row) => ({ name, quantity, label: labelOf(row), value: row.ratios[k].ratio, ...row.ratios[k] }))
       .filter(({ ratio, lower }) => kind === "exposure" || ratio !== 1 || (lower ?? 1) !== 1),
   );
   const reference = listed(
@@ -66,9 +66,9 @@ export function forestContent(result: ForestResult, units: Units): Content {
     ),
   );
   const plot = (kind: "parameter" | "exposure") => {
-    const panels = quantities.flatMap(({ name, reference, ...own }) => {
+    const panels = quantities.flatMap(({ name, label = name, reference, ...own }) => {
       const estimates = ratios.filter((it) => it.name === name);
-      const title = `${name}, ${withOwnUnit(formatNumber(reference), unitOf(name, units))} at the reference`;
+      const title = `${label}, ${withOwnUnit(formatNumber(reference), unitOf(name, units))} at the reference`;
       return own.kind === kind && estimates.length ? [ratioPanel(title, estimates, band)] : [];
     });
     const caption = sentences(
@@ -100,7 +100,7 @@ export function forestContent(result: ForestResult, units: Units): Content {
         plot("parameter"),
         plot("exposure"),
         table({ id: "ratios", title: "Ratios to the reference subject", main: true }, ratios, [
-          ["Quantity", (it) => it.name],
+          ["Quantity", (it) => it.quantity],
           ["Subject", (it) => it.label],
           ["Ratio", (it) => it.ratio, 3],
           [percent((1 - confidence) / 2), (it) => it.lower, 3],

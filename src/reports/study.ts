@@ -5,10 +5,18 @@ import { readModel } from "../formats/analysis.ts";
 import { equationsText } from "../formats/nonmem/export/text.ts";
 import { pairKey } from "../model/effects.ts";
 import { decimalsOf, formatCount, formatShort } from "../plots/format.ts";
+import { pointOf, subjectsFor } from "../tools/study/sample-size.ts";
 import { type Content, type Field, factBlock, facts, listed, plural, present, section, table } from "./blocks.ts";
 import { METRICS, type Metric, StudyFigures } from "./study-figures.ts";
 
 type Scenario = Pick<StudyResult["scenarios"][number], "effect" | "correlation">;
+
+function sizeText({ status, subjects, lower, upper, curve }: SampleSize): string {
+  const [least, most] = [curve[0].subjects, curve[curve.length - 1].subjects];
+  if (status === "reached-already") return `reached already at ${least}`;
+  if (status === "not-reached") return `not reached at ${most}`;
+  return `${subjects} (${lower ?? `≤ ${least}`} to ${upper ?? `> ${most}`})`;
+}
 
 export function studyContent({ study, scenarios, sampleSizes = [] }: StudyResult): Content {
   const rows = scenarios.flatMap(({ methods, ranking, ...scenario }) =>
@@ -47,7 +55,20 @@ export function studyContent({ study, scenarios, sampleSizes = [] }: StudyResult
     Object.entries(ranking).map(([metric, methods]) => ({ ...own, metric: metric as Metric, order: methods })),
   );
   const others = study.trueEffects.map(pairKey).filter((name) => name !== pairKey(study.trueEffect));
-  const sizes = sampleSizes.filter(({ subjects }) => subjects !== null);
+  // A result of 0.1.0 has no curves, and its numbers may be extrapolated, so they are read anew from its scenarios.
+  const reread = (size: SampleSize) => {
+    const own = scenarios.filter(
+      ({ effect, correlation }) => effect === size.effect && correlation === size.correlation,
+    );
+    return {
+      ...size,
+      ...subjectsFor(
+        study.targetPower,
+        own.map((scenario) => pointOf(scenario, size.method)),
+      ),
+    };
+  };
+  const sizes = sampleSizes.map((size) => (size.curve ? size : reread(size))).filter(({ curve }) => curve.length);
   const needs = [...group(sizes, (it) => `${it.effect} ${it.correlation}`).values()];
   return {
     title: "Simulation study",
@@ -70,7 +91,7 @@ export function studyContent({ study, scenarios, sampleSizes = [] }: StudyResult
           {
             id: "sample-sizes",
             title: `Subjects needed for ${study.targetPower}% power`,
-            caption: "From a curve through the scenarios. A number outside those simulated is extrapolated.",
+            caption: "Interpolated between sizes that were simulated, with the 95% Monte Carlo interval.",
             main: true,
           },
           needs.map((own) => ({ ...own[0], own })),
@@ -79,7 +100,7 @@ export function studyContent({ study, scenarios, sampleSizes = [] }: StudyResult
             ...Object.keys(study.methods).map(
               (name): Field<{ own: SampleSize[] }> => [
                 name,
-                ({ own }) => own.find((it) => it.method === name)?.subjects,
+                ({ own }) => own.filter((it) => it.method === name).map(sizeText)[0],
               ],
             ),
           ],

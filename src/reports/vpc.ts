@@ -94,8 +94,14 @@ function binTable({ strata, percentiles }: VpcResult) {
   ]);
 }
 
-function npdeBlocks({ npde, fit: { records } }: VpcResult, units: Units): Block[] {
-  if (!npde || !records) return [];
+function npdeBlocks({ npde, fit }: VpcResult, units: Units): Block[] {
+  if (!npde || !fit.records) return [];
+  // Records below the limit have an NPDE too. Without them, only the high values of late times would be left.
+  const records = {
+    ...fit.records,
+    type: fit.records.type.map((type) => (type === "likelihood" ? "observation" : type)),
+    pred: npde.pred ?? fit.records.pred,
+  };
   const caption = "Under the true model, NPDE is standard normal.";
   return [
     table({ id: "npde", title: "Normalised prediction distribution errors", caption, main: true }, npde.summaries, [
@@ -109,7 +115,11 @@ function npdeBlocks({ npde, fit: { records } }: VpcResult, units: Units): Block[
     ]),
     ...endpointsOf(records, units).map((endpoint) =>
       figure(
-        { id: `npde${endpoint.id}`, title: `NPDE${endpoint.title}`, caption: "Orange lines are local regressions." },
+        {
+          id: `npde${endpoint.id}`,
+          title: `NPDE${endpoint.title}`,
+          caption: "Orange lines are local regressions. Values below the limit are imputed.",
+        },
         2,
         residualPanels(records, endpoint, units, "NPDE", npde.values),
       ),

@@ -114,6 +114,15 @@ describe("a likelihood", () => {
     expectNear(evaluate(inputs), 2500 + Math.log(2 * Math.PI * 2500), 1e-6);
   });
 
+  it("names the row of a value that no branch gives a likelihood", () => {
+    const code = "$PRED\nP = THETA(1) * EXP(ETA(1))\nIF (DV.EQ.1) Y = P\nIF (DV.EQ.0) Y = 1 - P";
+    const inputs = inputsOf(
+      `${code}\n$THETA 0.3\n$OMEGA 0.1\n$EST METHOD=1 LAPLACE LIKE`,
+      [1, 0, 2].map((DV, TIME) => ({ TIME, DV })),
+    );
+    expect(refusal(() => evaluate(inputs))).toMatchObject({ row: 3, message: expect.stringMatching(/DV 2 is 0/) });
+  });
+
   it("has the derivatives of ln Γ", () => {
     expectNear(
       [0, 1, 2].map((n) => polygamma(n, 1)),

@@ -158,3 +158,16 @@ describe("frem", () => {
     expect(refusal(() => frem([{ name: "WT" }, { name: "ONE" }], own)).pointer).toBe("/covariates/1");
   });
 });
+
+it("says in each of its uses that it takes a time-varying covariate's first value", () => {
+  const data = { rows: bolusRows(15).map((row) => ({ ...row, WT: row.WT + (row.ID <= 4 ? row.TIME : 0) })) };
+  const [inputs, covariates] = [{ model: bolusModel, data }, [{ name: "WT" }, { name: "AGE" }]];
+  for (const request of [
+    { kind: "frem", covariates },
+    { kind: "forest", frem: covariates, regimen: null, draws: 20 },
+    { kind: "select", method: "frem-posthoc", effects: [effect("CL", "WT", "exponential")], fullModel: false },
+  ])
+    expect(analyse({ ...inputs, ...request }).warnings.filter((it) => /first value/.test(it))).toEqual([
+      expect.stringMatching(/^WT varies in time within 4 /),
+    ]);
+});

@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { VpcResult } from "../../schemas/vpc.ts";
 import { Random } from "../../src/numerics/random.ts";
 import { mean, range, sorted } from "../../src/numerics/statistics.ts";
+import { vpcContent } from "../../src/reports/vpc.ts";
 import { edgesOf } from "../../src/tools/vpc/bins.ts";
 import { analyse, bolusModel, bolusRows, effect, expectNear, fit, refusal, simulate } from "../support.ts";
 
@@ -203,4 +204,15 @@ it("keeps apart the endpoints that a control stream chooses by a column of its o
   const model = { nonmem: `$PROBLEM\n$INPUT ID TIME KIND DV\n$DATA d\n$PRED\n${code}\n$THETA 1\n$OMEGA 1\n$SIGMA 1` };
   const both = range(20).map((k) => ({ ID: k >> 1, TIME: 0, KIND: 1 + (k % 2), DV: k % 2 ? 100 : 1 }));
   expect(vpc(model, both).strata.map(({ label }) => label)).toEqual(["KIND = 1", "KIND = 2"]);
+});
+
+it("the NPDE figure keeps the records below the limit, and so shows no false trend", () => {
+  const model = { ...bolusModel, belowLimit: { limit: 0.3 } };
+  const result = vpc(model, rows, { npde: true, samples: 20 });
+  const figure = vpcContent(result, {})
+    .sections.flatMap(({ blocks }) => blocks)
+    .find(({ id, panels }) => panels && id === "npde");
+  const [byTime, byPrediction] = figure.panels.map(({ layers: [points] }) => points);
+  expect([byTime.y.length, byPrediction.y.length]).toEqual([240, 240]);
+  expectNear(mean(byTime.y.filter((_, k) => byTime.x[k] === 30)), 0, { absolute: 0.35 });
 });

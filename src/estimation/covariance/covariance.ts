@@ -13,6 +13,8 @@ import { stepOf } from "./hessian.ts";
 const STEP = 1e-4;
 /** No parameter's variance may be inflated by the others more than the differences can resolve. */
 const MAX_INFLATION = 1e6;
+/** Where the data do inform a parameter, S is near R. */
+const PLATEAU_RATIO = 0.01;
 
 /** Parameters on a bound, and those that nothing depends on, are held at their estimates. */
 export function identifiedAxes({ objective, coordinates }: LikelihoodSurface, point: Float64Array): number[] {
@@ -60,26 +62,52 @@ function regularInverse(a: Float64Array, size: number): Float64Array | undefined
     : undefined;
 }
 
-/** The covariance of the point, with zeros for axes that have none; or why there is none. */
+/**
+ * On a plateau, as of a logit that runs off to infinity, R is near 0 and S is its square. The sandwich R⁻¹SR⁻¹ is then
+ * an ordinary number, although the OFV stays the same when the θ moves by its own size.
+ */
+const isOnPlateau = (x: number, r: number, s: number) =>
+  Math.abs(r) * Math.max(x * x, 1) < 1 && s <= PLATEAU_RATIO * Math.abs(r);
+
+export interface Covariance {
+  /** Of the point, with zeros for axes that have none. Undefined if the matrix to invert is singular. */
+  matrix?: Float64Array;
+  /** With the sandwich, the diagonal of R⁻¹ too. */
+  modelVariances?: Float64Array;
+  /** The axes of θ that are held because they lie on a plateau. */
+  plateau: number[];
+}
+
 export function covarianceOf(
   surface: LikelihoodSurface,
   search: Search,
   changes: Float64Array | undefined,
   kind: CovarianceKind,
-): Float64Array | string {
+): Covariance {
   const { point } = search;
+  const identified = identifiedAxes(surface, point);
   const rows = changes ? hessianRows(surface, search, changes) : [];
-  const axes = identifiedAxes(surface, point);
+  const rAt = (a: number, b: number) => (rows[identified.indexOf(a)][b] + rows[identified.indexOf(b)][a]) / 4;
+  const products = surface.scoreProducts(point).map((product) => product / 4);
+  const plateau = identified.filter(
+    (k) =>
+      kind !== "s" &&
+      surface.coordinates.slotOf(k).kind === "theta" &&
+      isOnPlateau(point[k], rAt(k, k), products[k * point.length + k]),
+  );
+  const axes = identified.filter((k) => !plateau.includes(k));
   const size = axes.length;
-  const s = submatrix(surface.scoreProducts(point), point.length, axes).map((product) => product / 4);
-  const r = () => matrix(size, (i, j) => (rows[i][axes[j]] + rows[j][axes[i]]) / 4);
-  let result = regularInverse(kind === "s" ? s : r(), size);
-  if (!result) return `the ${kind === "s" ? "S" : "R"} matrix is singular or not positive definite`;
-  if (kind === "sandwich") result = multiply(multiply(result, s, size), result, size);
+  const s = submatrix(products, point.length, axes);
+  const inverted = regularInverse(kind === "s" ? s : matrix(size, (i, j) => rAt(axes[i], axes[j])), size);
+  if (!inverted) return { plateau };
+  const result = kind === "sandwich" ? multiply(multiply(inverted, s, size), inverted, size) : inverted;
   const whole = new Float64Array(point.length ** 2);
-  for (let i = 0; i < size; i++)
+  const modelVariances = new Float64Array(point.length);
+  for (let i = 0; i < size; i++) {
+    modelVariances[axes[i]] = inverted[i * size + i];
     for (let j = 0; j < size; j++) whole[axes[i] * point.length + axes[j]] = result[i * size + j];
-  return whole;
+  }
+  return { matrix: whole, modelVariances: kind === "sandwich" ? modelVariances : undefined, plateau };
 }
 
 const flatten = ({ theta, omega, sigma }: Estimates) => [...theta, ...omega.flat(), ...sigma.flat()];

@@ -52,6 +52,8 @@ export function diagnosticsOf(fit: Omit<FitResult, "diagnostics">, etaBar: Diagn
     const doubt = imprecisionOf(theta);
     if (doubt) flag("imprecise", [theta.name], doubt);
   }
+  for (const { name, se, fixed } of fit.covariance ? fit.theta : [])
+    if (!se && !fixed && !fit.onBound.includes(name)) flag("imprecise", [name], `The data do not determine ${name}.`);
   for (const { name, row } of fit.omega.filter((it) => it.row === it.column)) {
     const shrinkage = fit.shrinkage?.eta[row - 1] ?? 0;
     if (shrinkage > DOUBTFUL.shrinkage)

@@ -8,6 +8,7 @@ import { isActive, MATRICES, type Matrix } from "../../model/slots.ts";
 import { entry, triangle } from "../../numerics/linear.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { naturalCovariance } from "../covariance/covariance.ts";
+import { withModelErrors } from "../covariance/small-sample.ts";
 import type { Fit } from "../estimators/fit.ts";
 import type { LikelihoodSurface } from "../estimators/surface.ts";
 import { diagnosticsOf } from "./flags.ts";
@@ -32,7 +33,11 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
     if (se && !repeats) withError.push({ name: label, at });
     return { name, estimate, se, fixed };
   };
-  const theta = model.theta.map(({ name, fixed }, k) => describe(name, name, estimates.theta[k], fixed, k));
+  const theta = withModelErrors(
+    model.theta.map(({ name, fixed }, k) => describe(name, name, estimates.theta[k], fixed, k)),
+    coordinates,
+    fit,
+  );
   const elementsOf = (kind: Matrix) => {
     const { names, blocks } = model[kind];
     const first = theta.length + (kind === "sigma" ? packed(estimates.omega.length, 0) : 0);

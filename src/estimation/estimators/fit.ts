@@ -42,6 +42,8 @@ export interface Fit {
   /** The estimates in the model's `Coordinates`, and their covariance there. */
   point: Float64Array;
   covariance?: Float64Array;
+  /** With the sandwich, the diagonal of R⁻¹ too. */
+  modelVariances?: Float64Array;
   onBound: string[];
   messages: string[];
   iterations: number;
@@ -153,7 +155,12 @@ export class Fitter {
       (name) => `Nothing depends on ${name}, so it is not estimated.`,
     );
     messages.push(...doubtsOf(surface, state.remote ?? []));
-    if (typeof covariance === "string") messages.push(`There are no standard errors: ${covariance}.`);
+    for (const name of names((k) => !!covariance?.plateau.includes(k)))
+      messages.push(`${name} lies on a plateau of the OFV: the data do not determine it, so it has no standard error.`);
+    if (covariance && !covariance.matrix) {
+      const inverted = settings.covariance === "s" ? "S" : "R";
+      messages.push(`There are no standard errors: the ${inverted} matrix is singular or not positive definite.`);
+    }
     if (!isDone) messages.push("The work budget of one request ran out. A job of kind fit has no such limit.");
     else if (!state.search) messages.push("The objective function is not finite at the starting values.");
     else if (status === "failed")
@@ -167,7 +174,8 @@ export class Fitter {
       estimates: settings.estimate ? coordinates.toEstimates(point) : this.start.estimates,
       etas: objective.current.etas.slice(),
       point,
-      covariance: typeof covariance === "string" ? undefined : covariance,
+      covariance: covariance?.matrix,
+      modelVariances: covariance?.modelVariances,
       onBound: settings.estimate ? names((k) => coordinates.isOnBound(point, k)) : [],
       messages,
       iterations: state.iterations,

@@ -7,7 +7,7 @@ import { uncensored } from "../../model/calls.ts";
 import { lackingInitial, type Model } from "../../model/model.ts";
 import { median, range, sum } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
-import { Evaluator, Output } from "../../prediction/evaluator.ts";
+import { Evaluator, LOG_Y, Output } from "../../prediction/evaluator.ts";
 import { roughThetas, type Sample } from "./rough-values.ts";
 
 const FLOW = /^(CL|Q[23]?|VMAX)$/;
@@ -154,6 +154,11 @@ export function* startingFaults(
   const evaluator = new Evaluator(model, dataset, compiler);
   const values = evaluator.evaluate(model.initial);
   const { dv, observed, table } = dataset;
+  let logs: Float64Array | undefined;
+  const isUnderflow = (record: number) => {
+    logs ??= new Evaluator(model, dataset, compiler, [LOG_Y]).evaluate(model.initial);
+    return Number.isFinite(logs[record * (Output.Parameters + 1) + Output.Parameters]);
+  };
   for (let record = 0, count = 0; record < table.size; record++) {
     if (!observed[record]) continue;
     const value = dv[count++];
@@ -162,6 +167,7 @@ export function* startingFaults(
     const fault = (reason: string) =>
       new InputError("invalid-model", reason, { pointer: "/model", row: table.row(record) });
     if (Number.isNaN(value) && !(flag && Number.isFinite(mean))) dataset.lacksDv(record);
+    else if (flag === 1 && mean === 0 && !isUnderflow(record)) yield fault(`The likelihood of DV ${value} is 0`);
     else if (Number.isFinite(mean) && (flag === 2 || (flag === 1 ? mean >= 0 : flag === 0 && variance > 0))) continue;
     else if (flag && Number.isFinite(mean))
       yield fault(flag === 1 ? `The likelihood is ${mean}` : `F_FLAG is ${flag}, and must be 0, 1 or 2`);

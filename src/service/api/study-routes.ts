@@ -58,7 +58,7 @@ export const studyRoutes = [
     statuses: [201],
     async handle({ service, body: { study, results } }) {
       const job = await inline(service, study, []).then(studyJob).catch(relocate);
-      const created = await service.createJob(job, { results });
+      const created = await service.createJob({ ...job, isPosted: true }, { results });
       if ("code" in created) throw new Refusal({ ...created, pointer: underStudy(created.pointer) });
       if (created.problem) throw new Refusal(created.problem);
       return { id: created.id, scenarios: (await service.studyMetrics(created.id)) ?? [] };

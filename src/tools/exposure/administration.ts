@@ -1,9 +1,9 @@
 // How the data give their doses, which a regimen follows in all that it leaves open.
-import type { Regimen } from "../../../schemas/exposure.ts";
+import { MAX_DOSES, type Regimen } from "../../../schemas/exposure.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import { timesAfterDose } from "../../data/dose-times.ts";
 import { type Events, isDose } from "../../data/events.ts";
-import { median, range, sum } from "../../numerics/statistics.ts";
+import { clamp, median, range, sum } from "../../numerics/statistics.ts";
 
 /** One dose record. Parallel absorption needs several at one time. */
 export interface Part {
@@ -48,7 +48,7 @@ export function partsOf(dataset: Dataset, events: Events, regimen: Regimen): Par
   }));
 }
 
-/** The median dose at the median interval and steady state; or, if most subjects get one, once over their sampling. */
+/** The median dose at the median interval and steady state; or, if most subjects get one, once, with the AUC to infinity. */
 export function typicalRegimen(dataset: Dataset): Regimen | undefined {
   const { events, starts } = dataset;
   if (!events) return undefined;
@@ -66,5 +66,14 @@ export function typicalRegimen(dataset: Dataset): Regimen | undefined {
   if (2 * repeated.length > dosed.length) return { amount: dose, interval: median(repeated.map(median)) };
   const elapsed = timesAfterDose(dataset);
   const spans = subjects.flatMap((doses, subject) => (doses.length ? [elapsed[starts[subject + 1] - 1] || 0] : []));
-  return sum(spans) > 0 ? { amount: dose, interval: median(spans.filter(Boolean)), doses: 1 } : undefined;
+  return sum(spans) > 0
+    ? { amount: dose, interval: median(spans.filter(Boolean)), doses: 1, auc: "infinity" }
+    : undefined;
+}
+
+/** In place of a typical regimen that has no steady state or no finite AUC: as much of it as the data cover. */
+export function observedRegimen({ events, starts, subjects }: Dataset, { amount, interval, doses }: Regimen): Regimen {
+  const time = events?.time ?? [];
+  const span = median(range(subjects).map((subject) => time[starts[subject + 1] - 1] - time[starts[subject]]));
+  return { amount, interval, doses: doses ?? clamp(Math.ceil(span / interval), 1, MAX_DOSES) };
 }

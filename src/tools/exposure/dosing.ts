@@ -1,65 +1,52 @@
-// AUC, Cmax and trough under a regimen, from the model's own predictions over one dosing interval.
-import type { Estimates } from "../../../schemas/common.ts";
+// A regimen as records that the model's code can read, and the AUC, Cmax and trough of a curve under it.
 import type { Regimen } from "../../../schemas/exposure.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import { requireColumn } from "../../data/strata.ts";
 import { endpointColumn } from "../../estimation/diagnostics/records.ts";
 import { uncensored } from "../../model/calls.ts";
-import { logBaseOf } from "../../model/log-prediction.ts";
-import { dot } from "../../numerics/linear.ts";
 import { clamp, range } from "../../numerics/statistics.ts";
-import { Evaluator, Output } from "../../prediction/evaluator.ts";
-import { simulable } from "../../simulation/censoring.ts";
 import { endpointsOf, observedRecords } from "../vpc/observed.ts";
 import { type Part, partsOf } from "./administration.ts";
+import { type History, historyOf } from "./history.ts";
 import type { Profile, Profiles, Values } from "./profiles.ts";
+import { overInterval, type Quadrature, withTail } from "./quadrature.ts";
 
-const STEPS = 120;
 /** As a share of the interval: the first sample follows a bolus, and the last precedes the next. */
 const INSTANT = 1e-6;
-
-export interface Curves {
-  dataset: Dataset;
-  evaluator: Evaluator;
-  /** For each profile, the concentrations at the regimen's `times`. */
-  at(estimates: Estimates, etas?: Float64Array): Float64Array[];
-  /** Why a profile's curve is not finite. */
-  explain(profile: number): InputError;
-}
-
-/** Simpson's rule in √t, which crowds the times where concentrations change fastest: after a dose or an infusion. */
-function quadrature(ends: number[]): { times: number[]; weights: number[] } {
-  const times = [0];
-  const weights = [0];
-  const steps = STEPS / ends.length;
-  ends.forEach((end, k) => {
-    const start = ends[k - 1] ?? 0;
-    for (let step = 1; step <= steps; step++) {
-      times.push(start + (end - start) * (step / steps) ** 2);
-      weights.push(((step === steps ? 1 : step % 2 ? 4 : 2) * 2 * (end - start) * step) / (3 * steps ** 2));
-    }
-  });
-  return { times, weights };
-}
+/** A series towards the steady state has 12·2ⁿ intervals, so that its last dose falls at the hour of its first. */
+const SERIES = { intervals: 12, doublings: 7, doublingsAtStart: 4 };
+/** A tail runs to between 2² and 2¹⁰ intervals. */
+const TAIL_DOUBLINGS = [2, 10] as const;
+/** A tail has ended at this share of Cmax. Further down lie a solver's noise and a model's guards against LOG(0). */
+const TAIL_END = 1e-7;
+/** Kinetics with a clock are updated at every 4th sampling time in so many intervals before the last, and earlier at every 30th. */
+const RECENT = { intervals: 12, stride: 4, earlierStride: 30 };
 
 export class Dosing {
   readonly name: string;
   /** After the last dose. */
   readonly times: number[];
   readonly endpoint?: number;
-  private readonly weights: number[];
+  /** Between which lengths the regimen is followed, if it has no closed end; else 0 and 0. */
+  readonly doublings: readonly [least: number, most: number];
+  readonly history: History;
+  private readonly overInterval: Quadrature;
+  /** The weights of a curve's area, by its length. */
+  private readonly weights = new Map<number, number[]>();
   private readonly parts: Part[];
-  private readonly samples: Values[];
+  private readonly items: Values;
 
   constructor(
-    private readonly profiles: Profiles,
+    readonly profiles: Profiles,
     private readonly regimen: Regimen,
     private readonly pointer: string,
   ) {
     const { dataset } = profiles;
     const { amount, per, interval, doses } = regimen;
     const events = dataset.events ?? refuse(pointer, "The model has no compartments to dose");
+    if (regimen.auc === "infinity" && !doses)
+      refuse(`${pointer}/doses`, "An AUC to infinity needs the number of doses");
     if (per) requireColumn(dataset, per, `${pointer}/per`);
     const endpoints = [...endpointsOf(dataset).keys()];
     const column = endpointColumn(dataset);
@@ -70,91 +57,152 @@ export class Dosing {
     if (wanted !== undefined && endpoints.length && !endpoints.includes(wanted))
       refuse(`${pointer}/endpoint`, "No observation in the data is of this endpoint");
     this.endpoint = wanted ?? endpoints[0] ?? undefined;
-    this.name = regimen.name ?? `${amount}${per ? ` per ${per}` : ""} ${doses === 1 ? "once" : `every ${interval}`}`;
+    this.name =
+      regimen.name ??
+      `${amount}${per ? ` per ${per}` : ""} ${doses === 1 ? "once" : `every ${interval}`}${regimen.auc === "infinity" ? ", AUC to infinity" : ""}`;
     this.parts = partsOf(dataset, events, regimen);
     const longest = Math.max(...this.parts.map(({ duration }) => duration));
     if (longest > interval * (1 + INSTANT))
       refuse(`${pointer}/duration`, `An infusion of ${longest} outlasts the interval`);
     const ends = longest > 0 && longest < interval * (1 - INSTANT) ? [longest, interval] : [interval];
-    ({ times: this.times, weights: this.weights } = quadrature(ends));
+    this.overInterval = overInterval(ends);
+    this.times = this.overInterval.times;
 
     const own = observedRecords(dataset)[endpointsOf(dataset).get(this.endpoint ?? null)?.[0] ?? -1];
-    const items = {
+    this.items = {
+      ...{ EVID: 0, MDV: 0, AMT: 0, RATE: 0, II: 0, ADDL: 0, SS: 0 },
       CMT: events.compartment[own] ?? 0,
       ...(column && this.endpoint !== undefined && { [column]: this.endpoint }),
     };
-    this.samples = this.times.map((time) => {
-      const TAD = clamp(time, INSTANT * interval, (1 - INSTANT) * interval);
-      return {
-        TIME: ((doses ?? 1) - 1) * interval + TAD,
-        TAD,
-        EVID: 0,
-        MDV: 0,
-        AMT: 0,
-        RATE: 0,
-        II: 0,
-        ADDL: 0,
-        SS: 0,
-        ...items,
-      };
-    });
+    const probe = [...this.dosesAt(0, amount), ...this.samplesAt(0, 0), ...this.samplesAt(SERIES.intervals, 0)];
+    this.history = historyOf(
+      uncensored(profiles.analysis.model),
+      profiles.datasetOf([{ subject: 0 }], () => probe, this.endpoint),
+      profiles.compiler,
+    );
+    // Kinetics may change at any time that the data cover, so the first two series that are compared span that.
+    const span = events.time.reduce((latest, time) => Math.max(latest, time), 0) / interval;
+    const least = clamp(Math.ceil(Math.log2(span / SERIES.intervals)) - 1, 0, SERIES.doublingsAtStart);
+    this.doublings =
+      regimen.auc === "infinity" ? TAIL_DOUBLINGS : !doses && this.history.evolves ? [least, SERIES.doublings] : [0, 0];
   }
 
-  curves(subjects: readonly Profile[]): Curves {
-    const { profiles, times } = this;
-    const { compiler, analysis } = profiles;
-    const design = profiles.datasetOf(
-      subjects,
-      (profile) => [...this.dosesOf(profile), ...this.samples],
-      this.endpoint,
-    );
-    const { model, dataset } = simulable(uncensored(analysis.model), design, compiler);
-    const records = observedRecords(dataset);
-    const base = logBaseOf(model, dataset, records);
-    const evaluator = new Evaluator(model, dataset, compiler, [], dataset.observed);
-    const at = (estimates: Estimates, etas?: Float64Array) => {
-      const values = evaluator.evaluate(estimates, etas);
-      const all = new Float64Array(records.length);
-      for (let k = 0; k < all.length; k++) {
-        const mean = values[records[k] * evaluator.width + Output.Mean];
-        all[k] = base ? base ** mean : mean;
-      }
-      return range(subjects.length).map((p) => all.subarray(p * times.length, (p + 1) * times.length));
+  /** For each subject: the doses, any steps between them, and the samples after the last. */
+  datasetOf(subjects: readonly Profile[], doublings: number): Dataset {
+    const { doses } = this.regimen;
+    const last = this.doseCount(doublings) - 1;
+    const samples = this.samplesAt(last, doublings);
+    const steps = range(this.listsDoses ? last : 0).map((dose) => this.stepsAt(dose, last));
+    const recordsOf = (profile: Profile) => {
+      const amount = this.amountOf(profile);
+      if (this.listsDoses)
+        return [
+          ...range(last + 1).flatMap((dose) => [...this.dosesAt(dose, amount), ...(steps[dose] ?? [])]),
+          ...samples,
+        ];
+      const series = (part: number) => ({ ADDL: last, SS: doses ? 0 : part ? 2 : 1 });
+      return [...this.dosesAt(0, amount).map((record, part) => ({ ...record, ...series(part) })), ...samples];
     };
-    return { dataset, evaluator, at, explain: (profile) => evaluator.explain(dataset.starts[profile + 1] - 1) };
+    return this.profiles.datasetOf(subjects, recordsOf, this.endpoint);
+  }
+
+  /** Roughly, for each subject. */
+  recordCount(doublings: number): number {
+    const doses = this.listsDoses ? this.doseCount(doublings) : 1;
+    return this.times.length + doses * (this.parts.length + this.stepsAt(0, doses - 1).length);
+  }
+
+  areaOf(curve: Float64Array): number {
+    const inInterval = this.times.length;
+    const weights = this.weights.get(curve.length) ?? this.overInterval.weights;
+    const floor = curve.length > inInterval ? TAIL_END * Math.max(...curve.subarray(0, inInterval)) : 0;
+    let area = 0;
+    for (let k = 0; k < curve.length && !(k >= inInterval && Math.abs(curve[k - 1]) < floor); k++)
+      area += curve[k] * weights[k];
+    return area;
   }
 
   /** In the order of `EXPOSURES`. NaN if the curve is not finite. */
   exposuresOf(curve: Float64Array): number[] {
-    const auc = dot(curve, this.weights);
-    return [auc, Math.max(...curve), curve[curve.length - 1]].map((value) =>
+    const auc = this.areaOf(curve);
+    let end = this.times.length;
+    // The peak of a slow absorption may lie in the tail.
+    while (curve[end] > curve[end - 1]) end++;
+    return [auc, Math.max(...curve.subarray(0, end)), curve[this.times.length - 1]].map((value) =>
       Number.isFinite(auc) ? value : Number.NaN,
     );
   }
 
-  private dosesOf({ subject, set }: Profile): Values[] {
-    const { profiles } = this;
-    const { amount, per, interval, doses } = this.regimen;
-    const record = profiles.recordOf(subject, this.endpoint);
-    const factor = per
-      ? (set?.[per] ?? profiles.dataset.values({ name: per, covariate: true, at: "record" })[record])
-      : 1;
-    if (!(factor > 0)) {
-      const where = { pointer: `${this.pointer}/per`, row: profiles.dataset.table.row(record), column: per };
-      throw new InputError("invalid-data", `The dose needs a positive ${per}`, where);
-    }
-    return this.parts.map(({ compartment, share, duration }, k) => ({
-      ...this.samples[0],
-      TIME: 0,
-      TAD: 0,
+  /** The refusal of a regimen whose exposures never settle. */
+  endless(): InputError {
+    const [field, reason] =
+      this.regimen.auc === "infinity"
+        ? ["auc", "The prediction does not fall to 0, so it has no AUC to infinity"]
+        : [
+            "doses",
+            `The model reaches no steady state in ${this.doseCount(SERIES.doublings)} doses; give their number`,
+          ];
+    return new InputError("invalid-request", reason, { pointer: `${this.pointer}/${field}` });
+  }
+
+  /** Whether each dose is a record. ADDL and SS are quicker, and exact for a model that cannot tell the difference. */
+  private get listsDoses(): boolean {
+    const { seesDoses, needsSteps, evolves } = this.history;
+    return this.regimen.doses ? seesDoses || needsSteps : evolves;
+  }
+
+  private doseCount(doublings: number): number {
+    return this.regimen.doses ?? (this.history.evolves ? SERIES.intervals * 2 ** doublings + 1 : 1);
+  }
+
+  private recordAt(dose: number, TAD: number): Values {
+    return { ...this.items, TIME: dose * this.regimen.interval + TAD, TAD };
+  }
+
+  private samplesAt(dose: number, doublings: number): Values[] {
+    const { interval, auc } = this.regimen;
+    const { times, weights } =
+      auc === "infinity" && doublings ? withTail(this.overInterval, doublings) : this.overInterval;
+    this.weights.set(times.length, weights);
+    return times.map((time) =>
+      this.recordAt(
+        dose,
+        time > interval * (1 + INSTANT) ? time : clamp(time, INSTANT * interval, (1 - INSTANT) * interval),
+      ),
+    );
+  }
+
+  /** As in NONMEM, a record's parameters hold for the stretch that it ends, so even the last step before a dose counts. */
+  private stepsAt(dose: number, last: number): Values[] {
+    const stride = last - dose <= RECENT.intervals ? RECENT.stride : RECENT.earlierStride;
+    const times = this.times.filter((_, k) => k > 0 && k % stride === 0);
+    return (this.history.needsSteps ? times : times.slice(-1)).map((time) => ({
+      ...this.recordAt(dose, Math.min(time, (1 - INSTANT) * this.regimen.interval)),
+      ...{ EVID: 2, MDV: 1, CMT: 0 },
+    }));
+  }
+
+  private dosesAt(dose: number, amount: number): Values[] {
+    const { doses, interval } = this.regimen;
+    return this.parts.map(({ compartment, share, duration }) => ({
+      ...this.recordAt(dose, 0),
       EVID: 1,
       MDV: 1,
       CMT: compartment,
-      AMT: amount * factor * share,
-      RATE: duration > 0 ? (amount * factor * share) / duration : duration,
+      AMT: amount * share,
+      RATE: duration > 0 ? (amount * share) / duration : duration,
       II: doses === 1 ? 0 : interval,
-      ADDL: (doses ?? 1) - 1,
-      SS: doses ? 0 : k ? 2 : 1,
     }));
+  }
+
+  private amountOf({ subject, set }: Profile): number {
+    const { profiles } = this;
+    const { amount, per } = this.regimen;
+    if (!per) return amount;
+    const record = profiles.recordOf(subject, this.endpoint);
+    const factor = set?.[per] ?? profiles.dataset.values({ name: per, covariate: true, at: "record" })[record];
+    if (factor > 0) return amount * factor;
+    const where = { pointer: `${this.pointer}/per`, row: profiles.dataset.table.row(record), column: per };
+    throw new InputError("invalid-data", `The dose needs a positive ${per}`, where);
   }
 }

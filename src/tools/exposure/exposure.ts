@@ -15,6 +15,7 @@ import { ask, type Job } from "../../workflow/procedure.ts";
 import { batches, type Turns, taskOf } from "../../workflow/task.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
 import { Examination } from "../fit/examination.ts";
+import { Curves } from "./curves.ts";
 import { Dosing } from "./dosing.ts";
 import { type Profile, Profiles } from "./profiles.ts";
 
@@ -89,14 +90,21 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
     const blocks = batches(count, SUBJECTS_AT_ONCE);
     const slice = budget.inTurn({ first: 0, count: blocks.length }, from, (block) => {
       const chosen = range(blocks[block].count).map((k) => blocks[block].first + k);
-      const curves = dosing.curves(chosen.map((k) => own[Math.floor((k * own.length) / count)]));
+      const curves = new Curves(
+        dosing,
+        chosen.map((k) => own[Math.floor((k * own.length) / count)]),
+      );
       const etas = new Float64Array(chosen.flatMap((k) => [...etaOf(k)]));
       const rows = curves
         .at(task.estimates, etas)
-        .map((curve) => Float64Array.of(...dosing.exposuresOf(curve), ...curve.filter((_, k) => k % THINNING === 0)));
-      budget.spend(curves.evaluator.work);
-      const broken = rows.findIndex(([auc]) => Number.isNaN(auc));
-      if (broken >= 0) throw curves.explain(broken);
+        .map((curve) =>
+          Float64Array.of(
+            ...dosing.exposuresOf(curve),
+            ...curve.filter((_, k) => k < dosing.times.length && k % THINNING === 0),
+          ),
+        );
+      budget.spend(curves.work);
+      if (rows.some(([auc]) => Number.isNaN(auc))) throw curves.explain();
       return { result: rows };
     });
     if ("state" in slice) return slice;

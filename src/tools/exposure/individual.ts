@@ -18,6 +18,7 @@ import { finiteOrNull, range } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import { requireValues } from "../../simulation/observations.ts";
+import { Curves } from "./curves.ts";
 import { Dosing } from "./dosing.ts";
 import { Profiles } from "./profiles.ts";
 
@@ -126,10 +127,11 @@ export function estimateIndividual(request: Inline<IndividualRequest>, compiler:
     },
     regimens: request.regimens.map((regimen, k) => {
       const dosing = new Dosing(profiles as Profiles, regimen, `/regimens/${k}`);
-      const curves = dosing.curves([{ subject: 0 }]);
+      const curves = new Curves(dosing, [{ subject: 0 }]);
       const [auc, cmax, trough] = estimatesOf(posterior, z, (eta) =>
         dosing.exposuresOf(curves.at(model.initial, eta)[0]),
       );
+      if (curves.isEndless) throw dosing.endless();
       return { name: dosing.name, auc, cmax, trough };
     }),
     warnings: [

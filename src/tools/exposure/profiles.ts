@@ -2,8 +2,9 @@
 
 import { type Level, labelOf } from "../../../schemas/effect.ts";
 import { refuse } from "../../../schemas/input-error.ts";
-import { Dataset, EVENT_ITEMS } from "../../data/dataset.ts";
+import { Dataset } from "../../data/dataset.ts";
 import { isDose } from "../../data/events.ts";
+import { EVENT_ITEMS } from "../../data/items.ts";
 import { informedSubjects } from "../../data/resample.ts";
 import { requireColumn } from "../../data/strata.ts";
 import { labelIndex, numericTable } from "../../data/table.ts";
@@ -12,6 +13,7 @@ import type { Analysis } from "../../formats/analysis.ts";
 import { range } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { inputsOf } from "../../simulation/inputs.ts";
+import { type Clock, clockOf } from "./clocks.ts";
 
 export type Values = Record<string, number>;
 
@@ -31,7 +33,7 @@ interface Column {
   isOfDoses: boolean;
   /** These follow a new regimen: a column DOSE, or a synonym in $INPUT. */
   isAmount: boolean;
-  isTime: boolean;
+  clock?: Clock;
 }
 
 function columnOf({ events }: Dataset, values: Float64Array): Column {
@@ -41,7 +43,6 @@ function columnOf({ events }: Dataset, values: Float64Array): Column {
     values,
     isOfDoses: isUsed && values.every((value, k) => !value || isOnDose(k)),
     isAmount: isUsed && events.amount.some(Boolean) && values.every((it, k) => !isOnDose(k) || it === events.amount[k]),
-    isTime: isUsed && values.every((value, k) => value === events.time[k]),
   };
 }
 
@@ -64,8 +65,13 @@ export class Profiles {
     // A column that an effect reads keeps its missing values, so that view comes last and stands.
     for (const view of this.inputs.views.toSorted((a, b) => +a.covariate - +b.covariate)) {
       const values = dataset.values({ ...view, at: view.at === "time" ? "record" : view.at });
-      this.columns.set(view.name, columnOf(dataset, values));
+      this.columns.set(view.name, { ...columnOf(dataset, values), clock: clockOf(dataset, view.name, values) });
     }
+  }
+
+  /** Whether a column is the time under another name, and so no covariate. */
+  isClock(name: string): boolean {
+    return this.columns.get(name)?.clock !== undefined;
   }
 
   /** A text column's labels stand for numbers. */
@@ -130,8 +136,8 @@ export class Profiles {
     const sources = profiles.map(({ subject }) => this.sourcesOf(subject, endpoint));
     const columns = new Map<string, Float64Array>();
     for (const name of new Set(["ID", ...Object.keys(records[0][0]), ...this.columns.keys()])) {
-      const { values, isOfDoses, isAmount, isTime } = this.columns.get(name) ?? {};
-      const item = [name, isTime && "TIME"].find((it) => it && it in records[0][0]);
+      const { values, isOfDoses, isAmount, clock } = this.columns.get(name) ?? {};
+      const isItem = name in records[0][0];
       const column = new Float64Array(size);
       profiles.forEach(({ set }, p) => {
         const { record, dose } = sources[p];
@@ -141,7 +147,8 @@ export class Profiles {
         const elsewhere = isOfDoses ? (given ?? values?.[record] ?? 0) : onDose;
         for (let k = 0; k < count; k++) {
           const items = records[p][k];
-          column[p * count + k] = item ? items[item] : items.EVID === 1 ? onDose : elsewhere;
+          const own = clock && given === undefined ? clock(items.TIME, items.TAD ?? 0) : undefined;
+          column[p * count + k] = isItem ? items[name] : (own ?? (items.EVID === 1 ? onDose : elsewhere));
         }
       });
       columns.set(name, column);

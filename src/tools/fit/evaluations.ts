@@ -1,7 +1,7 @@
 import type { Fit } from "../../estimation/estimators/fit.ts";
 import { NEAR } from "../../estimation/likelihood/mode.ts";
 import type { Candidate } from "../../workflow/candidate.ts";
-import { type OnSurface, surfaceTask } from "../../workflow/workspace.ts";
+import type { OnSurface } from "../../workflow/workspace.ts";
 
 /** The objective at each point of the candidate's `Coordinates`, with the modes started from those of a fit. */
 export interface EvaluationWork extends Candidate {
@@ -19,15 +19,3 @@ export function objectiveAround(
   objective.accept();
   return (point) => objective.evaluate(coordinates.toVector(point), NEAR);
 }
-
-export const evaluations = surfaceTask(
-  "evaluations",
-  (task, { around, points }: EvaluationWork, done: number[] = []) => {
-    const ofvAt = objectiveAround(task, around);
-    const values = [...done];
-    return task.budget.repeat(
-      () => (values.push(ofvAt(points[values.length])) === points.length ? values : undefined),
-      () => values,
-    );
-  },
-);

@@ -1,6 +1,6 @@
 // The job `forest`: how far covariates move parameters and exposures, as ratios to a reference subject.
 
-import type { ForestRequest, ForestResult } from "../../../schemas/exposure.ts";
+import type { ForestRequest, ForestResult, Regimen } from "../../../schemas/exposure.ts";
 import type { Inline } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import { informedSubjects } from "../../data/resample.ts";
@@ -11,7 +11,8 @@ import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import { ask, type Job } from "../../workflow/procedure.ts";
 import { batches, type Turns, taskOf } from "../../workflow/task.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
-import { typicalRegimen } from "../exposure/administration.ts";
+import { observedRegimen, typicalRegimen } from "../exposure/administration.ts";
+import { Curves } from "../exposure/curves.ts";
 import { Dosing } from "../exposure/dosing.ts";
 import { Profiles, type Values } from "../exposure/profiles.ts";
 import { Examination } from "../fit/examination.ts";
@@ -22,6 +23,20 @@ const CURVES_PER_TASK = 2000;
 /** Draws times rows times quantities, which the coordinator holds at once. */
 export const MAX_FOREST_RATIOS = 2_000_000;
 const EXPOSURE_NAMES = ["AUC", "Cmax", "Trough"];
+
+interface Measurement {
+  points: Float64Array[];
+  regimen?: Regimen | null;
+  doublings: number;
+}
+
+function labelOf(name: string, { doses, interval, auc }: Regimen): string {
+  if (!doses) return `${name} at steady state`;
+  const dose = doses === 1 ? "one dose" : `dose ${doses}`;
+  const end = Number(interval.toPrecision(4));
+  if (name === "AUC") return `AUC ${auc === "infinity" ? "to infinity" : `from 0 to ${end}`} after ${dose}`;
+  return name === "Trough" ? `Concentration at ${end} after ${dose}` : `${name} after ${dose}`;
+}
 
 /** The model's usual parameters, and any other that has an effect. */
 function candidateParameters({ model, analysis }: Examination): string[] {
@@ -46,44 +61,59 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult, Wo
   const { model, dataset, analysis, compiler } = examination;
   const profiles = new Profiles(analysis, compiler);
   const source = sourceOf(examination, request);
-  const regimen = request.regimen === undefined ? typicalRegimen(dataset) : request.regimen;
-  const dosing = regimen ? new Dosing(profiles, regimen, "/regimen") : undefined;
+  const asked = request.regimen === undefined ? typicalRegimen(dataset) : request.regimen;
+  const dosingOf = (regimen?: Regimen | null) => (regimen ? new Dosing(profiles, regimen, "/regimen") : undefined);
+  const askedDosing = dosingOf(asked);
   request.parameters?.forEach((name, k) => {
     if (!profiles.inputs.ofVariable.has(name)) refuse(`/parameters/${k}`, `The model has no parameter ${name}`);
   });
   const parameters = request.parameters ?? candidateParameters(examination);
-  const { reference, rows } = rowsOf(profiles, request, parameters);
-  const names = [...parameters, ...(dosing ? EXPOSURE_NAMES : [])];
+  const { reference, rows } = rowsOf(profiles, request, parameters, askedDosing?.history.columns);
+  const names = [...parameters, ...(asked ? EXPOSURE_NAMES : [])];
   const [subject = 0] = informedSubjects(dataset);
   const sets = [{}, ...rows.map(({ set }) => set)];
   const subjects = sets.map((set) => ({ subject, set: { ...reference, ...set } }));
 
-  /** For each point, the quantities of the reference subject and then of each row. */
-  const measure = taskOf("measure", (points: Float64Array[], budget, from?: Turns<Float64Array>) => {
-    const curves = dosing?.curves(subjects);
-    const design =
-      curves?.dataset ?? profiles.datasetOf(subjects, () => [dataset.events ? { TIME: 0, EVID: 2 } : ({} as Values)]);
-    // The kinetics' parameters are those of a dose record, where a column of the doses has its value.
-    const wanted = new Uint8Array(design.table.size);
-    for (const first of design.starts.subarray(0, -1)) wanted[first] = 1;
-    const evaluator = new Evaluator(model, design, compiler, parameters, wanted);
-    budget.watch(evaluator);
-    if (curves) budget.watch(curves.evaluator);
-    return budget.inTurn({ first: 0, count: points.length }, from, (k) => {
-      const { estimates, etas } = source.at(points[k], reference, sets);
-      const values = evaluator.evaluate(estimates, etas);
-      const exposures = curves?.at(estimates, etas).map((curve) => dosing?.exposuresOf(curve));
-      const quantities = sets.flatMap((_, row) => {
-        const first = design.starts[row] * evaluator.width + Output.Parameters;
-        return [...values.subarray(first, first + parameters.length), ...(exposures?.[row] ?? [])];
-      });
-      return { result: new Float64Array(quantities) };
-    });
+  /** How long a regimen without a closed end must be, found once at the estimates. Null if it never settles. */
+  const settle = taskOf("settle", (point: Float64Array, budget) => {
+    const curves = new Curves(askedDosing as Dosing, subjects);
+    const { estimates, etas } = source.at(point, reference, sets);
+    curves.at(estimates, etas);
+    budget.spend(curves.work);
+    return { result: { doublings: curves.isEndless ? null : curves.doublings } };
   });
+
+  /** For each point, the quantities of the reference subject and then of each row. */
+  const measure = taskOf(
+    "measure",
+    ({ points, regimen, doublings }: Measurement, budget, from?: Turns<Float64Array>) => {
+      const dosing = dosingOf(regimen);
+      const curves = dosing && new Curves(dosing, subjects, doublings);
+      const design =
+        dosing?.datasetOf(subjects, 0) ??
+        profiles.datasetOf(subjects, () => [dataset.events ? { TIME: 0, EVID: 2 } : ({} as Values)]);
+      // The kinetics' parameters are those of a dose record, where a column of the doses has its value.
+      const wanted = new Uint8Array(design.table.size);
+      for (const first of design.starts.subarray(0, -1)) wanted[first] = 1;
+      const evaluator = new Evaluator(model, design, compiler, parameters, wanted);
+      budget.watch(evaluator);
+      if (curves) budget.watch(curves);
+      return budget.inTurn({ first: 0, count: points.length }, from, (k) => {
+        const { estimates, etas } = source.at(points[k], reference, sets);
+        const values = evaluator.evaluate(estimates, etas);
+        const exposures = curves?.at(estimates, etas).map((curve) => dosing?.exposuresOf(curve));
+        const quantities = sets.flatMap((_, row) => {
+          const first = design.starts[row] * evaluator.width + Output.Parameters;
+          return [...values.subarray(first, first + parameters.length), ...(exposures?.[row] ?? [])];
+        });
+        return { result: new Float64Array(quantities) };
+      });
+    },
+  );
   return {
     fits: source.fits + Math.round((request.draws * sets.length) / CURVES_PER_TASK),
     context: examination.workspace,
-    tasks: [...source.tasks, measure],
+    tasks: [...source.tasks, settle, measure],
     *plan() {
       if (rows.length === 0) refuse("/covariates", "The model has no covariates; give effects, or frem");
       if (request.draws * sets.length * names.length > MAX_FOREST_RATIOS) {
@@ -91,12 +121,23 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult, Wo
         throw new InputError("limit-exceeded", reason, { pointer: "/draws" });
       }
       const { report, point, points, warnings } = yield* source.sample();
+      const [{ doublings }] = askedDosing?.doublings[1] ? yield* ask(settle, [point]) : [{ doublings: 0 }];
+      let regimen = asked;
+      if (doublings === null && asked && askedDosing) {
+        if (request.regimen) throw askedDosing.endless();
+        regimen = observedRegimen(dataset, asked);
+        warnings.push(
+          `${askedDosing.endless().reason.split(";")[0]}. The exposures are those of the time that the data cover.`,
+        );
+      }
       const all = [point, ...points];
       const [fitted, ...draws] = (yield* ask(
         measure,
-        batches(all.length, Math.ceil(CURVES_PER_TASK / sets.length)).map(({ first, count }) =>
-          all.slice(first, first + count),
-        ),
+        batches(all.length, Math.ceil(CURVES_PER_TASK / sets.length)).map(({ first, count }) => ({
+          points: all.slice(first, first + count),
+          regimen,
+          doublings: doublings ?? 0,
+        })),
       )).flat();
       const ratioIn = (values: Float64Array, row: number, k: number) =>
         values[(row + 1) * names.length + k] / values[k];
@@ -125,6 +166,7 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult, Wo
         regimen: regimen ?? null,
         quantities: shown.map((k) => ({
           name: names[k],
+          label: regimen && k >= parameters.length ? labelOf(names[k], regimen) : undefined,
           kind: k < parameters.length ? "parameter" : "exposure",
           reference: finiteOrNull(fitted[k]),
         })),

@@ -4,6 +4,7 @@ import type { ForestRequest } from "../../../schemas/exposure.ts";
 import { refuse, within } from "../../../schemas/input-error.ts";
 import { levelsByFrequency } from "../../data/covariates.ts";
 import { requireColumn } from "../../data/strata.ts";
+import { endpointColumn } from "../../estimation/diagnostics/records.ts";
 import { isCategorical } from "../../model/covariate-kind.ts";
 import { covariateExtremes, quantile, sorted } from "../../numerics/statistics.ts";
 import { isRecordItem, type Profiles, type Values } from "../exposure/profiles.ts";
@@ -55,18 +56,23 @@ function describe(profiles: Profiles, covariate: Covariate, { frem }: ForestRequ
   return { reference, values };
 }
 
-/** `parameters` are the model's variables that may be plotted. */
+/** `parameters` are the model's variables that may be plotted, and `ofPrediction` the columns that the exposures read. */
 export function rowsOf(
   profiles: Profiles,
   request: ForestRequest,
   parameters: string[],
+  ofPrediction: string[] = [],
 ): { reference: Values; rows: Row[] } {
   const { inputs, analysis } = profiles;
   const declared = [
     ...analysis.effects.map(({ covariate }) => covariate),
     ...(request.frem ?? []).map(({ name }) => name),
   ];
-  const coded = [...inputs.ofKinetics, ...parameters.flatMap((name) => inputs.ofVariable.get(name)?.() ?? [])];
+  const coded = [
+    ...inputs.ofKinetics,
+    ...ofPrediction.filter((name) => name !== endpointColumn(profiles.dataset)),
+    ...parameters.flatMap((name) => inputs.ofVariable.get(name)?.() ?? []),
+  ];
   const inSubgroups = request.subgroups.flatMap(({ covariates }) => Object.keys(covariates));
   const subgroups = request.subgroups.map(({ name, covariates }, k) => ({
     group: "Subgroups",
@@ -75,7 +81,7 @@ export function rowsOf(
     isOptional: false,
   }));
   const listed = request.covariates?.map(({ name }) => name) ?? [];
-  const found = [...declared, ...coded].filter((name) => !isRecordItem(name));
+  const found = [...declared, ...coded.filter((name) => !profiles.isClock(name))].filter((name) => !isRecordItem(name));
   const reference: Values = {};
   const rows = [...new Set([...listed, ...found, ...inSubgroups])].flatMap((name) => {
     const k = listed.indexOf(name);

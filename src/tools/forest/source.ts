@@ -2,6 +2,7 @@
 import type { Estimates } from "../../../schemas/common.ts";
 import type { ForestRequest } from "../../../schemas/exposure.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
+import { sampleOf, widenedCovariance } from "../../estimation/covariance/small-sample.ts";
 import { Coordinates } from "../../estimation/estimators/coordinates.ts";
 import type { CovariateModel } from "../../model/model.ts";
 import { slotsOf } from "../../model/slots.ts";
@@ -14,8 +15,14 @@ import { resampler } from "../bootstrap/bootstrap.ts";
 import type { Values } from "../exposure/profiles.ts";
 import type { Examination, Examined } from "../fit/examination.ts";
 import { jointOmega } from "../frem/analysis.ts";
-import { codedValue, type DescribedDesign, type DescribedVariable, fremDesign } from "../frem/design.ts";
-import { fitFrem, fremCandidate } from "../frem/estimate.ts";
+import {
+  baselineWarnings,
+  codedValue,
+  type DescribedDesign,
+  type DescribedVariable,
+  fremDesign,
+} from "../frem/design.ts";
+import { fitFrem, fremCandidate, regressionSample } from "../frem/estimate.ts";
 import { regression } from "../frem/subsets.ts";
 import { normalDraws } from "../sir/sampling.ts";
 import { searched } from "../sir/searched.ts";
@@ -84,12 +91,12 @@ export function sourceOf(examination: Examination, request: ForestRequest) {
       const { fit } = design
         ? yield* fitFrem(new FitCache(workspace), design, kind === "none" ? "sandwich" : kind, effects)
         : { fit: own };
-      const { point, covariance } = fit;
+      const { point } = fit;
       const result = (points: Float64Array[], warnings: (string | false)[]) => ({
         report,
         point,
         points,
-        warnings: warnings.filter((warning) => warning !== false),
+        warnings: [...(design ? baselineWarnings(design, dataset) : []), ...warnings.filter((it) => it !== false)],
       });
       if (uncertainty === "sir") {
         const target = { candidate, coordinates, fit, subjects: dataset.subjects };
@@ -104,13 +111,19 @@ export function sourceOf(examination: Examination, request: ForestRequest) {
           [good.length < draws && left],
         );
       }
+      const size = design ? regressionSample(design, dataset.subjects) : sampleOf(report);
+      const covariance = widenedCovariance(fit, size, request.confidence);
       if (!covariance)
         return result([], ["The fit has no covariance matrix, so there are no intervals. Take sir or bootstrap."]);
-      const held = fit.onBound.filter((name) => model.theta.some((theta) => theta.name === name));
+      const held = range(point.length).flatMap((k) => {
+        const slot = coordinates.slotOf(k);
+        return slot.kind === "theta" && covariance[k * point.length + k] === 0 ? model.theta[slot.index].name : [];
+      });
       return result(
         normalDraws(point, covariance, range(point.length), draws, request),
         held.map(
-          (name) => `${name} is on its bound, so the intervals leave out its uncertainty. Take sir or bootstrap.`,
+          (name) =>
+            `${name} ${fit.onBound.includes(name) ? "is on its bound" : "has no standard error"}, so the intervals leave out its uncertainty. Take sir or bootstrap.`,
         ),
       );
     },

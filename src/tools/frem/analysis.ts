@@ -17,7 +17,7 @@ import type { Job, Procedure } from "../../workflow/procedure.ts";
 import { Workspace } from "../../workflow/workspace.ts";
 import { searched } from "../sir/searched.ts";
 import { sirWarnings } from "../sir/sir.ts";
-import { type DescribedVariable, fremDesign } from "./design.ts";
+import { baselineWarnings, type DescribedVariable, fremDesign } from "./design.ts";
 import {
   type FremFit,
   type FremSample,
@@ -76,14 +76,20 @@ function unexplainedOf(frem: FremFit, parameters: string[], points?: Float64Arra
 
 const labelOf = ({ covariate, level }: DescribedVariable) => ({ covariate, level: level ?? null });
 
-function warningsOf({ model, analysis }: Workspace, frem: FremFit, { sir }: FremSample): string[] {
+function warningsOf({ model, analysis, dataset }: Workspace, frem: FremFit, { sir }: FremSample): string[] {
   const terms = assignmentsOf([...model.pk, ...model.error]).flatMap(({ value }) => termsOf(value));
   const used = new Set(terms.flatMap((term) => ("name" in term ? [term.name] : [])));
   const twice = covariatesOf(frem.design.variables).filter((name) => used.has(name));
   const warnings = twice.map(
     (name) => `${name} is in the model already, so its coefficients show only what that leaves unexplained.`,
   );
-  return [...analysis.warnings, ...warnings, ...(sir ? sirWarnings(sir) : []), ...frem.fit.messages];
+  return [
+    ...analysis.warnings,
+    ...warnings,
+    ...baselineWarnings(frem.design, dataset),
+    ...(sir ? sirWarnings(sir) : []),
+    ...frem.fit.messages,
+  ];
 }
 
 function* fremAnalysis(workspace: Workspace, request: FremRequest): Procedure<FremResult> {

@@ -3,9 +3,10 @@
 import type { FremCovariate } from "../../../schemas/frem.ts";
 import { InputError, refuse, within } from "../../../schemas/input-error.ts";
 import { LIMITS } from "../../../schemas/limits.ts";
-import { baselineValues, levelsByFrequency } from "../../data/covariates.ts";
+import { baselineValues, bySubject, levelsByFrequency } from "../../data/covariates.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import { isCategorical } from "../../model/covariate-kind.ts";
+import { covariatesOf } from "../../model/effects.ts";
 import type { FremDesign, FremVariable } from "../../model/frem.ts";
 import { etaLabelsOf } from "../../model/individual.ts";
 import type { Model } from "../../model/model.ts";
@@ -124,4 +125,14 @@ export function fremDesign(
   if (dependent >= 0)
     refuse("/covariates", `${coded[dependent].variable.covariate} follows exactly from the covariates before it`);
   return { etas: etasOf(model, parameters), variables: coded.map(({ variable }) => variable), factor };
+}
+
+/** A FREM model has one value of a covariate for each subject, and says so of those that have more. */
+export function baselineWarnings({ variables }: FremDesign, dataset: Dataset): string[] {
+  return covariatesOf(variables).flatMap((name) => {
+    const count = bySubject(dataset, name).filter((own) => own.some((value) => value !== own[0])).length;
+    return count
+      ? `${name} varies in time within ${count} of the subjects. frem takes each one's first value, that of its first observation.`
+      : [];
+  });
 }

@@ -1,5 +1,6 @@
 // Fits a FREM model and samples its uncertainty.
 import type { Interval, Uncertainty } from "../../../schemas/frem.ts";
+import { type Sample, widenedCovariance } from "../../estimation/covariance/small-sample.ts";
 import { Coordinates } from "../../estimation/estimators/coordinates.ts";
 import type { Fit } from "../../estimation/estimators/fit.ts";
 import type { ResolvedEffect } from "../../model/effects.ts";
@@ -59,12 +60,18 @@ export function* fitFrem(
   };
 }
 
+/** Each η is regressed on all the covariates. */
+export const regressionSample = ({ variables }: DescribedDesign, subjects: number): Sample => ({
+  units: subjects,
+  coefficients: variables.length + 1,
+});
+
 export function* sampleFrem(
   { design, coordinates, covariateModel, base, fit, subjects }: FremFit,
   { uncertainty, draws, schedule }: Uncertainty,
   position: Position,
 ): Procedure<FremSample> {
-  const { point, covariance } = fit;
+  const { point } = fit;
   if (uncertainty === "sir") {
     const target = { candidate: fremCandidate(design, base.effects), coordinates, fit, subjects };
     const sample = yield* sir(
@@ -74,6 +81,10 @@ export function* sampleFrem(
     );
     return { points: sample.points, sir: sample };
   }
+  // R⁻¹ and S⁻¹ are taken as they are, so that published studies can be reproduced.
+  const covariance = fit.modelVariances
+    ? widenedCovariance(fit, regressionSample(design, subjects), 0.9)
+    : fit.covariance;
   if (!covariance) return {};
   const thetas = [covariateModel.coefficients, covariateModel.factor].flat(2);
   const axes = range(point.length).filter((k) => {

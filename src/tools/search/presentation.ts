@@ -1,6 +1,7 @@
 // A method's choice as users get it.
 import type { CovarianceKind, FitResult } from "../../../schemas/fit.ts";
 import type { RankedModel, TableRow } from "../../../schemas/select.ts";
+import { reachOf, sampleOf, waldInterval } from "../../estimation/covariance/small-sample.ts";
 import { effectKey } from "../../model/effects.ts";
 import { finiteOrNull } from "../../numerics/statistics.ts";
 import type { Fitted } from "../../workflow/fit-cache.ts";
@@ -8,7 +9,6 @@ import type { Workspace } from "../../workflow/workspace.ts";
 import type { Search, Verdict } from "./search.ts";
 import { coefficientsOf } from "./space.ts";
 
-const Z = 1.959964;
 const RIVALS = { count: 10, delta: 10 };
 
 /** A search is reported with standard errors even if the model asks for none. */
@@ -66,16 +66,18 @@ export function tableOf(base: FitResult, full: FitResult | undefined, final: Fit
         const row = column.get(key);
         return row ? { estimate: row.estimate, se: row.se } : null;
       });
-      const interval = (se?: number | null) =>
-        last && se ? { lower: last.estimate - Z * se, upper: last.estimate + Z * se } : null;
+      const interval = (column: number, of: FitResult) => {
+        const row = columns[column].get(key);
+        return last && row ? waldInterval({ ...row, estimate: last.estimate }, reachOf(sampleOf(of), 0.95)) : null;
+      };
       return {
         name,
         kind,
         base: first,
         full: whole,
         final: last,
-        interval: interval(last?.se),
-        fullInterval: interval(whole?.se),
+        interval: interval(2, final),
+        fullInterval: interval(1, full ?? final),
       };
     });
 }

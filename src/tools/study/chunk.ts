@@ -11,6 +11,8 @@ import type { Study } from "./study.ts";
 
 export interface Chunk extends Batch {
   scenario: number;
+  /** Default: all. */
+  methods?: string[];
 }
 
 function simulated(study: Study, scenario: number, index: number): Workspace | InputError {
@@ -32,12 +34,12 @@ export const chunkTask = (
   hash: string,
 ): TaskKind<Study, Chunk, ReplicateResult[], Turns<ReplicateResult, Checkpoint>> => ({
   name: "replicates",
-  run: (study, { scenario, ...batch }, whole, from) =>
+  run: (study, { scenario, methods, ...batch }, whole, from) =>
     whole.inTurn(batch, from, (index, budget, checkpoint): Slice<ReplicateResult, Checkpoint> => {
       const own = { study: hash, scenario, index };
       const context = simulated(study, scenario, index);
       if (context instanceof InputError) return { result: { ...own, methods: failed(study, context.message) } };
-      const plan = () => new Replicate(study, context, scenario, index).run();
+      const plan = () => new Replicate(study, context, scenario, index).run(methods);
       const run = new LocalRun({ context, tasks: SEARCH_TASKS, plan }, checkpoint);
       const ending = run.advance(budget);
       return ending ? { result: { ...own, methods: ending.result } } : { state: run.checkpoint };

@@ -6,7 +6,7 @@ import type { Job } from "../../workflow/procedure.ts";
 import { chunkTask } from "./chunk.ts";
 import { Chunking, chunkKey } from "./chunking.ts";
 import { ScenarioTally } from "./metrics.ts";
-import { sampleSizesOf } from "./sample-size.ts";
+import { PowerCurves } from "./power-curves.ts";
 import { type StudyJob, specificationOf } from "./specification.ts";
 import { Study } from "./study.ts";
 
@@ -21,7 +21,9 @@ export async function studyJob(request: Inline<StudyRequest, never>, chunkSize?:
     study.methods,
     ...[study.model, study.analysisModel].map((model) => (model && "parameters" in model ? model.parameters : {})),
   ];
-  const hash = await sha256(JSON.stringify([{ ...study, replicates: 0 }, orders.map(Object.keys)], sortKeys));
+  const hash = await sha256(
+    JSON.stringify([{ ...study, replicates: 0, furtherSizes: undefined }, orders.map(Object.keys)], sortKeys),
+  );
   return { kind: "study", study, hash, chunkSize };
 }
 
@@ -29,9 +31,10 @@ export function openStudy(job: StudyJob): Job<StudyResult, Study> {
   const study = new Study(job.study, new Compiler());
   const task = chunkTask(job.hash);
   let tallies: ScenarioTally[] = [];
+  let curves = new PowerCurves(study);
   const soFar = () => {
     const scenarios = tallies.map((tally) => tally.metrics());
-    return { study: { ...job.study, data: undefined }, scenarios, sampleSizes: sampleSizesOf(job.study, scenarios) };
+    return { study: { ...job.study, data: undefined }, scenarios, sampleSizes: curves.sampleSizes(scenarios) };
   };
   return {
     context: study,
@@ -41,11 +44,13 @@ export function openStudy(job: StudyJob): Job<StudyResult, Study> {
       study.check();
       const chunking = new Chunking(job);
       tallies = study.scenarios.map((_, scenario) => new ScenarioTally(study, scenario));
+      curves = new PowerCurves(study);
       yield chunking.order().map((index) => {
         const input = chunking.chunk(index);
         const take = (results: ReplicateResult[]) => tallies[input.scenario].add(results);
         return { kind: task.name, input, take, key: chunkKey(index) };
       });
+      if (!job.isPosted) yield* curves.extend(soFar().scenarios, task.name);
       return soFar();
     },
   };

@@ -36,12 +36,13 @@ export class Replicate {
     private readonly index: number,
   ) {
     this.cache = new FitCache(workspace);
-    this.truths = study.truthsAt(study.scenarios[scenario].effect);
+    this.truths = study.truthsAt(study.scenarioAt(scenario).effect);
   }
 
-  *run(): Procedure<ReplicateResult["methods"]> {
+  *run(names = Object.keys(this.study.spec.methods)): Procedure<ReplicateResult["methods"]> {
     const outcomes: ReplicateResult["methods"] = {};
-    for (const [name, method] of Object.entries(this.study.spec.methods)) {
+    for (const name of names) {
+      const method = this.study.spec.methods[name];
       const cache = this.cache.sibling();
       // A sample may lack a level or defeat a fit. That is a result of the study, not a fault of its request.
       const answer = yield* attempt(this.answer(cache, method));
@@ -130,7 +131,8 @@ export class Replicate {
   }
 
   private predictionOf(model: Fitted): Pick<Answer, "predictionError"> {
-    if (this.study.spec.freshSubjects === 0) return {};
+    // Of a further size, only the power is read.
+    if (this.study.spec.freshSubjects === 0 || this.scenario >= this.study.scenarios.length) return {};
     this.errorOf ??= predictionErrorOf(this.study, this.scenario, this.index, this.workspace);
     return { predictionError: finiteOrNull(this.errorOf(model)) ?? undefined };
   }

@@ -89,4 +89,6 @@ export interface StudyJob {
   study: StudySpec;
   hash: string;
   chunkSize?: number;
+  /** The caller ran the replicates, so the job simulates nothing. */
+  isPosted?: boolean;
 }

@@ -110,7 +110,7 @@ export class Study {
     for (const correlation of correlations) this.subjects.draw(2, correlation, { seed });
     const most = Math.max(...subjects);
     const enough = Math.min(most, Math.ceil(CHECKED_RECORDS / this.subjects.records));
-    if (most > enough) this.subjects.draw(most, 0, { seed });
+    if (most > enough) this.checkSize(most);
     const workspace = this.workspaceOf(this.subjects.draw(enough, 0, { seed }), 0, { seed });
     workspace.check();
     this.candidates.forEach(({ parameter, covariate }, k) => {
@@ -122,6 +122,20 @@ export class Study {
         checkInfluence(workspace, [{ ...this.truths[0].effect, parameter, fixed: false }], () => `/candidates/${k}`);
     });
     this.checkMethods(workspace);
+  }
+
+  checkSize(subjects: number): void {
+    this.subjects.draw(subjects, 0, { seed: this.spec.seed });
+  }
+
+  /** The number of a scenario with another size. It lies beyond the study's own, so its random streams are its own too. */
+  resized(scenario: number, subjects: number): number {
+    return subjects * this.scenarios.length + scenario;
+  }
+
+  scenarioAt(scenario: number): Scenario {
+    const own = this.scenarios[scenario % this.scenarios.length];
+    return { ...own, subjects: Math.floor(scenario / this.scenarios.length) || own.subjects };
   }
 
   /** A method says before its first fit if it cannot serve the model or the candidates. */
@@ -151,14 +165,14 @@ export class Study {
 
   /** One replicate's data, under the analysis model. */
   simulate(scenario: number, replicate: number): Workspace {
-    const { subjects, effect, correlation } = this.scenarios[scenario];
+    const { subjects, effect, correlation } = this.scenarioAt(scenario);
     const position = this.positionOf(scenario, replicate);
     return this.workspaceOf(this.subjects.draw(subjects, correlation, position), effect, position);
   }
 
   /** Subjects that no replicate has seen, with the true model. Their streams lie below those of all replicates. */
   fresh(scenario: number, replicate: number): Sample & { model: Model } {
-    const { effect, correlation } = this.scenarios[scenario];
+    const { effect, correlation } = this.scenarioAt(scenario);
     const sample = this.subjects.draw(this.spec.freshSubjects, correlation, this.positionOf(scenario, -1 - replicate));
     return { ...sample, model: this.trueModel(sample, effect) };
   }

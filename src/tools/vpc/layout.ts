@@ -50,6 +50,7 @@ export class Layout {
   readonly warnings: string[] = [];
   /** By observation. */
   readonly x: number[];
+  readonly pred: number[];
   private readonly bins: Bin[];
   /** The prediction correction is y·scale + shift. */
   private readonly scale: Float64Array;
@@ -65,6 +66,7 @@ export class Layout {
     const typical = evaluator.column(evaluator.evaluate(model.initial), Output.Mean);
     const [pred, x] = [typical, abscissaOf(dataset, request.x) ?? typical].map((all) => records.map((k) => all[k]));
     this.x = x;
+    this.pred = pred;
     this.scale = new Float64Array(x.length).fill(1);
     this.shift = new Float64Array(x.length);
     const left = { unplaced: 0, uncorrectable: 0 };

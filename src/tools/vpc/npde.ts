@@ -105,14 +105,22 @@ function summaryOf(values: number[]) {
   };
 }
 
-export function npdeResult(dataset: Dataset, batches: Batch[], errors: number[][]): NonNullable<VpcResult["npde"]> {
+export function npdeResult(
+  dataset: Dataset,
+  batches: Batch[],
+  errors: number[][],
+  pred: number[],
+): NonNullable<VpcResult["npde"]> {
   const all = new Float64Array(dataset.observations).fill(Number.NaN);
   for (const [k, { first }] of batches.entries()) all.set(errors[k], dataset.observationStarts[first]);
-  const values: (number | null)[] = Array(dataset.table.size).fill(null);
-  for (const [k, record] of observedRecords(dataset).entries()) values[record] = finiteOrNull(all[k]);
+  const byRecord = (own: ArrayLike<number>) => {
+    const values: (number | null)[] = Array(dataset.table.size).fill(null);
+    for (const [k, record] of observedRecords(dataset).entries()) values[record] = finiteOrNull(own[k]);
+    return values;
+  };
   const summaries = [...endpointsOf(dataset)].flatMap(([endpoint, members]) => {
     const own = members.map((k) => all[k]).filter(Number.isFinite);
     return standardDeviation(own) > 0 ? [{ endpoint, ...summaryOf(own) }] : [];
   });
-  return { values, summaries };
+  return { values: byRecord(all), pred: byRecord(pred), summaries };
 }

@@ -48,7 +48,7 @@ function describe({ dv, limits }: Observed, layout: Layout, { samples }: VpcRequ
       points: { x: quantified.map((k) => layout.x[k]), y: quantified.map((k) => layout.corrected(dv[k], k)) },
     };
   });
-  return { strata, observed: layout.statistics(dv), warnings: layout.warnings };
+  return { strata, observed: layout.statistics(dv), pred: layout.pred, warnings: layout.warnings };
 }
 
 function compare(
@@ -121,7 +121,9 @@ export function openVpc(request: Inline<VpcRequest>): Job<VpcResult, Workspace> 
       const simulated = yield* ask(simulate, batches(samples, size).map(at));
       const strata = compare(described, simulated.flat(), request);
       const groups = npdeBatches(dataset);
-      const npde = request.npde ? npdeResult(dataset, groups, yield* ask(normalise, groups.map(at))) : undefined;
+      const npde = request.npde
+        ? npdeResult(dataset, groups, yield* ask(normalise, groups.map(at)), described.pred)
+        : undefined;
       const { warnings } = described;
       if (npde && range(dataset.subjects).some((subject) => dataset.observationsOf(subject) > MAX_DECORRELATED))
         warnings.push(`Subjects with over ${MAX_DECORRELATED} observations have no NPDE.`);

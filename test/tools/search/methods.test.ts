@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { MethodName } from "../../../schemas/methods.ts";
 import { CompareResult } from "../../../schemas/select.ts";
+import { reachOf, sampleOf } from "../../../src/estimation/covariance/small-sample.ts";
 import { analyse, bolusModel, effect, expectNear, fit, ofvAt, refusal, simulate } from "../../support.ts";
 import { chosenBy, effects, inputs, label, rows, select, TRUE } from "./support.ts";
 
@@ -71,7 +72,10 @@ describe("compare", () => {
     expectNear([row.full.estimate, row.full.se, row.final.estimate], [whole.estimate, whole.se, own.estimate], 2e-3);
     expectNear(
       [row.interval.upper, row.fullInterval.upper],
-      [own.se, whole.se].map((se) => own.estimate + 1.96 * se),
+      [
+        [final, own],
+        [full, whole],
+      ].map(([of, { se, modelSe }]) => own.estimate + reachOf(sampleOf(of), 0.95) * Math.max(se, modelSe)),
       2e-3,
     );
     expect(table.find(({ name }) => name === "V-AGE")).toMatchObject({ final: null, interval: null });

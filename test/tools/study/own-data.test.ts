@@ -1,10 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { StudyRequest, StudyResult } from "../../../schemas/study.ts";
-import { normalCdf } from "../../../src/numerics/distributions.ts";
 import { Compiler } from "../../../src/prediction/compiler.ts";
 import { chunkTask } from "../../../src/tools/study/chunk.ts";
 import { ScenarioTally } from "../../../src/tools/study/metrics.ts";
-import { subjectsFor } from "../../../src/tools/study/sample-size.ts";
 import { specificationOf } from "../../../src/tools/study/specification.ts";
 import { Study } from "../../../src/tools/study/study.ts";
 import { Budget } from "../../../src/workflow/task.ts";
@@ -124,30 +122,4 @@ it("with no effect, each method includes a false one as often as its criterion a
     expect(Math.abs(found[name].falseInclusions - rate)).toBeLessThan(3 * found[name].mcse.falseInclusions);
     expect(Math.abs(found[name].exact - (100 - rate) ** 2 / 100)).toBeLessThan(3 * found[name].mcse.exact);
   }
-});
-
-describe("the subjects for a power", () => {
-  // A z test of an effect of 0.3 SD at the one-sided 2.5% level needs ((1.96 + 0.8416) / 0.3)² = 87.2 subjects for 80%.
-  const curve = (...sizes) =>
-    sizes.map((subjects) => ({ subjects, replicates: 1e6, found: 1e6 * normalCdf(0.3 * Math.sqrt(subjects) - 1.96) }));
-
-  it("are those of the textbook formula, from either side", () => {
-    expect(subjectsFor(80, curve(200, 20, 50))).toEqual({ subjects: 88, extrapolated: false });
-    expect(subjectsFor(80, curve(20, 50))).toEqual({ subjects: 88, extrapolated: true });
-    expect(subjectsFor(80, curve(100, 150))).toEqual({ subjects: 88, extrapolated: true });
-  });
-
-  it("are unknown where power does not rise, or is always or never seen", () => {
-    for (const found of [
-      [30, 20],
-      [100, 100],
-      [0, 0],
-    ])
-      expect(
-        subjectsFor(
-          80,
-          found.map((count, k) => ({ subjects: 20 + 30 * k, found: count, replicates: 100 })),
-        ).subjects,
-      ).toBeNull();
-  });
 });

@@ -5,7 +5,7 @@ import type { FremCovariate, Uncertainty } from "../../../../schemas/frem.ts";
 import { InputError } from "../../../../schemas/input-error.ts";
 import { covariatesOf, pairKey, type ResolvedEffect } from "../../../model/effects.ts";
 import { etaOf } from "../../../model/individual.ts";
-import { fremDesign } from "../../frem/design.ts";
+import { baselineWarnings, fremDesign } from "../../frem/design.ts";
 import { findingsOf, fitFrem, intervalOf, sampleFrem, univariateCoefficients } from "../../frem/estimate.ts";
 import { bicOf } from "../criterion.ts";
 import { fitBase, fitRequired, type Method, type Search } from "../search.ts";
@@ -28,6 +28,7 @@ export function* fremOf(search: Search, covariance: Uncertainty["covariance"] | 
     return yield* fitFrem(cache, fremDesign(model, dataset, covariates), covariance, forced);
   });
   cache.count([true], false);
+  for (const warning of baselineWarnings(frem.design, dataset)) search.warnings.add(warning);
   const { points } = uncertainty ? yield* sampleFrem(frem, uncertainty, position) : {};
   if (uncertainty && !points)
     throw new InputError("fit-failed", `The FREM model has no intervals. ${frem.fit.messages.join(" ")}`.trim());

@@ -9,7 +9,7 @@ import { startFrom } from "../../../workflow/candidate.ts";
 import { requireConverged } from "../../../workflow/fit-cache.ts";
 import { ask, type Procedure } from "../../../workflow/procedure.ts";
 import { bicOf } from "../criterion.ts";
-import { coordinatesOf, foldsOf, heldOut, narrowed } from "../folds.ts";
+import { coordinatesOf, foldsOf, heldOut, narrowed, scoresOf } from "../folds.ts";
 import { fullEstimates, fullFromZero, type TestedTerm, testedTerms, withoutPlaces } from "../full.ts";
 import { type Choice, fitBase, type Method, requireNested, type Search } from "../search.ts";
 import { effectsOf, fullStates, statesWith } from "../space.ts";
@@ -62,12 +62,14 @@ function* tune(search: Search, settings: Settings, listed: Weighted[], scad?: nu
   const [estimates, ...trained] = [whole, ...parts].map((points) =>
     points.map(({ point }) => coordinates.toEstimates(point)),
   );
-  const byFold = yield* heldOut(
+  const predictions = yield* heldOut(
     search,
     base,
     folds,
     trained.map((own) => ({ effects, estimates: own })),
   );
+  const { byFold, warning } = scoresOf(search, folds, predictions);
+  if (warning) warnings.add(warning);
 
   const isSound = (k: number) => [whole, ...parts].every((points) => points[k].converged);
   const scores = lambdas.map((_, k) => (isSound(k) ? sum(byFold.map((own) => own[k])) : Infinity));

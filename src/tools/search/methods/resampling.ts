@@ -5,10 +5,11 @@ import { Random } from "../../../numerics/random.ts";
 import { finiteOrNull, range, sum } from "../../../numerics/statistics.ts";
 import { attempt, together } from "../../../workflow/procedure.ts";
 import { bicOf } from "../criterion.ts";
-import { commonest, foldsOf, heldOut, onSubjects } from "../folds.ts";
+import { commonest, foldsOf, heldOut, onSubjects, scoresOf } from "../folds.ts";
 import { scm, Walk } from "../scm.ts";
 import { fitBase, fitRequired, type Method, Stream } from "../search.ts";
 import { baseStates, namesOf, openTerms, type States, statesOf } from "../space.ts";
+import type { Prediction } from "../tasks/held-out.ts";
 import { BOTH_WAYS } from "./stepwise.ts";
 
 /** Samples that are searched at once: enough to fill every lane, and few enough to hold their fits. */
@@ -20,17 +21,21 @@ export const crossValidation: Method<"cross-validation"> = function* (search, { 
   const folds = foldsOf(search, count);
   const rules = { ...BOTH_WAYS, direction: "forward", pForward: 1, parallelStates: false } as const;
   const walks = yield* together(folds.map(({ training }) => Walk.from(onSubjects(search, base, training), rules)));
-  const scores: number[] = [];
+  const predictions = folds.map((): Prediction[][] => []);
+  let scores: number[] = [];
+  let warning: string | undefined;
   const best = () => scores.indexOf(Math.min(...scores));
   do {
     const estimates = walks.map(({ current }) => ({ effects: current.effects, estimates: [current.fit.estimates] }));
-    scores.push(sum((yield* heldOut(search, base, folds, estimates)).flat()));
+    for (const [fold, [own]] of (yield* heldOut(search, base, folds, estimates)).entries()) predictions[fold].push(own);
+    const scored = scoresOf(search, folds, predictions);
+    scores = scored.byFold[0].map((_, size) => sum(scored.byFold.map((own) => own[size])));
+    warning = scored.warning;
   } while (
     scores.length - best() <= patience &&
     (yield* together(walks.map((it) => it.step("forward")))).includes(true)
   );
-  if (scores[best()] === Infinity)
-    throw new InputError("fit-failed", "No model of any size could be evaluated on all held-out subjects");
+  if (warning) search.warnings.add(warning);
 
   const choice = yield* scm(search, { ...rules, maxSteps: best() });
   const sizes = scores.map((score, size) => ({ size, heldOut: finiteOrNull(score), chosen: size === best() }));

@@ -1,7 +1,7 @@
 import { fitTask } from "../../../workflow/fit-task.ts";
-import { evaluations } from "../../fit/evaluations.ts";
 import { searched } from "../../sir/searched.ts";
 import { curvature } from "./curvature.ts";
+import { heldOutTask } from "./held-out.ts";
 import { jumps } from "./jumps.ts";
 import { penalisedPath } from "./path.ts";
 import { regression } from "./regression.ts";
@@ -10,7 +10,7 @@ import { centres, effectiveSize } from "./weights.ts";
 
 export const SEARCH_TASKS = [
   fitTask,
-  evaluations,
+  heldOutTask,
   searched,
   curvature,
   penalisedPath,

@@ -1,0 +1,88 @@
+import { describe, expect, it } from "vitest";
+import { range, sum } from "../../src/numerics/statistics.ts";
+import { analyse, bolusModel, bolusRows, effect, expectNear, refusal } from "../support.ts";
+
+const streamOf = (code, subroutine = "ADVAN1 TRANS2") => ({
+  nonmem: `$PROBLEM\n$INPUT ID TIME AMT DV MDV TAFD TSLD DAY\n$SUBROUTINES ${subroutine}
+$PK\nCL = THETA(1) * EXP(ETA(1))\nV = 40\nS1 = V\n${code}\n$ERROR\nY = F + EPS(1)\n$THETA 4\n$OMEGA 1E-12\n$SIGMA 1`,
+});
+const rows = [0, 2, 24, 27, 48, 53].map((TIME) => {
+  const isDose = TIME % 24 === 0;
+  const clocks = { TAFD: TIME / 24, TSLD: TIME % 24, DAY: 1 + Math.floor(TIME / 24) };
+  return { ID: 1, TIME, AMT: isDose ? 100 : 0, DV: 1, MDV: +isDose, ...clocks };
+});
+function exposureOf(model, regimen) {
+  const request = { kind: "exposure", model, data: { rows }, options: { estimate: false, covariance: "none" } };
+  const [{ auc, trough }] = analyse({
+    ...request,
+    subjects: "estimated",
+    regimens: [{ amount: 100, interval: 24, ...regimen }],
+  }).groups;
+  return [auc.median, trough.median];
+}
+
+/** The last interval's AUC and trough of daily boluses, by small steps. */
+function stepped(doses, clearanceAt) {
+  const step = 0.01;
+  let [amount, auc] = [0, 0];
+  for (const dose of range(doses)) {
+    [amount, auc] = [amount + 100, 0];
+    for (const k of range(24 / step)) {
+      const decay = Math.exp((-clearanceAt(24 * dose + (k + 0.5) * step) * step) / 80);
+      auc += (amount * decay * step) / 40;
+      amount *= decay ** 2;
+    }
+  }
+  return [auc, amount / 40];
+}
+
+describe("a regimen reaches the model's code", () => {
+  const induced = (time) => 4 * (2 - Math.exp(-time / 48));
+
+  it.each([
+    ["TIME", "CL = CL * (2 - EXP(-TIME / 48))", induced],
+    ["a clock in days", "CL = CL * (2 - EXP(-TAFD / 2))", induced],
+    ["the time since the last dose", "CL = CL * (1 + TSLD / 48)", (time) => 4 * (1 + (time % 24) / 48)],
+    ["the study day", "IF (DAY.GT.2) CL = 2 * CL", (time) => (time < 48 ? 4 : 8)],
+    [
+      "a count of doses",
+      "IF (NEWIND.NE.2) N = 0\nIF (AMT.GT.0) N = N + 1\nIF (N.GT.3) CL = 2 * CL",
+      (time) => (time < 72 ? 4 : 8),
+    ],
+  ])("through %s", (_, code, clearanceAt) => {
+    expectNear(exposureOf(streamOf(code), { doses: 5 }), stepped(5, clearanceAt), 0.03);
+    expectNear(exposureOf(streamOf(code), {}), stepped(30, clearanceAt), 0.03);
+  });
+
+  it("with every dose, where the code itself gives the input", () => {
+    const code = `F1 = 0\nIF (AMT.GT.0) LAST = AMT\nIF (AMT.GT.0) GIVEN = TIME
+$DES\nINPUT = 0\nIF (T.GE.GIVEN) INPUT = LAST * EXP(GIVEN - T)\nDADT(1) = INPUT - CL / V * A(1)`;
+    const model = streamOf(code, "ADVAN13 TOL=6\n$MODEL COMP=(CENTRAL)");
+    const trough = sum(range(6).map((dose) => (2.5 / 0.9) * Math.exp(-2.4 * (dose + 1))));
+    for (const regimen of [{ doses: 6 }, {}]) expectNear(exposureOf(model, regimen), [25, trough], 2e-3);
+  });
+
+  it("and is refused a steady state that does not exist", () => {
+    expect(refusal(() => exposureOf(streamOf("CL = CL / (1 + TIME)"), {})).pointer).toBe("/regimens/0/doses");
+  });
+});
+
+describe("a forest plot's default AUC", () => {
+  const data = { rows: bolusRows(20).filter(({ TIME }) => TIME < 10) };
+  const inputs = { model: bolusModel, effects: [effect("CL", "WT", "power")] };
+  const aucOf = (request) => {
+    const { quantities, rows } = analyse({ kind: "forest", ...inputs, data, draws: 20, ...request });
+    const [cl, auc] = ["CL", "AUC"].map((name) => quantities.findIndex((it) => it.name === name));
+    return { label: quantities[auc].label, product: rows[0].ratios[cl].ratio * rows[0].ratios[auc].ratio };
+  };
+
+  it("runs to infinity after a single dose, however early the samples end", () => {
+    expect(aucOf({})).toEqual({ label: "AUC to infinity after one dose", product: expect.closeTo(1, 3) });
+    expect(aucOf({ regimen: { amount: 100, interval: 6, doses: 1 } }).label).toBe("AUC from 0 to 6 after one dose");
+  });
+
+  it("is that at steady state after repeated doses", () => {
+    const repeated = { rows: data.rows.map((row) => (row.AMT ? { ...row, II: 12, ADDL: 1 } : row)) };
+    expect(aucOf({ data: repeated })).toEqual({ label: "AUC at steady state", product: expect.closeTo(1, 3) });
+  });
+});
