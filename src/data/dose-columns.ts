@@ -1,9 +1,11 @@
 // Doses that a file means but does not state in AMT.
 import { isBlank } from "./cells.ts";
-import type { Conventions } from "./dataset.ts";
 import { type Events, isDose } from "./events.ts";
 import { isItem } from "./items.ts";
 import { MISSING_VALUE, type Table } from "./table.ts";
+
+/** Whether a control stream reads the data, which decides the remedy. */
+type Dialect = { nonmem: boolean };
 
 const DOSE_NAME = /DOS(E|IS)|^DOS$|AMT|AMOUNT/;
 
@@ -32,7 +34,7 @@ export function probableDoseColumn(table: Table): string | undefined {
 }
 
 /** One fault for the whole column, in place of one for each dose record. */
-export function reportNoAmtColumn(table: Table, { nonmem }: Conventions, probable?: string): void {
+export function reportNoAmtColumn(table: Table, { nonmem }: Dialect, probable?: string): void {
   const remedy = nonmem
     ? `write ${probable ?? "DOSE"}=AMT in $INPUT`
     : `name it in "columns", as in { "AMT": "${probable ?? "Dose"}" }`;
@@ -41,7 +43,7 @@ export function reportNoAmtColumn(table: Table, { nonmem }: Conventions, probabl
 }
 
 /** A stated 0 is a placebo, but a blank amount is not a dose of 0. */
-export function checkAmounts(table: Table, events: Events, conventions: Conventions): void {
+export function checkAmounts(table: Table, events: Events, conventions: Dialect): void {
   const { evid, amount, rate, interval, additional, steadyState } = events;
   const hasDosingItems = (k: number) => amount[k] === 0 && (rate[k] !== 0 || additional[k] > 0);
   // Without EVID, a dose that has lost its amount shows by its RATE or ADDL, unless those are written on every row.
