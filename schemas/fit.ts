@@ -22,6 +22,7 @@ const Identity = z
     parameters: z.string().describe("Of the fixed values, the blocks of variances and the priors."),
     sites: z.record(z.string(), z.string()).optional().describe("Of where the effects on each parameter enter."),
     data: z.string(),
+    observations: z.string().optional().describe("Of the values of DV that enter the likelihood."),
     theta: Names.describe("These three name the parameters in the order in which the equations use them."),
     omega: Names,
     sigma: Names,
@@ -170,10 +171,18 @@ export const Records = z
   .describe("One entry per record kept. Residuals are 0 where there is no observation; null marks no finite value.");
 export type Records = z.infer<typeof Records>;
 
+/** Fits that were stored before these fields existed lack them. */
+const Criteria = {
+  parameterCount: z.int().optional().describe("k: the θ and the elements of Ω and Σ that are estimated."),
+  aic: z.number().nullable().optional().describe("OFV + 2k."),
+  bic: z.number().nullable().optional().describe("OFV + k·ln n, for the n subjects with observations."),
+};
+
 export const FitResult = z
   .object({
     status: FitStatus,
     ofv: z.number().nullable().describe("−2 ln L without n·ln 2π, as in NONMEM. Null if it was never finite."),
+    ...Criteria,
     method: EstimationMethod,
     subjects: z.int(),
     observations: z.int(),

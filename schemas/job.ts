@@ -2,6 +2,7 @@ import * as z from "zod";
 import { EVALUATION_REQUESTS, EVALUATION_RESULTS } from "./jobs/evaluation.ts";
 import { SELECTION_REQUESTS, SELECTION_RESULTS } from "./jobs/selection.ts";
 import { Problem } from "./problem.ts";
+import { Annotations, RunRecord } from "./run.ts";
 import { ScmResult } from "./scm.ts";
 import { ScenarioMetrics, StudyRequest, StudyResult } from "./study.ts";
 
@@ -21,7 +22,9 @@ export const JobStatus = z
     id: z.string(),
     kind: z.enum(JobRequest.options.map(({ shape }) => shape.kind.value)),
     state: z.enum(["queued", "running", "done", "failed", "cancelled"]),
-    label: z.string().optional(),
+    ...Annotations.shape,
+    parent: z.string().optional().describe("The job that this one follows from."),
+    run: RunRecord.optional(),
     inputHash: z.string().describe("SHA-256 of the request, with its data and defaults filled in."),
     version: z.string().describe("Of the engine that runs the job."),
     created: z.string(),

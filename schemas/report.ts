@@ -3,6 +3,7 @@ import * as z from "zod";
 import { Inputs } from "./fit.ts";
 import { JobStatus } from "./job.ts";
 import { Figure } from "./plot.ts";
+import { UnitsText } from "./run.ts";
 
 const Cell = z.union([z.string(), z.number(), z.null()]);
 export type Cell = z.infer<typeof Cell>;
@@ -57,13 +58,7 @@ export const DataReportRequest = z.strictObject(Inputs).meta({ id: "DataReportRe
 export const DataReport = Report.omit({ title: true, job: true }).meta({ id: "DataReport" });
 export type DataReport = z.infer<typeof DataReport>;
 
-const UNIT = /[\w.]{1,40}:[^,]{1,40}/.source;
-
-export const Units = z
-  .string()
-  .max(2000)
-  .regex(new RegExp(`^(${UNIT}(,${UNIT})*)?$`), "Expected names with units, such as TIME:h,DV:mg/L,CL:L/h")
-  .default("")
+export const Units = UnitsText.default("")
   .transform(
     (text): Record<string, string | undefined> =>
       Object.fromEntries([...text.matchAll(/([^,:]+):([^,]+)/g)].map(([, name, unit]) => [name.toUpperCase(), unit])),

@@ -162,3 +162,6 @@ export function dataHashOf(model: Model, dataset: Dataset): string {
     ...columns(covariates, true),
   ]);
 }
+
+/** The OFVs of two models can be compared only if this is the same. */
+export const observationHashOf = (dataset: Dataset): string => digest([dataset.dv]);

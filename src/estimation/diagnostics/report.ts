@@ -1,10 +1,11 @@
 // A fit as users see it.
 
 import type { CovarianceKind, FitResult } from "../../../schemas/fit.ts";
+import { informedSubjects } from "../../data/resample.ts";
 import type { Analysis } from "../../formats/analysis.ts";
 import { fittedRelations } from "../../model/effects.ts";
-import { dataHashOf, identityOf, siteHashOf } from "../../model/identity.ts";
-import { isActive, MATRICES, type Matrix } from "../../model/slots.ts";
+import { dataHashOf, identityOf, observationHashOf, siteHashOf } from "../../model/identity.ts";
+import { isActive, MATRICES, type Matrix, slotsOf } from "../../model/slots.ts";
 import { entry, triangle } from "../../numerics/linear.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { naturalCovariance } from "../covariance/covariance.ts";
@@ -22,6 +23,12 @@ export interface ReportOptions extends Pick<Analysis, "written" | "effects" | "w
 }
 
 const packed = (i: number, j: number) => (i * (i + 1)) / 2 + j;
+
+function criteriaOf({ model, dataset }: LikelihoodSurface, ofv: number | null) {
+  const parameterCount = slotsOf(model).filter(({ free }) => free).length;
+  const penalised = (each: number) => (ofv === null ? null : ofv + each * parameterCount);
+  return { parameterCount, aic: penalised(2), bic: penalised(Math.log(informedSubjects(dataset).length)) };
+}
 
 export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOptions, compiler: Compiler): FitResult {
   const { model, dataset, coordinates } = surface;
@@ -70,6 +77,7 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
   const result = {
     status: fit.status,
     ofv: fit.ofv,
+    ...criteriaOf(surface, fit.ofv),
     method: model.method,
     subjects: dataset.subjects,
     observations: dataset.observations,
@@ -87,6 +95,7 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
       ...identityOf(options.written),
       sites: Object.fromEntries(options.effects.map((it) => [it.parameter, siteHashOf(options.written, it.parameter)])),
       data: dataHashOf(model, dataset),
+      observations: observationHashOf(dataset),
     },
     settings: { missingValue: dataset.conventions.missingValue, modeStarts: options.modeStarts },
   };
