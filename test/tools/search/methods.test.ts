@@ -11,6 +11,8 @@ const QUICK = {
   lasso: { folds: 3, points: 8 },
   "adaptive-lasso": { folds: 3, points: 8, weights: "adjusted" },
   scad: { folds: 3, points: 8 },
+  // Weight masks SEX in this sample, so its univariate interval ends close to 0.
+  "frem-posthoc": { covariance: "r" },
 };
 const quick = (method) => ({ method, ...QUICK[method] });
 const methods = Object.fromEntries(MethodName.options.map((name) => [name, quick(name)]));
