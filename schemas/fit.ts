@@ -122,7 +122,14 @@ const Estimate = z.object({
   modelSe: z.number().optional().describe("Of a θ under the sandwich: that from R⁻¹ alone. Intervals take the larger."),
   fixed: z.boolean(),
 });
-const Element = z.object({ ...Estimate.shape, row: z.int(), column: z.int() }).describe("A variance or covariance.");
+const Element = z
+  .object({
+    ...Estimate.shape,
+    row: z.int(),
+    column: z.int(),
+    sameAs: z.string().optional().describe("The name of the element that this one repeats, as for a later occasion."),
+  })
+  .describe("A variance or covariance.");
 const Theta = Estimate.extend({
   scale: ThetaScale.optional().describe("If the code takes this θ as a logarithm or a logit."),
   backTransformed: z.number().optional().describe("Its estimate on the natural scale."),

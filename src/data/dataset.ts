@@ -20,6 +20,8 @@ export interface Conventions {
   nonmem: boolean;
   /** Whether records are events of a kinetic model. */
   dosing: boolean;
+  /** Whether an unlagged additional dose at a record's very time comes before that record, as it does in NONMEM. */
+  dosesFirst?: boolean;
   /** Whether doses into the first compartment take the model's duration although they have no RATE. */
   zeroOrder?: boolean;
   /** Whether some observations may have a likelihood that needs no DV. The engine then checks each. */

@@ -10,6 +10,7 @@ export interface Events {
   rate: Float64Array;
   interval: Float64Array;
   additional: Float64Array;
+  /** 1 replaces the amounts by those of the steady state, and 2 adds those. */
   steadyState: Float64Array;
   /** From 1; 0 for the model's default. */
   compartment: Float64Array;
@@ -53,8 +54,9 @@ function doseFault(
   if (!Number.isInteger(additional[k]) || additional[k] < 0) return ["ADDL", "ADDL must be a whole number from 0"];
   if (additional[k] > LIMITS.additionalDoses) return ["ADDL", `ADDL is above the limit of ${LIMITS.additionalDoses}`];
   if (additional[k] > 0 && interval[k] === 0) return ["II", "Additional doses need an interval"];
-  if (![0, 1, 2].includes(steadyState[k])) return ["SS", "SS must be 0, 1 or 2"];
-  const constantInfusion = amount[k] === 0 && (rate[k] > 0 || rate[k] === -1);
+  if (![0, 1, 2].includes(steadyState[k])) return ["SS", "SS must be 0, 1, 2 or 3"];
+  // With a rate of 0 it is the steady state of the body's own production.
+  const constantInfusion = amount[k] === 0 && rate[k] !== -2;
   if (steadyState[k] > 0 && interval[k] === 0 && !constantInfusion)
     return ["II", "A steady-state dose needs an interval"];
   return undefined;
@@ -71,7 +73,8 @@ export function readEvents(table: Table, starts: Int32Array, nonmem: boolean): E
     rate: item("RATE"),
     interval: item("II"),
     additional: item("ADDL"),
-    steadyState: item("SS"),
+    // SS 3 is SS 1, except for where NONMEM starts its search for the steady state.
+    steadyState: replaced(item("SS"), (value) => value === 3, 1),
     compartment: item("CMT"),
     evid: new Uint8Array(table.size),
   };

@@ -1,6 +1,6 @@
 // Data as a control stream reads them: columns by position, and filters before any cell is parsed.
 import { columnName } from "../../schemas/column-name.ts";
-import type { InlineData } from "../../schemas/data.ts";
+import type { InlineData, Reading } from "../../schemas/data.ts";
 import { range } from "../numerics/statistics.ts";
 import { CellReader, type Report, throwFault } from "./cells.ts";
 import { type Translation, withClockTimes } from "./clock.ts";
@@ -15,7 +15,7 @@ import {
 } from "./header.ts";
 import { keysOf, rowSheet, type Sheet, TextSheet } from "./sheet.ts";
 import { Selection, type Source, unitsOf } from "./source.ts";
-import { SheetColumns } from "./table.ts";
+import { SheetColumns, type Table } from "./table.ts";
 
 export interface Filter {
   column: string;
@@ -32,6 +32,8 @@ export interface Layout {
   ignore: Filter[];
   accept: Filter[];
   translation: Translation;
+  /** Whether all records are those of one subject, whatever their ID. */
+  isSingleSubject?: boolean;
 }
 
 /** A sheet with $INPUT's items in their places, from its first record on. */
@@ -41,6 +43,13 @@ interface Bound {
   header: string[];
   isComment(line: number): boolean;
 }
+
+/** For each separator that a file is taken to have, what NM-TRAN would take for a further one in a line of numbers. */
+const OTHER_SEPARATOR: Record<string, RegExp | undefined> = {
+  ",": /[\d.][ \t]+[-\d.]/,
+  "\t": /[\d.](,| +)[-\d.]/,
+  "": /,/,
+};
 
 const NUMERIC_TESTS = {
   EQN: (a: number, b: number) => a === b,
@@ -97,8 +106,8 @@ function commentTest(sheet: Sheet, { commentCharacter }: Layout): Bound["isComme
   return (line) => sheet.cell(line, 0).startsWith(commentCharacter);
 }
 
-function bindText({ text, columns }: Extract<InlineData, { text: unknown }>, layout: Layout): Bound {
-  const sheet: Sheet = new TextSheet(text);
+/** The sheet as it is split, and where its records start. */
+function headed(sheet: Sheet, columns: Reading["columns"], layout: Layout): Bound {
   const isComment = commentTest(sheet, layout);
   // A title or header is skipped even without the comment character, but only above the first record.
   const first = range(Math.min(sheet.size, TITLE_LINES)).find(
@@ -107,7 +116,38 @@ function bindText({ text, columns }: Extract<InlineData, { text: unknown }>, lay
   const named = headerLine(sheet, columns, first === undefined ? TITLE_LINES : first + 1);
   const start = named >= 0 && !looksLikeRecord(sheet, named) ? named + 1 : 0;
   const header = start ? headerCells(sheet, named) : [];
-  if (!columns) return { sheet, start, header, isComment };
+  return { sheet, start, header, isComment };
+}
+
+/**
+ * Whether every record has a cell for each name of the header or, without a header, of $INPUT. Then a blank within a
+ * cell is part of a text, and a comma between blanks is a decimal mark.
+ */
+function isRegular({ sheet, start, header, isComment }: Bound, { names }: Layout): boolean {
+  if (sheet.separator !== "," && header.some((cell) => /^\w+(,\w+)+$/.test(cell))) return false;
+  const width = header.length || names.length;
+  for (let line = start; line < sheet.size; line++) if (sheet.width(line) !== width && !isComment(line)) return false;
+  return true;
+}
+
+/** NM-TRAN separates items by commas, tabs and blanks, in any mix. */
+function withCommas(text: string): string {
+  const items = /"[^"\r\n]*"|^[ \t]+| *[,\t] *| +/gm;
+  return text.replace(items, (match, at: number) => {
+    if (match[0] === '"') return match;
+    const isMargin =
+      !match.includes(",") && (at === 0 || /[\r\n]/.test(text[at - 1] + (text[at + match.length] ?? "\n")));
+    return isMargin ? "" : ",";
+  });
+}
+
+function bindText({ text, columns }: Extract<InlineData, { text: unknown }>, layout: Layout): Bound {
+  let bound = headed(new TextSheet(text), columns, layout);
+  const other = OTHER_SEPARATOR[bound.sheet.separator];
+  if (other?.test(text) && !isRegular(bound, layout))
+    bound = headed(new TextSheet(withCommas(text), ","), columns, layout);
+  if (!columns) return bound;
+  const { sheet, start, header, isComment } = bound;
   checkMapping(header, columns);
   const mapped = mappedPositions(header, columns);
   const places = wantedNames(layout).map(
@@ -136,6 +176,13 @@ function lacking(sheet: Sheet, lines: Int32Array, { names }: Layout): string[] {
     : [];
 }
 
+/** Code that reads ID still gets the column's own values. */
+const asOneSubject = (table: Table): Table => ({
+  ...table,
+  has: (name) => name === "ID" || table.has(name),
+  label: (name, record) => (name === "ID" ? "1" : table.label(name, record)),
+});
+
 export function nonmemTable(data: InlineData, layout: Layout, report: Report): Source {
   const { sheet, start, header, isComment } = "text" in data ? bindText(data, layout) : bindRows(data, layout);
   const reader = new CellReader(sheet.separator !== ",", report);
@@ -147,7 +194,10 @@ export function nonmemTable(data: InlineData, layout: Layout, report: Report): S
   const rejected = `Not in ACCEPT=(${layout.accept.map(describe)})`;
   if (accepts.length) ignores.push({ holds: (line) => !accepts.some((holds) => holds(line)), reason: rejected });
   ignores.unshift({ holds: isComment, reason: `IGNORE=${layout.commentCharacter}` });
-  const id = layout.names.findIndex((names) => names.includes("ID"));
+  const id = Math.max(
+    layout.names.findIndex((names) => names.includes("ID")),
+    0,
+  );
   // A note below the records would otherwise be read as a subject whose cells are all 0.
   const isText = (line: number) =>
     Number.isNaN(sheet.plain(line, id, reader.mark)) &&
@@ -165,7 +215,7 @@ export function nonmemTable(data: InlineData, layout: Layout, report: Report): S
   }
   const table = new SheetColumns(sheet, selection.lines, layout.names, reader).table(data.categories);
   return {
-    table: withClockTimes(table, layout.translation),
+    table: withClockTimes(layout.isSingleSubject ? asOneSubject(table) : table, layout.translation),
     exclusions: selection.exclusions,
     units: unitsOf(header, layout.names),
     warnings: [...misplaced(header, layout), ...lacking(sheet, selection.lines, layout)],

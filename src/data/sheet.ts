@@ -59,8 +59,11 @@ export class TextSheet implements Sheet {
   /** From the start of the line: where each cell begins, and then one past the end of the last. */
   private offsets = new Uint16Array(4096);
 
-  constructor(private readonly text: string) {
-    this.separator = separatorOf(text);
+  constructor(
+    private readonly text: string,
+    separator = separatorOf(text),
+  ) {
+    this.separator = separator;
     for (let at = +text.startsWith("\uFEFF"), row = 1; at < text.length; row++) {
       const start = at;
       at = this.scan(start, row);

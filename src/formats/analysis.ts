@@ -129,6 +129,7 @@ export function conventionsOf({ model, json }: ReadModel, missingValue = MISSING
   return {
     nonmem: true,
     dosing: model.kinetics !== undefined,
+    dosesFirst: true,
     optionalDv,
     selectors: selectorsOf(model.error),
     missingValue,

@@ -19,6 +19,9 @@ export type Statement =
   | { kind: "assign"; target: string; value: Expression; line?: number }
   | { kind: "if"; condition: Expression; yes: Statement[]; no: Statement[] };
 
+/** An EXIT statement sets this variable, which no code can spell, to its return code. */
+export const EXIT = "exit";
+
 export const number = (value: number): Expression => ({ kind: "number", value });
 export const label = (text: string): Expression => ({ kind: "number", value: Number.NaN, label: text });
 export const name = (text: string): Expression => ({ kind: "name", name: text });
@@ -129,7 +132,7 @@ export function namesIn(statements: readonly Statement[]): Set<string> {
   return new Set(terms.flatMap((term) => (term.kind === "name" || term.kind === "covariate" ? [term.name] : [])));
 }
 
-/** Those of them that it may read before it has set them. */
+/** The names that code may read before it has set them. */
 export function inputsOf(
   statements: readonly Statement[],
   set = new Set<string>(),

@@ -1,32 +1,14 @@
 // ICALL, by which code tells an estimation from a simulation.
+import { constantOf } from "../language/constants.ts";
 import { type Expression, namesIn, number, rewritten, type Statement } from "../language/syntax.ts";
 import type { Model } from "./model.ts";
 
 export const Call = { initialisation: [0, 1], estimation: 2, simulation: 4 } as const;
 
-const COMPARISONS: Record<string, ((a: number, b: number) => boolean) | undefined> = {
-  "==": (a, b) => a === b,
-  "/=": (a, b) => a !== b,
-  "<": (a, b) => a < b,
-  "<=": (a, b) => a <= b,
-  ">": (a, b) => a > b,
-  ">=": (a, b) => a >= b,
-};
-
 /** Whether the condition holds at this ICALL; undefined if it depends on anything else. */
 export function holdsAt(condition: Expression, icall: number): boolean | undefined {
-  if (condition.kind === "unary" && condition.operator === "not") {
-    const inner = holdsAt(condition.operand, icall);
-    return inner === undefined ? undefined : !inner;
-  }
-  if (condition.kind !== "binary") return undefined;
-  const { operator, left, right } = condition;
-  if (operator === "and" || operator === "or") {
-    const [decisive, sides] = [operator === "or", [holdsAt(left, icall), holdsAt(right, icall)]];
-    return sides.includes(decisive) ? decisive : sides.includes(undefined) ? undefined : !decisive;
-  }
-  if (left.kind !== "name" || left.name !== "ICALL" || right.kind !== "number") return undefined;
-  return COMPARISONS[operator]?.(icall, right.value);
+  const value = constantOf(condition, new Map([["ICALL", icall]]));
+  return value === undefined ? undefined : value !== 0;
 }
 
 /** The code without the branches that are taken at none of these values of ICALL. */

@@ -29,7 +29,7 @@ const ARRAYS: Record<string, Matrix | "theta" | undefined> = {
   ERR: "sigma",
 };
 /** The variables that the solvers and the likelihood read. Others count only through these. */
-const OUTPUTS = /^(Y|F_FLAG|SC|([SFDR]|ALAG)\d+|(A_0|DADT)\(\d+\))$/;
+const OUTPUTS = /^(Y|F_FLAG|YLO|YUP|CALLFL|exit|SC|([SFDR]|ALAG)\d+|(A_0|DADT|MTIME)\(\d+\))$/;
 
 /** Against mistakes, not forgery: SHA-256 of the data would take a third as long as a small fit. */
 function digest(parts: readonly (string | ArrayLike<number>)[]): string {

@@ -109,12 +109,17 @@ export interface Model {
   /** Code that sets Y: a prediction with its error, or the likelihood if F_FLAG is 1, or −2 ln of that if it is 2. */
   error: Statement[];
   errorRuns: "record" | "observation";
+  /** Whether the variables YLO and YUP are the limits within which an observation is given to lie. */
+  isTruncated?: boolean;
   method: EstimationMethod;
   prior?: Prior;
   covariateModel?: CovariateModel;
   /** The parts of the request that the code came from, for messages. */
   origin: Record<Part, string>;
 }
+
+/** Whether the method linearises the model at η = 0, and so has no modes of its own. */
+export const isFirstOrder = ({ method }: Pick<Model, "method">): boolean => method === "fo" || method === "foi";
 
 export function codeOf({ pk, kinetics, error }: Model): Statement[] {
   return [...pk, ...(kinetics?.kind === "differential" ? kinetics.equations : []), ...error];

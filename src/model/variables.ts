@@ -1,5 +1,5 @@
 // Which of a model's variables are computed from which, and which of them matter to its predictions.
-import { type Expression, type Statement, termsOf } from "../language/syntax.ts";
+import { EXIT, type Expression, type Statement, termsOf } from "../language/syntax.ts";
 import { perCode } from "./code-graph.ts";
 import { codeOf, type Model } from "./model.ts";
 
@@ -39,7 +39,8 @@ export class Variables {
         ? [kinetics.absorption ?? [], kinetics.elimination, kinetics.peripherals.flatMap(Object.values)].flat()
         : [];
     const reserved = kinetics ? assigned.filter((it) => OF_KINETICS.test(it)) : [];
-    this.reads.set(ENGINE, new Set(["Y", "F_FLAG", ...reserved, ...rates.flatMap(readBy)]));
+    const limits = model.isTruncated ? ["YLO", "YUP"] : [];
+    this.reads.set(ENGINE, new Set(["Y", "F_FLAG", EXIT, ...limits, ...reserved, ...rates.flatMap(readBy)]));
     const live = closure([ENGINE], this.reads);
     this.live = assigned.filter((it) => live.has(it));
     for (const reader of [...this.live, ENGINE])

@@ -1,9 +1,10 @@
 // How a model's differential equations are best solved.
-import type { Graph, Node } from "../language/graph.ts";
+import { type Graph, type Node, reachable } from "../language/graph.ts";
+import type { Held } from "./held.ts";
 import { mammillaryOf } from "./mammillary.ts";
 import type { Usage } from "./routes.ts";
 import { EVENT } from "./stages.ts";
-import type { ClosedForm } from "./system.ts";
+import type { ClosedForm, Derivatives } from "./system.ts";
 import { Terms } from "./terms.ts";
 
 export interface Ode {
@@ -14,6 +15,9 @@ export interface Ode {
   /** The time as comparisons see it, and the times at which one of those changes. */
   phase: Node;
   breaks: Node[];
+  /** The same as `phase`, for MPAST. It keeps the record's time while a steady state is sought. */
+  modelClock: Node;
+  held: Held[];
   /** Whether every slope is a sum of constant multiples of the amounts. */
   isLinear: boolean;
 }
@@ -21,24 +25,42 @@ export interface Ode {
 export interface Variables {
   amounts: readonly Node[];
   time: Node;
+  modelClock: Node;
+  held: Held[];
   /** The amounts that anything asked for depends on. The others are not followed. */
   needed: ReadonlySet<Node>;
 }
 
 export function dynamicsOf(
   g: Graph,
-  given: readonly Node[],
-  { amounts, time, needed }: Variables,
+  { slopes: given, modelTimes }: Derivatives,
+  { amounts, time, modelClock, held, needed }: Variables,
   usage: Usage,
 ): ClosedForm | Ode {
   const phase = g.input(EVENT);
-  const terms = new Terms(g, time, phase);
+  const terms = new Terms(
+    g,
+    time,
+    phase,
+    held.map(({ previous }) => previous),
+  );
   const isNeeded = (c: number) => usage.hasOutput || needed.has(amounts[c]);
   const sums = terms.sumsOf(given.map((node, c) => (isNeeded(c) ? node : g.zero)));
-  const isLinear = sums.every((sum) => [...sum.keys()].every((term) => amounts.includes(term)));
+  const isLinear = held.length === 0 && sums.every((sum) => [...sum.keys()].every((term) => amounts.includes(term)));
   const closed = isLinear && mammillaryOf(g, sums, amounts, isNeeded);
   if (closed && usage.switched.every((n) => closed.absorption && closed.places[n - 1] === 0)) return closed;
   const slopes = sums.map((sum) => terms.nodeOf(sum));
   if (usage.hasOutput) slopes.push(g.negate(g.sum(slopes)));
-  return { kind: "ode", slopes, time, phase, breaks: [...terms.breaks], isLinear };
+  const nexts = terms.sumsOf(held.map(({ next }) => next)).map((sum) => terms.nodeOf(sum));
+  const passesModelTimes = reachable([...slopes, ...nexts]).includes(modelClock);
+  return {
+    kind: "ode",
+    slopes,
+    time,
+    phase,
+    breaks: [...terms.breaks, ...(passesModelTimes ? modelTimes : [])],
+    modelClock,
+    held: held.map((it, k) => ({ ...it, next: nexts[k] })),
+    isLinear,
+  };
 }

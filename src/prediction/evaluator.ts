@@ -5,13 +5,14 @@ import { InputError, refuse } from "../../schemas/input-error.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { type Node, reachable } from "../language/graph.ts";
 import { logarithmOf } from "../language/logarithm.ts";
+import { EXIT } from "../language/syntax.ts";
 import type { Model } from "../model/model.ts";
 import { parametersOfEtas } from "../model/scales.ts";
 import { toVector } from "../model/slots.ts";
 import type { Compiler } from "./compiler.ts";
 import { compileKernel } from "./kernel.ts";
 import { MAX_STEPS } from "./ode-solver.ts";
-import { isTooLong, refuseLongPass } from "./pass-limit.ts";
+import { isTooLong, LongPass } from "./pass-limit.ts";
 import { Predictor } from "./predictor.ts";
 import { compileSetup, Setup } from "./setup.ts";
 import { type RecordInput, split } from "./split.ts";
@@ -56,6 +57,7 @@ function build(trace: Trace, variables?: readonly string[]) {
     activeEtas: trace.activeEtas,
     views: [...trace.columns.values()].filter(({ node }) => live.has(node)).map(({ view }) => view),
     conditional: [...trace.conditional],
+    hasExit: error.get(EXIT) !== undefined,
     hasOde: parts.system?.dynamics.kind === "ode",
     carriesDv: parts.records.some((it) => isDv(it) && handedOn.has(it.node)),
     setup: compileSetup(trace, parts.given, [], []),
@@ -122,7 +124,7 @@ export class Evaluator {
       this.predictor.predictInto(values.subarray(dataset.starts[subject] * width), subject, setup.values, eta);
       this.spread(values, subject);
       if (isTooLong(this.work - before, (subject + 1) / dataset.subjects))
-        refuseLongPass("Send fewer subjects at a time");
+        throw new LongPass("Send fewer subjects at a time");
     }
     return values;
   }
@@ -156,14 +158,15 @@ export class Evaluator {
       const where = { pointer: "/data", row: dataset.table.row(first + missing), column: view.name };
       return new InputError("invalid-data", `The model needs ${view.name}, which is missing`, where);
     }
-    const { conditional, hasOde } = this.compiled;
+    const { conditional, hasOde, hasExit } = this.compiled;
     const unsolved = hasOde
       ? `; or for equations that explode, have no steady state or take over ${MAX_STEPS} steps`
       : "";
     const unset = conditional.length
       ? `; or for a subject that uses ${conditional.join(", ")} before any of its records sets it`
       : "";
-    const hint = `Look for a division by 0, a logarithm of 0, or a negative rate, lag or duration${unsolved}${unset}`;
+    const exit = hasExit ? "an EXIT that is taken, " : "";
+    const hint = `Look for ${exit}a division by 0, a logarithm of 0, a rate of 0, or a negative rate, lag or duration${unsolved}${unset}`;
     const reason = `The model gives no finite prediction at these parameter values. ${hint}`;
     return new InputError("invalid-model", reason, { pointer: "/model", row: dataset.table.row(record) });
   }

@@ -17,7 +17,7 @@ export interface Load {
 }
 
 export interface Kernel {
-  /** All who run the kernel share these, and keep nothing in them from one subject to the next. */
+  /** Shared by every user of the kernel, so nothing may be kept in them from one subject to the next. */
   registers: Float64Array;
   /** The first of the consecutive registers of the subject's constants, and of its η. */
   given: number;
@@ -29,6 +29,7 @@ export interface Kernel {
   segment: Program;
   kinetics?: LinearPrograms | OdePrograms;
   carry?: CarryProgram;
+  callsAtDoses: boolean;
   observe: Program;
   /** The registers of each output's jet, one jet after the other. */
   outputs: Int32Array;
@@ -64,7 +65,7 @@ export function compileKernel(split: Split, usage: Usage, directions: number, or
   const builder = new Builder(graph, jets, assembler);
   const carried = carriedVariables(builder, split);
   builder.span(carried);
-  const segments = segmentLoads.length > 0 || carried[0]?.value.stage === SEGMENT;
+  const segments = segmentLoads.length > 0 || split.callsAtDoses || carried[0]?.value.stage === SEGMENT;
   const kinetics = system && kineticsOf(builder, split, system, { ...usage, segments, order });
   const amounts = new Map(kinetics?.amounts.map((node, c) => [split.amounts[c], node]));
   const results = graph.substitute(split.outputs, amounts).flatMap((node) => jets.of(node));
@@ -87,6 +88,7 @@ export function compileKernel(split: Split, usage: Usage, directions: number, or
     segment,
     kinetics: kinetics?.programs,
     carry,
+    callsAtDoses: split.callsAtDoses,
     observe,
     outputs,
   };

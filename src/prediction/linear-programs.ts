@@ -2,7 +2,7 @@
 import type { Node } from "../language/graph.ts";
 import { Op } from "../language/operations.ts";
 import type { Program } from "../language/schedule.ts";
-import { type Builder, infusionOf, type Span } from "./doses.ts";
+import { type Builder, infusionOf, rateChange, type Span } from "./doses.ts";
 import { modesOf, placed, withOutput } from "./modes.ts";
 import type { Usage } from "./routes.ts";
 import { EVENT } from "./stages.ts";
@@ -31,15 +31,18 @@ export interface RoutePrograms {
   delay: Program;
   /** Sets an infusion's rate, and its end as measured from the dose's time. */
   shape: Program;
+  /** Adds one dose to the state, or a series of equal ones. */
   single: Program;
   series: Program;
+  /** Gives a running infusion the modelled rate that is now in force. */
+  changeRate?: Program;
 }
 
 export interface LinearPrograms {
   kind: "closed";
   arguments: number;
   state: Span;
-  /** The lag, end and rate of the dose at hand. A dose that is still to act keeps a copy. */
+  /** The registers of one dose's lag, end and rate. Each pending dose keeps a copy. */
   dose: Span;
   end: number;
   decay: Program;
@@ -52,7 +55,10 @@ export interface LinearPrograms {
   routes: RoutePrograms[];
 }
 
-/** Second derivatives lose the cube of the gap between two rates to rounding; values only lose the gap itself. */
+/**
+ * The least relative gap between two rates. The rounding error grows as 1/gap in values and as 1/gap³ in second
+ * derivatives, so those need a wider one.
+ */
 const GAP = { values: 1e-8, derivatives: 3e-5 };
 
 export function linearPrograms(
@@ -121,6 +127,7 @@ export function linearPrograms(
       isBolus: !infusion,
       delay: set([lag], [route.lag]),
       shape: infusion ? set([end, rate], [g.add(lag.value, infusion.duration), infusion.rate]) : nothing,
+      changeRate: options.segments ? rateChange(builder, route, { rate, end }, elapsed) : undefined,
       single: add(() => g.one),
       // Equal doses at equal intervals are a geometric series, so a thousand cost no more than two.
       series: options.repeats ? add((m) => g.divide(lost(m, g.multiply(count, interval)), lost(m, interval))) : nothing,

@@ -3,7 +3,7 @@ import { LIMITS } from "../../schemas/limits.ts";
 import type { Events } from "../data/events.ts";
 import { execute } from "../language/interpreter.ts";
 import type { Program } from "../language/schedule.ts";
-import { lastStarted, type Pending, PendingList, type Solver } from "./doses.ts";
+import { lastStarted, type Pending, PendingList, type Schedule, type Solver } from "./doses.ts";
 import { Argument, type LinearPrograms, type RoutePrograms } from "./linear-programs.ts";
 
 /** Stands for an endless count or duration. Infinity itself would make 0·∞ of the derivatives. */
@@ -14,13 +14,16 @@ export class LinearSolver implements Solver {
   private clock = 0.5;
   private isEmpty = true;
   private readonly pending: PendingList;
+  private readonly events: Events;
+  private readonly routeOf: Uint8Array;
+  private readonly dosesFirst: boolean;
 
   constructor(
     private readonly programs: LinearPrograms,
     private readonly r: Float64Array,
-    private readonly events: Events,
-    private readonly routeOf: Uint8Array,
+    schedule: Schedule,
   ) {
+    ({ events: this.events, routeOf: this.routeOf, dosesFirst: this.dosesFirst } = schedule);
     this.pending = new PendingList(r, programs.dose);
   }
 
@@ -38,6 +41,18 @@ export class LinearSolver implements Solver {
 
   enterSegment(): void {
     if (!this.isEmpty) this.run(this.programs.fromAmounts);
+    for (let k = 0; k < this.pending.count; k++) {
+      const dose = this.pending.entries[k];
+      const { changeRate } = this.programs.routes[this.routeOf[dose.record]];
+      if (!dose.running || !changeRate) continue;
+      this.pending.restore(dose);
+      const elapsed = this.clock - dose.origin;
+      this.r[this.programs.arguments + Argument.Elapsed] = elapsed;
+      this.run(changeRate);
+      this.pending.save(dose);
+      const end = this.r[this.programs.end];
+      if (!(end >= elapsed && end < Infinity)) this.fillState(Number.NaN);
+    }
   }
 
   empty(compartment: number, time: number): void {
@@ -48,7 +63,7 @@ export class LinearSolver implements Solver {
   }
 
   dose(record: number): void {
-    const { time, steadyState, interval } = this.events;
+    const { time, steadyState, interval, additional } = this.events;
     const route = this.programs.routes[this.routeOf[record]];
     if (steadyState[record] === 1) this.clear(time[record]);
     const isConstantInfusion = steadyState[record] > 0 && interval[record] === 0;
@@ -57,7 +72,33 @@ export class LinearSolver implements Solver {
     if (isConstantInfusion) {
       this.shape(route, record);
       this.infuse(route, 0, ENDLESS, 0, 0);
-    } else this.pending.push(record, false).next = steadyState[record] > 0 ? -ENDLESS : 0;
+      return;
+    }
+    let first = steadyState[record] > 0 ? -ENDLESS : 0;
+    if (first < 0 && this.r[this.programs.dose.first] > interval[record]) {
+      this.addEarlierDoses(route, record);
+      first = 0;
+    }
+    this.pending.pushSeries(record, time[record], first, additional[record]);
+  }
+
+  /**
+   * The doses before a steady-state record whose lag exceeds its interval. NONMEM starts the last of them at the
+   * record, as if the lag were one interval, but ends those that are still running after the whole lag.
+   */
+  private addEarlierDoses(route: RoutePrograms, record: number): void {
+    const { pending, programs } = this;
+    const time = this.events.time[record];
+    this.advance(time);
+    this.r.fill(0, programs.dose.first, programs.end);
+    this.r[programs.dose.first] = this.events.interval[record];
+    const series = pending.pushSeries(record, time, -ENDLESS, -1);
+    const firstInfusion = pending.count;
+    this.startDoses(series);
+    this.run(route.delay);
+    this.shape(route, record);
+    for (let k = firstInfusion; k < pending.count; k++) pending.save(pending.entries[k]);
+    pending.remove(series);
   }
 
   advance(time: number): void {
@@ -133,12 +174,11 @@ export class LinearSolver implements Solver {
    * take F, and with it their duration, from the parameters now in force.
    */
   private startDoses(dose: Pending): boolean {
-    const { record } = dose;
-    const last = this.events.additional[record];
+    const { record, origin, last } = dose;
     const interval = this.events.interval[record] || 1;
-    const since = this.clock - this.events.time[record];
+    const since = this.clock - origin;
     const lag = dose.saved[0];
-    const started = Math.min(last, lastStarted(since, lag, interval));
+    const started = Math.min(last, lastStarted(since, lag, interval, this.dosesFirst));
     if (started < dose.next) return false;
     const route = this.restore(dose);
     this.shape(route, record);
@@ -154,7 +194,7 @@ export class LinearSolver implements Solver {
     if (ended >= dose.next) this.infuse(route, since - ended * interval, 0, 1, 1, ended - dose.next + 1);
     for (let k = ended + 1; k <= started; k++) {
       this.infuse(route, 0, since - k * interval, 1, 0);
-      this.pending.push(record, true).origin = this.events.time[record] + k * interval;
+      this.pending.push(record, true, origin + k * interval);
     }
     dose.next = started + 1;
     return started === last;

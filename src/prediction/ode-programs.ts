@@ -5,7 +5,7 @@ import { type Node, reachable } from "../language/graph.ts";
 import type { Program } from "../language/schedule.ts";
 import type { Shape } from "../numerics/ode/equations.ts";
 import { range } from "../numerics/statistics.ts";
-import { type Builder, infusionOf, type Span } from "./doses.ts";
+import { type Builder, infusionOf, rateChange, type Span } from "./doses.ts";
 import type { Ode } from "./dynamics.ts";
 import type { JetInput } from "./jets.ts";
 import type { Usage } from "./routes.ts";
@@ -20,18 +20,21 @@ export interface OdeRoute {
   delay: Program;
   /** Adds a bolus to the state, or sets an infusion's end and rate. */
   give: Program;
+  /** Gives a running infusion the modelled rate that is now in force. */
+  changeRate?: Program;
 }
 
 export interface OdePrograms {
   kind: "ode";
   shape: Shape;
   tolerance: number;
-
   /** Compartments on which nothing depends, such as an area under the curve. They have no steady state. */
   isSink: boolean[];
   /** Registers. */
   time: number;
   phase: number;
+  modelClock: number;
+  elapsed: number;
   amount: number;
   statedRate: number;
   state: number;
@@ -40,7 +43,7 @@ export interface OdePrograms {
   switches: Int32Array;
   inflows: Int32Array;
   initiallyOff: number[];
-  /** The lag, end and rate of the dose at hand. The first two have `timing` registers each. */
+  /** The registers of one dose's lag, end and rate. The first two have `timing` registers each. */
   dose: Span;
   timing: number;
   /** The slopes up to each order of derivatives. */
@@ -50,13 +53,16 @@ export interface OdePrograms {
   /** Writes to `slope` the change of the state between two times, at `offsets`, that differ only in their derivatives. */
   shift: Program;
   offsets: number;
-  /** The register of each time at which the equations change, and a program that makes it the lag at hand. */
+  /** The register of each time at which the equations change, and a program that copies its jet to the lag's registers. */
   breaks: { at: number; recall: Program }[];
   initial: Program;
+  /** Set the variables that the equations hold: at a subject's start, and from the present state. */
+  startHolding?: Program;
+  hold?: Program;
   routes: OdeRoute[];
 }
 
-/** Relative, per step, by the order of derivatives: for predictions, on the way to a mode, and at the mode. */
+/** The relative error of a step, by the order of derivatives: 0 for predictions, 1 in the search for a mode, 2 at the mode. */
 const TOLERANCE = [1e-8, 3e-4, 4e-6];
 
 /** The registers of the variables' parts, lower orders first. */
@@ -82,19 +88,20 @@ export function odePrograms(
   builder: Builder,
   split: Split,
   system: System<Ode>,
-  usage: Usage,
+  usage: Usage & { segments: boolean },
   order: number,
 ): OdePrograms {
   const { graph: g, jets, assembler } = builder;
   const { dynamics, dosing, initialAmounts } = system;
   const { amounts } = split;
-  const { time, phase, breaks } = dynamics;
-  const [amount, statedRate] = [g.input(EVENT), g.input(EVENT)];
+  const { time, phase, modelClock, breaks, held } = dynamics;
+  const [amount, statedRate, elapsed] = range(3).map(() => g.input(EVENT));
   const infusions = dosing.map((route) => infusionOf(g, route, amount, statedRate));
   const times = [...dosing.map(({ lag }) => lag), ...infusions.flatMap((it) => it?.duration ?? []), ...breaks];
   const rates = infusions.flatMap((it) => it?.rate ?? []);
   // Between the two shifts of an event every amount depends on its time.
   const state = amounts.map((node) => jets.adopt(node, split.upstream([node, ...times])));
+  const holders = held.map(({ previous }) => jets.adopt(previous, split.upstream([previous, ...times])));
   const slope = state.map((variable) => jets.twin(variable));
   const [lag, end, from, to] = range(4).map(() => jets.input(times));
   const rate = jets.input(rates);
@@ -115,8 +122,11 @@ export function odePrograms(
   const slopes = dynamics.slopes.map((own, c) =>
     g.multiply(switches[c] ?? g.one, g.add(own, inflows[c]?.value ?? g.zero)),
   );
-  const slopesAt = (held: Node[], offset: Node) =>
-    g.substitute(slopes, new Map([...amounts.map((node, c): Update => [node, held[c]]), [time, g.add(time, offset)]]));
+  const slopesAt = (values: Node[], offset: Node) =>
+    g.substitute(
+      slopes,
+      new Map([...amounts.map((node, c): Update => [node, values[c]]), [time, g.add(time, offset)]]),
+    );
   // Heun's step is exact to the second order in its length, and no jet goes further.
   const length = g.subtract(to.value, from.value);
   const before = slopesAt(amounts, from.value);
@@ -136,7 +146,12 @@ export function odePrograms(
   const tangents = new Tangents(g);
   for (const [c, node] of amounts.entries()) tangents.coordinate(node, c);
   const jacobian = slopes.flatMap((own) => amounts.map((_, d) => tangents.of(own, d)));
-  const read = new Set(reachable([...split.outputs, ...split.carried.map(({ next }) => next)]));
+  const read = new Set(reachable([...split.outputs, ...[...split.carried, ...held].map(({ next }) => next)]));
+  const kept = g.substitute(
+    held.map(({ next }) => next),
+    new Map([[time, g.add(time, to.value)]]),
+  );
+  const setHolders = (values: Node[]) => (held.length ? builder.set(holders, values) : undefined);
   const used = new Set(reachable(slopes));
   const shape = {
     ...layoutOf(state),
@@ -151,10 +166,11 @@ export function odePrograms(
     ...registers,
     shape,
     tolerance: TOLERANCE[order],
-
     isSink: amounts.map((node) => !used.has(node)),
     time: assembler.register(time),
     phase: assembler.register(phase),
+    modelClock: assembler.register(modelClock),
+    elapsed: assembler.register(elapsed),
     amount: assembler.register(amount),
     statedRate: assembler.register(statedRate),
     initiallyOff: usage.initiallyOff.map((compartment) => compartment - 1),
@@ -169,6 +185,8 @@ export function odePrograms(
     ),
     breaks: breaks.map((node) => ({ at: assembler.register(node), recall: builder.set([lag], [node]) })),
     initial: builder.set(state, initialAmounts),
+    startHolding: setHolders(held.map(({ initial }) => initial)),
+    hold: setHolders(kept),
     routes: dosing.map((route, k) => {
       const infusion = infusions[k];
       const c = route.compartment - 1;
@@ -176,6 +194,7 @@ export function odePrograms(
         compartment: c,
         isBolus: !infusion,
         delay: builder.set([lag], [route.lag]),
+        changeRate: usage.segments ? rateChange(builder, route, { rate, end }, elapsed) : undefined,
         give: infusion
           ? builder.set([end, rate], [g.add(lag.value, infusion.duration), infusion.rate])
           : builder.set([state[c]], [g.add(amounts[c], g.multiply(route.fraction, amount))]),

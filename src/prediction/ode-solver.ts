@@ -2,14 +2,14 @@
 import { LIMITS } from "../../schemas/limits.ts";
 import type { Events } from "../data/events.ts";
 import { Integrator } from "../numerics/ode/integrator.ts";
-import { lastStarted, type Pending, PendingList, type Solver, TIE } from "./doses.ts";
+import { lastStarted, type Pending, PendingList, type Schedule, type Solver, TIE } from "./doses.ts";
 import type { OdePrograms, OdeRoute } from "./ode-programs.ts";
 import { OdeSystem } from "./ode-system.ts";
 import { SteadyState } from "./steady-state.ts";
 
 /** For one subject, or between two of its resets. */
 export const MAX_STEPS = 200_000;
-/** From this many doses on, a linear model goes by way of its steady state. */
+/** A linear model skips a series of this many doses or more; see `skipCycles`. */
 const LONG_SERIES = 12;
 
 export class OdeSolver implements Solver {
@@ -20,16 +20,24 @@ export class OdeSolver implements Solver {
   /** Takes the place of `pending` while a steady state is sought. */
   private readonly spare: PendingList;
   private clock = 0.5;
+  /** True while a steady state is sought, on a clock of its own. */
+  private isSettling = false;
+  /** Copies of the state. */
   private readonly held: Float64Array;
   private readonly before: Float64Array;
+  /** The jets of a break's time, and of a steady state's lag with the opposite sign. */
   private readonly moment: Float64Array;
+  private readonly lead: Float64Array;
+  private readonly events: Events;
+  private readonly routeOf: Uint8Array;
+  private readonly dosesFirst: boolean;
 
   constructor(
     private readonly programs: OdePrograms,
     private readonly r: Float64Array,
-    private readonly events: Events,
-    private readonly routeOf: Uint8Array,
+    schedule: Schedule,
   ) {
+    ({ events: this.events, routeOf: this.routeOf, dosesFirst: this.dosesFirst } = schedule);
     this.system = new OdeSystem(programs, r);
     this.integrator = new Integrator(this.system, programs.tolerance, MAX_STEPS);
     this.steadyState = new SteadyState(this.system, this.integrator, programs.isSink);
@@ -38,6 +46,7 @@ export class OdeSolver implements Solver {
     this.held = new Float64Array(this.system.state.length);
     this.before = new Float64Array(this.system.state.length);
     this.moment = new Float64Array(programs.timing);
+    this.lead = new Float64Array(programs.timing);
   }
 
   get work(): number {
@@ -47,6 +56,7 @@ export class OdeSolver implements Solver {
   reset(time: number): void {
     const { system, programs } = this;
     for (let c = 0; c < system.shape.n; c++) system.setSwitch(c, !programs.initiallyOff.includes(c));
+    if (programs.startHolding) system.run(programs.startHolding);
     this.integrator.reset();
     this.clear(time);
   }
@@ -57,6 +67,19 @@ export class OdeSolver implements Solver {
 
   enterSegment(): void {
     this.setPhase();
+    for (let k = 0; k < this.pending.count; k++) {
+      const dose = this.pending.entries[k];
+      const { changeRate } = this.routeAt(dose.record);
+      if (!dose.running || !changeRate) continue;
+      this.pending.restore(dose);
+      const elapsed = this.clock - dose.origin;
+      this.r[this.programs.elapsed] = elapsed;
+      this.system.run(changeRate);
+      this.pending.save(dose);
+      const end = dose.saved[this.programs.timing];
+      if (!(end >= elapsed && end < Infinity)) this.system.state.fill(Number.NaN);
+      this.setInflows();
+    }
   }
 
   empty(compartment: number, time: number): void {
@@ -75,17 +98,19 @@ export class OdeSolver implements Solver {
 
   dose(record: number): void {
     const { time, steadyState, interval } = this.events;
-    if (steadyState[record] > 0) {
-      const { state } = this.system;
-      if (steadyState[record] === 2) this.advance(time[record]);
-      else this.clear(time[record]);
-      this.held.set(state);
-      this.system.run(this.programs.initial);
-      if (!this.settle(record, time[record])) state.fill(Number.NaN);
-      if (steadyState[record] === 2) for (let i = 0; i < state.length; i++) state[i] += this.held[i];
-      if (interval[record] > 0) this.resume(record, time[record]);
-      this.setInflows();
-    } else this.open(record);
+    if (steadyState[record] === 0) {
+      this.open(record);
+      return;
+    }
+    const { state } = this.system;
+    if (steadyState[record] === 2) this.advance(time[record]);
+    else this.clear(time[record]);
+    this.held.set(state);
+    this.system.run(this.programs.initial);
+    if (!this.settle(record)) state.fill(Number.NaN);
+    if (steadyState[record] === 2) for (let i = 0; i < state.length; i++) state[i] += this.held[i];
+    if (interval[record] > 0) this.listEarlierInfusions(this.open(record));
+    this.setInflows();
   }
 
   advance(time: number): void {
@@ -113,7 +138,10 @@ export class OdeSolver implements Solver {
   }
 
   private setPhase(): void {
-    this.r[this.programs.phase] = this.clock + TIE * (1 + Math.abs(this.clock));
+    const phase = this.clock + TIE * (1 + Math.abs(this.clock));
+    this.r[this.programs.phase] = phase;
+    // NONMEM passes no model time while it seeks a steady state.
+    if (!this.isSettling) this.r[this.programs.modelClock] = phase;
     this.integrator.refresh();
   }
 
@@ -132,15 +160,13 @@ export class OdeSolver implements Solver {
 
   private open(record: number): Pending {
     this.system.run(this.routeAt(record).delay);
-    const series = this.pending.push(record, false);
-    series.next = 0;
+    const series = this.pending.pushSeries(record, this.events.time[record], 0, this.events.additional[record]);
     if (!(series.saved[0] >= 0)) this.system.state.fill(Number.NaN);
     return series;
   }
 
   private timeOf({ running, origin, record, next, saved }: Pending): number {
-    const { time, interval } = this.events;
-    return running ? origin + saved[this.programs.timing] : time[record] + next * interval[record] + saved[0];
+    return running ? origin + saved[this.programs.timing] : origin + next * this.events.interval[record] + saved[0];
   }
 
   private nextEvent(time: number): Pending | undefined {
@@ -150,13 +176,13 @@ export class OdeSolver implements Solver {
       const interval = this.events.interval[dose.record];
       const isDue = dose.running
         ? this.timeOf(dose) <= time + TIE * interval
-        : lastStarted(time - this.events.time[dose.record], dose.saved[0], interval || 1) >= dose.next;
+        : lastStarted(time - dose.origin, dose.saved[0], interval || 1, this.dosesFirst) >= dose.next;
       if (isDue && !(first && this.timeOf(first) <= this.timeOf(dose))) first = dose;
     }
     return first;
   }
 
-  /** Up to `time`, by way of each break in the equations. */
+  /** Integrates up to `time`, and stops at each break in the equations on the way. */
   private integrate(time: number): void {
     const { r, programs, system, moment } = this;
     while (this.clock < time) {
@@ -166,10 +192,14 @@ export class OdeSolver implements Solver {
       const until = next ? r[next.at] : time;
       this.integrator.advance(this.clock, until);
       this.clock = until;
-      if (!next) return;
+      if (!next) {
+        system.hold(until, false);
+        return;
+      }
       system.run(next.recall);
       for (let k = 0; k < moment.length; k++) moment[k] = r[programs.dose.first + k];
       system.shift(until, moment, 0, false);
+      system.hold(until, true);
       this.setPhase();
       system.shift(until, moment, 0, true);
       this.integrator.restart();
@@ -187,20 +217,18 @@ export class OdeSolver implements Solver {
     return route;
   }
 
-  private infuse(record: number, index: number): Pending {
-    const infusion = this.pending.push(record, true);
-    infusion.origin = this.events.time[record] + index * this.events.interval[record];
+  private infuse({ record, origin }: Pending, index: number): void {
+    const infusion = this.pending.push(record, true, origin + index * this.events.interval[record]);
     if (!(infusion.saved[this.programs.timing] >= infusion.saved[0])) this.system.state.fill(Number.NaN);
-    return infusion;
   }
 
   private start(series: Pending): void {
-    const { record, saved } = series;
+    const { saved } = series;
     this.system.shift(this.clock, saved, 0, false);
-    if (!this.give(series).isBolus) this.infuse(record, series.next);
+    if (!this.give(series).isBolus) this.infuse(series, series.next);
     this.setInflows();
     this.system.shift(this.clock, saved, 0, true);
-    if (++series.next > this.events.additional[record]) this.pending.remove(series);
+    if (++series.next > series.last) this.pending.remove(series);
   }
 
   private endInfusion(infusion: Pending): void {
@@ -210,72 +238,91 @@ export class OdeSolver implements Solver {
     this.system.shift(this.clock, infusion.saved, this.programs.timing, true);
   }
 
-  /** Lists the doses of an endless series as they stand just before `time`. */
-  private resume(record: number, time: number, lag?: Pending): Pending {
-    if (lag) this.pending.restore(lag);
-    const series = lag ? this.pending.push(record, false) : this.open(record);
-    const interval = this.events.interval[record];
-    const since = time - this.events.time[record];
-    series.next = Math.ceil((since - series.saved[0]) / interval - TIE);
-    if (this.routeAt(record).isBolus) return series;
+  /**
+   * Lists the infusions of a steady state that began before a series' own dose and still run at its origin. If the lag
+   * exceeds the interval, NONMEM starts them as if it did not, but ends them after the whole lag.
+   */
+  private listEarlierInfusions(series: Pending): void {
+    if (this.routeAt(series.record).isBolus) return;
+    const interval = this.events.interval[series.record];
     this.give(series);
+    const excess = series.saved[0] - interval;
     const end = this.r[this.programs.dose.first + this.programs.timing];
-    for (let k = series.next - 1; k * interval + end > since - TIE * interval; k--) {
-      if (this.pending.count > LIMITS.overlappingInfusions) break;
-      this.infuse(record, k);
-    }
-    return series;
+    const earliest = excess > 0 ? excess + TIE * interval : -TIE * interval;
+    for (let k = -1; k * interval + end > earliest && this.pending.count <= LIMITS.overlappingInfusions; k--)
+      this.infuse(series, k);
   }
 
-  /** Brings the state to what a record's doses alone would leave just before `time`, had they always been given. */
-  private settle(record: number, time: number, lag?: Pending): boolean {
-    const { pending, spare } = this;
-    const interval = this.events.interval[record];
-    const phase = this.r[this.programs.phase];
-    this.pending = spare;
-    const isFound =
-      interval > 0 ? this.steadyState.solve(() => this.cycle(record, time, lag)) : this.infuseForever(record);
+  /**
+   * Brings the state to what a record's doses alone would leave, had they always been given: at the record or, with
+   * `series`, just before that series' next dose. False if there is no steady state.
+   */
+  private settle(record: number, series?: Pending): boolean {
+    const { pending, clock } = this;
+    this.pending = this.spare;
+    this.isSettling = true;
+    const isFound = this.events.interval[record] > 0 ? this.doseForever(record, series) : this.infuseForever(record);
+    this.isSettling = false;
     this.pending = pending;
-    this.clock = time;
-    this.r[this.programs.phase] = phase;
+    this.clock = clock;
+    this.setPhase();
     return isFound;
   }
 
-  private cycle(record: number, time: number, lag?: Pending): void {
-    const { pending } = this;
+  /** As in NONMEM, the cycle has its dose at T = 0 and no lag. A record lies one lag before the end of a cycle. */
+  private doseForever(record: number, series?: Pending): boolean {
+    const { system, programs, lead, before } = this;
     const interval = this.events.interval[record];
-    pending.count = 0;
-    this.clock = time;
-    this.setPhase();
-    const series = this.resume(record, time, lag);
-    this.setInflows();
-    const isDue = (dose: Pending) => this.timeOf(dose) < time + interval * (1 - TIE);
-    for (let last = series.next; ; ) {
-      let dose: Pending | undefined;
-      for (let k = 0; k < pending.count; k++) {
-        const own = pending.entries[k];
-        if ((own.running ? isDue(own) : own.next === last) && !(dose && this.timeOf(dose) <= this.timeOf(own)))
-          dose = own;
-      }
-      if (!dose || Number.isNaN(this.system.state[0])) break;
-      this.integrate(this.timeOf(dose));
-      if (dose.running) this.endInfusion(dose);
-      else this.start(dose);
-    }
-    this.integrate(time + interval);
+    if (series) this.pending.restore(series);
+    else system.run(this.routeAt(record).delay);
+    for (let k = 0; k < lead.length; k++) lead[k] = -this.r[programs.dose.first + k];
+    if (!(lead[0] <= 0) || !this.steadyState.solve(() => this.cycle(record, interval))) return false;
+    const reached = series ? interval : interval + lead[0];
+    before.set(system.state);
+    if (reached < interval) this.cycle(record, Math.max(reached, 0));
+    if (reached >= 0) system.shift(reached, lead, 0, false);
+    for (let c = 0; c < system.shape.n; c++) if (programs.isSink[c]) system.setCompartment(c, before);
+    return true;
   }
 
+  /** Gives one dose of an endless series at T = 0, and integrates to just before `until`. */
+  private cycle(record: number, until: number): void {
+    const { pending, programs } = this;
+    const latest = until - TIE * this.events.interval[record];
+    pending.count = 0;
+    this.clock = 0;
+    this.setPhase();
+    this.r.fill(0, programs.dose.first, programs.dose.first + programs.timing);
+    const series = pending.pushSeries(record, 0, 0, 0);
+    this.listEarlierInfusions(series);
+    this.setInflows();
+    this.start(series);
+    while (!Number.isNaN(this.system.state[0])) {
+      let first: Pending | undefined;
+      for (let k = 0; k < pending.count; k++)
+        if (this.timeOf(pending.entries[k]) < (first ? this.timeOf(first) : latest)) first = pending.entries[k];
+      if (!first) break;
+      this.integrate(this.timeOf(first));
+      this.endInfusion(first);
+    }
+    this.integrate(until);
+  }
+
+  /** The steady state of a constant infusion, or of no input at all, with the equations as they are at T = 0. */
   private infuseForever(record: number): boolean {
     const { system, before, programs } = this;
     const { state, shape } = system;
     this.pending.count = 0;
-    this.give(this.open(record));
-    this.pending.push(record, true);
+    this.clock = 0;
+    this.setPhase();
+    if (!this.give(this.open(record)).isBolus) this.pending.push(record, true, 0);
     this.setInflows();
-    // The implicit method's steps grow geometrically, so ages cost little.
+    system.isClockStopped = true;
+    // The implicit method's steps grow geometrically, so a very long time takes few of them.
     this.integrator.advance(0, 1e9);
     before.set(state);
     this.integrator.advance(1e9, 2e9);
+    system.isClockStopped = false;
     const { peaks } = this.integrator.accuracy;
     let isStill = true;
     for (let c = 0; c < shape.n; c++) {
@@ -293,10 +340,7 @@ export class OdeSolver implements Solver {
     const { programs, system, pending, held, before, clock } = this;
     const { record } = series;
     const interval = this.events.interval[record];
-    const last = Math.min(
-      this.events.additional[record],
-      lastStarted(time - this.events.time[record], series.saved[0], interval),
-    );
+    const last = Math.min(series.last, lastStarted(time - series.origin, series.saved[0], interval, this.dosesFirst));
     const cycles = last - series.next;
     if (
       !(cycles >= LONG_SERIES && series.maySkip && programs.shape.isLinear && pending.count === 1) ||
@@ -306,9 +350,10 @@ export class OdeSolver implements Solver {
     const { state } = system;
     held.set(state);
     this.system.setSwitch(this.routeAt(record).compartment, true);
-    const isFound = this.settle(record, clock, series);
+    const isFound = this.settle(record, series);
     this.setInflows();
-    if (!isFound || this.spare.count > 1) {
+    // An infusion that is still running at the end of a cycle would have to be listed again.
+    if (!isFound || this.spare.count > 0) {
       state.set(held);
       series.maySkip = false;
       return false;

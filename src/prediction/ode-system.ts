@@ -2,6 +2,7 @@
 import { execute } from "../language/interpreter.ts";
 import type { Program } from "../language/schedule.ts";
 import type { Equations, Shape } from "../numerics/ode/equations.ts";
+import { TIE } from "./doses.ts";
 import type { OdePrograms } from "./ode-programs.ts";
 
 export class OdeSystem implements Equations {
@@ -9,6 +10,8 @@ export class OdeSystem implements Equations {
   readonly state: Float64Array;
   readonly slope: Float64Array;
   work = 0;
+  /** While this is set, the equations see T = 0 whatever the time. */
+  isClockStopped = false;
 
   constructor(
     private readonly programs: OdePrograms,
@@ -25,20 +28,19 @@ export class OdeSystem implements Equations {
   }
 
   evaluate(time: number, order: number): void {
-    this.r[this.programs.time] = time;
-    this.run(this.programs.slopes[order]);
+    this.runAt(time, this.programs.slopes[order]);
   }
 
   jacobianInto(jacobian: Float64Array, time: number): void {
     const { r, programs } = this;
-    r[programs.time] = time;
-    this.run(programs.jacobian);
+    this.runAt(time, programs.jacobian);
     for (let k = 0; k < jacobian.length; k++) jacobian[k] = r[programs.jacobianAt[k]];
   }
 
   /**
-   * An event's time moves with the parameters, as the jet in `saved` from `first` on says. The state follows it to
-   * there before the event, and returns to the fixed `time` after it; so the sensitivities jump as they should.
+   * Gives the sensitivities their jump at an event whose time moves with the parameters. `saved` holds the derivatives
+   * of that time, from `first` on. Call it before the event, to turn the derivatives at the fixed `time` into those at
+   * the moving time, and after the event with `isReturn`, to turn them back.
    */
   shift(time: number, saved: Float64Array, first: number, isReturn: boolean): void {
     const { r, state, slope } = this;
@@ -50,9 +52,17 @@ export class OdeSystem implements Equations {
       r[offsets + timing + k] = isReturn ? 0 : saved[first + k];
     }
     if (!moves) return;
-    r[this.programs.time] = time;
-    this.run(this.programs.shift);
+    this.runAt(time, this.programs.shift);
     for (let i = this.shape.n; i < state.length; i++) state[i] += slope[i];
+  }
+
+  /** Keeps the present values of the held variables. If `isShifted`, they are those at the moving time of the last `shift`. */
+  hold(time: number, isShifted: boolean): void {
+    const { hold, offsets, timing } = this.programs;
+    if (!hold) return;
+    if (!isShifted) this.r.fill(0, offsets + timing, offsets + 2 * timing);
+    this.r[this.programs.time] = time;
+    this.run(hold);
   }
 
   /** Copies one compartment, with its derivatives, from another state; without one, empties it. */
@@ -67,5 +77,29 @@ export class OdeSystem implements Equations {
 
   setSwitch(c: number, isOn: boolean): void {
     if (this.programs.switches[c] >= 0) this.r[this.programs.switches[c]] = +isOn;
+  }
+
+  /**
+   * At a break, the equations are those of the side that is being integrated. But a branch such as
+   * IF (T > TDOSE) X = LOG(T - TDOSE) is singular at its own edge, which shows in its having no value just beyond.
+   * There the other side's equations are used, as the IF is written to do.
+   */
+  private runAt(given: number, program: Program): void {
+    const { r, programs } = this;
+    const time = this.isClockStopped ? 0 : given;
+    const phase = r[programs.phase];
+    for (let k = 0; k < programs.breaks.length; k++) {
+      const at = r[programs.breaks[k].at];
+      const margin = TIE * (1 + Math.abs(time));
+      if (!(Math.abs(at - time) <= margin)) continue;
+      const beyond = at <= phase ? at - margin : at + margin;
+      r[programs.time] = beyond;
+      this.run(program);
+      if (!program.results.every((register) => Number.isFinite(r[register]))) r[programs.phase] = beyond;
+      break;
+    }
+    r[programs.time] = time;
+    this.run(program);
+    r[programs.phase] = phase;
   }
 }

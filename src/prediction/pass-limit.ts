@@ -8,7 +8,9 @@ const FORESEEN_AFTER = 3e8;
 export const isTooLong = (spent: number, shareDone: number): boolean =>
   spent > FORESEEN_AFTER && spent > shareDone * MAX_WORK.pass;
 
-export function refuseLongPass(remedy: string): never {
-  const reason = `One pass over these data would take more than ${MAX_WORK.pass.toExponential()} operations. ${remedy}`;
-  throw new InputError("limit-exceeded", reason, { pointer: "/data" });
+export class LongPass extends InputError {
+  constructor(remedy: string) {
+    const reason = `One pass over these data would take more than ${MAX_WORK.pass.toExponential()} operations. ${remedy}`;
+    super("limit-exceeded", reason, { pointer: "/data" });
+  }
 }

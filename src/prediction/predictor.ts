@@ -1,8 +1,11 @@
 // Runs a kernel over a subject's records.
 import type { Dataset } from "../data/dataset.ts";
 import { isDose, isReset } from "../data/events.ts";
+import { EVENT_ITEMS } from "../data/items.ts";
 import { execute } from "../language/interpreter.ts";
 import type { Program } from "../language/schedule.ts";
+import { counterValues } from "./counters.ts";
+import { DoseCalls } from "./dose-calls.ts";
 import type { Solver } from "./doses.ts";
 import type { Kernel, Load } from "./kernel.ts";
 import { LinearSolver } from "./linear-solver.ts";
@@ -18,8 +21,7 @@ export interface Binding {
   epsilons?: Float64Array[];
 }
 
-interface BoundLoad {
-  register: number;
+interface BoundLoad extends Load {
   values: Float64Array;
 }
 
@@ -27,16 +29,18 @@ function load(r: Float64Array, loads: readonly BoundLoad[], record: number): voi
   for (let k = 0; k < loads.length; k++) r[loads[k].register] = loads[k].values[record];
 }
 
-/** NEWIND: 0 on the very first record, 1 on any other subject's first, and else 2. */
-function newIndividuals({ table, starts }: Dataset): Float64Array {
-  const values = new Float64Array(table.size).fill(2);
-  for (const record of starts.subarray(0, -1)) values[record] = Math.min(record, 1);
-  return values;
+/** Overwrites what differs at an additional dose from the next record: the event items, and DOSTIM. */
+function loadDose(r: Float64Array, loads: readonly BoundLoad[], { dose, time }: DoseCalls): void {
+  for (const { register, source, values } of loads) {
+    if (source === "DOSTIM") r[register] = time;
+    else if (typeof source === "object" && "name" in source && EVENT_ITEMS.has(source.name)) r[register] = values[dose];
+  }
 }
 
 export class Predictor {
   private readonly r: Float64Array;
   private readonly solver?: Solver;
+  private readonly doseCalls?: DoseCalls;
   private readonly segmentLoads: BoundLoad[];
   private readonly recordLoads: BoundLoad[];
   /** Marks the records whose kinetic parameters may differ from those of the record before. */
@@ -51,15 +55,17 @@ export class Predictor {
     this.r = kernel.registers;
     const { kinetics } = kernel;
     if (kinetics && dataset.events) {
-      const rest = [this.r, dataset.events, routing.routeOf] as const;
+      const { events, conventions } = dataset;
+      const rest = [this.r, { events, routeOf: routing.routeOf, dosesFirst: !!conventions.dosesFirst }] as const;
+      if (kernel.callsAtDoses) this.doseCalls = new DoseCalls(dataset, events);
       this.solver = kinetics.kind === "closed" ? new LinearSolver(kinetics, ...rest) : new OdeSolver(kinetics, ...rest);
     }
     const valuesOf = (source: Load["source"]) => {
       if (source === "compartment") return routing.observedIn;
-      if (source === "newind") return newIndividuals(dataset);
+      if (typeof source === "string") return counterValues(source, dataset);
       return "epsilon" in source ? epsilons[source.epsilon] : dataset.values(source);
     };
-    const bind = ({ register, source }: Load) => ({ register, values: valuesOf(source) });
+    const bind = ({ register, source }: Load) => ({ register, source, values: valuesOf(source) });
     this.segmentLoads = kernel.segmentLoads.map(bind);
     this.recordLoads = kernel.recordLoads.map(bind);
     this.changes = new Uint8Array(dataset.table.size);
@@ -94,6 +100,7 @@ export class Predictor {
         const time = events.time[record];
         if (record === first || isReset(evid)) solver.reset(time);
         if (isDose(evid)) solver.dose(record);
+        this.doseCalls?.note(record, record === first);
         if (routing.emptiedBefore[record]) solver.empty(routing.emptiedBefore[record], time);
         if (routing.switchedOn[record]) solver.switchOn?.(routing.switchedOn[record], time);
         if (isRun) solver.advance(time);
@@ -107,20 +114,45 @@ export class Predictor {
     }
   }
 
-  /** Passes on from the record before. The parameters for the time between the two come from this one. */
+  /** Moves on from the record before. As in NONMEM, this record gives the parameters for the time between the two. */
   private follow(record: number): void {
-    const { r, solver } = this;
+    const { r, solver, doseCalls } = this;
     const { carry } = this.kernel;
     const { routing, dataset } = this.binding;
-    const time = dataset.events ? dataset.events.time[record - 1] : 0;
+    let time = dataset.events ? dataset.events.time[record - 1] : 0;
     if (routing.emptiedAfter[record - 1]) solver?.empty(routing.emptiedAfter[record - 1], time);
     let changes = this.changes[record] === 1;
+    while (doseCalls?.advance(record)) {
+      this.callAtDose(record, time, doseCalls);
+      time = doseCalls.time;
+      changes = true;
+    }
     for (let k = 0; carry && k < carry.kinetic; k++) changes ||= !Object.is(r[carry.previous + k], r[carry.next + k]);
     if (changes) solver?.leaveSegment(time);
-    if (carry) r.copyWithin(carry.previous, carry.next, carry.next + carry.initial.length);
+    this.takeCarried();
     if (!changes) return;
     this.enter(record);
     solver?.enterSegment();
+  }
+
+  /** Runs the code for an additional dose before `record`, and advances from the time `from` to that dose. */
+  private callAtDose(record: number, from: number, call: DoseCalls): void {
+    const { r, solver, kernel } = this;
+    solver?.leaveSegment(from);
+    this.takeCarried();
+    for (const loads of [this.segmentLoads, this.recordLoads]) {
+      load(r, loads, record);
+      loadDose(r, loads, call);
+    }
+    this.run(kernel.segment);
+    solver?.enterSegment();
+    solver?.advance(call.time);
+    if (kernel.carry) this.run(kernel.carry.program);
+  }
+
+  private takeCarried(): void {
+    const { carry } = this.kernel;
+    if (carry) this.r.copyWithin(carry.previous, carry.next, carry.next + carry.initial.length);
   }
 
   private run(program: Program): void {

@@ -1,7 +1,7 @@
 // Where each record's dose goes and what each record observes, once the model's compartments are known.
 import { InputError } from "../../schemas/input-error.ts";
 import type { Dataset } from "../data/dataset.ts";
-import { type Events, isDose, isReset } from "../data/events.ts";
+import { type Events, isDose, isReset, zeroIfBlank } from "../data/events.ts";
 import { compartmentCount, type Kinetics } from "../model/model.ts";
 
 export interface Route {
@@ -41,13 +41,18 @@ const INPUTS = ["modelled-duration", "modelled-rate", "bolus", "rate"] as const;
 export const centralOf = (kinetics: Kinetics): number =>
   kinetics.kind === "differential" ? kinetics.defaultObservation : kinetics.absorption ? 2 : 1;
 
+/** The output compartment may also be called 100 or 1000. */
+const numbered = (stated: number, output: number) =>
+  Math.abs(stated) === 100 || Math.abs(stated) === 1000 ? Math.sign(stated) * output : stated;
+
 /**
  * A negative CMT empties a compartment and switches it off. The output compartment, which collects what is
  * eliminated, is off until an EVID 2 record names it. Returns whether it is ever on.
  */
 function readSwitches(kinetics: Kinetics, events: Events, dataset: Dataset, routing: Routing): boolean {
   const output = compartmentCount(kinetics) + 1;
-  const { compartment, evid, steadyState } = events;
+  const { evid, steadyState } = events;
+  const compartment = events.compartment.map((stated) => numbered(stated, output));
   const hasOutput = compartment.some((stated) => Math.abs(stated) === output);
   for (let subject = 0; subject < dataset.subjects; subject++) {
     for (let k = dataset.starts[subject], isOn = false; k < dataset.starts[subject + 1]; k++) {
@@ -69,8 +74,8 @@ function readSwitches(kinetics: Kinetics, events: Events, dataset: Dataset, rout
   return hasOutput;
 }
 
-function refuseAt({ table }: Dataset, record: number, reason: string): never {
-  throw new InputError("invalid-data", reason, { pointer: "/data", row: table.row(record), column: "CMT" });
+function refuseAt({ table }: Dataset, record: number, reason: string, column = "CMT"): never {
+  throw new InputError("invalid-data", reason, { pointer: "/data", row: table.row(record), column });
 }
 
 export function routingOf(kinetics: Kinetics | undefined, dataset: Dataset): Routing {
@@ -92,13 +97,19 @@ export function routingOf(kinetics: Kinetics | undefined, dataset: Dataset): Rou
   if (kinetics.kind === "differential")
     usage.initiallyOff = kinetics.compartments.flatMap((it, c) => (it.initiallyOff ? [c + 1] : []));
   usage.switched.push(...usage.initiallyOff);
+  // PCMT says which compartment F refers to on a record that is no observation.
+  const pcmt = kinetics.observesCmt && table.has("PCMT") ? zeroIfBlank(table, "PCMT") : undefined;
   for (let k = 0; k < table.size; k++) {
     const evid = events.evid[k];
-    const stated = isDose(evid) ? events.compartment[k] : kinetics.observesCmt ? Math.abs(events.compartment[k]) : 0;
+    const own = numbered(events.compartment[k], count + 1);
+    const stated = isDose(evid) ? own : kinetics.observesCmt ? Math.abs(own) : 0;
+    const predicted = pcmt && evid !== 0 ? numbered(pcmt[k], count + 1) : 0;
+    if (!Number.isInteger(predicted) || predicted < 0 || predicted > count + 1)
+      refuseAt(dataset, k, `PCMT is ${predicted}, but the model's compartments are 1 to ${count}`, "PCMT");
     if (!Number.isInteger(stated) || stated < 0 || stated > (isDose(evid) ? count : count + 1)) {
       refuseAt(dataset, k, `CMT is ${events.compartment[k]}, but the model's compartments are 1 to ${count}`);
     }
-    routing.observedIn[k] = (evid === 0 && stated) || centralOf(kinetics);
+    routing.observedIn[k] = (evid === 0 ? stated : predicted) || centralOf(kinetics);
     if (!usage.observed.includes(routing.observedIn[k])) usage.observed.push(routing.observedIn[k]);
     if (!isDose(evid)) continue;
     const route = { compartment: stated || defaultDose, input: INPUTS[events.rate[k] > 0 ? 3 : events.rate[k] + 2] };

@@ -5,7 +5,10 @@ import type { View } from "../data/dataset.ts";
 import { dependents } from "../language/derivatives.ts";
 import { Graph, type Node, reachable } from "../language/graph.ts";
 import { Op } from "../language/operations.ts";
+import type { Counter } from "./counters.ts";
+import { checkDoseCalls } from "./dose-calls.ts";
 import { dynamicsOf, type Ode } from "./dynamics.ts";
+import type { Held } from "./held.ts";
 import { EVENT, SEGMENT, Stage } from "./stages.ts";
 import { type ClosedForm, mapSystem, nodesOf, type System, systemOf } from "./system.ts";
 import type { Carried, Trace } from "./trace.ts";
@@ -13,7 +16,7 @@ import type { Carried, Trace } from "./trace.ts";
 /** An input that is read from each record. */
 export interface RecordInput {
   node: Node;
-  source: View | "compartment" | "newind" | { epsilon: number };
+  source: View | "compartment" | Counter | { epsilon: number };
 }
 
 export interface Split {
@@ -32,6 +35,8 @@ export interface Split {
   /** Those that the kinetics read come first. */
   carried: Carried[];
   outputs: Node[];
+  /** Whether the code before the kinetics also runs at each additional dose. */
+  callsAtDoses: boolean;
   /** All that these nodes depend on, also by way of the amounts and of earlier records. */
   upstream(roots: readonly Node[]): Set<Node>;
 }
@@ -68,13 +73,15 @@ function foldInto(
   }
 }
 
-/** Follows each amount to what changes it, and each carried value to where it was set. */
+/** Follows each amount to what changes it, and each carried or held value to where it was set. */
 function upstreamIn(
   system: System | undefined,
   amounts: readonly Node[],
   carried: readonly Carried[],
+  held: readonly Held[],
 ): Split["upstream"] {
   const links = new Map(carried.map(({ previous, next }) => [previous, [next]]));
+  for (const { previous, next, initial } of held) links.set(previous, [next, initial]);
   amounts.forEach((node, c) => {
     const slope = system?.dynamics.kind === "derivatives" && system.dynamics.slopes[c];
     const dosing = system?.dosing.filter(({ compartment }) => compartment === c + 1) ?? [];
@@ -90,9 +97,13 @@ function upstreamIn(
 
 export function split(trace: Trace, outputs: Node[], free: Node[]): Split {
   const system = systemOf(trace);
-  const live = upstreamIn(system, trace.amounts, trace.carried)([...outputs, ...nodesOf(system)]);
+  const live = upstreamIn(system, trace.amounts, trace.carried, trace.held)([...outputs, ...nodesOf(system)]);
+  for (const [node, refusal] of trace.refusals) if (live.has(node)) throw refusal;
+  checkDoseCalls(trace, system, live);
   const carried = trace.carried.filter(({ previous }) => live.has(previous));
-  const sinks = [...outputs, ...nodesOf(system), ...carried.map(({ next }) => next)];
+  const held = trace.held.filter(({ previous }) => live.has(previous));
+  const solverReads = [...nodesOf(system), ...held.flatMap(({ next, initial }) => [next, initial])];
+  const sinks = [...outputs, ...solverReads, ...carried.map(({ next }) => next)];
   const nodes = reachable(sinks);
   const moving = dependents(nodes, free);
   const consumers = new Map<Node, (Node | undefined)[]>(nodes.map((node) => [node, []]));
@@ -109,12 +120,12 @@ export function split(trace: Trace, outputs: Node[], free: Node[]): Split {
     images.set(node, own);
     return own;
   };
-  const kinetic = new Set(reachable(nodesOf(system)));
+  const kinetic = new Set(reachable(solverReads));
   const sources: [Node, RecordInput["source"]][] = [
     ...[...trace.columns.values()].filter(({ varies }) => varies).map(({ node, view }): [Node, View] => [node, view]),
     ...trace.random.sigma.map((node, epsilon): [Node, RecordInput["source"]] => [node, { epsilon }]),
     [trace.observedCompartment, "compartment"],
-    [trace.newind, "newind"],
+    ...[...trace.counters].map(([counter, node]): [Node, Counter] => [node, counter]),
   ];
   const records = sources
     .filter(([node]) => node.op === Op.Input && consumers.has(node))
@@ -123,7 +134,8 @@ export function split(trace: Trace, outputs: Node[], free: Node[]): Split {
     etas: etas.map((node) => input(node, SEGMENT)),
     amounts: trace.amounts.map((node) => input(node, EVENT)),
   };
-  const time = input(trace.time, EVENT);
+  const clocks = { time: input(trace.time, EVENT), modelClock: input(trace.modelClock, EVENT) };
+  for (const { previous } of held) input(previous, EVENT);
   for (const { previous } of carried) input(previous, kinetic.has(previous) ? SEGMENT : EVENT);
 
   const directions = new Map<Node, Node>();
@@ -147,10 +159,17 @@ export function split(trace: Trace, outputs: Node[], free: Node[]): Split {
       .map((it) => ({ ...it, previous: image(it.previous), next: image(it.next) }))
       .sort((a, b) => a.previous.stage - b.previous.stage),
   };
-  const upstream = upstreamIn(inner, own.amounts, individual.carried);
+  const ownHeld = held.map((it) => ({
+    previous: image(it.previous),
+    next: image(it.next),
+    initial: image(it.initial),
+  }));
+  const upstream = upstreamIn(inner, own.amounts, individual.carried, ownHeld);
   const needed = upstream([...individual.outputs, ...individual.carried.map(({ next }) => next)]);
   const solved = ({ dynamics }: System) =>
-    dynamics.kind === "closed" ? dynamics : dynamicsOf(graph, dynamics.slopes, { ...own, time, needed }, trace.usage);
+    dynamics.kind === "closed"
+      ? dynamics
+      : dynamicsOf(graph, dynamics, { ...own, ...clocks, held: ownHeld, needed }, trace.usage);
   return {
     given: [...directions.keys(), ...constants.keys()],
     estimated: directions.size,
@@ -161,6 +180,7 @@ export function split(trace: Trace, outputs: Node[], free: Node[]): Split {
     ...own,
     ...individual,
     system: inner && { ...inner, dynamics: solved(inner) },
+    callsAtDoses: trace.callsAtDoses,
     upstream,
   };
 }

@@ -1,6 +1,7 @@
 // What the kinetics need from the model's code.
 import { InputError } from "../../schemas/input-error.ts";
 import type { Node } from "../language/graph.ts";
+import { EXIT } from "../language/syntax.ts";
 import { compartmentCount } from "../model/model.ts";
 import { range } from "../numerics/statistics.ts";
 import type { Route } from "./routes.ts";
@@ -26,6 +27,8 @@ export interface Derivatives {
   kind: "derivatives";
   /** DADT(n), without the output compartment. */
   slopes: Node[];
+  /** Each MTIME(n) whose MPAST(n) the code reads. */
+  modelTimes: Node[];
 }
 
 export interface System<Dynamics = ClosedForm | Derivatives> {
@@ -34,8 +37,7 @@ export interface System<Dynamics = ClosedForm | Derivatives> {
   initialAmounts: Node[];
 }
 
-export function systemOf({ model, graph, pk, des, usage, amounts }: Trace): System | undefined {
-  const { kinetics } = model;
+export function systemOf({ kinetics, graph, pk, des, usage, amounts, modelTimes }: Trace): System | undefined {
   if (!kinetics) return undefined;
   const modelled = ({ compartment, input }: Route) => {
     if (input === "bolus" || input === "rate") return graph.one;
@@ -47,10 +49,12 @@ export function systemOf({ model, graph, pk, des, usage, amounts }: Trace): Syst
     });
   };
   const compartments = range(compartmentCount(kinetics));
+  const exit = des.variables.get(EXIT) ?? graph.zero;
+  const slopeOf = (c: number) => graph.select(exit, graph.number(Number.NaN), des.get(`DADT(${c + 1})`) ?? graph.zero);
   return {
     dynamics:
       kinetics.kind === "differential"
-        ? { kind: "derivatives", slopes: compartments.map((c) => des.get(`DADT(${c + 1})`) ?? graph.zero) }
+        ? { kind: "derivatives", slopes: compartments.map(slopeOf), modelTimes: [...modelTimes] }
         : {
             kind: "closed",
             absorption: kinetics.absorption && pk.evaluate(kinetics.absorption),
@@ -72,7 +76,7 @@ export function mapSystem({ dynamics, dosing, initialAmounts }: System, image: (
   return {
     dynamics:
       dynamics.kind === "derivatives"
-        ? { ...dynamics, slopes: dynamics.slopes.map(image) }
+        ? { ...dynamics, slopes: dynamics.slopes.map(image), modelTimes: dynamics.modelTimes.map(image) }
         : {
             ...dynamics,
             absorption: dynamics.absorption && image(dynamics.absorption),

@@ -12,11 +12,15 @@ export class Terms {
   readonly breaks = new Set<Node>();
   private readonly sums = new Map<Node, Sum>();
 
-  /** Such comparisons read `phase`, which stands still between two breaks, in place of `time`. */
+  /**
+   * Such comparisons read `phase` in place of `time`. It is constant between two breaks, so that no step sees a jump.
+   * `mayBeUnset` are the inputs that can be NaN.
+   */
   constructor(
     private readonly graph: Graph,
     private readonly time: Node,
     private readonly phase: Node,
+    private readonly mayBeUnset: readonly Node[],
   ) {}
 
   sumsOf(roots: readonly Node[]): Sum[] {
@@ -66,7 +70,8 @@ export class Terms {
       const chosen = (term: Node) => g.select(a, yes.get(term) ?? g.zero, no.get(term) ?? g.zero);
       // A branch that is not taken may hold NaN, which a coefficient of 0 would not keep out.
       const terms = [...yes.keys(), ...no.keys()];
-      if (terms.every((term) => term.operands.length === 0)) return new Map(terms.map((term) => [term, chosen(term)]));
+      if (terms.every((term) => term.operands.length === 0 && !this.mayBeUnset.includes(term)))
+        return new Map(terms.map((term) => [term, chosen(term)]));
     }
     const rebuilt = operands.map((it) => this.nodeOf(this.sumOf(it)));
     const isBreak = (op === Op.Less || op === Op.LessOrEqual) && this.noteBreak(this.combined(Op.Subtract, a, b));

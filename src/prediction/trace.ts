@@ -1,21 +1,30 @@
 // A model's code as one graph over parameters, data, random effects and amounts.
 import { InputError, within } from "../../schemas/input-error.ts";
 import { type Dataset, type View, viewKey } from "../data/dataset.ts";
-import { Tangents } from "../language/derivatives.ts";
+import { cached } from "../data/table.ts";
+import { dependents, Tangents } from "../language/derivatives.ts";
 import { Graph, type Node, reachable } from "../language/graph.ts";
 import { logarithmOf } from "../language/logarithm.ts";
 import { type Environment, Scope } from "../language/lowering.ts";
 import { Op } from "../language/operations.ts";
-import { assignmentsOf, type Expression } from "../language/syntax.ts";
-import { compartmentCount, type Model } from "../model/model.ts";
+import { randomFromTheStart } from "../language/random.ts";
+import { EXIT, type Expression, expressionsOf, namesIn, targetsOf, termsOf } from "../language/syntax.ts";
+import { asDifferential } from "../model/flows.ts";
+import { compartmentCount, type Kinetics, type Model } from "../model/model.ts";
 import { isActive, type Matrix, type Slot, slotsOf } from "../model/slots.ts";
 import { range } from "../numerics/statistics.ts";
+import { type Counter, isCounter } from "./counters.ts";
+import { changeAtFixedTimes, type Held, holdingConditions } from "./held.ts";
 import { centralOf, type Usage } from "./routes.ts";
 import { Stage } from "./stages.ts";
+import { truncatedDeviance } from "./truncation.ts";
 
 /** NONMEM's run-time flags, as they stand during estimation. */
 const FLAGS: Record<string, number | undefined> = { ICALL: 2, IREP: 0, COMACT: 0, NPDE_MODE: 0, A_0FLG: 1 };
-const UNSUPPORTED = /^(NEWL2|MIXNUM|MIXEST|DOSTIM|TSTATE|NIREC|NDREC|LIREC)$/;
+const UNSUPPORTED = /^(NEWL2|MIXNUM|MIXEST|TSTATE|MNOW|PR_Y|PR_CT|(FIRST|LAST)(REC|OBS|DOS))$/;
+/** These are 0 where an IF passes over them. They never keep the value of an earlier record. */
+const ZERO_UNLESS_SET = /^(A_0\(|DADT\(|MTIME\(|F_FLAG$|MTDIFF$)/;
+const DOSE_PARAMETER = /^(F|D|R|ALAG)\d+$/;
 
 export interface Column {
   view: View;
@@ -54,15 +63,31 @@ export class Trace {
   readonly names = new Map<string, boolean>();
   /** Variables that have no value on records that miss their IF. */
   readonly conditional = new Set<string>();
-  readonly newind = this.graph.input(Stage.record);
+  readonly counters = new Map<Counter, Node>();
+  /** Inputs that stand for what we cannot compute. Each is refused only if a result depends on it. */
+  readonly refusals = new Map<Node, InputError>();
+  /** The model's kinetics, as differential equations if a model time changes them between two records. */
+  readonly kinetics?: Kinetics;
+  readonly callsAtDoses: boolean;
+  /** The time that MPAST compares with in the differential equations, and the model times that it is asked about. */
+  readonly modelClock = this.graph.input(Stage.record);
+  readonly modelTimes = new Set<Node>();
   /** T of the differential equations. */
   readonly time = this.graph.input(Stage.record);
   readonly pk: Scope;
   readonly des: Scope;
   readonly error: Scope;
   readonly carried: Carried[];
+  readonly held: Held[] = [];
   private readonly previous = new Map<string, Node>();
+  /** For each variable that the equations may leave as it was: that value, and whether they read it themselves. */
+  private readonly kept = new Map<string, { previous: Node; isRead: boolean }>();
+  /** The variables whose IF holds on some of a subject's records and not on others. */
+  private readonly intermittent = new Set<string>();
   private readonly assigned: Set<string>;
+  private readonly assignedInEquations: Set<string>;
+  private readonly zeroed: Set<string>;
+  private readonly readsModelTimes: boolean;
 
   constructor(
     readonly model: Model,
@@ -79,20 +104,42 @@ export class Trace {
     this.amounts = range(model.kinetics ? compartmentCount(model.kinetics) + +usage.hasOutput : 0).map(() =>
       g.input(Stage.record),
     );
-    this.assigned = new Set(assignmentsOf([...model.pk, ...model.error]).map(({ target }) => target));
+    this.readsModelTimes = expressionsOf(model.pk)
+      .flatMap(termsOf)
+      .some((term) => term.kind === "call" && term.name === "MPAST");
+    this.kinetics = model.kinetics && this.readsModelTimes ? asDifferential(model.kinetics) : model.kinetics;
+    this.assigned = targetsOf([...model.pk, ...model.error]);
+    this.assignedInEquations = targetsOf(this.equations);
+    this.zeroed = randomFromTheStart(
+      [...model.pk, ...this.equations, ...model.error],
+      new Set(model.kinetics ? ["F"] : []),
+    );
+    const asksForCalls = [...targetsOf(model.pk)].some((target) => /^(CALLFL$|MTIME\()/.test(target));
+    this.callsAtDoses =
+      !!model.kinetics && model.pkReads === "record" && (asksForCalls || namesIn(model.pk).has("DOSTIM"));
     let scopes = this.run();
     // A variable that an IF may pass over keeps its value, which only matters if that can change within a subject.
     for (;;) {
       const { error } = scopes;
-      const kept = [...this.conditional].filter(
-        (name) => !this.previous.has(name) && this.assigned.has(name) && error.get(name)?.stage === Stage.record,
+      const changes = (name: string) => this.intermittent.has(name) || error.get(name)?.stage === Stage.record;
+      const carried = [...this.conditional].filter(
+        (name) => !this.previous.has(name) && this.assigned.has(name) && changes(name),
       );
-      if (kept.length === 0) break;
-      for (const name of kept) this.previousOf(name);
+      if (carried.length === 0) break;
+      for (const name of carried) this.previousOf(name);
+      scopes = this.run();
+    }
+    if (this.kept.size) {
+      this.dropUnheld(scopes);
       scopes = this.run();
     }
     ({ pk: this.pk, des: this.des, error: this.error } = scopes);
     this.carried = [...this.previous].map(([name, previous]) => this.carry(name, previous));
+    for (const [name, { previous }] of this.kept) {
+      const [next = previous, initial = g.number(Number.NaN)] = [this.des.get(name), this.pk.get(name)];
+      if (previous.op === Op.Input && !this.refusals.has(previous)) this.held.push({ previous, next, initial });
+    }
+    this.conditional.delete(EXIT);
   }
 
   /** Of a list with one item for each η, those of the η that have a variance. */
@@ -100,8 +147,15 @@ export class Trace {
     return this.activeEtas.map((k) => list[k]);
   }
 
+  /** NaN from the record at which the code takes an EXIT. */
   get y(): Node {
-    return this.error.get("Y") ?? this.graph.zero;
+    const { graph: g, error } = this;
+    return g.select(error.get(EXIT) ?? g.zero, g.number(Number.NaN), error.get("Y") ?? g.zero);
+  }
+
+  /** Whether `contribution` is a likelihood on any record. */
+  get hasLikelihood(): boolean {
+    return this.flag !== this.graph.zero || this.limits !== undefined;
   }
 
   /** F_FLAG: 0 where Y is a prediction, 1 where it is a likelihood, and 2 where it is −2 ln of that. */
@@ -145,43 +199,131 @@ export class Trace {
       .filter((node) => node !== g.zero);
   }
 
-  /** The moments; but where Y is a likelihood, −2 ln of that and `NO_VARIANCE`. */
+  /** The moments; but where Y is a likelihood, or YLO or YUP is set, −2 ln of the likelihood and `NO_VARIANCE`. */
   contribution(): [Node, Node] {
     const { graph: g, flag } = this;
-    const [mean, variance] = this.moments();
+    const moments = this.moments();
+    const [mean, variance] = this.truncated(moments);
     if (flag === g.zero) return [mean, variance];
-    const deviance = g.select(g.apply(Op.Equal, flag, g.one), g.multiply(g.number(-2), logarithmOf(g, mean)), mean);
+    const [y] = moments;
+    const stated = mean === y ? y : g.select(flag, y, mean);
+    const deviance = g.select(g.apply(Op.Equal, flag, g.one), g.multiply(g.number(-2), logarithmOf(g, y)), stated);
     return [deviance, g.select(flag, g.number(NO_VARIANCE), variance)];
   }
 
+  private get equations() {
+    return this.kinetics?.kind === "differential" ? this.kinetics.equations : [];
+  }
+
+  /** YLO and YUP, each NaN where it is not set. */
+  private get limits(): Node[] | undefined {
+    if (!this.model.isTruncated) return undefined;
+    return ["YLO", "YUP"].map((name) => this.error.get(name) ?? this.graph.number(Number.NaN));
+  }
+
+  private truncated([mean, variance]: [Node, Node]): [Node, Node] {
+    const { graph: g, limits, model } = this;
+    if (!limits) return [mean, variance];
+    const individual = [...this.random.omega.filter((node) => node !== g.zero), ...this.amounts];
+    const isFrozen =
+      model.method === "laplace-no-interaction" && dependents(reachable([variance]), individual).has(variance);
+    if (isFrozen || this.usage.hasGroups) {
+      const other = isFrozen ? "a variance that depends on η, without INTERACTION," : "L2";
+      const reason = `YLO or YUP together with ${other} is not supported`;
+      throw new InputError("unsupported", reason, { pointer: model.origin.error });
+    }
+    const isFree = g.product(limits.map((limit) => g.apply(Op.Missing, limit)));
+    const dv = this.column({ name: "DV", covariate: false, at: "record" });
+    const deviance = truncatedDeviance(g, dv, [mean, variance], limits);
+    return [g.select(isFree, mean, deviance), g.select(isFree, variance, g.number(NO_VARIANCE))];
+  }
+
   private run(): Record<Part, Scope> {
-    const { graph: g, model } = this;
-    const { kinetics } = model;
-    const pk = within(model.origin.pk, () => new Scope(g, this.environment("pk")).run(model.pk));
-    const equations = kinetics?.kind === "differential" ? kinetics.equations : [];
-    const desAt = (time?: Node) =>
-      within(model.origin.des, () => new Scope(g, this.environment("des", time), pk).run(equations));
+    const { graph: g, model, kinetics } = this;
+    this.modelTimes.clear();
+    const pkAt = (isAtRecord: boolean) =>
+      within(model.origin.pk, () => new Scope(g, this.environment("pk", isAtRecord)).run(model.pk));
+    const desAt = (isAtRecord: boolean, outer: Scope) => {
+      const scope = new Scope(g, this.environment("des", isAtRecord), outer);
+      // A value that earlier records hand on may have been changed by the equations since.
+      for (const name of this.previous.keys())
+        if (this.assignedInEquations.has(name) && name !== EXIT) scope.variables.set(name, this.keptOf(name, true));
+      return within(model.origin.des, () => scope.run(this.equations));
+    };
+    const pk = pkAt(true);
+    const betweenRecords = this.readsModelTimes ? pkAt(false) : pk;
     // The error code sees the equations' variables as they are at its record.
-    const error = new Scope(g, this.environment("error"), desAt());
+    const error = new Scope(g, this.environment("error", true), desAt(true, pk));
     if (kinetics) error.variables.set("F", this.scaledAmount(pk, centralOf(kinetics)));
     within(model.origin.error, () => error.run(model.error));
-    return { pk, des: desAt(this.time), error };
+    const des = desAt(false, betweenRecords);
+    for (const [name, node] of pk.variables) {
+      if (DOSE_PARAMETER.test(name) && node !== betweenRecords.get(name))
+        pk.variables.set(name, this.refused("pk", `${name} depends on MPAST, which is not supported`));
+    }
+    return { pk, des, error };
+  }
+
+  private refused(part: Part, reason: string, line?: number): Node {
+    const node = this.graph.input(Stage.record);
+    this.refusals.set(node, new InputError("unsupported", reason, { pointer: this.model.origin[part], line }));
+    return node;
+  }
+
+  private counter(name: Counter): Node {
+    return cached(this.counters, name, () => this.graph.input(Stage.record));
+  }
+
+  private keptOf(name: string, isRead: boolean): Node {
+    const kept = cached(this.kept, name, () => ({ previous: this.graph.input(Stage.record), isRead }));
+    kept.isRead ||= isRead;
+    return kept.previous;
+  }
+
+  /**
+   * Replaces each kept value that the solver cannot hold: by a refusal if the equations read it, and else by NaN, since
+   * then their IFs usually cover every case.
+   */
+  private dropUnheld({ pk, des, error }: Record<Part, Scope>): void {
+    const moving = [...this.amounts, ...[...this.kept.values()].map(({ previous }) => previous)];
+    const isFirstRecord = (node: Node) => node.op !== Op.Input || node === this.counters.get("NEWIND");
+    for (const [name, kept] of this.kept) {
+      const conditions = holdingConditions(kept.previous, des.get(name) ?? kept.previous, [...des.variables.values()]);
+      const start = pk.get(name);
+      const isSetElsewhere =
+        error.variables.has(name) ||
+        (start && !(start.op === Op.Select && reachable([start.operands[0]]).every(isFirstRecord)));
+      const isTimed = reachable(conditions ?? []).some((node) => node === this.time || node === this.modelClock);
+      if (
+        conditions &&
+        !isSetElsewhere &&
+        changeAtFixedTimes(conditions, this.time, moving) &&
+        (kept.isRead || isTimed)
+      )
+        continue;
+      const reason = `The value of ${name} would depend on the solver's steps. Differential equations can keep a value only from a fixed time on, as in IF (T > 12) ${name} = ${name}`;
+      kept.previous = kept.isRead ? this.refused("des", reason) : this.graph.number(Number.NaN);
+    }
   }
 
   private previousOf(name: string): Node {
-    const node = this.previous.get(name) ?? this.graph.input(Stage.record);
-    this.previous.set(name, node);
-    return node;
+    return cached(this.previous, name, () => this.graph.input(Stage.record));
   }
 
   private carry(name: string, previous: Node): Carried {
     const g = this.graph;
     const amount = /^A\((\d+)\)$/.exec(name);
     if (amount) return { previous, next: this.amounts[Number(amount[1]) - 1], initial: 0 };
-    const next = this.error.get(name) ?? previous;
-    if (this.model.errorRuns !== "observation") return { previous, next, initial: Number.NaN };
-    const isOther = this.column({ name: "EVID", covariate: false, at: "record" });
-    return { previous, next: g.select(isOther, this.pk.get(name) ?? previous, next), initial: Number.NaN };
+    // The error code does not run at an additional dose, nor, if it says so, at a record that is no observation.
+    const skips: Node[] = [];
+    if (this.callsAtDoses) skips.push(this.counter("DOSTIM"));
+    if (this.model.errorRuns === "observation")
+      skips.push(this.column({ name: "EVID", covariate: false, at: "record" }));
+    const next = skips.reduce(
+      (rest, isSkipped) => g.select(isSkipped, this.pk.get(name) ?? previous, rest),
+      this.error.get(name) ?? previous,
+    );
+    return { previous, next, initial: name === EXIT ? 0 : Number.NaN };
   }
 
   private covariance(kind: Matrix, i: number, j: number): Node {
@@ -209,7 +351,7 @@ export class Trace {
   private scaledAmount(pk: Scope, central: number): Node {
     const g = this.graph;
     const scaled = (n: number) =>
-      g.divide(this.amounts[n - 1], pk.get(`S${n}`) ?? (n === central ? pk.get("SC") : undefined) ?? g.one);
+      g.divide(this.amounts[n - 1] ?? g.zero, pk.get(`S${n}`) ?? (n === central ? pk.get("SC") : undefined) ?? g.one);
     const [first = central, ...others] = this.usage.observed;
     return others.reduce(
       (rest, n) => g.select(g.apply(Op.Equal, this.observedCompartment, g.number(n)), scaled(n), rest),
@@ -232,9 +374,11 @@ export class Trace {
     return this.names.get(name) || name === "EVID" || name === "MDV";
   }
 
-  private environment(part: Part, time?: Node): Environment {
+  /** The code runs either at a record, or at any time between two of them for the differential equations. */
+  private environment(part: Part, isAtRecord: boolean): Environment {
     const g = this.graph;
     const at = part === "error" ? "record" : this.model.pkReads;
+    const recordTime = () => this.column({ name: "TIME", covariate: false, at: "record" });
     return {
       resolve: (reference) => {
         if (reference.kind === "constant") return this.constants[reference.index];
@@ -242,31 +386,43 @@ export class Trace {
         if (reference.kind === "covariate")
           return this.column({ name, covariate: true, at: reference.baseline ? "baseline" : at });
         if (name === "T" && part !== "pk" && this.model.kinetics?.kind === "differential")
-          return time ?? this.column({ name: "TIME", covariate: false, at: "record" });
-        return this.isColumn(name) ? this.column({ name, covariate: false, at }) : this.unset(reference, at);
+          return isAtRecord ? recordTime() : this.time;
+        return this.isColumn(name) ? this.column({ name, covariate: false, at }) : this.unset(reference, part, at);
       },
       element: (array, indexes, line) => this.element(part, array, indexes, line),
-      unassigned: (name, assigned) => {
+      isPast: (modelTime, line) => {
+        if (modelTime.stage === Stage.record)
+          return this.refused(part, "An MTIME that changes within a subject is not supported", line);
+        if (!isAtRecord) this.modelTimes.add(modelTime);
+        // A model time of 0 or less has always passed.
+        const hasPassed = g.apply(Op.Less, modelTime, isAtRecord ? recordTime() : this.modelClock);
+        return g.select(g.apply(Op.Less, g.zero, modelTime), hasPassed, g.one);
+      },
+      unassigned: (name, _assigned, condition) => {
         if (this.isColumn(name)) return this.column({ name, covariate: false, at });
         if (part !== "des" && this.previous.has(name)) return this.previousOf(name);
+        if (part === "des" && this.kept.get(name)?.isRead) return this.keptOf(name, true);
+        if (this.model.isTruncated && (name === "YLO" || name === "YUP")) return g.number(Number.NaN);
         // NM-TRAN sets a random variable to 0 here, unless the code reads its old value.
-        const random = new Set(
-          [...this.random.omega, ...this.random.sigma, ...this.amounts].filter((node) => node !== g.zero),
-        );
-        if (/^(A_0\(|DADT\(|F_FLAG$)/.test(name) || reachable([assigned]).some((node) => random.has(node)))
-          return g.zero;
+        if (this.zeroed.has(name) || ZERO_UNLESS_SET.test(name)) return g.zero;
         this.conditional.add(name);
-        return g.number(Number.NaN);
+        if (part === "des") return name === EXIT ? g.zero : this.keptOf(name, false);
+        if (condition.stage === Stage.record) this.intermittent.add(name);
+        return name === EXIT ? g.zero : g.number(Number.NaN);
       },
     };
   }
 
   /** A name that no earlier line has set. */
-  private unset({ name, line }: Extract<Expression, { kind: "name" }>, at: View["at"]): Node {
+  private unset({ name, line }: Extract<Expression, { kind: "name" }>, part: Part, at: View["at"]): Node {
     const value = FLAGS[name];
     if (value !== undefined) return this.graph.number(value);
-    if (name === "NEWIND") return this.newind;
-    if (UNSUPPORTED.test(name)) throw new InputError("unsupported", `${name} is not supported`, { line });
+    if (name === "DOSTIM" && part !== "pk") return this.refused(part, "DOSTIM outside $PK is not supported", line);
+    if (isCounter(name) && !this.assigned.has(name)) return this.counter(name);
+    if (UNSUPPORTED.test(name) && !this.assigned.has(name)) return this.refused(part, `${name} is not supported`, line);
+    if (part === "des" && this.assignedInEquations.has(name)) return this.keptOf(name, true);
+    if (this.assignedInEquations.has(name) && !this.assigned.has(name))
+      return this.refused(part, `${name} is set by the differential equations, and cannot be read before them`, line);
     if (!this.assigned.has(name))
       throw new InputError("invalid-model", `${name} is not a column of the data, and no line sets it`, { line });
     if (at !== "record")
@@ -290,6 +446,7 @@ export class Trace {
     // An output compartment that is never on holds nothing.
     if (array === "A")
       return pick(this.model.kinetics && !this.usage.hasOutput ? [...this.amounts, this.graph.zero] : this.amounts, i);
+    if (array === "MNEXT" || array === "DOSREC") return this.refused(part, `${array} is not supported`, line);
     if (array !== "OMEGA" && array !== "SIGMA") return undefined;
     const kind = array === "OMEGA" ? "omega" : "sigma";
     for (const index of [i, j]) pick(this.random[kind], index);

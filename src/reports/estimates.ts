@@ -13,12 +13,14 @@ import { THETA_SCALES } from "../model/scales.ts";
 import { normalQuantile } from "../numerics/distributions.ts";
 import { formatNumber, formatShort } from "../plots/format.ts";
 import { factBlock, facts, present, section, sentences, table, withUnit } from "./blocks.ts";
+import { withOneVarianceForOccasions } from "./occasions.ts";
 import { isValue } from "./series.ts";
 
 export const Z95 = normalQuantile(0.975);
 
 const METHODS: Record<FitResult["method"], string> = {
   fo: "FO",
+  foi: "FO with interaction",
   foce: "FOCE",
   focei: "FOCE with interaction",
   laplace: "Laplace with interaction",
@@ -92,7 +94,8 @@ function scaleNote({ name, scale, parameter, distribution }: Parameter): string 
   return sentences(shape, parameter !== name && `η of ${parameter}`) || undefined;
 }
 
-export function estimateTable(fit: FitResult, units: Units): Table {
+export function estimateTable(result: FitResult, units: Units): Table {
+  const fit = withOneVarianceForOccasions(result);
   const reach = reachOf(sampleOf(fit), 0.95);
   const rows = parametersOf<Parameter>(fit, units).map((it) => {
     const { kind, row = 0, column = 0, estimate, se } = it;

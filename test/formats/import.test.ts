@@ -118,7 +118,7 @@ describe("a control stream", () => {
     );
   });
 
-  it.each(["METHOD=SAEM", "METHOD=IMP EONLY=1", "BAYES", "METHOD=0 INTER"])(
+  it.each(["METHOD=SAEM", "METHOD=IMP EONLY=1", "BAYES", "METHOD=HYBRID"])(
     "with %s names the option that refits it",
     (method) => {
       const model = changed("METHOD=1 INTERACTION", method);
@@ -134,8 +134,20 @@ describe("a control stream", () => {
   );
 
   it("names a theta by its comment, without a number or a unit", () => {
-    const { theta } = imported(THETAS, "$THETA 1 ; 1.ka\n3 ; 2 CL [L/h]\n30 ; the volume\n$OMEGA").model;
-    expect(theta.map(({ name }) => name)).toEqual(["KA", "CL", "THETA3"]);
+    const comments = {
+      "1.ka": "KA",
+      "2 CL [L/h]": "CL",
+      "the  volume (L)": "THE VOLUME",
+      "[L/day] Q": "Q",
+      "[V2]": "V2",
+      "TH6: WT on CL, fixed ; was 1": "WT ON CL",
+      "CL/F": "CL/F",
+      "(0, 2)": "THETA8",
+      cl: "THETA9",
+    };
+    const lines = Object.keys(comments).map((comment) => `1 ; ${comment}`);
+    const { theta } = imported(THETAS, `$THETA ${lines.join("\n")}\n$OMEGA`).model;
+    expect(theta.map(({ name }) => name)).toEqual(Object.values(comments));
   });
 
   it("simulates by its own branch for ICALL=4, but without a floor", () => {
@@ -160,12 +172,12 @@ describe("a control stream", () => {
     ["oral.csv", "oral.csv (7F10.0)", "Fortran format", 3],
     ["TRANS2", "TRANS2 OTHER=mine.f90", "OTHER", 4],
     ["S2 = V", "CALL RANDOM(2, R)", "CALL", 11],
-    ["S2 = V", "IF (ICALL == 2) EXIT 1 2", "EXIT", 11],
+    ["S2 = V", "IF (ICALL == 2) EXIT 0 2", "EXIT 0", 11],
     ["S2 = V", "IF (ICALL == 1) CALL PASS(MODE)", "CALL", 11],
     ["S2 = V", "IF (ICALL == 1) UNIT = 2\nS2 = V * UNIT", "UNIT", 11],
-    ["S2 = V", "MTIME(1) = 2", "MTIME(1)", 11],
+    ["S2 = V", "TSCALE = 2", "TSCALE", 11],
     ["S2 = V", '" S2 = V', "Verbatim", 11],
-    ["$SIGMA 0.04", "", "single-subject", 12],
+    ["$SIGMA 0.04", "", "without $SIGMA", 12],
   ])("with %s changed to %j refuses %s by name and line", (from, to, name, line) => {
     expect(refusal(() => fit({ model: changed(from, to), data }))).toMatchObject({
       code: "unsupported",

@@ -109,7 +109,7 @@ describe("abbreviated code", () => {
     ["Y = 1\n\nY = 2 ? 3", "invalid-model", 3],
     ["IF (X > 0) THEN\nY = 1", "invalid-model", 2],
     ["Y = CONSTRUCTOR(1)", "invalid-model", 1],
-    ["Y = 1\nDO WHILE (X > 1)", "unsupported", 2],
+    ["Y = 1\nDO WHILE (X > 1)\nY = 2\nENDDO", "unsupported", 2],
     ['" FIRST', "unsupported", 1],
     [`Y = ${"(".repeat(50_000)}`, "limit-exceeded", 1],
     [`Y = X${"+X".repeat(50_000)}`, "limit-exceeded", 1],

@@ -83,7 +83,7 @@ describe("a control stream", () => {
     ["$COVARIANCE", "$PRIOR TNPRI", "unsupported", 20],
     ["IGNORE=@", "IGNORE=@ RECORDS=5", "unsupported", 3],
     ["0.1 0.1 0.1", "0.1 CV 0.1 0.1", "unsupported", 17],
-    ["AGE", "PCMT", "unsupported", 2],
+    ["AGE", "XVID1", "unsupported", 2],
     ["S2 = V", "S2 = V * MIXNUM", "unsupported", 11],
     ["S2 = V", "S2 = VOLUME", "invalid-model", 11],
     ["(ETA(3)", "(ETA(4)", "invalid-model", 10],

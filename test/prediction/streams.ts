@@ -1,6 +1,6 @@
 import { predict } from "../support.ts";
 
-const ITEMS = ["ID", "TIME", "DV", "AMT", "RATE", "II", "ADDL", "SS", "CMT", "EVID", "WT", "L2"];
+const ITEMS = ["ID", "TIME", "DV", "AMT", "RATE", "II", "ADDL", "SS", "CMT", "PCMT", "EVID", "WT", "L2"];
 
 /** A control stream around its model's records, for the columns that these rows have. */
 export function inputsOf(records, rows) {

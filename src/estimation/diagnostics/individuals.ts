@@ -1,6 +1,6 @@
 // Each subject's estimates at a fit's population parameters, with shrinkage and residuals.
 import type { FitResult } from "../../../schemas/fit.ts";
-import type { Model } from "../../model/model.ts";
+import { isFirstOrder, type Model } from "../../model/model.ts";
 import { toVector } from "../../model/slots.ts";
 import { normalCdf } from "../../numerics/distributions.ts";
 import { dot, entry, triangle } from "../../numerics/linear.ts";
@@ -22,7 +22,8 @@ export const NO_INDIVIDUALS: Individuals = { shrinkage: null, etaBar: [] };
 const TOLERANCE = 1e-9;
 
 /** FO has no modes of its own; like NONMEM's POSTHOC step, this model finds them afterwards. */
-export const withModes = (model: Model): Model => (model.method === "fo" ? { ...model, method: "foce" } : model);
+export const withModes = (model: Model): Model =>
+  isFirstOrder(model) ? { ...model, method: model.method === "fo" ? "foce" : "focei" } : model;
 
 /**
  * V^(−½)(y − f + Gη) with V = GΩG′ + R and the symmetric root (Hooker, Staatz & Karlsson 2007, Pharm Res 24:2187).
@@ -46,7 +47,7 @@ function conditionalResidualsInto(cwres: Float64Array, conditional: Conditional)
 export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: boolean, compiler: Compiler): Individuals {
   const { model, dataset } = surface;
   const ofv = surface.objective.current.ofv;
-  const objective = model.method === "fo" ? new Objective(withModes(model), dataset, compiler) : surface.objective;
+  const objective = isFirstOrder(model) ? new Objective(withModes(model), dataset, compiler) : surface.objective;
   const { compiled } = objective;
   const q = compiled.activeEtas.length;
   const count = model.omega.names.length;

@@ -47,6 +47,7 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
   );
   const elementsOf = (kind: Matrix) => {
     const { names, blocks } = model[kind];
+    const nameOf = (i: number, j: number) => (i === j ? names[i] : `${names[j]}-${names[i]}`);
     const first = theta.length + (kind === "sigma" ? packed(estimates.omega.length, 0) : 0);
     return blocks.flatMap((block) =>
       block.members.flatMap((i, row) =>
@@ -54,14 +55,16 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
           const label = `${kind.toUpperCase()}(${i + 1},${j + 1})`;
           const fixed = block.fixed || !isActive(model, kind, block);
           const own = describe(
-            i === j ? names[i] : `${names[j]}-${names[i]}`,
+            nameOf(i, j),
             label,
             estimates[kind][i][j],
             fixed,
             first + packed(i, j),
             block.sameAs !== undefined,
           );
-          return { ...own, row: i + 1, column: j + 1 };
+          const original = blocks[block.sameAs ?? -1]?.members;
+          const sameAs = original && nameOf(original[row], original[block.members.indexOf(j)]);
+          return { ...own, row: i + 1, column: j + 1, ...(sameAs && { sameAs }) };
         }),
       ),
     );

@@ -1,8 +1,9 @@
 // A model compiled for estimation.
-import { InputError } from "../../../schemas/input-error.ts";
 
+import { InputError } from "../../../schemas/input-error.ts";
 import { dependents } from "../../language/derivatives.ts";
 import { reachable } from "../../language/graph.ts";
+import { isFirstOrder } from "../../model/model.ts";
 import type { Slot } from "../../model/slots.ts";
 import { compileKernel, type Kernel } from "../../prediction/kernel.ts";
 import { compileSetup, type SetupPrograms } from "../../prediction/setup.ts";
@@ -20,6 +21,8 @@ export interface Compiled {
   noise: number;
   /** How many further jets each observation has, if residuals are correlated; see `Groups`. */
   loadings: number;
+  /** The same for FO with interaction; see `Interaction`. */
+  interacting: number;
   slots: Slot[];
   /** For each free parameter, whether the objective depends on it. */
   isUsed: boolean[];
@@ -50,12 +53,15 @@ export function compileForEstimation(trace: Trace): Compiled {
   };
   if (variance === graph.zero) refuse("Y has no residual error");
   const isLaplace = model.method.startsWith("laplace") && trace.activeEtas.length > 0;
-  if (trace.flag !== graph.zero && trace.activeEtas.length > 0 && !isLaplace)
+  if (trace.hasLikelihood && trace.activeEtas.length > 0 && !isLaplace)
     refuse(
-      'A likelihood in place of a prediction needs the Laplace method: add LAPLACE, or set options.method to "laplace"',
+      'A likelihood in place of a prediction, like YLO and YUP, needs the Laplace method: add LAPLACE, or set options.method to "laplace"',
     );
   const loadings = trace.usage.hasGroups ? trace.loadings() : [];
-  const parts = split(trace, [mean, variance, ...loadings], free);
+  const interacting = model.method === "foi" && trace.activeEtas.length > 0 ? trace.loadings() : [];
+  if (loadings.length && interacting.length)
+    throw new InputError("unsupported", "FO with INTERACTION is not supported together with L2", { pointer: "/model" });
+  const parts = split(trace, [mean, variance, ...loadings, ...interacting], free);
   if (parts.records.some(({ source }) => typeof source === "object" && "epsilon" in source))
     refuse("A value that holds an ε cannot be carried to a later record");
   const etaDistribution = etaDistributionOf(trace);
@@ -63,7 +69,7 @@ export function compileForEstimation(trace: Trace): Compiled {
   const etas = parts.etas.length;
   const directions = etas + parts.estimated;
   const full = compileKernel(parts, trace.usage, directions);
-  const isRough = full.kinetics?.kind === "ode" && etas > 0 && trace.flag === graph.zero && loadings.length === 0;
+  const isRough = full.kinetics?.kind === "ode" && etas > 0 && !trace.hasLikelihood && loadings.length === 0;
   // A variance that is free of η makes FOCE the same as FOCE-I, which is cheaper.
   const etaInputs = trace.ofActiveEtas(trace.random.omega);
   const moving = [...etaInputs, ...trace.amounts, ...trace.carried.map(({ previous }) => previous)];
@@ -74,7 +80,8 @@ export function compileForEstimation(trace: Trace): Compiled {
   return {
     isLaplace,
     loadings: loadings.length,
-    atZero: etas === 0 ? "nothing" : model.method === "fo" ? "model" : freezes ? "variance" : "nothing",
+    interacting: interacting.length,
+    atZero: etas === 0 ? "nothing" : isFirstOrder(model) ? "model" : freezes ? "variance" : "nothing",
     noise: full.kinetics?.kind === "ode" ? full.kinetics.tolerance : 0,
     slots,
     activeEtas: trace.activeEtas,
@@ -84,6 +91,6 @@ export function compileForEstimation(trace: Trace): Compiled {
     isRough,
     inner: directions === etas && !isRough ? full : compileKernel(parts, trace.usage, etas, isRough ? 1 : 2),
     full,
-    delays: model.method === "fo" ? undefined : compileDelays(parts, trace.usage, directions),
+    delays: isFirstOrder(model) ? undefined : compileDelays(parts, trace.usage, directions),
   };
 }

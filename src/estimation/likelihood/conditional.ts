@@ -9,6 +9,7 @@ import { Setup } from "../../prediction/setup.ts";
 import { NO_VARIANCE } from "../../prediction/trace.ts";
 import type { Compiled } from "./compiled.ts";
 import { Groups, type Whitened } from "./groups.ts";
+import { Interaction } from "./interaction.ts";
 import { Piece } from "./piece.ts";
 
 export class Conditional implements Whitened {
@@ -39,6 +40,7 @@ export class Conditional implements Whitened {
   /** With groups, DV and the jets are whitened, and `pairs` holds the jets of the covariances. */
   readonly groups?: Groups;
   readonly pairs: Float64Array;
+  readonly interaction?: Interaction;
   readonly dv: Float64Array;
   first = 0;
   /** An approximation that, while it is set, writes the full jets in place of the model. */
@@ -73,6 +75,7 @@ export class Conditional implements Whitened {
     for (let subject = 0; subject < dataset.subjects; subject++) most = Math.max(most, dataset.observationsOf(subject));
     this.jets = new Float64Array(2 * most * this.fullWidth);
     if (compiled.loadings) this.groups = new Groups(dataset, q, compiled.loadings, most * this.fullWidth);
+    if (compiled.interacting) this.interaction = new Interaction(q, compiled.interacting, most * this.fullWidth);
     this.pairs = new Float64Array((this.groups?.mostPairs ?? 0) * this.fullWidth);
     const jets = new Float64Array(compiled.atZero === "nothing" ? 0 : this.jets.length);
     this.atZero = { jets, pairs: this.pairs.slice(), width: this.fullWidth, directions: compiled.directions };
@@ -189,8 +192,9 @@ export class Conditional implements Whitened {
   }
 
   private predictInto(out: Whitened, predictor: Predictor, eta: Float64Array): void {
-    const { groups, subject } = this;
-    predictor.predictInto(groups ? groups.raw : out.jets, subject, this.setup.values, eta);
+    const { groups, interaction, subject } = this;
+    predictor.predictInto((groups ?? interaction)?.raw ?? out.jets, subject, this.setup.values, eta);
+    interaction?.widen(this.observations, this.factor, out);
     if (!groups) return;
     if (out !== this || this.compiled.atZero === "nothing") groups.factorise(subject, out.width, this.dv);
     groups.whiten(this.observations, out);

@@ -189,6 +189,7 @@ export class Marginal {
       const onR = this.weigh(jets, f) + w + (this.pullOf(j) * w - weighted) * weighted;
       for (let a = 0; a < q; a++) onG[a] = isLinearised ? onG[a] - 2 * weighted * eta[a] : 0;
       this.contract(atZero.jets, f, onR);
+      conditional.interaction?.addOnFactor(j, atZero.width, conditional.factor, onR, this.weights);
     }
     const pullOf = (j: number) => this.pullOf(j);
     conditional.groups?.addZeroPoint(atZero, conditional, conditional.residuals(), this.variance, pullOf, this.total);

@@ -2,7 +2,7 @@
 import type { Dataset } from "../../data/dataset.ts";
 import type { Model } from "../../model/model.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
-import { isTooLong, refuseLongPass } from "../../prediction/pass-limit.ts";
+import { isTooLong, LongPass } from "../../prediction/pass-limit.ts";
 import { ModeEstimator } from "../estimators/at-mode.ts";
 import { compileForEstimation } from "./compiled.ts";
 import { Conditional } from "./conditional.ts";
@@ -107,7 +107,8 @@ export class Objective {
       if (!isSound) return false;
       visit?.(subject, estimator);
       if (origin.kind === "restore" || !isTooLong(this.work - before, (subject + 1 - first) / (end - first))) continue;
-      return origin.kind === "start" && refuseLongPass("A job of kind fit spreads it over its lanes");
+      if (origin.kind === "start") throw new LongPass("Use fewer subjects, or simpler equations");
+      return false;
     }
     return true;
   }

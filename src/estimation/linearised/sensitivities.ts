@@ -20,8 +20,8 @@ export interface Response {
 
 const STEP = 1e-3;
 
-export const hasLikelihood = ({ error }: Model): boolean =>
-  assignmentsOf(error).some(({ target }) => target === "F_FLAG");
+export const hasLikelihood = ({ error, isTruncated = false }: Model): boolean =>
+  isTruncated || assignmentsOf(error).some(({ target }) => target === "F_FLAG");
 
 /** Appends a θ for each site, which moves it as an effect would. */
 function withProbes(model: Model, sites: readonly Site[]): Model {

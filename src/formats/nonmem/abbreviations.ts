@@ -1,19 +1,8 @@
 // $ABBREVIATED, and the labels that code may use in place of numbers.
 import { range } from "../../numerics/statistics.ts";
-import { abbreviates, type ControlRecord, invalid, unquoted, unsupported, type Word, wordsOf } from "./records.ts";
+import { abbreviates, type ControlRecord, invalid, unquoted, unsupported, wordsOf } from "./records.ts";
 
-const HARMLESS = [
-  "DERIV1",
-  "DERIV2",
-  "COMRES",
-  "COMSAV",
-  "FASTDER",
-  "NOFASTDER",
-  "CHECKMU",
-  "NOCHECKMU",
-  "DES",
-  "PROTECT",
-];
+const HARMLESS = ["DERIV1", "DERIV2", "COMRES", "COMSAV", "FASTDER", "NOFASTDER", "CHECKMU", "NOCHECKMU", "DES"];
 const MAX_REPLACEMENT = 100;
 const MAX_LIST = 500;
 
@@ -22,7 +11,10 @@ export interface Abbreviations {
   replacements: Map<string, string>;
   /** For a variable that stands for an element which a data item picks, the lines that set it. */
   selections: Map<string, string[]>;
-  declared: Word[];
+  /** The variables and arrays of DECLARE. */
+  declared: Map<string, { isInteger: boolean }>;
+  /** Whether PROTECT is given. */
+  isProtected: boolean;
 }
 
 /** "4, 7 TO 13 BY 3" and "10:4". */
@@ -73,7 +65,12 @@ export function readAbbreviations(
   columns: readonly string[],
   labels: Record<string, readonly (string | undefined)[]>,
 ): Abbreviations {
-  const all: Abbreviations = { replacements: new Map(), selections: new Map(), declared: [] };
+  const all: Abbreviations = {
+    replacements: new Map(),
+    selections: new Map(),
+    declared: new Map(),
+    isProtected: false,
+  };
   for (const [array, own] of Object.entries(labels)) {
     own.forEach((label, k) => {
       if (!label || !/^[A-Z]/.test(label)) return;
@@ -93,10 +90,16 @@ export function readAbbreviations(
         addReplacement(all, from, to, columns, line);
         k += 3;
       } else if (abbreviates(text, "DECLARE")) {
-        for (const word of words.slice(k + 1))
-          all.declared.push({ ...word, text: word.text.toUpperCase().split("(")[0].trim() });
+        let isInteger = false;
+        for (const word of words.slice(k + 1)) {
+          const name = word.text.toUpperCase().split("(")[0].trim();
+          const isType = /^(INTEGER|DOWHILE)$/.test(name);
+          if (!isType) all.declared.set(name, { isInteger });
+          isInteger = isType;
+        }
         break;
-      } else if (!HARMLESS.some((option) => abbreviates(text, option))) unsupported(`$ABBREVIATED ${text}`, line);
+      } else if (abbreviates(text, "PROTECT")) all.isProtected = true;
+      else if (!HARMLESS.some((option) => abbreviates(text, option))) unsupported(`$ABBREVIATED ${text}`, line);
       else if (words[k + 1]?.text === "=") k += 2;
     }
   }

@@ -5,7 +5,7 @@ import { parse } from "../../language/parser.ts";
 import {
   assign,
   assignmentsOf,
-  type Expression,
+  EXIT,
   namesIn,
   number,
   type Statement,
@@ -15,21 +15,26 @@ import {
 import { Call, decided } from "../../model/calls.ts";
 import type { Part } from "../../model/model.ts";
 import type { Abbreviations } from "./abbreviations.ts";
-import { type ControlRecord, unsupported } from "./records.ts";
+import { type ControlRecord, invalid, unsupported, type Word } from "./records.ts";
 import { withoutForeignCode } from "./simulation-code.ts";
+import { withoutInertLines } from "./verbatim.ts";
 
 const REFERENCE = /"[^"]*"|'[^']*'|\b[A-Z]\w*(?: ?\( ?\w+ ?\))?/g;
-/** Variables and arrays to which NONMEM, or else PREDPP, gives a meaning that we do not. */
-const RESERVED = /^(COM\(\d+\)|YLO|YUP|CTLO|CTUP|PRED_IGNORE_DATA)$/;
-const RESERVED_IN_PK = /^(MTIME\(\d+\)|MTDIFF|TSCALE|XSCALE|I_SS|A_U\(\d+\))$/;
+/** Variables that have a meaning in NONMEM, or in PREDPP, which we do not implement. */
+const RESERVED = /^(CTLO|CTUP|PRED_IGNORE_DATA)$/;
+const RESERVED_IN_PK = /^(TSCALE|XSCALE|I_SS|A_U\(\d+\))$/;
 
 export interface Code {
   statements: Statement[];
-  /** How often NONMEM calls it: 1 once for each subject, 0 at new times or at observations, −1 at every record. */
+  /** CALLFL: 1 once for each subject, 0 at new times or at observations, −1 at every record, −2 at every dose too. */
   callFlag: number;
   /** Whether it had statements, for simulations only, that could not be read. */
   isCut: boolean;
   testsCall: boolean;
+  /** The first line that writes to a file. */
+  writes?: number;
+  /** The names that verbatim lines declare, with their lines. */
+  bound: Word[];
 }
 
 /** Without comments, and with a continued statement all in its first line. */
@@ -45,11 +50,17 @@ function linesOf({ text }: ControlRecord): string[] {
 function callFlagOf(line: string): number | undefined {
   const flag = /^CALLFL\s*=\s*(-?\d)$/.exec(line)?.[1];
   if (flag || !/^\([A-Z -]*\)$/.test(line)) return flag ? Number(flag) : undefined;
-  return /ONCE/.test(line) ? 1 : /NEW|OBS/.test(line) ? 0 : /EVERY|EVENT|ADDITIONAL/.test(line) ? -1 : undefined;
+  if (/NON|ADDITIONAL|LAGGED/.test(line)) return -2;
+  return /ONCE/.test(line) ? 1 : /NEW|OBS/.test(line) ? 0 : /EVERY|EVENT/.test(line) ? -1 : undefined;
 }
 
-export function readCode(records: readonly ControlRecord[], { replacements, selections }: Abbreviations): Code {
-  const code: Code = { statements: [], callFlag: -1, isCut: false, testsCall: false };
+/** `known` holds the constants that earlier blocks have set, for the bounds of loops. */
+export function readCode(
+  records: readonly ControlRecord[],
+  { replacements, selections }: Abbreviations,
+  known = new Map<string, number>(),
+): Code {
+  const code: Code = { statements: [], callFlag: -1, isCut: false, testsCall: false, bound: [] };
   const selected = new Set<string>();
   let growth = 0;
   const replace = (word: string) => {
@@ -61,7 +72,10 @@ export function readCode(records: readonly ControlRecord[], { replacements, sele
     return text;
   };
   for (const record of records) {
-    const lines = linesOf(record).map((line) => {
+    const inert = withoutInertLines(linesOf(record));
+    if (inert.firstWriting >= 0) code.writes ??= record.line + inert.firstWriting;
+    for (const [text, k] of inert.bound) code.bound.push({ text, line: record.line + k });
+    const lines = inert.lines.map((line) => {
       const flag = callFlagOf(line);
       code.callFlag = flag ?? code.callFlag;
       if (flag !== undefined) return "";
@@ -73,18 +87,20 @@ export function readCode(records: readonly ControlRecord[], { replacements, sele
     code.testsCall ||= lines.some((line) => line.includes("ICALL"));
     const readable = code.testsCall ? withoutForeignCode(lines) : lines;
     code.isCut ||= readable.some((line, k) => line !== lines[k]);
-    code.statements = code.statements.concat(parse(readable.join("\n"), record.line));
+    code.statements = code.statements.concat(parse(readable.join("\n"), record.line, known));
   }
   const choices = [...selected].flatMap((variable) => selections.get(variable) ?? []);
   return { ...code, statements: [...parse(choices.join("\n"), Number.NaN), ...code.statements] };
 }
 
-function checkReserved({ pk, des, error }: Record<Part, Statement[]>, declared: Abbreviations["declared"]): void {
+function checkReserved({ pk, des, error }: Record<Part, Statement[]>, bound: readonly Word[]): void {
   const all = [...pk, ...des, ...error];
   for (const { target, line } of assignmentsOf(all)) if (RESERVED.test(target)) unsupported(target, line);
   for (const { target, line } of assignmentsOf(pk)) if (RESERVED_IN_PK.test(target)) unsupported(target, line);
-  const used = new Set(declared.length ? [...targetsOf(all), ...namesIn(all)] : []);
-  for (const { text, line } of declared) if (used.has(text)) unsupported(`DECLARE ${text}`, line);
+  for (const it of all) if (it.kind === "assign" && it.target === EXIT) invalid("This EXIT is always taken", it.line);
+  const assigned = targetsOf(all);
+  for (const { text, line } of bound)
+    if (assigned.has(text)) unsupported(`A verbatim declaration of ${text}, which the code sets,`, line);
 }
 
 /** Some code raises simulated values to a floor for its plots, which would distort predictions and exposures. */
@@ -104,11 +120,13 @@ function withoutClamps(statements: readonly Statement[], live: ReadonlySet<State
 export function fittedCode(
   code: Record<Part, Code>,
   columns: readonly string[],
-  { declared }: Abbreviations,
 ): Record<Part, Statement[]> & { skipsSimulation: boolean } {
   const parts = [code.pk, code.des, code.error];
   const [pk, des, error] = parts.map(({ statements }) => decided(statements, Call.estimation));
-  checkReserved({ pk, des, error }, declared);
+  checkReserved(
+    { pk, des, error },
+    parts.flatMap(({ bound }) => bound),
+  );
   if (!parts.some(({ testsCall }) => testsCall)) return { pk, des, error, skipsSimulation: false };
 
   const live = [...pk, ...des, ...error];
@@ -133,15 +151,4 @@ export function fittedCode(
     skipsSimulation: !isPlain,
     ...(pk.length ? { pk: [...zeros, ...pk], error: kept } : { pk, error: [...zeros, ...kept] }),
   };
-}
-
-/** The variable that each element of `array` first enters. */
-export function firstTargets(statements: readonly Statement[], array: string): Map<number, string> {
-  const targets = new Map<number, string>();
-  const indexOf = (term: Expression) =>
-    term.kind === "call" && term.name === array && term.args[0].kind === "number" ? term.args[0].value - 1 : -1;
-  for (const { target, value } of assignmentsOf(statements)) {
-    for (const index of termsOf(value).map(indexOf)) if (!targets.has(index)) targets.set(index, target);
-  }
-  return targets;
 }

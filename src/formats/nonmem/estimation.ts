@@ -97,13 +97,14 @@ function methodOf(options: Option[], hasLikelihood: boolean): Pick<Settings, "me
   if (name === "1" || name === "CONDITIONAL") {
     return { method: laplace ? (interaction ? "laplace" : "laplace-no-interaction") : interaction ? "focei" : "foce" };
   }
-  if (!interaction && !laplace) return { method: "fo" };
-  return { method: nearest, foreign: { name: `METHOD=0 with ${laplace ? "LAPLACE" : "INTERACTION"}`, line } };
+  if (!laplace) return { method: interaction ? "foi" : "fo" };
+  return { method: nearest, foreign: { name: "METHOD=0 with LAPLACE", line } };
 }
 
-export function covarianceOf(record: ControlRecord | undefined): CovarianceKind {
-  const options = record && optionsOf(record, (key) => ["MATRIX", "PRINT"].some((it) => abbreviates(key, it)));
-  if (!options || find(options, "OMITTED")) return "none";
+export function covarianceOf(records: readonly ControlRecord[]): CovarianceKind {
+  const takesValue = (key: string) => ["MATRIX", "PRINT"].some((it) => abbreviates(key, it));
+  const options = records.flatMap((record) => optionsOf(record, takesValue));
+  if (records.length === 0 || find(options, "OMITTED")) return "none";
   checkOptions(options, COVARIANCE_OPTIONS, "COVARIANCE");
   const matrix = find(options, "MATRIX");
   if (!matrix) return "sandwich";
@@ -131,7 +132,7 @@ export function readEstimation(problem: Problem, setsFlag: boolean): Estimation 
     );
   }
   const starts = Math.trunc(Number(find(options, "MCETA")?.value)) || 0;
-  const covariance = covarianceOf(problem.all("COVARIANCE").at(-1));
+  const covariance = covarianceOf(problem.all("COVARIANCE"));
   return {
     settings: { method, foreign, estimate, covariance, modeStarts: Math.min(Math.max(starts, 0), 1000) },
     flag,

@@ -4,16 +4,19 @@ import { assign, number, targetsOf } from "../../language/syntax.ts";
 import { assemble, type Model, type RandomEffects } from "../../model/model.ts";
 import { range } from "../../numerics/statistics.ts";
 import { type Abbreviations, readAbbreviations } from "./abbreviations.ts";
-import { firstTargets, fittedCode, readCode } from "./code.ts";
+import { fittedCode, readCode } from "./code.ts";
 import { readCompartments } from "./compartments.ts";
 import { covarianceOf, readEstimation, type Settings, stepOptions } from "./estimation.ts";
+import { firstTargets, withOccasionNames } from "./eta-names.ts";
 import { etaColumn } from "./etas.ts";
 import { readLayout } from "./layout.ts";
 import { withOutput } from "./output.ts";
 import { type Parameters, readParameters } from "./parameters.ts";
-import { checkKnown, invalid, Problem, unsupported } from "./records.ts";
+import { checkKnown, invalid, Problem } from "./records.ts";
+import { asSingleSubject } from "./single-subject.ts";
 import { readKinetics } from "./subroutines.ts";
 import { readThetas } from "./thetas.ts";
+import { withArrays, withPriorValues, withProtection, withUnsetNames } from "./variables.ts";
 import { readVariances, sizeOf, type ValuedBlock } from "./variances.ts";
 
 export interface Imported {
@@ -27,7 +30,7 @@ export const STREAM = "/model/nonmem";
 
 const PK_READS: Record<number, Model["pkReads"] | undefined> = { 0: "time", 1: "first" };
 
-/** Each wanted name once; a name that is lacking or taken gives way to NONMEM's own. */
+/** The wanted names, with NONMEM's own, such as THETA3, where one is lacking or was used before. */
 function distinct(wanted: (string | undefined)[], array: string): string[] {
   return wanted.map((name, k) => (name && wanted.indexOf(name) === k ? name : `${array}${k + 1}`));
 }
@@ -58,7 +61,7 @@ function thetaNames({ thetas }: Parameters, { replacements }: Abbreviations): st
   );
 }
 
-function warningsOf(problem: Problem, skipsSimulation: boolean, hasEtas: boolean): string[] {
+function warningsOf(problem: Problem, skipsSimulation: boolean, hasEtas: boolean, writes?: number): string[] {
   const first = (name: string, text: string) =>
     problem
       .all(name)
@@ -69,6 +72,8 @@ function warningsOf(problem: Problem, skipsSimulation: boolean, hasEtas: boolean
     ...(hasEtas ? [] : ["ETAS", "PHIS"]).flatMap((name) =>
       first(name, "is not read: each subject's η is searched for from our own starts"),
     ),
+    ...first("NONPARAMETRIC", "is not run: the results are those of the parametric fit before it"),
+    ...(writes ? [`Statements that write to files, as in line ${writes}, are not run.`] : []),
     ...(skipsSimulation
       ? ["Code that a fit does not reach, such as that for ICALL=4, is skipped, also in simulations."]
       : []),
@@ -86,29 +91,29 @@ export function importControlStream(stream: string): Imported {
   const last = problem.one(isPred ? "PRED" : "ERROR");
   const layout = readLayout(problem);
   const columns = layout.names.flat();
-  const parameters = readParameters(problem);
-  const abbreviations = abbreviationsOf(problem, parameters, layout);
-  const [pkCode, desCode, errorCode] = ["PK", "DES", last.name].map((name) =>
-    readCode(problem.all(name), abbreviations),
-  );
-  const { pk, des, error, skipsSimulation } = fittedCode(
-    { pk: pkCode, des: desCode, error: errorCode },
-    columns,
-    abbreviations,
-  );
-  const assigned = targetsOf(error);
+  const written = readParameters(problem);
+  const abbreviations = abbreviationsOf(problem, written, layout);
+  const constants = new Map<string, number>();
+  const blocks = ["PK", "DES", last.name].map((name) => readCode(problem.all(name), abbreviations, constants));
+  const [pkCode, desCode, errorCode] = blocks;
+  const { skipsSimulation, ...code } = fittedCode({ pk: pkCode, des: desCode, error: errorCode }, columns);
+  const { des } = code;
+  const pk = pkCode.callFlag === -2 ? [assign("CALLFL", number(-2)), ...code.pk] : code.pk;
+  const assigned = targetsOf(code.error);
   if (!assigned.has("Y")) invalid("The code never sets Y", last.line);
-  const kinetic = isPred ? { pk } : withOutput(readKinetics(problem, pk, des), pk, error, columns);
+  const kinetic = isPred ? { pk } : withOutput(readKinetics(problem, pk, des), pk, code.error, columns);
   const { settings, flag, usesPrior, warnings } = readEstimation(problem, assigned.has("F_FLAG"));
-  if (settings.estimate && parameters.sigma.length === 0 && !flag && !assigned.has("F_FLAG")) {
-    unsupported(
-      "A single-subject analysis, without $SIGMA,",
-      last.line,
-      "write the residual error with EPS and $SIGMA",
-    );
-  }
+  const lacksResiduals = written.sigma.length === 0 && !flag && !assigned.has("F_FLAG");
+  const isSingleSubject = lacksResiduals && problem.all("ESTIMATION").length > 0;
+  const { parameters, error } = isSingleSubject
+    ? asSingleSubject(written, code, last.line)
+    : { parameters: written, error: code.error };
+  if (isSingleSubject) layout.isSingleSubject = true;
+  else if (!columns.includes("ID")) invalid("$INPUT must name an ID column", problem.one("INPUT").line);
+  // The sandwich needs a score from each of many subjects.
+  if (isSingleSubject && settings.covariance === "sandwich") settings.covariance = "r";
 
-  const etaTargets = firstTargets([...pk, ...des, ...error], "ETA");
+  const etaTargets = firstTargets([...pk, ...des, ...error]);
   const omega = effectsOf(
     parameters.omega,
     distinct(
@@ -118,7 +123,7 @@ export function importControlStream(stream: string): Imported {
   );
   const sigma = effectsOf(parameters.sigma, distinct(labelsOf(parameters.sigma), "EPS"));
   const names = thetaNames(parameters, abbreviations);
-  const model: Model = {
+  const read: Model = {
     theta: parameters.thetas.map(({ theta }, k) => ({ name: names[k], ...theta })),
     omega,
     sigma,
@@ -132,6 +137,7 @@ export function importControlStream(stream: string): Imported {
     pkReads: PK_READS[pkCode.callFlag] ?? "record",
     error: flag ? [assign("F_FLAG", number(flag)), ...error] : error,
     errorRuns: errorCode.callFlag === 0 ? "observation" : "record",
+    ...(["YLO", "YUP"].some((limit) => assigned.has(limit) || targetsOf(pk).has(limit)) && { isTruncated: true }),
     method: settings.method,
     ...(usesPrior && parameters.prior && { prior: parameters.prior }),
     origin: { pk: STREAM, des: STREAM, error: STREAM },
@@ -139,7 +145,15 @@ export function importControlStream(stream: string): Imported {
   const hasEtas = problem.all("ETAS").length > 0 && columns.includes(etaColumn(0));
   // The given η are the first of MCETA's starts.
   if (hasEtas) Object.assign(settings, { hasEtas, modeStarts: Math.max(settings.modeStarts - 1, 0) });
-  return { model, layout, settings, warnings: [...warningsOf(problem, skipsSimulation, hasEtas), ...warnings] };
+  const plain = withArrays(withPriorValues(read, written), abbreviations, columns);
+  const { model, warnings: unset } = withUnsetNames(abbreviations.isProtected ? withProtection(plain) : plain, columns);
+  const writes = blocks.find((block) => block.writes)?.writes;
+  return {
+    model: withOccasionNames(model),
+    layout,
+    settings,
+    warnings: [...warningsOf(problem, skipsSimulation, hasEtas, writes), ...unset, ...warnings],
+  };
 }
 
 /** For a stream that cannot be imported: what is wrong with each record by itself, and how its data are read. */
@@ -159,14 +173,21 @@ export function surveyControlStream(stream: string): { errors: InputError[]; lay
   for (const record of problem.all("THETA")) attempt(() => readThetas(record));
   for (const name of ["OMEGA", "SIGMA"]) attempt(() => readVariances(problem.all(name), 3));
   for (const record of problem.all("ESTIMATION")) attempt(() => stepOptions(record));
-  attempt(() => covarianceOf(problem.all("COVARIANCE").at(-1)));
+  attempt(() => covarianceOf(problem.all("COVARIANCE")));
   const layout = attempt(() => readLayout(problem));
   const abbreviations =
     layout &&
     attempt(() =>
       abbreviationsOf(problem, attempt(() => readParameters(problem)) ?? { thetas: [], omega: [], sigma: [] }, layout),
     );
+  const constants = new Map<string, number>();
   if (abbreviations)
-    for (const name of ["PK", "DES", "ERROR", "PRED"]) attempt(() => readCode(problem.all(name), abbreviations));
-  return { errors, layout, dosing: problem.all("PRED").length === 0 };
+    for (const name of ["PK", "DES", "ERROR", "PRED"])
+      attempt(() => readCode(problem.all(name), abbreviations, constants));
+  // Whether a stream without ID is that of a single subject cannot be told from its records one by one.
+  return {
+    errors,
+    layout: layout?.names.flat().includes("ID") ? layout : undefined,
+    dosing: problem.all("PRED").length === 0,
+  };
 }

@@ -16,7 +16,7 @@ import {
 
 const DROPPED = new Set(["DROP", "SKIP"]);
 /** Items that change what the other columns mean. */
-const UNSUPPORTED_ITEMS = /^(PCMT|CALL|CONT|XVID\d|(RAW|MRG|RPT|REPL)_)$/;
+const UNSUPPORTED_ITEMS = /^(CALL|CONT|XVID\d|(RAW|MRG|RPT|REPL)_)$/;
 const HARMLESS = [
   "WIDE",
   "NOWIDE",
@@ -79,11 +79,14 @@ function scalesOf(list: string, line: number): Translation["scales"] {
   return Object.fromEntries(scales);
 }
 
-function readData(record: ControlRecord, labels: string[][], layout: Layout): void {
+/** A later $DATA continues the first, so it need not begin with a path. */
+function readData(record: ControlRecord, isFirst: boolean, labels: string[][], layout: Layout): void {
   const words = wordsOf(record, /"[^"]*"|'[^']*'|[=/<>]=|[()=,]|(?:[^\s()=,"'/<>]|[/<>](?!=))+/g);
   // The path is ignored, and so are any brackets in it.
-  const first = words.findIndex(({ text }, index) => index > 0 && /^[A-Z]+(20)?$/i.test(text));
-  const format = words.slice(1, first < 0 ? undefined : first).find(({ text }) => /^\d*[FE]\d+\.\d+$/i.test(text));
+  const first = words.findIndex(({ text }, index) => (index > 0 || !isFirst) && /^[A-Z]+(20)?$/i.test(text));
+  const format = words
+    .slice(+isFirst, first < 0 ? undefined : first)
+    .find(({ text }) => /^\d*[FE]\d+\.\d+$/i.test(text));
   if (format) unsupported("A Fortran format in $DATA", format.line);
   for (let k = first < 0 ? words.length : first; k < words.length; ) {
     const { text, line } = words[k++];
@@ -111,7 +114,7 @@ function readData(record: ControlRecord, labels: string[][], layout: Layout): vo
 }
 
 export function readLayout(problem: Problem): Layout {
-  const { line: first } = problem.one("INPUT");
+  problem.one("INPUT");
   const options = problem.all("INPUT").flatMap((record) => optionsOf(record));
   checkSize(0, options.length);
   const items = options.map(({ key, value, line }) => {
@@ -127,7 +130,6 @@ export function readLayout(problem: Problem): Layout {
   if (level)
     for (const item of items)
       item.names = item === level ? [...item.names, "ID"] : item.names.filter((name) => name !== "ID");
-  if (!items.some(({ names }) => names.includes("ID"))) invalid("$INPUT must name an ID column", first);
   const names = items.map((item) => item.names);
   const layout: Layout = {
     names,
@@ -137,6 +139,6 @@ export function readLayout(problem: Problem): Layout {
     translation: { last20: LAST20, scales: {} },
   };
   const labels = items.map((item) => item.labels);
-  for (const record of problem.all("DATA")) readData(record, labels, layout);
+  for (const [k, record] of problem.all("DATA").entries()) readData(record, k === 0, labels, layout);
   return layout;
 }

@@ -1,6 +1,6 @@
 // A model's θ, Ω and Σ, and the values of $PRIOR NWPRI that stand among them or in records of their own.
 import { checkCounts, isZero, type Prior, type WishartPrior } from "../../model/model.ts";
-import { triangle } from "../../numerics/linear.ts";
+import { entry, triangle } from "../../numerics/linear.ts";
 import { invalid, optionsOf, type Problem, unsupported } from "./records.ts";
 import { readThetas, type ThetaEntry } from "./thetas.ts";
 import { readVariances, sizeOf, type ValuedBlock } from "./variances.ts";
@@ -16,6 +16,8 @@ export interface Parameters {
   omega: ValuedBlock[];
   sigma: ValuedBlock[];
   prior?: Prior;
+  /** An element of THETA, OMEGA or SIGMA, from 0, if it lies beyond the model's own and so belongs to the prior. */
+  priorValue?: (array: string, i: number, j: number) => number | undefined;
 }
 
 function countsOf(problem: Problem): Record<string, number | undefined> {
@@ -71,6 +73,7 @@ function wishartOf(
 function withPrior(problem: Problem, thetas: ThetaEntry[], omegas: ValuedBlock[], sigmas: ValuedBlock[]): Parameters {
   const { line } = problem.one("PRIOR");
   const counts = countsOf(problem);
+  const written = { thetas: [...thetas], omega: [...omegas], sigma: [...sigmas] };
   const later = thetas.splice(counts.NTHETA ?? thetas.length).map(({ initial }) => initial);
   if (thetas.length < (counts.NTHETA ?? 0))
     invalid(`NTHETA=${counts.NTHETA}, but $THETA has ${thetas.length} values`, line);
@@ -105,7 +108,15 @@ function withPrior(problem: Problem, thetas: ThetaEntry[], omegas: ValuedBlock[]
     invalid("The counts of $PRIOR do not match the values that are given", line);
   if (Object.values(prior).every(({ length }) => length === 0))
     invalid("$PRIOR has no values; give $THETAP or $OMEGAP, or NTHP and NETP", line);
-  return { thetas, omega, sigma, prior };
+  const priorValue = (array: string, i: number, j: number) => {
+    if (array === "THETA") return i >= thetas.length ? written.thetas[i]?.initial : undefined;
+    if (array !== "OMEGA" && array !== "SIGMA") return undefined;
+    const [own, all] = array === "OMEGA" ? [omega, written.omega] : [sigma, written.sigma];
+    const block = all.find(({ members }) => members.includes(i));
+    if (!block || i < sizeOf(own)) return undefined;
+    return block.members.includes(j) ? entry(block.values, i - block.members[0], j - block.members[0]) : 0;
+  };
+  return { thetas, omega, sigma, prior, priorValue };
 }
 
 export function readParameters(problem: Problem): Parameters {

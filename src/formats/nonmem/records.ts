@@ -17,8 +17,8 @@ export interface Word {
 const READ =
   "PROBLEM INPUT DATA SUBROUTINES MODEL ABBREVIATED PK DES ERROR PRED THETA OMEGA SIGMA ESTIMATION COVARIANCE";
 const PRIORS = "PRIOR THETAP THETAPV OMEGAP OMEGAPD SIGMAP SIGMAPD";
-/** These ask for output, memory, accuracy or starting points, or for a simulation that the simulate call replaces. */
-const PASSED_OVER = "TABLE SCATTERPLOT SIZES SIMULATION WARNINGS TOL ETAS PHIS DEFAULT FORMAT";
+/** These change no estimate: they ask for output, memory, accuracy, starting points or a further step. */
+const PASSED_OVER = "TABLE SCATTERPLOT SIZES SIMULATION WARNINGS TOL ETAS PHIS DEFAULT FORMAT NONPARAMETRIC";
 const KNOWN = `${READ} ${PRIORS} ${PASSED_OVER}`.split(" ");
 const ALIASES: Record<string, string | undefined> = {
   ESTM: "ESTIMATION",

@@ -20,7 +20,7 @@ function holdsInFit(condition: string): boolean | undefined {
 }
 
 /** The bracket after the IF of a statement on one line. */
-function conditionOf(line: string): string {
+export function conditionOf(line: string): string {
   if (!/^IF\s*\(/.test(line)) return "";
   const start = line.indexOf("(");
   for (let at = start, depth = 0; at < line.length; at++) {
@@ -30,7 +30,7 @@ function conditionOf(line: string): string {
   return "";
 }
 
-/** Blanks the statements that we cannot read, such as CALL RANDOM and DO WHILE, where ICALL keeps a fit from them. */
+/** Blanks the statements that we cannot read, such as CALL RANDOM, in branches that ICALL rules out for a fit. */
 export function withoutForeignCode(lines: readonly string[]): string[] {
   /** For each open IF: whether a fit passes over its present branch, and over all later ones. */
   const open: { isDead: boolean; isSettled: boolean }[] = [];

@@ -35,8 +35,10 @@ const minus = (...terms: Expression[]) => terms.reduce((a, b) => binary(a, "-", 
 const times = (...terms: Expression[]) => terms.reduce((a, b) => binary(a, "*", b));
 const over = (a: Expression, b: Expression) => binary(a, "/", b);
 
-function routinesOf(record: ControlRecord): { advan: number; trans: number } {
-  const text = wordsOf(record, /[^\s,=]+/g)
+function routinesOf(records: readonly ControlRecord[]): { advan: number; trans: number } {
+  const [record] = records;
+  const text = records
+    .flatMap((own) => wordsOf(own, /[^\s,=]+/g))
     .map((word) => word.text.toUpperCase())
     .join(" ");
   const rest = text.replace(/\b(ADVAN|TRANS?|SS|(SS)?A?TOL|SUBROUTINES?) ?\d*\b/g, "").trim();
@@ -103,7 +105,7 @@ export function readKinetics(problem: Problem, pk: readonly Statement[], equatio
   const [record, model] = [problem.one("SUBROUTINES"), problem.all("MODEL")];
   const des = problem.all("DES").length ? equations : undefined;
   const { line } = record;
-  const { advan, trans } = routinesOf(record);
+  const { advan, trans } = routinesOf(problem.all("SUBROUTINES"));
   const shape = MAMMILLARY[advan];
   const isGeneral = GENERAL_LINEAR.includes(advan) || GENERAL_NONLINEAR.includes(advan);
   if (!shape && !isGeneral && advan !== MICHAELIS_MENTEN) unsupported(`ADVAN${advan}`, line);

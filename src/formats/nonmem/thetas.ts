@@ -7,8 +7,9 @@ import { numberOf, takeNames, valueWords } from "./values.ts";
 const UNBOUNDED = 1e6;
 /** These steer NONMEM's search for initial values. */
 const HARMLESS = /^(UNINT|(NO)?ABORT(FIRST)?|NUM(BER)?(POINTS|PTS))$/;
-/** "; CL", "; 1.CL" and "; 1 CL [L/h]". */
-const NAME_IN_COMMENT = /;[\s[]*(?:\d+[\s.:)]+)?([A-Za-z]\w*)(?:\s+[[(][^;]*|[\s\]]*)$/;
+/** What may stand before a comment's label: the θ's number, as in "1." or "TH1:", and a unit in brackets. */
+const BEFORE_LABEL = /^[\s;*-]*(?:(?:TH(?:ETA)?\s*\(?)?\d+[\s.:)_-]+)?(?:\[[^\]]*\]\s*(?=\p{L}))?\[?/iu;
+const MAX_LABEL = 40;
 
 export interface ThetaEntry {
   theta: Omit<Theta, "name">;
@@ -16,7 +17,7 @@ export interface ThetaEntry {
   initial: number;
   /** What code may write in place of its number. */
   label?: string;
-  /** The comment beside it, if that is a single name. */
+  /** The label in the comment beside it. */
   comment?: string;
   line: number;
 }
@@ -38,6 +39,14 @@ function thetaEntry(values: (number | undefined)[], fixed: boolean, line: number
     fixed: fixed || lower === upper,
   };
   return { theta, initial, line };
+}
+
+/** The words of "; 1 CL [L/h]" or "; WT on CL, fixed" up to a unit, a comma or a further comment. */
+function labelIn(line: string): string | undefined {
+  const comment = /;.*/.exec(line.slice(0, 300))?.[0] ?? "";
+  const [words] = comment.replace(BEFORE_LABEL, "").split(/\s[[(]|[;,\]=]/);
+  const label = words.replace(/\s+/g, " ").slice(0, MAX_LABEL).trim();
+  return /^\p{L}/u.test(label) ? label.replace(/[a-z]+/g, (letters) => letters.toUpperCase()) : undefined;
 }
 
 export function readThetas(record: ControlRecord): ThetaEntry[] {
@@ -71,7 +80,6 @@ export function readThetas(record: ControlRecord): ThetaEntry[] {
   const lines = record.text.split("\n");
   return entries.map((it, k) => {
     const isAlone = entries[k - 1]?.line !== it.line && entries[k + 1]?.line !== it.line;
-    const comment = isAlone ? NAME_IN_COMMENT.exec(lines[it.line - record.line].slice(0, 300))?.[1] : undefined;
-    return { ...it, label: labels[k], comment: comment?.toUpperCase() };
+    return { ...it, label: labels[k], comment: isAlone ? labelIn(lines[it.line - record.line]) : undefined };
   });
 }

@@ -4,6 +4,7 @@ import type { FitRequest, FitResult, Inline } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import type { ReplicateResult } from "../../../schemas/study.ts";
 import { Compiler } from "../../prediction/compiler.ts";
+import { LongPass } from "../../prediction/pass-limit.ts";
 import { fitWithin, requestedFit } from "../../tools/fit/fit.ts";
 import { chunkTask } from "../../tools/study/chunk.ts";
 import type { StudyJob } from "../../tools/study/specification.ts";
@@ -15,7 +16,11 @@ import { Budget } from "../../workflow/task.ts";
 export const compiler = new Compiler();
 
 export function fit(request: Inline<FitRequest>, budget = REQUEST_BUDGET): FitResult {
-  return fitWithin(requestedFit(request, compiler), budget);
+  try {
+    return fitWithin(requestedFit(request, compiler), budget);
+  } catch (error) {
+    throw error instanceof LongPass ? new LongPass("A job of kind fit spreads it over its lanes") : error;
+  }
 }
 
 export function replicate(job: StudyJob, scenario: number, index: number): ReplicateResult {

@@ -6,13 +6,13 @@ import { checkStartingValues, withStartingValues } from "../../estimation/estima
 import { type Analysis, methodOf, withRequestedEffects } from "../../formats/analysis.ts";
 import { readFitted } from "../../formats/fitted-model.ts";
 import { exportAnalysis } from "../../formats/nonmem/export/control-stream.ts";
-import { type Model, withInitial } from "../../model/model.ts";
+import { isFirstOrder, type Model, withInitial } from "../../model/model.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 
 /** The η need a file of their own, so they are left out if a search for the modes from 0 gives the same OFV. */
 function neededEtas(analysis: Analysis, compiler: Compiler): Float64Array | undefined {
   const { etas, given, model } = analysis;
-  if (!etas || model.method === "fo") return undefined;
+  if (!etas || isFirstOrder(model)) return undefined;
   const ofvFrom = (own?: Float64Array) =>
     evaluateGiven({ ...analysis, given: undefined, etas: own }, compiler)?.fit.ofv ?? Number.NaN;
   return Math.abs(ofvFrom() - (given?.ofv ?? ofvFrom(etas))) <= SAME_OFV ? undefined : etas;

@@ -155,7 +155,9 @@ export class Profiles {
     }
     const starts = Int32Array.from(range(profiles.length + 1), (p) => p * count);
     const row = (record: number) => this.dataset.table.row(sources[Math.floor(record / count)].record);
-    return new Dataset({ ...numericTable(size, columns), row }, this.dataset.conventions, starts);
+    // A regimen's record at the time of a dose is its trough.
+    const conventions = { ...this.dataset.conventions, dosesFirst: false };
+    return new Dataset({ ...numericTable(size, columns), row }, conventions, starts);
   }
 
   private sourcesOf(subject: number, endpoint?: number): { record: number; dose: number } {

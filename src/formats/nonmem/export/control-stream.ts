@@ -1,9 +1,11 @@
 // Any model, with its data, as a control stream that NONMEM can run and that imports to the same objective.
+
 import type { ExportResult } from "../../../../schemas/export.ts";
 import { InputError, refuse } from "../../../../schemas/input-error.ts";
 import type { EstimationMethod } from "../../../../schemas/model.ts";
 import type { Dataset } from "../../../data/dataset.ts";
 import { MISSING_VALUE } from "../../../data/table.ts";
+import { randomVariables } from "../../../language/random.ts";
 import {
   assign,
   assignmentsOf,
@@ -23,9 +25,9 @@ import { codeOf, lackingInitial, type Model } from "../../../model/model.ts";
 import type { Analysis } from "../../analysis.ts";
 import type { Settings } from "../estimation.ts";
 import { DataFile } from "./data-file.ts";
-import { type Code, kineticRecords } from "./kinetic-records.ts";
+import { type Code, kineticRecords, renamed } from "./kinetic-records.ts";
 import { comment, ParameterRecords } from "./parameter-records.ts";
-import { type Namer, plainCode, randomVariables } from "./plain-code.ts";
+import { type Namer, plainCode } from "./plain-code.ts";
 import { codeLines, type Dialect } from "./print.ts";
 import { equationsText } from "./text.ts";
 
@@ -44,6 +46,7 @@ const FORTRAN: Dialect = {
 };
 const METHODS: Record<EstimationMethod, string> = {
   fo: "METHOD=0",
+  foi: "METHOD=0 INTERACTION",
   foce: "METHOD=1",
   focei: "METHOD=1 INTERACTION",
   laplace: "METHOD=1 LAPLACE INTERACTION",
@@ -68,7 +71,7 @@ function namerOf(model: Model, { table }: Dataset): Namer {
 }
 
 /** With numbers for constants, the file's columns for the data's, and −99 for a missing value. */
-function concrete(model: Model, dataset: Dataset, file: DataFile, parameters: ParameterRecords): Code {
+function concrete(model: Model, dataset: Dataset, file: DataFile, parameters: ParameterRecords, fresh: Namer): Code {
   const code = codeOf(model);
   const inputs = inputsOf(code);
   const assigned = targetsOf(code);
@@ -105,7 +108,11 @@ function concrete(model: Model, dataset: Dataset, file: DataFile, parameters: Pa
     return isMissing ? choice({ ...condition, operator: "/=" }, no, yes) : term;
   };
   const des = model.kinetics?.kind === "differential" ? model.kinetics.equations : [];
-  return { pk: rewritten(model.pk, change), des: rewritten(des, change), error: rewritten(model.error, change) };
+  // NONMEM would take variables of these names for the limits of a truncation.
+  const limits = model.isTruncated ? [] : ["YLO", "YUP"].filter((it) => assigned.has(it));
+  const names = new Map(limits.map((it) => [it, fresh(`${it}_`)]));
+  const [pk, equations, error] = [model.pk, des, model.error].map((part) => renamed(rewritten(part, change), names));
+  return { pk, des: equations, error };
 }
 
 /** Without $SIGMA, only LIKELIHOOD or -2LL tells NM-TRAN that the data are a population's. */
@@ -132,9 +139,9 @@ export function exportAnalysis({ model, dataset, settings, warnings, etas }: Ana
   const lacking = lackingInitial(model);
   if (lacking.length) refuse("/model", `An export needs values for ${lacking.join(", ")}`);
   const fresh = namerOf(model, dataset);
-  const file = new DataFile(dataset, model.kinetics, fresh);
+  const file = new DataFile(dataset, model, fresh);
   const parameters = new ParameterRecords(model);
-  const own = concrete(model, dataset, file, parameters);
+  const own = concrete(model, dataset, file, parameters, fresh);
   const phi = etas && file.addEtas(etas, parameters.order.omega);
   // NM-TRAN takes data without any η for those of a single subject.
   const isPooled = model.omega.names.length === 0;

@@ -1,11 +1,12 @@
 // The data as NONMEM must see them: every value written out, since it neither carries one forward nor reads text.
 import { type Dataset, type View, viewKey } from "../../../data/dataset.ts";
-import { isDose } from "../../../data/events.ts";
+import { isDose, zeroIfBlank } from "../../../data/events.ts";
 import { cached, MISSING_VALUE } from "../../../data/table.ts";
-import type { Kinetics } from "../../../model/model.ts";
+import type { Model } from "../../../model/model.ts";
 import { etaColumn } from "../etas.ts";
 import type { Namer } from "./plain-code.ts";
 import { numberText } from "./print.ts";
+import { troughTimes } from "./troughs.ts";
 
 /** NM-TRAN acts on columns with these names. */
 const ITEMS = /^(AMT|RATE|II|ADDL|SS|P?CMT|CALL|CONT|DATE|DAT[123]|L1|DROP|SKIP|XVID\d)$/;
@@ -30,10 +31,11 @@ export class DataFile {
 
   constructor(
     private readonly dataset: Dataset,
-    kinetics: Kinetics | undefined,
+    model: Model,
     private readonly fresh: Namer,
   ) {
     const { columns } = this;
+    const { kinetics } = model;
     const { events, table, observed } = dataset;
     const plain = (name: string) => dataset.values({ name, covariate: false, at: "record" });
     const { ids, isRenumbered } = idsOf(dataset);
@@ -42,7 +44,10 @@ export class DataFile {
     if (events) {
       const ofDoses = (values: Float64Array) => values.map((value, k) => (isDose(events.evid[k]) ? value : 0));
       const { amount: AMT, rate: RATE, interval: II, additional: ADDL, steadyState: SS, compartment } = events;
-      columns.set("TIME", events.time).set("EVID", new Float64Array(events.evid));
+      const time = troughTimes(dataset, events, model);
+      if (!areSame(time, events.time))
+        this.notes.push("A trough at the very time of an additional dose is moved just before it.");
+      columns.set("TIME", time).set("EVID", new Float64Array(events.evid));
       for (const [name, values] of Object.entries({ AMT, RATE, II, ADDL, SS, CMT: compartment })) {
         const own = name === "CMT" && kinetics?.observesCmt ? values : ofDoses(values);
         if (name === "AMT" || own.some(Boolean)) columns.set(name, own);
@@ -53,6 +58,7 @@ export class DataFile {
       "MDV",
       Float64Array.from(observed, (is) => 1 - is),
     );
+    if (kinetics?.observesCmt && table.has("PCMT")) columns.set("PCMT", zeroIfBlank(table, "PCMT"));
     if (table.has("L2")) columns.set("L2", plain("L2"));
   }
 

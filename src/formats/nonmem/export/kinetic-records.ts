@@ -2,6 +2,7 @@
 import {
   assign,
   assignmentsOf,
+  EXIT,
   type Expression,
   inputsOf,
   name,
@@ -69,6 +70,12 @@ function sliceOf(code: readonly Statement[], wanted: ReadonlySet<string>): State
   return withoutDerivatives(kept.toReversed());
 }
 
+/** Those of `variables` that `code` may read, or leave, without having set them. */
+function unsettled(code: readonly Statement[], variables: readonly string[]): string[] {
+  const inputs = inputsOf([...code, ...variables.map((it) => assign(it, name(it)))]);
+  return variables.filter((it) => inputs.has(it));
+}
+
 /** In NONMEM a variable belongs to one block, and one of $DES holds its value at the solver's last step, not at the record. */
 function differential(
   kinetics: Differential,
@@ -80,7 +87,12 @@ function differential(
     term.kind === "name" && term.name === "T" && !targetsOf(pk).has("T") ? name("TIME") : term,
   );
   const [own, before, after] = [des, pk, copied].map(targetsOf);
-  const shared = new Map([...own].filter((it) => before.has(it) || after.has(it)).map((it) => [it, fresh(`${it}_T`)]));
+  const common = [...own].filter((it) => it !== EXIT && (before.has(it) || after.has(it)));
+  // A variable that the equations may hold keeps its name there, and $ERROR's copy starts from its value.
+  const held = unsettled(pk, unsettled(des, common)).filter((it) => !targetsOf(error).has(it));
+  const renaming = (names: string[]) => new Map(names.map((it) => [it, fresh(`${it}_T`)]));
+  const shared = renaming(common.filter((it) => !held.includes(it)));
+  const copies = renaming(held.filter((it) => after.has(it)));
   const opening = [...shared].flatMap(([from, to]) => (before.has(from) ? [assign(to, name(from))] : []));
   const constant = kinetics.compartments.map((_, k) => `DADT(${k + 1})`).filter((target) => !own.has(target));
   const compartments = kinetics.compartments.map(({ name: title, initiallyOff }, k) => {
@@ -96,7 +108,7 @@ function differential(
     code: {
       pk,
       des: [...opening, ...renamed(des, shared), ...constant.map((target) => assign(target, number(0)))],
-      error: atRecord,
+      error: [...[...copies].map(([from, to]) => assign(to, name(from))), ...renamed(atRecord, copies)],
     },
   };
 }

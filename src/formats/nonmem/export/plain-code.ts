@@ -1,5 +1,6 @@
 // Code in the narrow form that NM-TRAN takes: no choice or comparison as a value, no brackets or NOT in a condition,
 // and no random variable set in a nested IF.
+import { isRandom } from "../../../language/random.ts";
 import {
   assign,
   assignmentsOf,
@@ -9,7 +10,6 @@ import {
   name,
   number,
   type Statement,
-  termsOf,
   when,
 } from "../../../language/syntax.ts";
 import { isCondition } from "./print.ts";
@@ -17,22 +17,7 @@ import { isCondition } from "./print.ts";
 /** Gives a name that is not in use yet. */
 export type Namer = (wanted: string) => string;
 
-const RANDOM = ["ETA", "EPS", "ERR", "A"];
-
 const isOne = (variable: string) => binary(name(variable), "==", number(1));
-
-function isRandom(value: Expression, random: ReadonlySet<string>): boolean {
-  return termsOf(value).some((term) =>
-    term.kind === "call" ? RANDOM.includes(term.name) : term.kind === "name" && random.has(term.name),
-  );
-}
-
-/** The variables that depend on η, ε or an amount. */
-export function randomVariables(code: readonly Statement[]): Set<string> {
-  const random = new Set(["F"]);
-  for (const { target, value } of assignmentsOf(code)) if (isRandom(value, random)) random.add(target);
-  return random;
-}
 
 /** Moves what NM-TRAN does not take within an expression to statements of their own, which it appends to `before`. */
 class Hoister {

@@ -1,5 +1,5 @@
 // Code as text.
-import type { BinaryOperator, Expression, Statement } from "../../../language/syntax.ts";
+import { type BinaryOperator, EXIT, type Expression, type Statement } from "../../../language/syntax.ts";
 
 export interface Dialect {
   /** With the blanks around them. */
@@ -69,6 +69,7 @@ export function expressionText(term: Expression, dialect: Dialect): string {
 export function codeLines(statements: readonly Statement[], dialect: Dialect): string[] {
   const indented = (own: readonly Statement[]) => codeLines(own, dialect).map((line) => `  ${line}`);
   return statements.flatMap((it) => {
+    if (it.kind === "assign" && it.target === EXIT) return [`EXIT ${expressionText(it.value, dialect)} 1`];
     if (it.kind === "assign")
       return [`${dialect.target?.(it.target) ?? it.target} = ${expressionText(it.value, dialect)}`];
     const test = `IF (${expressionText(it.condition, dialect)})`;

@@ -2,6 +2,7 @@
 
 import type { Findings } from "../../../../schemas/findings.ts";
 import { informedSubjects } from "../../../data/resample.ts";
+import { withModes } from "../../../estimation/diagnostics/individuals.ts";
 import type { Start } from "../../../estimation/estimators/fit.ts";
 import { LikelihoodSurface } from "../../../estimation/estimators/surface.ts";
 import { shiftOf, subjectMeans } from "../../../model/effect-design.ts";
@@ -9,6 +10,7 @@ import { basisOf } from "../../../model/effect-forms.ts";
 import { siteOf } from "../../../model/effect-site.ts";
 import { fittedRelations, type ResolvedEffect } from "../../../model/effects.ts";
 import { etaLabelsOf, Variability } from "../../../model/individual.ts";
+import { isFirstOrder } from "../../../model/model.ts";
 import { cholesky, dot, matrix, solveInto } from "../../../numerics/linear.ts";
 import { naturalSpline } from "../../../numerics/spline.ts";
 import { mean, range, sorted, standardDeviation, sum } from "../../../numerics/statistics.ts";
@@ -62,7 +64,7 @@ interface Column {
 /** Each subject's η with their conditional variances. FO has no modes of its own, so they are found afterwards. */
 function individualsAt({ surface, compiler, dataset }: OnSurface, at: Start) {
   const { model } = surface;
-  const own = model.method === "fo" ? new LikelihoodSurface({ ...model, method: "foce" }, dataset, compiler) : surface;
+  const own = isFirstOrder(model) ? new LikelihoodSurface(withModes(model), dataset, compiler) : surface;
   const { objective, coordinates } = own;
   const { activeEtas } = objective.compiled;
   const q = activeEtas.length;
