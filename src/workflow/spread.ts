@@ -1,20 +1,26 @@
 // One large fit over many lanes. The search itself is cheap and stays with the plan; each pass over the subjects
 // becomes a wave of tasks. The digits are those of the same fit in one piece.
+
 import type { FitState } from "../estimation/estimators/fit.ts";
 import { type Part, type Pass, runPass } from "../estimation/estimators/passes.ts";
 import type { LikelihoodSurface } from "../estimation/estimators/surface.ts";
 import type { Range } from "../estimation/likelihood/evaluation.ts";
 import { NEAR } from "../estimation/likelihood/mode.ts";
+import { isFirstOrder } from "../model/model.ts";
 import { clamp, range } from "../numerics/statistics.ts";
+import { MAX_WORK } from "../prediction/pass-limit.ts";
 import type { Candidate } from "./candidate.ts";
 import { type FitOutcome, FitRun, type FitWork, fitTask, lostFit } from "./fit-task.ts";
 import { hashOf } from "./hash.ts";
 import { ask, type Job, type Procedure } from "./procedure.ts";
-import type { TaskKind } from "./task.ts";
+import { withTablesInParts } from "./tables-in-parts.ts";
+import type { Task, TaskKind } from "./task.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** The least work of a pass that is spread, and of each of its tasks. Below it, the calls cost more than they save. */
 const LEAST = { pass: 1e8, task: 5e7 };
+/** Above this work of a pass, one lane might not finish a harder one, so nothing is left to a single task. */
+const MOST_FOR_ONE_LANE = MAX_WORK.pass / 10;
 const SAMPLED = 3;
 
 interface LoneFit {
@@ -72,15 +78,20 @@ function shareTask(): TaskKind<Workspace, Share, Part & { trial?: Float64Array[]
   };
 }
 
-/** The same job, in which a large fit that is alone in its wave has all the lanes. */
-export function spreading<Result>(job: Job<Result, Workspace>, least = LEAST): Job<Result> {
+const isFit = ({ kind }: Task) => kind === fitTask.name;
+
+/** The same job, in which a large fit that is alone in its wave has all the lanes, and so has every fit after a huge one. */
+export function spreading<Result>(job: Job<Result, Workspace>, least = LEAST, most = MOST_FOR_ONE_LANE): Job<Result> {
   const share = shareTask();
 
-  function* spread(work: FitWork): Procedure<FitOutcome> {
+  function* spread(work: FitWork, found: { isHuge: boolean }): Procedure<FitOutcome> {
     const [answer] = yield* ask(loneFit, [{ work, limit: least.pass }]);
     if (typeof answer !== "number") return answer;
     const { start: _, ...candidate } = work;
-    const run = new FitRun(job.context, work);
+    found.isHuge ||= answer > most;
+    const splitsTables = found.isHuge && work.report?.tables;
+    const whole = splitsTables ? { ...work, report: { ...work.report, tables: false } } : work;
+    const run = new FitRun(job.context, whole);
     const { objective, blocks, model } = run.surface;
     const steps = run.fitter.steps();
     for (let step = steps.next(); !step.done; ) {
@@ -101,21 +112,33 @@ export function spreading<Result>(job: Job<Result, Workspace>, least = LEAST): J
         if (trial) objective.trial.install(blocks.subjectsOf(ranges[k]), trial);
       step = steps.next(parts);
     }
-    const needsModel = work.report && (work.report.tables || model.method === "fo");
-    if (!needsModel) return run.outcome();
-    return (yield* ask(loneFit, [{ work, limit: Infinity, from: run.fitter.checkpoint() }]))[0] as FitOutcome;
+    const needsModel = whole.report && (whole.report.tables || isFirstOrder(model));
+    const [outcome] = needsModel
+      ? ((yield* ask(loneFit, [{ work: whole, limit: Infinity, from: run.fitter.checkpoint() }])) as FitOutcome[])
+      : [run.outcome()];
+    return splitsTables ? yield* withTablesInParts(outcome, work, run.surface) : outcome;
+  }
+
+  /** The fits of a wave one after the other, each over all the lanes, and then its other tasks. */
+  function* inTurn(wave: Task[], found: { isHuge: boolean }): Procedure<unknown[]> {
+    const results = new Map<Task, unknown>();
+    for (const task of wave.filter(isFit)) results.set(task, yield* spread(task.input as FitWork, found));
+    const others = wave.filter((task) => !isFit(task));
+    for (const [k, result] of (others.length ? yield others : []).entries()) results.set(others[k], result);
+    return wave.map((task) => results.get(task));
   }
 
   return {
     ...job,
     tasks: [...job.tasks, loneFit, share],
     *plan() {
+      const found = { isHuge: false };
       const steps = job.plan();
       let step = steps.next();
       while (!step.done) {
         const wave = step.value;
-        const isLone = wave.length === 1 && wave[0].kind === fitTask.name;
-        step = steps.next(isLone ? [yield* spread(wave[0].input as FitWork)] : yield wave);
+        const isSpread = (wave.length === 1 || found.isHuge) && wave.some(isFit);
+        step = steps.next(isSpread ? yield* inTurn(wave, found) : yield wave);
       }
       return step.value;
     },

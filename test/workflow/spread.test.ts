@@ -1,12 +1,14 @@
 import { afterEach, describe, expect, it } from "vitest";
 import { FitRequest } from "../../schemas/fit.ts";
+import { JobRequest } from "../../schemas/job.ts";
 import { useBackend } from "../../src/language/native.ts";
 import { openFit } from "../../src/tools/fit/fit.ts";
+import { openScm } from "../../src/tools/search/job.ts";
 import { decode, encode } from "../../src/workflow/codec.ts";
 import { runWithin } from "../../src/workflow/local.ts";
 import { spreading } from "../../src/workflow/spread.ts";
 import { inputsOf } from "../prediction/streams.ts";
-import { bolusModel, bolusRows, effect } from "../support.ts";
+import { bolusModel, bolusRows, effect, expectNear } from "../support.ts";
 
 const bolus = { model: bolusModel, data: { rows: bolusRows(70) }, effects: [effect("CL", "WT", "power")] };
 const censored = inputsOf(
@@ -52,5 +54,40 @@ describe.each([
     useBackend((_, emit) => asked[asked.push(new WebAssembly.Module(emit())) - 1]);
     expect(whole(inputs)).toEqual(expected);
     expect(asked.length).toBeGreaterThan(0);
+  });
+});
+
+describe("where one pass over the subjects is too much for a lane", () => {
+  const data = { rows: bolusRows(20) };
+  /** The result, and the most subjects that any task has fitted whole. */
+  function huge(opened) {
+    const job = spreading(opened, { pass: 0, task: 1 }, 0);
+    let most = 0;
+    const tasks = job.tasks.map((kind) => ({
+      ...kind,
+      run(context, input, budget) {
+        if (kind.name === "fit" || input.from) most = Math.max(most, input.subjects?.length ?? Infinity);
+        return kind.run(context, input, budget);
+      },
+    }));
+    return { result: runWithin({ ...job, tasks }, Infinity), most };
+  }
+
+  it("the tables are made in parts", () => {
+    const inputs = { model: bolusModel, data, options: { tables: true } };
+    const [{ result, most }, expected] = [huge(open(inputs)), whole(inputs)];
+    const numbers = ({ records: { pred, ipred, iwres, cwres }, individuals }) => [
+      [pred, ipred, iwres, cwres],
+      individuals.map(({ id, ofv, eta }) => [Number(id), ofv, eta]),
+    ];
+    expect(most).toBe(16);
+    expect(result.records.subject).toEqual(expected.records.subject);
+    expectNear(numbers(result), numbers(expected), { relative: 1e-6, absolute: 1e-6 });
+  });
+
+  it("every fit of a search is spread", () => {
+    const effects = [effect("CL", "WT", "power"), effect("V", "WT", "power")];
+    const request = JobRequest.parse({ kind: "scm", model: bolusModel, data, effects, rules: { maxSteps: 1 } });
+    expect(huge(openScm(request))).toEqual({ result: runWithin(openScm(request), Infinity), most: 0 });
   });
 });
