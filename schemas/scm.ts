@@ -64,6 +64,7 @@ export type ScmStep = z.infer<typeof ScmStep>;
 export const ScmResult = z
   .object({
     base: z.object({ ofv: z.number(), estimates: Estimates, relations: z.array(FittedRelation) }),
+    linearisedSteps: z.array(ScmStep).optional().describe("With PsN's `linearize`. `steps` then confirm their result."),
     steps: z.array(ScmStep),
     final: FitResult,
 

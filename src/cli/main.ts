@@ -6,6 +6,7 @@ import { EXIT, Failure, failureOf } from "./failure.ts";
 import { readInputs, readReport, readText } from "./inputs.ts";
 import { addModelCommands } from "./model-commands.ts";
 import { count, withData, withOutput, withPsnSpelling, withRun } from "./options.ts";
+import { withPsnHousekeeping } from "./psn-options.ts";
 import { folderFor, type OutputOptions, present, run } from "./run.ts";
 import { interruptible } from "./runner.ts";
 import { addSelectionCommands } from "./selection-commands.ts";
@@ -69,6 +70,8 @@ program
 
 addModelCommands(program);
 addSelectionCommands(program);
+for (const command of program.commands.filter((it) => !["serve", "validate"].includes(it.name())))
+  withPsnHousekeeping(command);
 
 withRun(withData(program.command("run")))
   .description("run a job's request of any kind, such as the request.json of an earlier run")

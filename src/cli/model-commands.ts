@@ -5,6 +5,7 @@ import type { Fields } from "../client/requests.ts";
 import { EXIT } from "./failure.ts";
 import { readInputs } from "./inputs.ts";
 import { columnNames, count, dvOption, effects, list, number, withData, withUrl } from "./options.ts";
+import { binsOf, withPsnBins } from "./psn-options.ts";
 import { analysis, run, withModel, withRunner } from "./run.ts";
 import { printValidation } from "./validation.ts";
 
@@ -59,14 +60,18 @@ export function addModelCommands(program: Command): void {
     (text) => text.split(/,(?!\d+\))/),
   );
 
-  examination("vpc", "make a visual predictive check", ({ samples, idv, stratifyOn, bins, predcorr, lloq }) => ({
-    samples,
-    x: idv,
-    stratify: stratifyOn,
-    bins,
-    predictionCorrected: predcorr,
-    lloq,
-  }))
+  const vpc = examination(
+    "vpc",
+    "make a visual predictive check",
+    ({ samples, idv, stratifyOn, predcorr, lloq, ...rest }) => ({
+      samples,
+      x: idv,
+      stratify: stratifyOn,
+      bins: binsOf(rest),
+      predictionCorrected: predcorr,
+      lloq,
+    }),
+  )
     .option("--samples <number>", "simulated data sets (default: 1000)", count)
     .option("--idv <name>", "TIME, TAD, PRED or a column (default: TIME)")
     .option("--stratify-on <names>", "columns", columnNames)
@@ -74,6 +79,7 @@ export function addModelCommands(program: Command): void {
     .option("--no-of-bins, --bins <number>", "(default: found for each stratum)", count)
     .option("--predcorr", "correct for the population predictions")
     .option("--lloq <number>", "the limit of quantification", number);
+  withPsnBins(vpc);
 
   examination("forest", "show the covariates' effects on parameters and exposure", ({ uncertainty }) => ({
     uncertainty,

@@ -59,14 +59,19 @@ export const stepsSoFar = (steps: readonly ScmStep[]): Section[] => [
   section("candidates", "Candidates", candidateTables(steps)),
 ];
 
-export function scmContent({ base, steps, final, failedFits }: ScmResult): Content {
+export function scmContent({ base, linearisedSteps, steps, final, failedFits }: ScmResult): Content {
   return {
     title: "Stepwise covariate search",
     headline: searchHeadline(base.ofv, final),
     warnings: [...failureWarnings(failedFits), ...fitWarnings(final)],
     sections: [
-      section("search", "Search", [...stepSummary(steps), explainedTable(base.estimates, final), AFTER_SELECTION]),
-      section("candidates", "Candidates", candidateTables(steps)),
+      section("search", "Search", [
+        ...(linearisedSteps ? stepSummary(linearisedSteps, true) : []),
+        ...stepSummary(steps),
+        explainedTable(base.estimates, final),
+        AFTER_SELECTION,
+      ]),
+      section("candidates", "Candidates", [...candidateTables(linearisedSteps ?? [], true), ...candidateTables(steps)]),
     ],
   };
 }

@@ -104,7 +104,9 @@ function* report(
 }
 
 export function* scmAnalysis(search: Search, settings: MethodSettings): Procedure<ScmResult> {
-  const { final, first = final, searches } = yield* select(search, settings);
+  const { final, searches, ...verdict } = yield* select(search, settings);
+  const linearisedSteps = searches.flatMap((it) => it.linearisedSteps ?? []);
+  const first = linearisedSteps.length ? yield* fitBase(search) : (verdict.first ?? final);
   const { analysis } = search.cache.workspace;
   const steps = searches.flatMap((it) => it.steps ?? []);
   const { estimates } = first.fit;
@@ -112,9 +114,12 @@ export function* scmAnalysis(search: Search, settings: MethodSettings): Procedur
   const { report } = yield* search.cache.examine(final, analysis.settings.covariance);
   return {
     base: { ofv: ofvOf(first), estimates, relations },
+    ...(linearisedSteps.length > 0 && { linearisedSteps }),
     steps,
     final: report,
-    failedFits: steps.flatMap(({ candidates }) => candidates).filter(({ status }) => status !== "converged").length,
+    failedFits: [...linearisedSteps, ...steps]
+      .flatMap(({ candidates }) => candidates)
+      .filter(({ status }) => status !== "converged").length,
   };
 }
 

@@ -10,7 +10,7 @@ import { checked } from "../../estimation/estimators/given-fit.ts";
 import { readFitted } from "../../formats/fitted-model.ts";
 import { psnEffects } from "../../formats/psn/effects.ts";
 import type { PsnFile } from "../../formats/psn/file.ts";
-import { psnMissingValue, psnRules, readPsnConfig } from "../../formats/psn/options.ts";
+import { psnMissingValue, psnRules, psnWarnings, readPsnConfig } from "../../formats/psn/options.ts";
 import { pairKey } from "../../model/effects.ts";
 import { sum } from "../../numerics/statistics.ts";
 import { Compiler } from "../../prediction/compiler.ts";
@@ -37,6 +37,7 @@ function openSearch<Result>(
 ): Job<Result, Workspace> {
   const { options, seed } = request;
   const analysis = readFitted(request, true, config && psnMissingValue(config));
+  if (config) analysis.warnings.push(...psnWarnings(config));
   const workspace = new Workspace(analysis, options, seed, new Compiler());
   const listed = config
     ? psnEffects(config, analysis.dataset)
@@ -69,7 +70,7 @@ export function openScm(request: Request & ScmRequest): Job<ScmResult, Workspace
   const config = request.psnConfig === undefined ? undefined : readPsnConfig(request.psnConfig);
   if (config && (request.effects || request.rules))
     refuse("/psnConfig", "Give psnConfig, or effects and rules, not both");
-  const settings = { method: "scm" as const, ...(config ? psnRules(config) : (request.rules ?? ScmRules.parse({}))) };
+  const settings = config ? psnRules(config) : { method: "scm" as const, ...(request.rules ?? ScmRules.parse({})) };
   return openSearch(request, config, [settings], (search) => scmAnalysis(search, settings));
 }
 

@@ -85,8 +85,19 @@ V:WT-2=0.5`;
     expectNear([coded.ofv, ...coded.estimates.theta], [named.ofv, ...named.estimates.theta], 1e-3);
   });
 
+  it("searches on the linearised model with linearize, and confirms the result", () => {
+    const options = "linearize=1\nfoce=1\nfix=1\nbase_criteria_values={ofv=>-1209}\np_backward";
+    const [plain, linear] = [psnConfig, psnConfig.replace("p_backward", options)].map((it) =>
+      search({ psnConfig: it }),
+    );
+    expect(linear.linearisedSteps[0].chosen).toEqual(plain.steps[0].chosen);
+    expect(linear.linearisedSteps[0].candidates[0].ofv).not.toBe(plain.steps[0].candidates[0].ofv);
+    expectNear([linear.base.ofv, linear.final.ofv], [plain.base.ofv, plain.final.ofv], { absolute: 1e-3 });
+    expect(linear.final.warnings.join()).toMatch(/option fix in line 5 is not used/);
+  });
+
   it.each([
-    ["p_backward=0.01", "linearize=1", 3],
+    ["p_backward=0.01", "second_order=1", 3],
     ["p_backward=0.01", "p_backward=2", 3],
     ["=both", "=sideways", 2],
     ["V=WT,AGE", "V=WT,HEIGHT", 9],
