@@ -2,7 +2,7 @@ import * as z from "zod";
 import { EVALUATION_REQUESTS, EVALUATION_RESULTS } from "./jobs/evaluation.ts";
 import { SELECTION_REQUESTS, SELECTION_RESULTS } from "./jobs/selection.ts";
 import { Problem } from "./problem.ts";
-import { Annotations, RunRecord } from "./run.ts";
+import { Annotations, RunRecord, Verdict } from "./run.ts";
 import { ScmResult } from "./scm.ts";
 import { ScenarioMetrics, StudyRequest, StudyResult } from "./study.ts";
 
@@ -48,6 +48,31 @@ export const JobList = z
   .object({ jobs: z.array(JobStatus), cursor: z.string().optional().describe("For the next page, if there is one.") })
   .meta({ id: "JobList" });
 export type JobList = z.infer<typeof JobList>;
+
+export const RunQuery = z
+  .strictObject({
+    search: z.string().max(200).default("").describe("Words, each in the name, note, model, changes or effects."),
+    kind: JobStatus.shape.kind.optional(),
+    verdict: Verdict.optional(),
+    page: z.int().min(1).default(1),
+    limit: z.int().min(1).max(200).default(50),
+  })
+  .meta({ id: "RunQuery" });
+export type RunQuery = z.infer<typeof RunQuery>;
+
+export const RunList = z
+  .object({
+    runs: z.array(
+      z.object({
+        job: JobStatus,
+        depth: z.int().describe("How many of its ancestors stand above it in the tree."),
+        deltaOfv: z.number().optional().describe("Its OFV less its parent's, if the two can be compared."),
+      }),
+    ),
+    total: z.int().describe("On all pages."),
+  })
+  .meta({ id: "RunList" });
+export type RunList = z.infer<typeof RunList>;
 
 export const JobPartial = z
   .looseObject({

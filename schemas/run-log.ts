@@ -2,13 +2,18 @@
 import type { FitStatus } from "./fit.ts";
 import type { JobStatus } from "./job.ts";
 import { isUsable } from "./results.ts";
-import type { RunRecord } from "./run.ts";
+import type { RunRecord, Verdict } from "./run.ts";
 
 export type Outcome = JobStatus["state"] | FitStatus;
 
 /** A job that is done may hold a fit that did not converge. */
 export const outcomeOf = ({ state, run }: Pick<JobStatus, "state" | "run">): Outcome =>
   (state === "done" && run?.fit?.status) || state;
+
+export function verdictOf({ state, run }: Pick<JobStatus, "state" | "run">): Verdict {
+  if (state === "queued" || state === "running") return "unfinished";
+  return state !== "done" ? state : !run?.fit || isUsable(run.fit) ? "good" : "unconverged";
+}
 
 /** Only between good fits of the same observations by the same method. */
 export function deltaOfv(run?: RunRecord, reference?: RunRecord): number | undefined {

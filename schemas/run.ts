@@ -29,3 +29,8 @@ export const RunRecord = z
   })
   .meta({ id: "RunRecord" });
 export type RunRecord = z.infer<typeof RunRecord>;
+
+export const Verdict = z
+  .enum(["unfinished", "good", "unconverged", "failed", "cancelled"])
+  .describe("A job that is done is `unconverged` if its fit is exhausted or failed, and otherwise `good`.");
+export type Verdict = z.infer<typeof Verdict>;

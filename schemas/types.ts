@@ -6,7 +6,7 @@ import type { ExportRequest } from "./export.ts";
 import type { ExposureRequest, ExposureResult, ForestResult, IndividualRequest } from "./exposure.ts";
 import type { FitRequest, FitResult } from "./fit.ts";
 import type { FremResult } from "./frem.ts";
-import type { JobRequest } from "./job.ts";
+import type { JobRequest, RunQuery } from "./job.ts";
 import type { ModelInput } from "./model.ts";
 import type { ScmResult } from "./scm.ts";
 import type { CompareResult, SelectResult } from "./select.ts";
@@ -27,6 +27,7 @@ export type CovariatesInput = z.input<typeof CovariateSummaryRequest>;
 export type ExposureInput = z.input<typeof ExposureRequest>;
 export type IndividualInput = z.input<typeof IndividualRequest>;
 export type ReplicateInput = z.input<typeof ReplicateRequest>;
+export type RunQueryInput = z.input<typeof RunQuery>;
 export type StudyInput = z.input<typeof StudyRequest>;
 
 export type JobKind = JobRequest["kind"];

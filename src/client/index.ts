@@ -4,7 +4,7 @@ import type { CovariateSummary } from "../../schemas/covariates.ts";
 import type { ExportResult } from "../../schemas/export.ts";
 import type { ExposureResult, IndividualResult } from "../../schemas/exposure.ts";
 import type { FitResult } from "../../schemas/fit.ts";
-import type { JobForecast, JobList, JobStatus } from "../../schemas/job.ts";
+import type { JobForecast, JobList, JobStatus, RunList } from "../../schemas/job.ts";
 import type { PredictResult, SimulateResult } from "../../schemas/simulation.ts";
 import type { PresetName, ReplicateResult, StudyResult, StudySpec } from "../../schemas/study.ts";
 import type * as Api from "../../schemas/types.ts";
@@ -23,6 +23,8 @@ export { type CallOptions, type ClientOptions, ConnectionError } from "./transpo
 
 export interface SubmitOptions extends CallOptions {
   label?: string;
+  /** The id of the job that this one follows from. Default: that of `fit`. */
+  parent?: string;
   /** Submitting the same request with the same key again gives the same job. Default: a new key. */
   idempotencyKey?: string;
 }
@@ -58,6 +60,8 @@ export class Covarium {
   readonly replicate = this.post<Api.ReplicateInput, ReplicateResult>("/v1/replicate");
   /** Checks a job and estimates its cost, without starting it. */
   readonly dryRun = this.post<Api.JobInput, JobForecast>("/v1/jobs/dry-run");
+  /** One page of the tree of jobs. */
+  readonly runs = this.post<Api.RunQueryInput, RunList>("/v1/runs/search");
   /** Stores a data set. What it returns can be sent as `data`. */
   readonly storeData = this.post<Exclude<Api.Data, { id: string }>, { id: string }>("/v1/datasets");
 
@@ -67,9 +71,9 @@ export class Covarium {
 
   async submit<Kind extends Api.JobKind>(
     request: Api.JobInput & { kind: Kind },
-    { label, idempotencyKey = randomKey(), signal }: SubmitOptions = {},
+    { label, parent, idempotencyKey = randomKey(), signal }: SubmitOptions = {},
   ): Promise<Job<Kind>> {
-    const options = { body: request, query: { label }, headers: { "idempotency-key": idempotencyKey }, signal };
+    const options = { body: request, query: { label, parent }, headers: { "idempotency-key": idempotencyKey }, signal };
     return this.job<Kind>((await this.call<JobStatus>("POST", "/v1/jobs", options)).id);
   }
 

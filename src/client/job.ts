@@ -2,6 +2,7 @@ import { createParser, type EventSourceMessage } from "eventsource-parser";
 import type { JobPartial, JobStatus } from "../../schemas/job.ts";
 import { ProblemError } from "../../schemas/problem-error.ts";
 import type { Report } from "../../schemas/report.ts";
+import type { Annotations } from "../../schemas/run.ts";
 import type { JobInput, JobKind, JobResults } from "../../schemas/types.ts";
 import { backoff, type CallOptions, ConnectionError, pause, type Transport } from "./transport.ts";
 
@@ -99,6 +100,11 @@ export class Job<Kind extends JobKind = JobKind> {
   download(format: "html" | "zip", { units, signal }: ReportOptions = {}): Promise<ArrayBuffer> {
     const path = `${this.path}/${format === "zip" ? "report.zip" : "report"}`;
     return this.transport.send("GET", path, { query: { units }, signal }, (response) => response.arrayBuffer());
+  }
+
+  /** Changes the given fields. An empty text removes one. */
+  annotate(annotations: Annotations, options?: CallOptions): Promise<JobStatus> {
+    return this.transport.json("PATCH", this.path, { ...options, body: annotations });
   }
 
   cancel(options?: CallOptions): Promise<JobStatus> {

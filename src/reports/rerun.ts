@@ -2,6 +2,7 @@
 import type { JobStatus } from "../../schemas/job.ts";
 import type { Section } from "../../schemas/report.ts";
 import type { JobSpec } from "../tools/index.ts";
+import { requestOf } from "../tools/request.ts";
 import { factBlock, note, section } from "./blocks.ts";
 
 const LINE = 100;
@@ -18,9 +19,6 @@ export function readableJson(value: unknown, indent = ""): string {
   const fields = Object.entries(value).filter(([, item]) => item !== undefined);
   return `{\n${fields.map(([key, item]) => `${inner}${JSON.stringify(key)}: ${readableJson(item, inner)}`).join(",\n")}\n${indent}}`;
 }
-
-/** The body of a POST to /v1/jobs. */
-export const requestOf = (spec: JobSpec) => (spec.kind === "study" ? { kind: spec.kind, ...spec.study } : spec);
 
 export function rerunSection(job: JobStatus, spec: JobSpec): Section {
   const { data, model, psnConfig, ...settings } = { psnConfig: undefined, ...requestOf(spec) };

@@ -22,3 +22,7 @@ export async function specOf(request: JobRequest): Promise<JobSpec> {
   const { kind: _, chunkSize, ...study } = request;
   return studyJob(inlineOnly(study, []), chunkSize);
 }
+
+/** The body of a POST to /v1/jobs that gives this job again. */
+export const requestOf = (spec: JobSpec) =>
+  spec.kind === "study" ? { kind: spec.kind, ...spec.study, chunkSize: spec.chunkSize } : spec;

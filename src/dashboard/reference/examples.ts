@@ -102,6 +102,8 @@ export const EXAMPLES: Record<string, Example[]> = {
   "POST /v1/jobs/dry-run": [{ body: { ...JOBS.study, replicates: 1000 } }],
   "GET /v1/jobs": [{ query: { limit: "5" } }],
   "GET /v1/jobs/{id}": [finished("fit")],
+  "PATCH /v1/jobs/{id}": [{ ...finished("fit"), body: { note: "Weight on clearance, as planned" } }],
+  "POST /v1/runs/search": [{ body: { search: "WT on CL", verdict: "good", limit: 5 } }],
   "DELETE /v1/jobs/{id}": [finished("fit")],
   "GET /v1/jobs/{id}/events": [running],
   "POST /v1/jobs/{id}/cancel": [running],

@@ -10,7 +10,11 @@ import { TryOut } from "./try-out.tsx";
 /** A route belongs to the last group whose pattern it matches. */
 const GROUPS = [
   { title: "One task, one answer", pattern: /./, note: "The result is in the response, and nothing is stored." },
-  { title: "Jobs", pattern: /^\/v1\/jobs/, note: "Longer work, spread over all lanes and kept until it is deleted." },
+  {
+    title: "Jobs",
+    pattern: /^\/v1\/(jobs|runs)/,
+    note: "Longer work, spread over all lanes and kept until it is deleted.",
+  },
   { title: "Studies", pattern: /^\/v1\/(studies|presets|replicate)/, note: "Run as a job, or a replicate at a time." },
   { title: "Data sets", pattern: /^\/v1\/datasets/, note: "Store data once, and name them by id in later requests." },
   { title: "Service", pattern: /^\/(v1\/usage|health)/, note: "" },

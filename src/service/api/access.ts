@@ -11,7 +11,7 @@ const isAllowed = (origin: string, { env }: Context<Api>) => listOf(env.origins)
 
 const allowList = cors({
   origin: (origin, c) => (isAllowed(origin, c) ? origin : null),
-  allowMethods: ["GET", "POST", "DELETE"],
+  allowMethods: ["GET", "POST", "PATCH", "DELETE"],
   allowHeaders: ["authorization", "content-type", "idempotency-key", "prefer", "x-request-id"],
   exposeHeaders: ["content-disposition", "location", "retry-after", "x-request-id"],
   maxAge: 3600,
@@ -32,7 +32,7 @@ export const origins: MiddlewareHandler<Api> = (c, next) => {
 };
 
 /** An owner that has used up its work can still read, cancel and delete. */
-const needsWork = ({ req }: Context<Api>) => req.method === "POST" && !req.path.endsWith("/cancel");
+const needsWork = ({ req }: Context<Api>) => req.method === "POST" && !/\/(cancel|search)$/.test(req.path);
 
 /** A deployment is closed until it has a key. */
 export const access: MiddlewareHandler<Api> = async (c, next) => {

@@ -16,6 +16,7 @@ import { openApiDocument } from "./openapi.ts";
 import { pageRoutes } from "./page-routes.ts";
 import { reportRoutes } from "./report-routes.ts";
 import { type Api, notFound, Refusal, route } from "./router.ts";
+import { runRoutes } from "./run-routes.ts";
 import { studyRoutes } from "./study-routes.ts";
 
 function problemOf(error: Error, request: string): Problem {
@@ -45,7 +46,16 @@ export const app = new OpenAPIHono<Api>({
 
 app.use(exchange, origins);
 app.use("/v1/*", access, size, jsonBody, meter);
-for (const add of [analysisRoutes, accountRoutes, jobRoutes, reportRoutes, studyRoutes, pageRoutes, health].flat())
+for (const add of [
+  analysisRoutes,
+  accountRoutes,
+  jobRoutes,
+  runRoutes,
+  reportRoutes,
+  studyRoutes,
+  pageRoutes,
+  health,
+].flat())
   add(app);
 
 app.get("/openapi.json", (c) => c.json(openApiDocument(app)));

@@ -71,7 +71,7 @@ export async function bodyText(request: Request): Promise<string> {
 }
 
 export const jsonBody: MiddlewareHandler = async ({ req }, next) => {
-  if (req.method === "POST" && /^application\/([\w.-]+\+)?json/i.test(req.header("content-type") ?? "")) {
+  if (/^(POST|PATCH)$/.test(req.method) && /^application\/([\w.-]+\+)?json/i.test(req.header("content-type") ?? "")) {
     // Hono would keep the text beside what it parsed. A route that takes no body may be sent an empty one.
     const value = await bodyText(req.raw).then((text) => (text ? parse(text) : undefined));
     req.json = async () => value as never;

@@ -4,8 +4,9 @@ import { SubsetResult } from "../../../schemas/frem.ts";
 import { isOver, JobForecast, JobList, JobPartial, JobRequest, JobResult, JobStatus } from "../../../schemas/job.ts";
 import { problem } from "../../../schemas/problem.ts";
 import { subsetOf } from "../../tools/frem/subsets.ts";
-import { specOf } from "../../tools/request.ts";
+import { requestOf, specOf } from "../../tools/request.ts";
 import { sendEvents } from "./job-events.ts";
+import { lineageOf } from "./lineage.ts";
 import { type Call, notFound, paging, Refusal, route } from "./router.ts";
 import { inline } from "./stored-inputs.ts";
 
@@ -42,7 +43,10 @@ export const jobRoutes = [
     operationId: "createJob",
     summary: "Start a job",
     body: JobRequest,
-    query: z.object({ label: z.string().max(200).optional().describe("Shown in the job's status.") }),
+    query: z.object({
+      label: z.string().max(200).optional().describe("Shown in the job's status."),
+      parent: z.string().max(100).optional().describe("The job that it follows from. Default: that of `fit`."),
+    }),
     headers: headers.extend({
       "idempotency-key": z.string().min(1).max(255).optional().describe("The same key gives the same job."),
     }),
@@ -51,7 +55,9 @@ export const jobRoutes = [
     async handle(call) {
       const { c, service, query } = call;
       const idempotencyKey = c.req.header("idempotency-key");
-      const created = await service.createJob(await jobOf(call), { ...query, idempotencyKey });
+      const spec = await jobOf(call);
+      const lineage = await lineageOf(call, spec, query.parent);
+      const created = await service.createJob(spec, { label: query.label, lineage, idempotencyKey });
       if ("code" in created) throw new Refusal(created);
       c.header("location", `/v1/jobs/${created.id}`);
       if (!waitOf(c)) return created;
@@ -109,12 +115,7 @@ export const jobRoutes = [
     operationId: "getJobRequest",
     summary: "Get the request that would run a job again",
     answer: [JobRequest, "With its data inline, and defaults and presets filled in"],
-    async handle({ c, service, id }) {
-      const spec = (await service.jobSpec(id)) ?? noJob();
-      return c.json<object>(
-        spec.kind === "study" ? { kind: spec.kind, ...spec.study, chunkSize: spec.chunkSize } : spec,
-      );
-    },
+    handle: async ({ c, service, id }) => c.json<object>(requestOf((await service.jobSpec(id)) ?? noJob())),
   }),
   route("GET /v1/jobs/{id}/partial", {
     operationId: "getJobPartial",

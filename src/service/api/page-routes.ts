@@ -28,7 +28,7 @@ const policy = secureHeaders({
 });
 
 export const pageRoutes: Route = (app) =>
-  app.on("GET", ["/", "/jobs", "/jobs/:id", "/studies", "/docs", "/assets/:file"], policy, etag(), (c) => {
+  app.on("GET", ["/", "/jobs", "/jobs/:id", "/compare", "/studies", "/docs", "/assets/:file"], policy, etag(), (c) => {
     const name = c.req.param("file") ?? "index.html";
     if (!Object.hasOwn(PAGE_FILES, name)) notFound("such file");
     return c.body(PAGE_FILES[name], 200, { "content-type": `${getMimeType(name)}`, "cache-control": "no-cache" });

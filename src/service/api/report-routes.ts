@@ -17,7 +17,8 @@ async function bundleOf({ service, id, query }: Call<unknown, { units: Units }>)
   const spec = isOver(job) ? ((await service.jobSpec(id)) ?? noJob()) : undefined;
   if (job.state !== "done" || !spec)
     return unfinishedReport(job, JSON.parse((await service.jobText(id, "partial")) ?? "{}"), spec);
-  return finishedReport(job, spec, JSON.parse((await service.jobText(id, "result")) ?? noJob()), query.units);
+  const units = { ...Units.parse(job.units), ...query.units };
+  return finishedReport(job, spec, JSON.parse((await service.jobText(id, "result")) ?? noJob()), units);
 }
 
 const named = (disposition: string, { report: { job } }: ReportBundle, extension: string) => ({

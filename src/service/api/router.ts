@@ -59,7 +59,7 @@ function contentOf(form: z.ZodType | string) {
 }
 
 export function route<Body, Query, Answer>(
-  line: `${"GET" | "POST" | "DELETE"} /${string}`,
+  line: `${"GET" | "POST" | "PATCH" | "DELETE"} /${string}`,
   {
     params,
     query,

@@ -1,9 +1,10 @@
 // One owner's quotas, and the index of what it has stored. The jobs and data sets themselves are the source of truth.
 import { DurableObject } from "cloudflare:workers";
 import type { DatasetEntry, Usage } from "../../../schemas/account.ts";
-import { isOver, type JobStatus } from "../../../schemas/job.ts";
+import { isOver, type JobStatus, type RunQuery } from "../../../schemas/job.ts";
 import { type Problem, problem } from "../../../schemas/problem.ts";
 import type { StudyEntry } from "../../../schemas/study.ts";
+import { runListOf } from "../jobs/run-list.ts";
 import type { Paging } from "../jobs/service.ts";
 import { DAY_MS } from "./env.ts";
 import { SqlStore } from "./sql-store.ts";
@@ -103,6 +104,19 @@ export class AccountObject extends DurableObject<Env> {
       .toArray();
     const entries = rows.slice(0, limit).map(({ json }) => json);
     return { entries, cursor: rows.length > limit ? String(rows[limit - 1].number) : undefined };
+  }
+
+  /** A `RunList`, as JSON. */
+  runs(query: RunQuery): string {
+    const { sql } = this;
+    function* statuses(where: string, value: string): Generator<JobStatus, undefined> {
+      for (const { json } of sql.exec<{ json: string }>(
+        `SELECT json FROM entries WHERE ${where} ORDER BY number`,
+        value,
+      ))
+        yield JSON.parse(json).status;
+    }
+    return JSON.stringify(runListOf(statuses("kind != ?", "dataset"), query, (id) => [...statuses("id = ?", id)][0]));
   }
 
   private note(id: string, kind: string, isActive: boolean, entry: object): void {

@@ -3,7 +3,10 @@ import { DurableObject } from "cloudflare:workers";
 import { InputError } from "../../../schemas/input-error.ts";
 import { isOver, type JobStatus } from "../../../schemas/job.ts";
 import { type Problem, problem, problemOfInput } from "../../../schemas/problem.ts";
+import type { Annotations } from "../../../schemas/run.ts";
 import type { JobSpec } from "../../tools/index.ts";
+import { requestOf } from "../../tools/request.ts";
+import { runOf } from "../../tools/runs/record.ts";
 import { Chunking, chunkKey } from "../../tools/study/chunking.ts";
 import { jsonOf } from "../../workflow/answer.ts";
 import { decode, encode } from "../../workflow/codec.ts";
@@ -11,6 +14,7 @@ import type { Ending } from "../jobs/coordinator.ts";
 import { resultKey, TASK_KEYS } from "../jobs/journal.ts";
 import { log, logFault } from "../jobs/log.ts";
 import { pause } from "../jobs/pool.ts";
+import type { Lineage } from "../jobs/service.ts";
 import { version } from "./build.ts";
 import { JobRun } from "./job-run.ts";
 import { FORMAT } from "./migration.ts";
@@ -18,7 +22,7 @@ import { type Payload, pack, unpack } from "./payload.ts";
 import { SqlStore } from "./sql-store.ts";
 import { StoredJob } from "./stored-job.ts";
 
-export type NewJob = Pick<JobStatus, "id" | "label" | "inputHash"> & { owner: string };
+export type NewJob = Pick<JobStatus, "id" | "label" | "inputHash"> & Lineage & { owner: string };
 
 /** Keeps one alarm within its 15 minutes and 10,000 subrequests, of which a call may take four. */
 const ALLOWANCE = { calls: 2000, seconds: 60 };
@@ -53,7 +57,15 @@ export class JobObject extends DurableObject<Env> {
     const spec: JobSpec = JSON.parse(text);
     const created = new Date().toISOString();
     const tasks = { done: 0, planned: 0 };
-    const status: JobStatus = { ...given, kind: spec.kind, state: "queued", version, created, tasks };
+    const status: JobStatus = {
+      run: runOf(requestOf(spec)),
+      ...given,
+      kind: spec.kind,
+      state: "queued",
+      version,
+      created,
+      tasks,
+    };
     const job = new StoredJob(
       { format: FORMAT, owner, characters: text.length, restarts: 0, status },
       this.store,
@@ -94,6 +106,14 @@ export class JobObject extends DurableObject<Env> {
       const timer = setTimeout(wake, 1000 * seconds);
       this.watchers.add(wake);
     });
+    return this.status();
+  }
+
+  /** An empty text removes its field. */
+  async annotate(annotations: Annotations): Promise<JobStatus | undefined> {
+    if (!this.status()) return undefined;
+    this.job?.save(Object.fromEntries(Object.entries(annotations).map(([name, text]) => [name, text || undefined])));
+    await this.job?.note();
     return this.status();
   }
 
@@ -196,6 +216,7 @@ export class JobObject extends DurableObject<Env> {
     if (!ending) return this.run?.coordinator.journal.flush();
     if ("problem" in ending) return this.finish(job, "failed", ending.problem);
     this.store.put("result", jsonOf(ending.result));
+    job.noteResult(ending.result);
     this.finish(job, "done");
   }
 

@@ -1,7 +1,7 @@
 // The service on Durable Objects and KV. An object's name begins with its owner's, which keeps owners apart.
 import type { DatasetEntry } from "../../../schemas/account.ts";
 import { InputError } from "../../../schemas/input-error.ts";
-import { isOver, type JobStatus } from "../../../schemas/job.ts";
+import { isOver, type JobStatus, type RunList } from "../../../schemas/job.ts";
 import { LIMITS } from "../../../schemas/limits.ts";
 import type { Problem } from "../../../schemas/problem.ts";
 import type { JobSpec } from "../../tools/index.ts";
@@ -96,9 +96,9 @@ export function serviceOf(env: Env, context: ExecutionContext, owner: string): S
     },
     deleteDataset: (id) => retried(() => dataset(id).delete(owner, id)),
 
-    async createJob(spec, { label, idempotencyKey = crypto.randomUUID(), results }) {
+    async createJob(spec, { label, lineage, idempotencyKey = crypto.randomUUID(), results }) {
       const id = (await sha256(`${owner}/${idempotencyKey}`)).slice(0, 32);
-      const given = { owner, id, label, inputHash: await hashOf(env, spec) };
+      const given = { owner, id, label, ...lineage, inputHash: await hashOf(env, spec) };
       // The text is made anew, and so is not held while the job, perhaps in this isolate, reads its data.
       return retried<JobStatus | Problem>(() =>
         job(id).create(given, pack(JSON.stringify(spec)), results && pack(JSON.stringify(results))),
@@ -115,6 +115,16 @@ export function serviceOf(env: Env, context: ExecutionContext, owner: string): S
       const { entries, cursor } = await listJobs(paging, kind);
       return { jobs: entries.map(({ status }) => status), cursor };
     },
+    async listRuns(query) {
+      const { runs, total }: RunList = JSON.parse(await retried(() => account().runs(query)));
+      // A job of an earlier release gets its record when it is opened.
+      const current = runs.map(async (row) => {
+        const job = isOver(row.job) && row.job.run ? row.job : await statusOf(row.job.id);
+        return job ? [{ ...row, job }] : [];
+      });
+      return { runs: (await Promise.all(current)).flat(), total };
+    },
+    annotateJob: (id, annotations) => retried<JobStatus | undefined>(() => job(id).annotate(annotations)),
     cancelJob: (id) => retried<JobStatus | undefined>(() => job(id).cancel()),
     deleteJob: (id) => retried(() => job(id).delete()),
     jobSpec: (id) => parsed(() => job(id).read("spec")),

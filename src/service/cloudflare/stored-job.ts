@@ -1,6 +1,8 @@
 // A job's record in its object, and the copies that its owner's index and KV hold of it.
-import type { JobStatus } from "../../../schemas/job.ts";
+import type { JobResult, JobStatus } from "../../../schemas/job.ts";
 import type { Problem } from "../../../schemas/problem.ts";
+import { requestOf } from "../../tools/request.ts";
+import { runFitOf, runOf } from "../../tools/runs/record.ts";
 import { TASK_KEYS } from "../jobs/journal.ts";
 import { Pool } from "../jobs/pool.ts";
 import type { JobEntry } from "./account-object.ts";
@@ -35,7 +37,9 @@ export class StoredJob {
     if (record.format > FORMAT) throw new Error("The job was stored by a later version");
     if (record.format === FORMAT) return;
     migrateFormat1(store, record.status.kind);
-    this.save({}, { format: FORMAT });
+    const [spec, result] = ["spec", "result"].map((part) => JSON.parse(store.get(part) ?? "null") ?? undefined);
+    // It is settled again, so that the index learns of its run record.
+    this.save({ run: spec && runOf(requestOf(spec), result) }, { format: FORMAT, isSettled: false });
   }
 
   get status(): JobStatus {
@@ -49,6 +53,11 @@ export class StoredJob {
   save(status: Partial<JobStatus>, rest: Partial<JobRecord> = {}): void {
     Object.assign(this.record, rest, { status: { ...this.status, ...status } });
     this.store.put("record", JSON.stringify(this.record));
+  }
+
+  noteResult(result: JobResult): void {
+    const { run } = this.status;
+    this.save({ run: run && { ...run, fit: runFitOf(result) } });
   }
 
   /** Leaves only the record, until `settle` has cleared the copies. */

@@ -1,8 +1,9 @@
 // What the API needs from the platform. A service sees what one owner has stored, and nothing else.
 import type { DatasetEntry, Usage } from "../../../schemas/account.ts";
 import type { InlineData } from "../../../schemas/data.ts";
-import type { JobForecast, JobList, JobStatus } from "../../../schemas/job.ts";
+import type { JobForecast, JobList, JobStatus, RunList, RunQuery } from "../../../schemas/job.ts";
 import type { Problem } from "../../../schemas/problem.ts";
+import type { Annotations } from "../../../schemas/run.ts";
 import type { ReplicateResult, ScenarioMetrics, StudyEntry } from "../../../schemas/study.ts";
 import type { JobSpec } from "../../tools/index.ts";
 
@@ -12,7 +13,10 @@ export interface ReplicatePage {
   results: ReplicateResult[];
 }
 
+export type Lineage = Pick<JobStatus, "parent" | "run" | "dataName" | "units">;
+
 export interface JobOptions {
+  lineage?: Lineage;
   label?: string;
   idempotencyKey?: string;
   /** Makes a study that is finished at once. */
@@ -46,6 +50,8 @@ export interface Service {
   /** Waits up to `seconds` for the job to end. */
   jobStatus(id: string, seconds?: number): Promise<JobStatus | undefined>;
   listJobs(paging: Paging, kind?: JobStatus["kind"]): Promise<JobList>;
+  listRuns(query: RunQuery): Promise<RunList>;
+  annotateJob(id: string, annotations: Annotations): Promise<JobStatus | undefined>;
   cancelJob(id: string): Promise<JobStatus | undefined>;
   deleteJob(id: string): Promise<boolean>;
   jobSpec(id: string): Promise<JobSpec | undefined>;

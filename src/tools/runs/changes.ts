@@ -114,7 +114,7 @@ function settingsOf({
   return { ...rest, ...own, options: { ...options, tables: undefined } };
 }
 
-export const isSameData = (a: RunRequest, b: RunRequest): boolean => textOf(a.data) === textOf(b.data);
+export const isSameData = (a: RunRequest, b: RunRequest): boolean => fieldChanges(a.data, b.data).length === 0;
 
 export function changesOf(request: RunRequest, { request: earlier, result }: Run): string[] {
   const isSameKind = request.kind === earlier.kind;
