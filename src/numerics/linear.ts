@@ -1,7 +1,9 @@
 // Dense square matrices, row by row in one array. The `Into` functions allocate nothing.
+import { countWork } from "./meter.ts";
 
 /** Writes the lower Cholesky factor, reading only the lower triangle. False if `a` is not positive definite. */
 export function choleskyInto(factor: Float64Array, a: Float64Array, n: number): boolean {
+  countWork((n * n * n) / 4);
   for (let i = 0; i < n; i++) {
     for (let j = 0; j <= i; j++) {
       let sum = a[i * n + j];
@@ -21,6 +23,7 @@ export function cholesky(a: Float64Array, n: number): Float64Array | undefined {
 
 /** Replaces `x` by (LL′)⁻¹x. */
 export function solveInto(x: Float64Array, factor: Float64Array, n: number): void {
+  countWork(2 * n * n);
   for (let i = 0; i < n; i++) {
     let sum = x[i];
     for (let k = 0; k < i; k++) sum -= factor[i * n + k] * x[k];
@@ -51,6 +54,7 @@ export function inverse(a: Float64Array, n: number): Float64Array | undefined {
 }
 
 export function multiplyInto(product: Float64Array, a: Float64Array, b: Float64Array, n: number): void {
+  countWork(2 * n * n * n);
   for (let i = 0; i < n; i++) {
     for (let j = 0; j < n; j++) {
       let sum = 0;

@@ -1,9 +1,11 @@
 // Runs a kernel over a subject's records.
+
 import type { Dataset } from "../data/dataset.ts";
 import { isDose, isReset } from "../data/events.ts";
 import { EVENT_ITEMS } from "../data/items.ts";
 import { execute } from "../language/interpreter.ts";
 import type { Program } from "../language/schedule.ts";
+import { countWork } from "../numerics/meter.ts";
 import { counterValues } from "./counters.ts";
 import { DoseCalls } from "./dose-calls.ts";
 import type { Solver } from "./doses.ts";
@@ -89,6 +91,7 @@ export class Predictor {
     for (let k = 0; k < eta.length; k++) r[kernel.etas + k] = eta[k];
     const first = starts[subject];
     const end = starts[subject + 1];
+    const before = this.work;
     let written = 0;
     if (carry) r.set(carry.initial, carry.previous);
     this.enter(first);
@@ -112,6 +115,7 @@ export class Predictor {
       this.ownWork += execute(observe, r) + 4 * outputs.length;
       for (let k = 0; k < outputs.length; k++) out[written++] = r[outputs[k]];
     }
+    countWork(this.work - before);
   }
 
   /** Moves on from the record before. As in NONMEM, this record gives the parameters for the time between the two. */

@@ -1,11 +1,13 @@
 // The part of a model that runs once per subject: from parameters and covariates to the constants of the individual
 // part, and back from the weights of those constants to the subject's score.
+
 import type { Dataset, View } from "../data/dataset.ts";
 import { Assembler } from "../language/assembler.ts";
 import { adjoints } from "../language/derivatives.ts";
 import type { Node } from "../language/graph.ts";
 import { execute } from "../language/interpreter.ts";
 import type { Program } from "../language/schedule.ts";
+import { countWork } from "../numerics/meter.ts";
 import { Stage } from "./stages.ts";
 import type { Trace } from "./trace.ts";
 
@@ -64,7 +66,7 @@ export class Setup {
   setParameters(vector: Float64Array): void {
     this.r.set(vector, this.programs.parameters);
     this.r.set(this.constants, this.programs.parameters + vector.length);
-    execute(this.programs.population, this.r);
+    countWork(execute(this.programs.population, this.r));
   }
 
   enter(subject: number): void {
@@ -72,7 +74,7 @@ export class Setup {
     const { outputs, subject: program } = this.programs;
     const record = this.dataset.starts[subject];
     for (let k = 0; k < columns.length; k++) r[columns[k].register] = columns[k].values[record];
-    this.work += execute(program, r);
+    this.run(program);
     for (let k = 0; k < outputs.length; k++) values[k] = r[outputs[k]];
   }
 
@@ -81,7 +83,13 @@ export class Setup {
     const { r } = this;
     const { scores, score, weights: first } = this.programs;
     for (let k = 0; k < weights.length; k++) r[first + k] = weights[k];
-    this.work += execute(score, r);
+    this.run(score);
     for (let k = 0; k < scores.length; k++) out[offset + k] = r[scores[k]];
+  }
+
+  private run(program: SetupPrograms["score"]): void {
+    const words = execute(program, this.r);
+    this.work += words;
+    countWork(words);
   }
 }

@@ -52,9 +52,7 @@ export class FitRun {
   }
 
   run(budget: Budget): Slice<FitOutcome, FitState> {
-    const { left } = budget;
-    budget.watch(this.surface.objective);
-    return this.fitter.run(left) ? { result: this.outcome() } : { state: this.fitter.checkpoint() };
+    return this.fitter.run(budget.left) ? { result: this.outcome() } : { state: this.fitter.checkpoint() };
   }
 
   /** Before the end, this is where the fit stands. */

@@ -42,7 +42,7 @@ export class LocalRun<Result> {
         if (tasks.done < results.length) continue;
         if (hasWorked && budget.left <= 0) return undefined;
         const task = this.interrupted;
-        const slice = budget.part((part) => kindOf(job, task).run(job.context, task.input, part, checkpoint.state));
+        const slice = kindOf(job, task).run(job.context, task.input, budget, checkpoint.state);
         checkpoint.state = "state" in slice ? slice.state : undefined;
         if ("state" in slice) return undefined;
         results.push(task.take ? task.take(slice.result) : slice.result);

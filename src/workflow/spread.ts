@@ -63,12 +63,11 @@ function shareTask(): TaskKind<Workspace, Share, Part & { trial?: Float64Array[]
   let last: { key: string; surface: LikelihoodSurface } | undefined;
   return {
     name: "share",
-    run(workspace, { candidate, pass, current }, budget) {
+    run(workspace, { candidate, pass, current }) {
       const key = hashOf(candidate);
       if (last?.key !== key) last = { key, surface: workspace.surfaceOf(candidate) };
       const { objective, blocks } = last.surface;
       const subjects = blocks.subjectsOf(pass.blocks);
-      budget.watch(objective);
       if (current) objective.current.install(subjects, current);
       const part = runPass(last.surface, pass);
       const trial = pass.kind === "sweep" ? objective.trial.partsOf(subjects).map((it) => it.slice()) : undefined;

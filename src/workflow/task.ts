@@ -1,4 +1,5 @@
 // A task is the unit of work that a tool asks for. Its input, result and state are plain data, so any lane can run it.
+import { countWork, workDone } from "../numerics/meter.ts";
 import { range } from "../numerics/statistics.ts";
 
 /** What a task returns: its result, or the state from which to go on. */
@@ -44,37 +45,21 @@ export interface Turns<Result, State = unknown> {
   state?: State;
 }
 
-/** Counts work in instruction words, since a deployed Worker's clock stands still. */
+/** So many instruction words of work from now on. Predictions, likelihoods and linear algebra count their own. */
 export class Budget {
-  private own = 0;
-  private readonly counters: { work: number }[] = [];
+  private readonly end: number;
 
-  constructor(private readonly limit: number) {}
-
-  get spent(): number {
-    return this.counters.reduce((total, { work }) => total + work, this.own);
+  constructor(words: number) {
+    this.end = workDone() + words;
   }
 
   get left(): number {
-    return this.limit - this.spent;
+    return this.end - workDone();
   }
 
+  /** For work that a task does by other means. */
   spend(words: number): void {
-    this.own += words;
-  }
-
-  /** Charges all work that `counter` does from now on. */
-  watch(counter: { work: number }): void {
-    this.own -= counter.work;
-    this.counters.push(counter);
-  }
-
-  /** Runs a part of the task, and lets go of the counters that it watched. */
-  part<Result>(action: (budget: Budget) => Result): Result {
-    const budget = new Budget(this.left);
-    const result = action(budget);
-    this.spend(budget.spent);
-    return result;
+    countWork(words);
   }
 
   /** Takes at least one step, and more until `step` gives the result or the budget is spent. */
@@ -95,7 +80,7 @@ export class Budget {
     const done = [...(from?.done ?? [])];
     let state = from?.state;
     do {
-      const slice = this.part((budget) => run(first + done.length, budget, state));
+      const slice = run(first + done.length, this, state);
       if ("state" in slice) return { state: { done, state: slice.state } };
       done.push(slice.result);
       state = undefined;

@@ -82,7 +82,7 @@ export class Workspace {
   }
 }
 
-/** What a task on one candidate is given. The work of the surface is charged to the budget. */
+/** What a task on one candidate is given. */
 export interface OnSurface {
   surface: LikelihoodSurface;
   dataset: Dataset;
@@ -98,7 +98,6 @@ export function surfaceTask<Input extends Candidate, Result, State = never>(
     name,
     run(workspace, input, budget, state) {
       const surface = workspace.surfaceOf(input);
-      budget.watch(surface.objective);
       return run({ surface, dataset: surface.dataset, compiler: workspace.compiler, budget }, input, state);
     },
   };

@@ -1,8 +1,10 @@
 // One fit, as a sequence of short steps between which it can stop and hand over its state.
+
 import type { Estimates } from "../../../schemas/common.ts";
 import type { CovarianceKind, FitStatus } from "../../../schemas/fit.ts";
 import { slotName } from "../../model/slots.ts";
 import { dot, inverse, times } from "../../numerics/linear.ts";
+import { workDone } from "../../numerics/meter.ts";
 import { iterate, type Search, startSearch } from "../../numerics/quasi-newton.ts";
 import { Purpose, Random } from "../../numerics/random.ts";
 import { clamp, range, sum } from "../../numerics/statistics.ts";
@@ -121,9 +123,9 @@ export class Fitter {
   /** Takes steps until the fit is done, and then returns true, or until `budget` is spent. */
   run(budget: number): boolean {
     const { state } = this;
-    const limit = this.surface.objective.work + budget;
+    const limit = workDone() + budget;
     do runSteps(this.surface, this.step(1));
-    while (state.phase !== "done" && this.surface.objective.work < limit);
+    while (state.phase !== "done" && workDone() < limit);
     return state.phase === "done";
   }
 

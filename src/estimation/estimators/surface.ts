@@ -1,7 +1,9 @@
 // The objective as the optimiser sees it.
+
 import type { Dataset } from "../../data/dataset.ts";
 import type { Model } from "../../model/model.ts";
 import { submatrix } from "../../numerics/linear.ts";
+import { countWork } from "../../numerics/meter.ts";
 import type { Surface } from "../../numerics/quasi-newton.ts";
 import { clamp } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
@@ -111,6 +113,7 @@ export class LikelihoodSurface implements Surface<Pass, Part[]> {
     const { scores } = this.objective.current;
     const size = point.length;
     const slopes = this.coordinates.slopes(point);
+    countWork(size * scores.length);
     const products = this.penaltyAt(point)?.information.map((it) => 2 * it) ?? new Float64Array(size * size);
     for (let i = 0; i < size; i++) {
       for (let j = 0; j <= i; j++) {

@@ -1,6 +1,8 @@
 // One subject's likelihood given η: ℓ = ½ Σ [ln R + (y − f)²/R], with its derivatives. Where the model gives a
 // record's likelihood itself, −2 ln of that stands in place of the bracket.
+
 import type { Dataset } from "../../data/dataset.ts";
+import { countWork } from "../../numerics/meter.ts";
 import { jetWidth } from "../../prediction/jets.ts";
 import { MAX_WORK } from "../../prediction/pass-limit.ts";
 import { Predictor } from "../../prediction/predictor.ts";
@@ -155,6 +157,8 @@ export class Conditional implements Whitened {
     else if (compiled.atZero === "model") this.linearise();
     else this.predictInto(this, allDirections ? this.full : this.inner, eta);
     if (compiled.atZero !== "nothing") this.freezeVariance();
+    // The sums over the observations, and the factorisation that follows each measurement.
+    countWork(200 + this.observations * (20 + 6 * q * this.directions) + 2 * q * q * q);
     const value = this.accumulate() + penalty;
     return Number.isFinite(value) ? value : Infinity;
   }

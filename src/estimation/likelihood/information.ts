@@ -1,6 +1,7 @@
 // The expected Hessian of the objective in the model linearised at the modes (Mentré, Mallet & Baccar 1997,
 // Biometrika 84:429). Unlike the products of the scores it does not depend on the residuals, so it gives good steps
 // from far away and with few subjects.
+import { countWork } from "../../numerics/meter.ts";
 import type { Conditional } from "./conditional.ts";
 
 export class Information {
@@ -85,9 +86,13 @@ export class Information {
     const { score } = this;
     const size = score.length;
     this.conditional.setup.scoreInto(score, 0, this.weights);
+    let products = 0;
     for (let i = 0; i < size; i++) {
       const own = weight * score[i];
-      if (own !== 0) for (let j = 0; j <= i; j++) total[i * size + j] += own * score[j];
+      if (own === 0) continue;
+      for (let j = 0; j <= i; j++) total[i * size + j] += own * score[j];
+      products += i + 1;
     }
+    countWork(2 * products);
   }
 }

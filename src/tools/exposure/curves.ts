@@ -17,7 +17,6 @@ const SETTLED = 1e-3;
 const RECORDS_AT_ONCE = 50_000;
 
 export class Curves {
-  work = 0;
   /** The most doublings that a subject has needed. */
   doublings = 0;
   /** Whether some subject's exposures never settled. */
@@ -67,12 +66,10 @@ export class Curves {
       const key = `${doublings} ${own}`;
       if (this.last?.key !== key) this.last = { key, design: this.designOf(own, doublings) };
       const { evaluator, records, base } = this.last.design;
-      const before = evaluator.work;
       const values = evaluator.evaluate(
         estimates,
         etas && Float64Array.from(own.flatMap((subject) => [...etas.subarray(subject * width, (subject + 1) * width)])),
       );
-      this.work += evaluator.work - before;
       const all = new Float64Array(records.length);
       for (let k = 0; k < all.length; k++) {
         const mean = values[records[k] * evaluator.width + Output.Mean];

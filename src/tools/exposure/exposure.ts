@@ -103,7 +103,6 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
             ...curve.filter((_, k) => k < dosing.times.length && k % THINNING === 0),
           ),
         );
-      budget.spend(curves.work);
       if (rows.some(([auc]) => Number.isNaN(auc))) throw curves.explain();
       return { result: rows };
     });

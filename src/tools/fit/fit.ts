@@ -2,13 +2,14 @@
 
 import type { Effect } from "../../../schemas/effect.ts";
 import type { FitRequest, FitResult, Inline } from "../../../schemas/fit.ts";
-import type { FitState } from "../../estimation/estimators/fit.ts";
 import { checked, checkOfv } from "../../estimation/estimators/given-fit.ts";
 import { type Analysis, resolveAll } from "../../formats/analysis.ts";
 import { readFitted } from "../../formats/fitted-model.ts";
 import { type ResolvedEffect, resolveEffect, resolveEstimable, withEffects } from "../../model/effects.ts";
 import { withInitial } from "../../model/model.ts";
+import { OutOfWork, withCeiling } from "../../numerics/meter.ts";
 import { Compiler } from "../../prediction/compiler.ts";
+import { SLICE_BUDGET } from "../../workflow/budgets.ts";
 import { startFrom } from "../../workflow/candidate.ts";
 import { ABOVE, ofvOf } from "../../workflow/fit-cache.ts";
 import { type FitOutcome, FitRun, type FitWork, fitAll, fitTask, workOf } from "../../workflow/fit-task.ts";
@@ -99,13 +100,30 @@ export function openFit(request: Inline<FitRequest>): Job<FitResult, Workspace> 
   };
 }
 
-/** The whole fit within one budget. If that runs out, the result is `exhausted` and holds the estimates so far. */
-export function fitWithin(requested: RequestedFit, budget: number): FitResult {
+/**
+ * The whole fit within one budget, with `grace` for the step under way. If that runs out, the result is `exhausted` and
+ * holds the estimates so far. Throws `OutOfWork` if there are none, because not even one evaluation was finished.
+ */
+export function fitWithin(requested: RequestedFit, budget: number, grace = SLICE_BUDGET): FitResult {
   const { workspace, work } = requested;
-  const run = new LocalRun({ context: workspace, tasks: [fitTask], plan: () => fitRequested(requested) });
-  const ending = run.advance(budget);
-  if (ending) return ending.result.report;
-  const fit = new FitRun(workspace, run.interrupted.input as FitWork, run.checkpoint.state as FitState).outcome();
+  let unfinished: FitRun | undefined;
+  const task: typeof fitTask = {
+    name: fitTask.name,
+    run(_, own, left) {
+      unfinished = new FitRun(workspace, own);
+      const slice = unfinished.run(left);
+      if ("result" in slice) unfinished = undefined;
+      return slice;
+    },
+  };
+  const run = new LocalRun({ context: workspace, tasks: [task], plan: () => fitRequested(requested) });
+  try {
+    const ending = withCeiling(budget + grace, () => run.advance(budget));
+    if (ending) return ending.result.report;
+  } catch (error) {
+    if (!(error instanceof OutOfWork && unfinished?.fitter.checkpoint().search)) throw error;
+  }
+  const fit = (unfinished ?? new FitRun(workspace, run.interrupted.input as FitWork)).outcome();
   const start = startFrom({ effects: [], fit }, work.effects);
   return fit.report ?? (new FitRun(workspace, { ...work, start }).outcome() as ReportedFit).report;
 }

@@ -75,11 +75,10 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult, Wo
   const subjects = sets.map((set) => ({ subject, set: { ...reference, ...set } }));
 
   /** How long a regimen without a closed end must be, found once at the estimates. Null if it never settles. */
-  const settle = taskOf("settle", (point: Float64Array, budget) => {
+  const settle = taskOf("settle", (point: Float64Array) => {
     const curves = new Curves(askedDosing as Dosing, subjects);
     const { estimates, etas } = source.at(point, reference, sets);
     curves.at(estimates, etas);
-    budget.spend(curves.work);
     return { result: { doublings: curves.isEndless ? null : curves.doublings } };
   });
 
@@ -96,8 +95,6 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult, Wo
       const wanted = new Uint8Array(design.table.size);
       for (const first of design.starts.subarray(0, -1)) wanted[first] = 1;
       const evaluator = new Evaluator(model, design, compiler, parameters, wanted);
-      budget.watch(evaluator);
-      if (curves) budget.watch(curves);
       return budget.inTurn({ first: 0, count: points.length }, from, (k) => {
         const { estimates, etas } = source.at(points[k], reference, sets);
         const values = evaluator.evaluate(estimates, etas);

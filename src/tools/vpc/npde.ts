@@ -68,7 +68,6 @@ export function npdeOf(
   const own = dataset.select(range(count).map((k) => first + k));
   const simulator = new Simulator(model, own, compiler, own.observed);
   const position = { seed, scenario: first + 1 };
-  budget.watch(simulator.evaluator);
   const slice = budget.inTurn({ first: 0, count: SIMULATIONS }, from, (replicate) => ({
     result: simulator.draw({ ...position, replicate }).dv,
   }));

@@ -91,7 +91,6 @@ export function openVpc(request: Inline<VpcRequest>): Job<VpcResult, Workspace> 
     run(_, task, budget, from) {
       const { model, dataset, limits } = observedAt(task);
       const simulator = new Simulator(model, dataset, compiler, dataset.observed);
-      budget.watch(simulator.evaluator);
       return budget.inTurn(task, from, (replicate) => {
         const { dv } = simulator.draw({ seed, replicate });
         for (let k = 0; k < dv.length; k++) if (dv[k] < limits[k]) dv[k] = -Infinity;

@@ -64,7 +64,7 @@ it.each([
   let ending = null;
   let restarts = 0;
   for (; !ending; restarts++) {
-    const coordinator = coordinatorOf(spec, executor, store, 50_000);
+    const coordinator = coordinatorOf(spec, executor, store, 250_000);
     ending = await coordinator.advance({ ...ALL, calls: 3 });
     // Every third crash takes its unwritten results with it.
     if (restarts % 3) coordinator.journal.flush();

@@ -1,0 +1,29 @@
+// Counts the work that this thread does, in instruction words, since a deployed Worker's clock stands still. Only the
+// difference between two readings with no await between them means anything, and no digit of a result depends on one.
+
+/** The work allowed by `withCeiling` has run out, in the middle of a step. */
+export class OutOfWork extends Error {}
+
+// A fraction makes V8 keep the field as a double from the start.
+const meter = { words: 0.5, ceiling: Infinity };
+
+export const workDone = (): number => meter.words;
+
+/** Work whose size is known beforehand is counted first, so that a step too long for the ceiling never begins. */
+export function countWork(words: number): void {
+  meter.words += words;
+  if (meter.words <= meter.ceiling) return;
+  meter.words -= words;
+  throw new OutOfWork();
+}
+
+/** Throws `OutOfWork` as soon as `action` has done more than this, however deep in a step it is. */
+export function withCeiling<Result>(words: number, action: () => Result): Result {
+  const outer = meter.ceiling;
+  meter.ceiling = Math.min(outer, meter.words + words);
+  try {
+    return action();
+  } finally {
+    meter.ceiling = outer;
+  }
+}
