@@ -63,6 +63,12 @@ export class CodeGraph {
     return this.scope.get(variable) ?? this.graph.zero;
   }
 
+  /** The same at ε = 0. */
+  meanOf(variable: string): Node {
+    const g = this.graph;
+    return g.substitute([this.nodeOf(variable)], new Map(this.epsilons.map((node) => [node, g.zero])))[0];
+  }
+
   /** `root` as a function of θ and η, on one record of the data. A name that is no column is 0. */
   onRecord(root: Node, dataset: Pick<Dataset, "table" | "values">) {
     const { thetas, etas } = this;

@@ -8,14 +8,14 @@ import { range, sum } from "../numerics/statistics.ts";
 import { graphOf } from "./code-graph.ts";
 import { siteOf } from "./effect-site.ts";
 import type { Model } from "./model.ts";
-import { distributionOf, LINKS, type Link, parametersOfEtas } from "./scales.ts";
+import { distributionOf, LINKS, type Link, parametersOfEtas, variedBy } from "./scales.ts";
 import { isActive } from "./slots.ts";
 import { ENGINE, OF_KINETICS, variablesOf } from "./variables.ts";
 
 /** The variables on which effects are usually tried: not predictions, nor typical values or other steps on the way. */
 export function parametersOf(model: Model): string[] {
   const variables = variablesOf(model);
-  const ofEtas = parametersOfEtas(model);
+  const ofEtas = varyingOf(model);
   const assignments = assignmentsOf([...model.pk, ...model.error]);
   const isStep = (own: string) => {
     const [reader, ...others] = variables.readersOf(own);
@@ -28,10 +28,12 @@ export function parametersOf(model: Model): string[] {
     return ofEtas.includes(reader) || (!OF_KINETICS.test(reader) && assignments.some(isMadeOf));
   };
   const assigned = targetsOf(assignments);
+  const code = graphOf(model);
+  const prediction = code.meanOf("Y");
   return variables.live.filter((own) => {
     if (!assigned.has(own) || variables.predicted.has(own) || /^S(\d+|C)$|\(/.test(own)) return false;
     if (ofEtas.includes(own)) return true;
-    return variables.estimated.has(own) && !isStep(own);
+    return variables.estimated.has(own) && !isStep(own) && code.nodeOf(own) !== prediction;
   });
 }
 
@@ -41,7 +43,7 @@ export function parametersOf(model: Model): string[] {
  */
 export function mainParametersOf(model: Model): string[] {
   const [code, variables, all] = [graphOf(model), variablesOf(model), parametersOf(model)];
-  const ofEtas = parametersOfEtas(model);
+  const ofEtas = varyingOf(model);
   const nodes = new Set(all.map((it) => code.nodeOf(it)));
   const isQuotient = (own: string) => {
     const { op, operands } = code.nodeOf(own);
@@ -59,6 +61,10 @@ function subjectEtasOf(model: Model): number[] {
     .filter((block, k) => block.sameAs === undefined && !blocks.some(({ sameAs }) => sameAs === k))
     .flatMap((block) => (isActive(model, "omega", block) ? block.members : []));
 }
+
+/** The parameters that have an η between subjects. */
+export const varyingOf = (model: Model): string[] =>
+  subjectEtasOf(model).flatMap((k) => parametersOfEtas(model)[k] ?? []);
 
 /** For each η, its parameter if that has no other η between subjects, and else the η's own name. */
 export function etaLabelsOf(model: Model): string[] {
@@ -90,7 +96,7 @@ export function etaOf(model: Model, parameter: string): number | undefined {
 }
 
 /** How many records are looked at for a typical one. */
-const SAMPLED = 200;
+const SAMPLED = 100;
 const STEP = 1e-4;
 
 /** An η's parameter, for a typical subject of the data. */
@@ -99,6 +105,7 @@ export class Variability {
   readonly distribution: Distribution;
   /** The parameter's value at this η, the others being 0. */
   readonly at: (eta: number, theta?: ArrayLike<number>) => number;
+  private readonly isPrediction: boolean;
 
   /** The typical subject is the record with the median typical value, of those on which the η acts. */
   constructor(
@@ -110,16 +117,17 @@ export class Variability {
     const code = graphOf(model);
     const parameter = parametersOfEtas(model)[k] ?? "";
     this.parameter = parameter;
+    this.isPrediction = variablesOf(model).predicted.has(parameter);
     this.distribution = distributionOf(model, parameter, k) ?? "other";
-    const valueOn = code.onRecord(code.nodeOf(parameter), dataset);
+    const valueOn = code.onRecord(variedBy(code, parameter, k), dataset);
     const etas = code.etas.map(() => 0);
-    const on = (record: number, eta: number, theta = estimates) => valueOn(record, theta, etas.with(k, eta));
+    const on = (record: number, eta: number, theta = estimates) => valueOn(record, theta, etas.fill(eta, k, k + 1));
     const { size } = dataset.table;
     // The golden ratio spreads the records evenly, without falling in step with a subject's pattern of records.
-    const sampled = range(Math.min(size, SAMPLED)).map((j) =>
+    const sampled = range(valueOn.readsData ? Math.min(size, SAMPLED) : 1).map((j) =>
       size <= SAMPLED ? j : Math.floor(((j * 0.6180339887) % 1) * size),
     );
-    const typical = (valueOn.readsData ? sampled : [0])
+    const typical = sampled
       .map((record) => ({ record, value: on(record, 0) }))
       .filter(({ record, value }) => Math.abs(on(record, STEP) - value) > 0)
       .sort((a, b) => a.value - b.value);
@@ -144,10 +152,11 @@ export class Variability {
     return (from, to) => Math.exp(slope * (to - from));
   }
 
-  /** The parameter's SD over its mean, for this variance of η. NaN where that means nothing, as around 0. */
+  /** The parameter's SD over its mean, for this variance of η. NaN where that means nothing, as around 0 or along a curve. */
   cv(variance: number): number {
     const sd = Math.sqrt(variance);
     if (this.distribution === "log-normal") return Math.sqrt(Math.expm1(Math.log(this.at(sd) / this.at(0)) ** 2));
+    if (this.isPrediction && this.distribution !== "proportional") return Number.NaN;
     // The trapezoidal rule converges geometrically under a normal weight.
     const points = range(49).map((j) => (j - 24) / 4);
     const weights = points.map((z) => Math.exp((-z * z) / 2));

@@ -16,13 +16,12 @@ const ROUNDING = 2e-3;
 const slopesOf = perCode((model) => {
   const code = new CodeGraph(uncensored(model));
   const g = code.graph;
-  const [y] = g.substitute([code.nodeOf("Y")], new Map(code.epsilons.map((node) => [node, g.zero])));
+  const y = code.meanOf("Y");
   const nodes = reachable([y]);
   const unknowns = [...code.thetas, ...code.etas, ...code.amounts];
   const ofAmounts = dependents(nodes, code.amounts);
-  const ofUnknowns = dependents(nodes, unknowns);
   // In a model with compartments, it is the logarithm of what they hold.
-  const logs = nodes.filter((it) => it.op === Op.Log && (ofAmounts.has(y) ? ofAmounts : ofUnknowns).has(it));
+  const logs = nodes.filter((it) => it.op === Op.Log && (ofAmounts.has(it) || !ofAmounts.has(y)));
   const tangents = new Tangents(g);
   for (const [k, log] of logs.entries()) tangents.coordinate(log, k);
   const slopes = logs.flatMap((_, k) => {

@@ -48,10 +48,21 @@ function typicalThetas(code: CodeGraph, root: Node): Node[] {
   );
 }
 
+/** What the η varies in a variable: its value at ε = 0, or failing that the size of its residual error. */
+export function variedBy(code: CodeGraph, variable: string, k: number): Node {
+  const { graph: g, epsilons, etas } = code;
+  const root = code.nodeOf(variable);
+  const mean = code.meanOf(variable);
+  if (mean === root || moves(mean, etas[k])) return mean;
+  const tangents = new Tangents(g);
+  for (const [j, node] of epsilons.entries()) tangents.coordinate(node, j);
+  return g.sum(epsilons.map((_, j) => tangents.of(root, j)).filter((slope) => moves(slope, etas[k])));
+}
+
 /** Undefined if the variable does not depend on this η. */
 export function distributionOf(model: Model, variable: string, k: number): Distribution | undefined {
   const code = graphOf(model);
-  const [root, eta] = [code.nodeOf(variable), code.etas[k]];
+  const [root, eta] = [variedBy(code, variable, k), code.etas[k]];
   if (!moves(root, eta)) return undefined;
   const { link } = linkOf(root, eta) ?? {};
   if (link !== "identity") return link ? `${link}-normal` : "other";
@@ -124,12 +135,16 @@ export const thetaScalesOf = perCode((model): (ThetaScale | undefined)[] => {
     });
     if (powers.length === 0) return undefined;
     const moving = dependents(nodes, powers);
+    // Only a quotient with the power in its denominator can be a fraction.
+    const isQuotient = ({ op, operands: [a, b] }: Node) =>
+      (op === Op.Divide && moving.has(b)) || (op === Op.Power && moving.has(a));
+    const quotients = dependents(nodes, nodes.filter(isQuotient));
     const isLogit = (root: Node) => {
       const { link, slope = 0 } = linkOf(root, theta) ?? {};
       return link === "logit" && isNear(slope, 1);
     };
     // A further θ in the same logit is a log odds ratio.
-    const fraction = roots.find((root) => moving.has(root) && isLogit(root));
+    const fraction = roots.find((root) => quotients.has(root) && isLogit(root));
     if (fraction && !fractions.has(fraction)) return fractions.add(fraction) && "logit";
     const slopes = powers.map((power) => Math.abs(linkOf(power, theta)?.slope ?? 0));
     if (slopes.every((slope) => isNear(slope, Math.LN10))) return "log10";

@@ -163,6 +163,17 @@ describe("an η", () => {
     expect(new Variability(model, dataset, 0, model.initial.theta).cv(0.1) / cv).toBeCloseTo(1, 3);
   });
 
+  it("moves by the typical value for each unit of a normal parameter's logarithm", () => {
+    const { model, dataset } = withV("CL = THETA(1) + ETA(1) / 2");
+    expect(new Variability(model, dataset, 0, model.initial.theta).etaPerShift("log")).toBeCloseTo(6, 6);
+  });
+
+  it("has a CV on the residual error, but none where it only adds to the prediction", () => {
+    const { model, dataset } = withV("CL = 3", "Y = F + ETA(2) * TIME + F * EPS(1) * EXP(ETA(1))");
+    const [residual, slope] = [0, 1].map((k) => new Variability(model, dataset, k, model.initial.theta).cv(0.1));
+    expect([residual, slope]).toEqual([expect.closeTo(lognormal(0.1), 9), Number.NaN]);
+  });
+
   it("does not pass to a prediction that is its exponential", () => {
     const { model } = withV("CL = 3|SLOPE = THETA(1) + ETA(1)|DECAY = EXP(-SLOPE * TIME)", "Y = F * DECAY + EPS(1)");
     expect(parametersOfEtas(model)[0]).toBe("SLOPE");
@@ -209,6 +220,8 @@ it.each([
   ["Y = LOG(F) + LOG(1000) + EPS(1)", Math.E],
   ["P = -9|IF (F.GT.10) P = LOG(F + 1)|Y = P + SQRT(1 + 1 / F) * EPS(1)", Math.E],
   ["Z = 0|IF (AMT.GT.0) Z = 1|Y = (1 - Z) * LOG(F + Z) + EPS(1)", Math.E],
+  ["Z = 0|IF (F.EQ.0) Z = 1|Y = (1 - Z) * LOG(F + Z) + EPS(1)", Math.E],
+  ["Y = LOG(WT) - THETA(1) - EXP(THETA(3) + ETA(2)) * TIME + EPS(1)", Math.E],
   ["Y = LOG(F * EXP(EPS(1))) / 2.303", 10],
   ["Y = 3 + LOG10(A(1) / V) + EPS(1)", 10],
   ["Y = EXP(LOG(F) + EPS(1))", undefined],

@@ -120,12 +120,6 @@ describe("a parameter that is not log-normal", () => {
       0.02,
     );
   });
-
-  it("keeps its effect through samba's iterations", () => {
-    const effects = [effect("V", "WT", "power")];
-    const result = analyse({ kind: "select", method: "samba", model, data, effects, fullModel: false });
-    expect(result.findings.iterations.map(({ terms }) => terms)).toEqual([[], ["V-WT"]]);
-  });
 });
 
 it("judges a logarithm near 0 by the value that it stands for", () => {

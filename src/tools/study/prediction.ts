@@ -2,11 +2,13 @@
 
 import type { Dataset } from "../../data/dataset.ts";
 import { uncensored } from "../../model/calls.ts";
+import { logBaseOf } from "../../model/log-prediction.ts";
 import type { Model } from "../../model/model.ts";
 import { mean, range } from "../../numerics/statistics.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import type { Fitted } from "../../workflow/fit-cache.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
+import { endpointsOf, observedRecords } from "../vpc/observed.ts";
 import type { Study } from "./study.ts";
 import { measured } from "./subjects.ts";
 
@@ -34,11 +36,25 @@ export function predictionErrorOf(
   const records = range(truth.length).filter(
     (record) => dataset.observed[record] && !flags[record] && truth[record] !== 0,
   );
+  // A relative difference is that of the values themselves, not of their logarithms.
+  const bases = new Float64Array(truth.length);
+  const observations = observedRecords(dataset);
+  for (const members of endpointsOf(dataset).values()) {
+    const own = members.map((k) => observations[k]);
+    const base = logBaseOf(fresh.model, dataset, own) ?? 0;
+    for (const record of own) bases[record] = base;
+  }
+  const differenceAt = (record: number, predicted: number) => {
+    const base = bases[record];
+    const a = base ? base ** predicted : predicted;
+    const b = base ? base ** truth[record] : truth[record];
+    return (2 * (a - b)) / (Math.abs(a) + Math.abs(b));
+  };
   const known = new Map<Fitted, number>();
   return (model) => {
     if (!known.has(model)) {
       const { means } = predict(workspace.modelOf(model), dataset, model.fit.estimates);
-      const errors = records.map((k) => (2 * (means[k] - truth[k])) / (Math.abs(means[k]) + Math.abs(truth[k])));
+      const errors = records.map((k) => differenceAt(k, means[k]));
       known.set(model, Math.sqrt(mean(errors.map((error) => (Number.isFinite(error) ? error : WORST) ** 2))));
     }
     return known.get(model) as number;

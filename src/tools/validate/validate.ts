@@ -31,10 +31,9 @@ import { graphOf } from "../../model/code-graph.ts";
 import { isCategorical } from "../../model/covariate-kind.ts";
 import { siteOf } from "../../model/effect-site.ts";
 import { resolveEffect, resolveEstimable } from "../../model/effects.ts";
-import { parametersOf } from "../../model/individual.ts";
+import { parametersOf, varyingOf } from "../../model/individual.ts";
 import { codeOf, type Model } from "../../model/model.ts";
 import { referencesOf, unknownNames } from "../../model/references.ts";
-import { parametersOfEtas } from "../../model/scales.ts";
 import { range } from "../../numerics/statistics.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 
@@ -110,7 +109,7 @@ function isTraceable(model: Model): boolean {
 }
 
 function summariseModel(model: Model, isReadable: boolean): ModelSummary {
-  const random = isReadable ? parametersOfEtas(model) : [];
+  const random = isReadable ? varyingOf(model) : [];
   return {
     method: model.method,
     thetas: model.theta.map(({ name }) => name),
