@@ -116,8 +116,10 @@ export const JsonModel = z
     odeEquations: Code.optional().describe("Run before the derivatives, at every time T."),
     observeByCmt: z
       .boolean()
-      .default(false)
-      .describe("As in NONMEM, CMT says which compartment F refers to, and a negative one switches it off."),
+      .optional()
+      .describe(
+        "As in NONMEM, CMT says which compartment F refers to, and a negative one switches it off. Needed if observations differ in CMT.",
+      ),
     parameters: z
       .record(Name, Parameter)
       .describe("CL and V; Q and V2; Q3 and V3; KA for first-order absorption; LAG, BIO, DUR; and any of your own."),

@@ -111,7 +111,7 @@ export function joinData(
 ): Analysis {
   const warnings = [...own, ...dataset.warnings];
   for (const error of unknownNames(references, dataset.table)) throw error;
-  if (json) checkRecords(json, dataset);
+  if (json) checkRecords(json, dataset, read);
   const measured = dataset.table.has("DV") ? read : uncensored(read);
   const model = hasLabels(codeOf(read))
     ? withCode(measured, (code, part) => within(read.origin[part], () => withLabels(code, dataset, warnings)))

@@ -64,32 +64,33 @@ function afterLast(model: Model, variable: string, added: readonly Statement[]):
 
 /**
  * The variables that hold the parameter's typical value, by scale: given a number, each makes the parameter that number
- * at η = 0, in every branch. One that another parameter is made of directly is not this parameter's own. As in PsN,
- * another typical value may be computed from it, and then shares the effect.
+ * at η = 0, in every branch and on every record. One that anything else is made of is not this parameter's own. The
+ * exception is PsN's: whatever is computed from a plain TVP shares the effects on P.
  */
 function typicalValuesOf(model: Model, variable: string, wanted: readonly Scale[]): [Scale, string] | undefined {
   const variables = variablesOf(model);
   const sources = variables.sourcesOf(variable);
-  const isOwn = (candidate: string) => {
+  const stepsFrom = (candidate: string) => {
     const following = variables.computedFrom(candidate);
-    const readers = sources
-      .filter((it) => following.has(it) && it !== variable)
-      .flatMap((it) => variables.readersOf(it))
-      .filter((it) => !sources.includes(it));
-    const mayShare = (it: string) => it !== ENGINE && !variables.random.has(it) && !variables.predicted.has(it);
-    return readers.every((it) => variables.random.has(variable) && mayShare(it));
+    return sources.filter((it) => following.has(it));
   };
+  const isShared = (steps: string[]) =>
+    steps.some((it) => it !== variable && variables.readersOf(it).some((reader) => !sources.includes(reader)));
   const assigned = targetsOf([...model.pk, ...model.error]);
   const found = new Map<Scale, string>();
   const candidates = sources.slice(1).filter((it) => assigned.has(it) && !variables.random.has(it));
   for (const candidate of candidates.slice(0, CANDIDATES)) {
-    if (isCarried(model, candidate) || !isOwn(candidate)) continue;
+    const steps = stepsFrom(candidate);
+    const isPsn = candidate === `TV${variable}`;
+    // What depends on an η is 0 where its IF is passed over, so that is never a value of an earlier record.
+    const isStale = (it: string) => !(isPsn && it === candidate) && !variables.random.has(it) && isCarried(model, it);
+    if (steps.some(isStale)) continue;
     const { value } = new CodeGraph(afterLast(model, candidate, [assign(candidate, number(TRIAL))]), true).nodeOf(
       variable,
     );
     const scale = wanted.find((it) => Math.abs(value - TYPICAL[it]) < 1e-12);
-    if (scale && !found.has(scale)) found.set(scale, candidate);
-    if (scale === wanted[0]) break;
+    if (scale === "value" && isPsn) return [scale, candidate];
+    if (scale && !found.has(scale) && !isShared(steps)) found.set(scale, candidate);
   }
   return wanted.flatMap((scale) => [...found].filter(([own]) => own === scale))[0];
 }
@@ -217,7 +218,7 @@ export function withFactors(model: Model, factors: readonly Factor[]): Model {
     const effects = (typical: string) => own.flatMap(({ site, factor }) => acting(site, factor, typical));
     const needsTypical = own.some(({ site }) => site.action === "normal");
     const isTypical = own.some(({ site }) => site.variable !== target);
-    return isTypical || (!needsTypical && isSettled(model, target))
+    return (isTypical ? !isCarried(model, target) : !needsTypical && isSettled(model, target))
       ? afterLast(changed, target, effects(target))
       : afterEach(changed, target, needsTypical, effects);
   }, model);

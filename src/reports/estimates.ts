@@ -1,7 +1,7 @@
 // A fit's estimates, its covariate effects and its warnings.
 
 import { type FittedRelation, labelOf } from "../../schemas/effect.ts";
-import type { FitResult } from "../../schemas/fit.ts";
+import type { FitResult, ThetaScale } from "../../schemas/fit.ts";
 import type { Facts, Section, Table, Units } from "../../schemas/report.ts";
 import { reachOf, sampleOf, waldInterval } from "../estimation/covariance/small-sample.ts";
 import { expressionText } from "../formats/nonmem/export/print.ts";
@@ -71,7 +71,8 @@ export const parametersOf = <T extends Named>(result: Record<Kind, T[]>, units: 
 
 type Parameter = FitResult["theta"][number] & Partial<FitResult["omega"][number]>;
 
-const INVERSES = { log: "exp", log10: "10^", logit: "logit⁻¹" };
+export const naturalLabel = (scale: ThetaScale, name: string): string =>
+  `${{ log: "exp", log10: "10^", logit: "logit⁻¹" }[scale]}(${name})`;
 
 /** The row, and for a θ on another scale a second one. Its standard error is by the delta method. */
 function withNatural<Row extends Parameter & { label: string; limits: (number | null)[] }>(row: Row): Row[] {
@@ -79,7 +80,7 @@ function withNatural<Row extends Parameter & { label: string; limits: (number | 
   if (!scale) return [row];
   const { back, relative } = THETA_SCALES[scale];
   const natural = {
-    label: `${INVERSES[scale]}(${name})`,
+    label: naturalLabel(scale, name),
     scale: undefined,
     estimate: back(estimate),
     se: se && se * relative(estimate) * back(estimate),
@@ -152,14 +153,16 @@ function actionOf({ additive, scale }: FittedRelation): string {
   return scale ? "odds ratio" : "factor on the typical value";
 }
 
-export const relationTable = ({ relations }: FitResult): Table =>
-  table({ id: "effects", title: "Covariate effects", main: true }, relations, [
+export function relationTable({ relations }: FitResult): Table {
+  const areFactors = relations.every(({ additive, scale }) => !additive && !scale);
+  return table({ id: "effects", title: "Covariate effects", main: true }, relations, [
     ["Parameter", (it) => it.parameter],
     ["Covariate", (it) => it.covariate],
     ["Form", (it) => it.form],
-    ["Effect", factorText],
-    ["Acts as", actionOf],
+    [areFactors ? "Factor on the typical value" : "Effect", factorText],
+    ["Acts as", (it) => (areFactors ? "" : actionOf(it))],
   ]);
+}
 
 export const estimateSection = (fit: FitResult, units: Units, title = "Estimates"): Section =>
   section("estimates", title, [

@@ -237,7 +237,8 @@ const relevance: Show<"relevance"> = (terms) => [
     {
       id: "relevance",
       title: "Significance and relevance in the full model",
-      caption: "Ratios are to the reference, from the covariate's 5th to its 95th percentile or over its levels.",
+      caption:
+        "Ratios are to the reference, from the covariate's 5th to its 95th percentile or over its levels. On a logit-normal parameter they are odds ratios.",
       main: true,
     },
     terms,

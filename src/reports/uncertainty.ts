@@ -1,8 +1,10 @@
 // The reports of bootstrap, SIR and likelihood profiles.
+
 import type { FitResult } from "../../schemas/fit.ts";
 import type { Figure, Layer, Panel } from "../../schemas/plot.ts";
 import type { Table, Units } from "../../schemas/report.ts";
 import type { BootstrapResult, ProfileResult, SirResult, Summary } from "../../schemas/uncertainty.ts";
+import { THETA_SCALES } from "../model/scales.ts";
 import { formatNumber } from "../plots/format.ts";
 import {
   type Content,
@@ -17,7 +19,7 @@ import {
   sentences,
   table,
 } from "./blocks.ts";
-import { fitWarnings, formatOfv, parametersOf } from "./estimates.ts";
+import { fitWarnings, formatOfv, naturalLabel, parametersOf } from "./estimates.ts";
 import { dashedRule, histogram, isValue, rounded, rule } from "./series.ts";
 
 const HISTOGRAMS = 48;
@@ -45,7 +47,19 @@ function summaryTable(
 ): Table {
   const asymptotic = estimatedOf<FitResult["theta"][number]>(fit, units);
   const [lower, upper] = tails(confidence);
-  return table(head, estimatedOf<Summarised>(summary, units), [
+  const rows = estimatedOf<Summarised>(summary, units).flatMap((it) => {
+    const scale = asymptotic.find(({ key }) => key === it.key)?.scale;
+    const own = { ...it, rse: it.se && !scale ? (100 * it.se) / Math.abs(it.estimate) : null };
+    if (!scale) return [own];
+    // Percentiles carry over to the natural scale; moments do not.
+    const { back } = THETA_SCALES[scale];
+    const [median, lower, upper] = [it.median, it.lower, it.upper].map((value) =>
+      isValue(value) ? back(value) : null,
+    );
+    const natural = { label: naturalLabel(scale, it.name), key: "", estimate: back(it.estimate), bias: null, se: null };
+    return [own, { ...own, ...natural, median, lower, upper }];
+  });
+  return table(head, rows, [
     ["Parameter", (it) => it.label],
     ["Estimate", (it) => it.estimate],
     ["Median", (it) => it.median],
@@ -53,7 +67,7 @@ function summaryTable(
     [upper, (it) => it.upper],
     ["Bias", (it) => it.bias],
     ["SE", (it) => it.se],
-    ["RSE (%)", ({ se, estimate }) => se && (100 * se) / Math.abs(estimate), 1],
+    ["RSE (%)", (it) => it.rse, 1],
     ["SE of the fit", ({ key }) => asymptotic.find((it) => it.key === key)?.se],
   ]);
 }

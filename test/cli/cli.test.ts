@@ -127,6 +127,10 @@ test("PsN's options reach the request", async () => {
       { name: "SEX", categorical: true },
     ],
   });
+  write("coded.csv", oral.replace(/^(1,.*),1$/gm, "$1,2"));
+  expect(await requestOf("frem oral.mod coded.csv -covariates=SEX")).toMatchObject({
+    covariates: [{ categorical: true }],
+  });
   const bootstrap = await requestOf("bootstrap oral.mod -samples=5 -stratify_on=SEX -seed=7");
   expect(bootstrap).toMatchObject({ samples: 5, stratify: ["SEX"], seed: 7 });
   const vpc = await requestOf("vpc oral.mod -samples=20 -predcorr -no_of_bins=3 -idv=TAD");
@@ -160,11 +164,9 @@ test.each([
   ["fit oral.mod --seed=one", 2, /--seed.*whole number/],
   ["scm oral.scm --p-forward=0.1", 2, /oral\.scm holds/],
   ["frem oral.mod --covariates=BMI", 2, /BMI is not among the covariates: WT, AGE, SEX/],
-  ["frem oral.mod coded.csv --covariates=SEX", 2, /SEX has the values 0, 1, 2/],
   ['fit oral.mod --json --set={"options":{"maxIterations":1,"retries":0}}', 3, /did not converge/],
 ])("%s ends with code %i, says why, and leaves no folder", async (line, code, message) => {
   write("bad.csv", oral.replace("3.174", "high"));
-  write("coded.csv", oral.replace(/^(1,.*),1$/gm, "$1,2"));
   write("bad.mod", nonmem.replace("S2 = V", "S2 = VOLUME"));
   const outcome = await covarium(line);
   expect(outcome).toMatchObject({ code, stderr: expect.stringMatching(message) });

@@ -131,7 +131,10 @@ describe("a column of another program's format", () => {
   });
 
   it("includes a CMT that tells a JSON model's observations apart", () => {
-    expect(check(adding((row) => ({ CMT: cases.DVID(row) }))).warnings).toEqual([
+    const own = adding((row) => ({ CMT: row.AMT ? 1 : cases.DVID(row) }));
+    expect(check(own).problems).toMatchObject([{ column: "CMT", detail: expect.stringMatching(/observeByCmt/) }]);
+    expect(check(own, { ...bolusModel, prediction: "F * CMT" }).valid).toBe(true);
+    expect(check(own, { ...bolusModel, observeByCmt: false }).warnings).toEqual([
       expect.stringMatching(/CMT 1, 2 are pooled/),
     ]);
   });

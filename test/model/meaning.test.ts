@@ -62,6 +62,9 @@ describe("an effect", () => {
     ["a common logarithm", "TVCL = LOG10(THETA(1))|CL = 10**TVCL * EXP(ETA(1))"],
     ["a half-life", "TVCL = 9 / THETA(1)|CL = 9 / TVCL * EXP(ETA(1))"],
     ["carried", "IF (NEWIND.NE.2) TVCL = THETA(1)|CL = TVCL * EXP(ETA(1))"],
+    ["carried as a logarithm", "TVCL = THETA(1)|IF (NEWIND.NE.2) L = LOG(TVCL)|CL = EXP(L + ETA(1))"],
+    ["carried with its logarithm", "IF (NEWIND.NE.2) THEN|TVCL = THETA(1)|L = LOG(TVCL)|ENDIF|CL = EXP(L + ETA(1))"],
+    ["set after its use", "CL = THETA(1) * EXP(ETA(1))|TVCL = CL / EXP(ETA(1))"],
     ["carried with its η", "IF (NEWIND.NE.2) THEN|CL = THETA(1) * EXP(ETA(1))|ELSE|CL = CL|ENDIF"],
     ["carried by way of another", "CL = THETA(1) * EXP(ETA(1))|IF (NEWIND.EQ.2) CL = OLD|OLD = CL"],
     ["only for a table", "TVCL = THETA(1)|CL = THETA(1) * EXP(ETA(1))"],
@@ -98,21 +101,20 @@ describe("an effect", () => {
     );
   });
 
-  it("reaches another typical value that is computed from its own, as in PsN, but no other parameter", () => {
-    const volumes = (pk, parameter = "CL") => valuesOf(read(stream(`${pk}|S1 = V`)), [power(parameter)], "V");
+  it("reaches what is computed from a plain TVP, as in PsN, but else no other parameter", () => {
+    const volumes = (pk) => valuesOf(read(stream(`${pk}|S1 = V`)), [power("CL")], "V");
     const plain = rows.map(() => 3 * Math.exp(ETA));
-    const own = "A1 = THETA(1)|CL = A1 * EXP(ETA(1))";
-    expectNear(
-      volumes(`${own}|A2 = A1|V = A2 * EXP(ETA(2))`),
-      rows.map((row, k) => plain[k] * factor(row)),
-      1e-12,
-    );
-    expectNear(volumes(`${own}|V = A1 * EXP(ETA(2))`), plain, 1e-12);
-    expectNear(
-      volumes("V = THETA(1)|CL = V * EXP(ETA(1))"),
-      rows.map(() => 3),
-      1e-12,
-    );
+    const shared = rows.map((row, k) => plain[k] * factor(row));
+    for (const pk of [
+      "TVCL = THETA(1)|CL = TVCL * EXP(ETA(1))|TVV = TVCL|V = TVV * EXP(ETA(2))",
+      "TVCL = THETA(1)|IF (SEX.EQ.0) CL = TVCL * EXP(ETA(1))|IF (SEX.EQ.1) CL = TVCL|V = TVCL * EXP(ETA(2))",
+      "TVCL = THETA(1)|CL = TVCL|V = TVCL * EXP(ETA(2))",
+      "IF (SEX.EQ.0) TVCL = THETA(1)|IF (SEX.EQ.1) TVCL = 3|CL = TVCL * EXP(ETA(1))|V = TVCL * EXP(ETA(2))",
+    ]) {
+      expectNear(volumes(pk), shared, 1e-12);
+      expectNear(volumes(pk.replaceAll("TVCL", "BOTH")), plain, 1e-12);
+    }
+    expectNear(volumes("TVCL = LOG(THETA(1))|CL = EXP(TVCL + ETA(1))|V = EXP(TVCL + ETA(2))"), plain, 1e-12);
   });
 
   it.each([
@@ -241,6 +243,11 @@ it.each([
 ])("tells the categorical columns under %s", (pk, expected) => {
   const { model, dataset } = withV(pk);
   expect(["WT", "SEX", "SCORE", "SITE"].filter((name) => isCategorical(dataset, name, model))).toEqual(expected);
+});
+
+it("finds the column that chooses the prediction, under any name of that", () => {
+  const error = "C = F|IF (OCC.EQ.2) C = 9 / F|W = 1|IF (SEX.EQ.1) W = 2|L = LOG(C)|Y = L + W * EPS(1)";
+  expect(withV("CL = 3", error).dataset.conventions.selectors).toEqual(["OCC"]);
 });
 
 it("takes a few whole numbers that no two subjects share for continuous", () => {

@@ -1,6 +1,8 @@
 // A model is rewritten at random without a change of meaning, and every tool must give the answers that it gave before.
+
 import { describe, expect, it } from "vitest";
 import { Purpose, Random } from "../../src/numerics/random.ts";
+import { estimateSection } from "../../src/reports/estimates.ts";
 import { analyse, bolusModel, bolusRows, effect, expectNear, fit } from "../support.ts";
 
 const rows = bolusRows(24).map(({ ID, TIME, AMT = 0, DV, WT, AGE, SEX }) => {
@@ -130,4 +132,14 @@ it("judges a logarithm near 0 by the value that it stands for", () => {
   expect(se / Math.abs(estimate)).toBeGreaterThan(0.5);
   expect(backTransformed).toBe(Math.exp(estimate));
   expect(diagnostics.flags.filter(({ kind }) => kind === "imprecise")).toEqual([]);
+});
+
+it("reports a logit transformed back, and an effect on it as an odds ratio", () => {
+  const code = "S1 = V\nL = THETA(3) + ETA(3)\nF1 = 1 / (1 + EXP(-L))";
+  const nonmem = spelt(0)
+    .model.nonmem.replace("S1 = V", code)
+    .replace("$SIGMA", "$THETA 0 FIX\n$OMEGA 0.1 FIX\n$SIGMA");
+  const result = fit({ model: { nonmem }, data, effects: [effect("F1", "SEX", "categorical")] });
+  const text = JSON.stringify(estimateSection(result, {}));
+  for (const part of ['"logit⁻¹(THETA3)",0.5', "logit-normal η of F1", "odds ratio"]) expect(text).toContain(part);
 });

@@ -1,10 +1,13 @@
 // What a JSON model asks of its data beyond the event items.
+
 import type { Level } from "../../../schemas/effect.ts";
 import type { JsonModel } from "../../../schemas/model.ts";
 import { quoted, throwFault } from "../../data/cells.ts";
 import { levelsOf } from "../../data/covariates.ts";
 import type { Conventions, Dataset } from "../../data/dataset.ts";
 import { endpointIndexes } from "../../data/endpoints.ts";
+import { namesIn } from "../../language/syntax.ts";
+import { codeOf, type Model } from "../../model/model.ts";
 import { type Endpoint, endpointsOf } from "./observations.ts";
 import { hasOccasions } from "./parameters.ts";
 import { fail } from "./source.ts";
@@ -44,13 +47,28 @@ function dvFault({ likelihood }: Endpoint, dv: number): string | undefined {
     : undefined;
 }
 
-export function checkRecords(json: JsonModel, dataset: Dataset): void {
+/** The first observation whose CMT is not that of those before it, or −1. */
+function firstOfOtherCompartment({ observed, events }: Dataset): number {
+  const compartments = events?.compartment ?? [];
+  const isNamed = (compartment: number, record: number) => compartment > 0 && observed[record] > 0;
+  const first = compartments.find(isNamed);
+  return compartments.findIndex((compartment, record) => isNamed(compartment, record) && compartment !== first);
+}
+
+export function checkRecords(json: JsonModel, dataset: Dataset, model: Model): void {
   const { table, observed, events, starts } = dataset;
   const report = (record: number, column: string, reason: string) =>
     table.report(reason, { row: table.row(record), column });
   const switched = json.observeByCmt ? -1 : (events?.compartment.findIndex((compartment) => compartment < 0) ?? -1);
   if (switched >= 0)
     report(switched, "CMT", 'A negative CMT switches a compartment off, which needs "observeByCmt": true');
+  const isSettled = json.observeByCmt !== undefined || json.endpoints.length || namesIn(codeOf(model)).has("CMT");
+  const other = isSettled ? -1 : firstOfOtherCompartment(dataset);
+  if (other >= 0) {
+    const ways =
+      'Set "observeByCmt" to true to observe each compartment, or to false to pool them, or list "endpoints"';
+    report(other, "CMT", `The observations are of several compartments. ${ways}`);
+  }
   if (json.errorBlocks.length && !table.has("L2"))
     throwFault("Correlated errors need the column L2", { pointer: "/model/errorBlocks" });
   if (json.endpoints.length === 0 && !json.likelihood) return;

@@ -101,7 +101,7 @@ export class Structure {
         equations,
         defaultDose: 1,
         defaultObservation: central || 1,
-        observesCmt: json.observeByCmt,
+        observesCmt: !!json.observeByCmt,
       },
       error: this.withAmounts(observations),
     };
@@ -183,7 +183,7 @@ export class Structure {
       absorption: hasKa ? name("KA") : undefined,
       elimination: formula(`CL / ${volume}`),
       peripherals: peripherals.map(({ to, from }) => ({ to: formula(to), from: formula(from) })),
-      observesCmt: observeByCmt,
+      observesCmt: !!observeByCmt,
     };
   }
 
