@@ -20,10 +20,12 @@ function startBuilt(options: Omit<LocalOptions, "root" | "bundles">): Promise<Lo
 /** To read a job of a service that is not running. */
 export const startOnState = (dataFolder: string) => startBuilt({ port: 0, dataFolder, processes: processCount() });
 
-/** wrangler.toml's variables are all whole numbers, but for the origins. */
+/** wrangler.toml's variables are all whole numbers, but for two. */
 function variable(name: string): string | undefined {
   const given = process.env[`COVARIUM_${name}`] || undefined;
-  return given && name !== "ALLOWED_ORIGINS" ? String(setting(`COVARIUM_${name}`, 0, 1e9)) : given;
+  return given && !["ALLOWED_ORIGINS", "JURISDICTION"].includes(name)
+    ? String(setting(`COVARIUM_${name}`, 0, 1e9))
+    : given;
 }
 
 /** covarium serve, and npm start. */

@@ -1,7 +1,9 @@
 // Who may call, from where, and how much.
+
 import type { Context, MiddlewareHandler } from "hono";
 import { cors } from "hono/cors";
 import { problem } from "../../../schemas/problem.ts";
+import { handlingOf } from "../jobs/cost.ts";
 import { listOf, ownerOf } from "./keys.ts";
 import { type Api, Refusal } from "./router.ts";
 
@@ -52,9 +54,8 @@ export const access: MiddlewareHandler<Api> = async (c, next) => {
   await next();
 };
 
-/** Charges the request's time. It runs after the body has been read, so that an upload is not charged. */
+/** Charges the reading of the body, and the work that the answer took. */
 export const meter: MiddlewareHandler<Api> = async (c, next) => {
-  const start = Date.now();
   await next();
-  if (c.env.keys && needsWork(c)) c.env.service.charge(start);
+  if (c.env.keys) c.env.service.charge(needsWork(c) ? handlingOf(Number(c.req.header("content-length") ?? 0)) : 0);
 };

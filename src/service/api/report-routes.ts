@@ -1,29 +1,37 @@
 import * as z from "zod";
-import { isOver } from "../../../schemas/job.ts";
+import { isOver, type JobStatus } from "../../../schemas/job.ts";
 import { DataReport, DataReportRequest, Report, Units } from "../../../schemas/report.ts";
-import { archiveOf } from "../../reports/archive.ts";
-import { htmlOf, POLICY } from "../../reports/document.tsx";
-import { Inputs } from "../../reports/inputs.ts";
-import { finishedReport, type ReportBundle, shortened, unfinishedReport } from "../../reports/report.ts";
+import { POLICY } from "../../reports/document.tsx";
+import { unfinishedReport } from "../../reports/report.ts";
+import { REPORT_FORMS, type ReportForm } from "../jobs/answers.ts";
 import { noJob } from "./job-routes.ts";
-import { type Call, route } from "./router.ts";
+import { type Call, respond, route } from "./router.ts";
 import { inline } from "./stored-inputs.ts";
 
 const query = z.object({ units: Units });
 
-async function bundleOf({ service, id, query }: Call<unknown, { units: Units }>): Promise<ReportBundle> {
-  const job = (await service.jobStatus(id)) ?? noJob();
-  // A running job is asked often, and its data may be large.
-  const spec = isOver(job) ? ((await service.jobSpec(id)) ?? noJob()) : undefined;
-  if (job.state !== "done" || !spec)
-    return unfinishedReport(job, JSON.parse((await service.jobText(id, "partial")) ?? "{}"), spec);
-  const units = { ...Units.parse(job.units), ...query.units };
-  return finishedReport(job, spec, JSON.parse((await service.jobText(id, "result")) ?? noJob()), units);
+function headersOf({ kind, id }: JobStatus, form: ReportForm): Record<string, string> {
+  const named = (how: string) => ({
+    "content-disposition": `${how}; filename="covarium-${kind}-${id.slice(0, 8)}.${form}"`,
+  });
+  if (form === "json") return {};
+  if (form === "zip") return { "content-type": "application/zip", ...named("attachment") };
+  return { "content-type": "text/html; charset=UTF-8", "content-security-policy": POLICY, ...named("inline") };
 }
 
-const named = (disposition: string, { report: { job } }: ReportBundle, extension: string) => ({
-  "content-disposition": `${disposition}; filename="covarium-${job.kind}-${job.id.slice(0, 8)}.${extension}"`,
-});
+const report = (form: ReportForm) => async (call: Call<unknown, { units: Units }>) => {
+  const { service, id } = call;
+  const job = (await service.jobStatus(id)) ?? noJob();
+  const headers = headersOf(job, form);
+  if (job.state === "done") {
+    const units = { ...Units.parse(job.units), ...call.query.units };
+    return respond(call, await service.answer("jobReport", async () => ({ job, units, form }), id), headers);
+  }
+  // This evaluates no model. A running job is asked often, and its data may be large.
+  const spec = isOver(job) ? ((await service.jobSpec(id)) ?? noJob()) : undefined;
+  const bundle = unfinishedReport(job, JSON.parse((await service.jobText(id, "partial")) ?? "{}"), spec);
+  return respond(call, { body: REPORT_FORMS[form](bundle), work: 0 }, headers);
+};
 
 export const reportRoutes = [
   route("GET /v1/jobs/{id}/report", {
@@ -31,30 +39,21 @@ export const reportRoutes = [
     summary: "Get a job's report, as one printable file",
     query,
     answer: ["text/html", "The report, or as much as is known of a job that is not done"],
-    async handle(call) {
-      const bundle = await bundleOf(call);
-      const headers = { "content-security-policy": POLICY, ...named("inline", bundle, "html") };
-      return call.c.html(htmlOf(shortened(bundle.report)), 200, headers);
-    },
+    handle: report("html"),
   }),
   route("GET /v1/jobs/{id}/report.json", {
     operationId: "getJobReportData",
     summary: "Get the report's tables and the series of its figures",
     query,
     answer: [Report, "The report, as data"],
-    handle: async (call) => shortened((await bundleOf(call)).report),
+    handle: report("json"),
   }),
   route("GET /v1/jobs/{id}/report.zip", {
     operationId: "getJobArchive",
     summary: "Get the report with the request, result, CSV tables, SVG figures and NONMEM export",
     query,
     answer: ["application/zip", "The archive"],
-    async handle(call) {
-      const bundle = await bundleOf(call);
-      const headers = { "content-type": "application/zip", ...named("attachment", bundle, "zip") };
-      const result = bundle.report.job.state === "done" ? await call.service.jobBody(call.id, "result") : undefined;
-      return call.c.body(archiveOf(bundle, new Response(result).body), 200, headers);
-    },
+    handle: report("zip"),
   }),
   route("POST /v1/report", {
     operationId: "reportData",
@@ -62,9 +61,9 @@ export const reportRoutes = [
     body: DataReportRequest,
     query,
     answer: [DataReport, "Tables and figures"],
-    async handle({ service, body, query }) {
-      const inputs = new Inputs(await inline(service, body), query.units);
-      return { headline: [], warnings: inputs.analysis.warnings, sections: inputs.sections() };
+    async handle({ c, service, body, query: { units } }) {
+      const inputOf = async () => ({ request: await inline(service, body), units });
+      return respond({ c }, await service.answer("dataReport", inputOf));
     },
   }),
 ];

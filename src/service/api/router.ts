@@ -1,9 +1,11 @@
 // How a route is declared, once for its validation, its handler's types and the OpenAPI document.
+
 import type { OpenAPIHono, RouteConfig } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import * as z from "zod";
 import { bounded } from "../../../schemas/parse.ts";
 import { Problem, problem } from "../../../schemas/problem.ts";
+import type { Outcome } from "../jobs/answers.ts";
 import type { Service } from "../jobs/service.ts";
 
 export interface Api {
@@ -29,6 +31,12 @@ export interface Call<Body = unknown, Query = unknown> {
   id: string;
   body: Body;
   query: Query;
+}
+
+/** The response to stateless work, which may have been done in another process. */
+export function respond({ c }: Pick<Call, "c">, outcome: Outcome, headers?: Record<string, string>): Response {
+  if ("problem" in outcome) throw new Refusal(outcome.problem);
+  return c.body(outcome.body, 200, { "content-type": "application/json", ...headers });
 }
 
 export interface Operation<Body, Query, Answer> {

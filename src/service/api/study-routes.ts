@@ -11,9 +11,8 @@ import {
 } from "../../../schemas/study.ts";
 import { studyJob } from "../../tools/study/job.ts";
 import { PRESETS } from "../../tools/study/presets.ts";
-import { replicate } from "../jobs/stateless.ts";
 import { replicatesCsv } from "./replicates-csv.ts";
-import { type Call, notFound, paging, Refusal, route } from "./router.ts";
+import { type Call, notFound, paging, Refusal, respond, route } from "./router.ts";
 import { inline } from "./stored-inputs.ts";
 
 const Metrics = z.object({ id: z.string(), scenarios: z.array(ScenarioMetrics) }).meta({ id: "StudyMetrics" });
@@ -44,11 +43,12 @@ export const studyRoutes = [
     summary: "Run one replicate of a study",
     body: ReplicateRequest,
     answer: [ReplicateResult, "What to post to /v1/studies"],
-    handle: ({ service, body: { study, scenario, index } }) =>
-      inline(service, study, [])
-        .then(studyJob)
-        .then((job) => replicate(job, scenario, index))
-        .catch(relocate),
+    async handle({ c, service, body: { study, ...position } }) {
+      const inputOf = async () => ({ study: await inline(service, study, []), ...position });
+      const outcome = await service.answer("replicate", inputOf).catch(relocate);
+      if ("problem" in outcome) outcome.problem.pointer = underStudy(outcome.problem.pointer);
+      return respond({ c }, outcome);
+    },
   }),
   route("POST /v1/studies", {
     operationId: "createStudy",

@@ -20,6 +20,7 @@ declare global {
     ACTIVE_JOBS: number | string;
     RETENTION_DAYS: number | string;
     ALLOWED_ORIGINS: string;
+    JURISDICTION?: string;
     /** A secret. */
     API_KEYS?: string;
     /** Set only by the local launcher. Without fit processes, jobs run on lane objects as they do when deployed. */

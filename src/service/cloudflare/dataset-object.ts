@@ -1,6 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import type { DatasetEntry } from "../../../schemas/account.ts";
-import { expiryOf } from "./env.ts";
+import { expiryOf, objectOf } from "./env.ts";
 import { type Payload, unpack } from "./payload.ts";
 import { SqlStore } from "./sql-store.ts";
 
@@ -18,7 +18,7 @@ export class DatasetObject extends DurableObject<Env> {
   async put(owner: string, id: string, payload: Payload): Promise<void> {
     const json = await unpack(payload);
     const entry = { id, created: new Date().toISOString(), characters: json.length };
-    await this.env.ACCOUNTS.getByName(owner).noteDataset(entry);
+    await objectOf(this.env, this.env.ACCOUNTS, owner).noteDataset(entry);
     if (!this.store.has("data")) this.store.put("data", json);
     this.store.put("record", JSON.stringify({ format: 1, owner, entry } satisfies DatasetRecord));
     await this.alarm();
@@ -31,7 +31,7 @@ export class DatasetObject extends DurableObject<Env> {
   async delete(owner: string, id: string): Promise<boolean> {
     const existed = this.store.has("record");
     if (existed) await this.store.erase();
-    await this.env.ACCOUNTS.getByName(owner).forget(id);
+    await objectOf(this.env, this.env.ACCOUNTS, owner).forget(id);
     return existed;
   }
 

@@ -1,5 +1,15 @@
 export const isLocal = (env: Env): boolean => env.FIT_PROCESSES !== undefined;
 
+/** Locally there are no jurisdictions. */
+export function objectOf<Class extends Rpc.DurableObjectBranded>(
+  env: Env,
+  namespace: DurableObjectNamespace<Class>,
+  name: string,
+): DurableObjectStub<Class> {
+  const isBound = env.JURISDICTION && !isLocal(env);
+  return (isBound ? namespace.jurisdiction(env.JURISDICTION as DurableObjectJurisdiction) : namespace).getByName(name);
+}
+
 export const DAY_MS = 86_400_000;
 
 /** When something that was finished at `time` is to be deleted, if ever. */

@@ -2,20 +2,21 @@ import { clamp } from "../../numerics/statistics.ts";
 import { FAN_OUT, treeOf } from "../jobs/branch.ts";
 import type { Executor } from "../jobs/dispatcher.ts";
 import type { Call, Reply } from "../jobs/lane.ts";
+import { post } from "./calls.ts";
+import { objectOf } from "./env.ts";
 
-/** Far longer than a call takes, even when it waits for other jobs' calls. */
-const DEADLINE_MS = 300_000;
+const send = (target: Pick<Fetcher, "fetch">, number: number, call: Call, authorization?: string) =>
+  post(target, `${number}`, { body: JSON.stringify(call), authorization }, (response) => response.json<Reply>());
 
-async function post(target: Pick<Fetcher, "fetch">, number: number, call: Call, authorization = ""): Promise<Reply> {
-  const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(new Error("The lane did not answer")), DEADLINE_MS);
+/** Jobs' calls to each local fit process. */
+export const callsUnderWay: number[] = [];
+
+async function sendToProcess(env: Env, process: number, call: Call): Promise<Reply> {
+  callsUnderWay[process] = (callsUnderWay[process] ?? 0) + 1;
   try {
-    const init = { method: "POST", headers: { authorization }, body: JSON.stringify(call), signal: deadline.signal };
-    const response = await target.fetch(`http://lane/${number}`, init);
-    if (!response.ok) throw new Error(`The lane answered ${response.status}`);
-    return await response.json();
+    return await send(env[`FIT_${process}`], process, call, env.TOKEN);
   } finally {
-    clearTimeout(timer);
+    callsUnderWay[process]--;
   }
 }
 
@@ -27,21 +28,20 @@ export function lanesOfBranch(env: Env, branch: number): Executor {
   return {
     lanes: Math.ceil(count / Math.ceil(count / FAN_OUT)),
     width: 1,
-    run: (lane, call) => post(env.LANES.getByName(`${branch}/${lane}`), lane, call),
+    run: (lane, call) => send(objectOf(env, env.LANES, `${branch}/${lane}`), lane, call),
   };
 }
 
 function lanesOf(env: Env): Executor {
   const processes = Number(env.FIT_PROCESSES);
-  if (processes)
-    return { lanes: processes, width: 1, run: (lane, call) => post(env[`FIT_${lane}`], lane, call, env.TOKEN) };
+  if (processes) return { lanes: processes, width: 1, run: (lane, call) => sendToProcess(env, lane, call) };
   if (laneCount(env) <= FAN_OUT) return lanesOfBranch(env, 0);
-  return treeOf(laneCount(env), (branch, call) => post(env.BRANCHES.getByName(String(branch)), branch, call));
+  return treeOf(laneCount(env), (branch, call) => send(objectOf(env, env.BRANCHES, String(branch)), branch, call));
 }
 
-export function executorOf(env: Env): Executor {
+export function executorOf(env: Env, owner: string): Executor {
   const own = lanesOf(env);
   // Each job starts at another lane, so that jobs with one task do not all queue for the first.
   const first = Math.floor(Math.random() * own.lanes);
-  return { ...own, run: (lane, call) => own.run((first + lane) % own.lanes, call) };
+  return { ...own, run: (lane, call) => own.run((first + lane) % own.lanes, { ...call, owner }) };
 }

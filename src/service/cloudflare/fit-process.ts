@@ -1,7 +1,30 @@
 // The Worker of a local fit process. One workerd runs all its JavaScript on one thread, so there is one per core.
-import { runCall } from "./lane-handler.ts";
+import { type Outcome, outcomeOf, type Question } from "../jobs/answers.ts";
+import { logFault } from "../jobs/log.ts";
+import { ofSameBuild } from "./calls.ts";
+import { lane, Turns } from "./lane-handler.ts";
+import { responseOf } from "./questions.ts";
+
+const turns = new Turns();
+
+async function answer(request: Request, owner: string): Promise<Response> {
+  const question = await request.json<Question>();
+  lane.interrupt();
+  try {
+    return responseOf(await turns.take<Outcome>(() => outcomeOf(question), { owner, workOf: ({ work }) => work }));
+  } catch (error) {
+    logFault(error, { in: "lane" });
+    return responseOf();
+  }
+}
 
 export default {
-  fetch: (request, { TOKEN, LOADER }) =>
-    request.headers.get("authorization") === TOKEN ? runCall(request, LOADER) : new Response(null, { status: 403 }),
+  fetch(request, { TOKEN, LOADER }, context) {
+    if (request.headers.get("authorization") !== TOKEN) return new Response(null, { status: 403 });
+    const [, owner] = request.url.split("/question/");
+    const response = ofSameBuild(request, () => (owner ? answer(request, owner) : turns.run(request, LOADER)));
+    // A call that is dropped with its connection would never pass its turn on.
+    context.waitUntil(response);
+    return response;
+  },
 } satisfies ExportedHandler<{ TOKEN: string; LOADER?: WorkerLoader }>;

@@ -1,7 +1,9 @@
 // A stored job while it is in memory: its coordinator, and the count of what that has cost.
+
 import type { JobStatus } from "../../../schemas/job.ts";
 import { type JobSpec, openJob } from "../../tools/index.ts";
 import { jsonOf } from "../../workflow/answer.ts";
+import { WORDS_PER_SECOND } from "../../workflow/budgets.ts";
 import { Coordinator } from "../jobs/coordinator.ts";
 import { Dispatcher } from "../jobs/dispatcher.ts";
 import { Journal } from "../jobs/journal.ts";
@@ -12,7 +14,7 @@ import type { StoredJob } from "./stored-job.ts";
 export class JobRun {
   readonly coordinator: Coordinator;
   private readonly earlierSeconds: number;
-  private chargedSeconds = 0;
+  private chargedWork = 0;
 
   /** Throws an `InputError` if the job's inputs are at fault. */
   constructor(
@@ -26,7 +28,7 @@ export class JobRun {
       this.chargeSoon();
     });
     this.earlierSeconds = status.cpuSeconds ?? 0;
-    this.coordinator = new Coordinator(openJob(spec), journal, new Dispatcher(executorOf(env), source));
+    this.coordinator = new Coordinator(openJob(spec), journal, new Dispatcher(executorOf(env, record.owner), source));
   }
 
   get progress(): Partial<JobStatus> {
@@ -49,10 +51,10 @@ export class JobRun {
   }
 
   private chargeSoon(): void {
-    const due = this.coordinator.cpuSeconds - this.chargedSeconds;
-    this.chargedSeconds += due;
+    const due = this.coordinator.workDone - this.chargedWork;
+    this.chargedWork += due;
     if (due === 0) return;
-    this.job.account.charge(due).then(
+    this.job.account.charge(due / WORDS_PER_SECOND).then(
       (renewal) => renewal && this.coordinator.yield(),
       (error) => logFault(error, { job: this.job.status.id }),
     );

@@ -1,4 +1,5 @@
 // Text on its way to or from an object. An RPC message holds 32 MiB, but a stream any amount.
+import { streamOf } from "../jobs/text-stream.ts";
 
 export type Payload = string | ReadableStream<Uint8Array>;
 
@@ -10,18 +11,6 @@ export function* partsOf(text: string, size: number): Generator<string> {
     end = start + size + +((text.codePointAt(start + size - 1) ?? 0) > 0xffff);
     yield text.slice(start, end);
   }
-}
-
-export function streamOf(parts: Iterator<string>): ReadableStream<Uint8Array> {
-  return new ReadableStream({
-    type: "bytes",
-    pull(controller) {
-      const { done, value } = parts.next();
-      if (!done) return controller.enqueue(new TextEncoder().encode(value));
-      controller.close();
-      controller.byobRequest?.respond(0);
-    },
-  });
 }
 
 export const pack = (text: string): Payload => (text.length > PART ? streamOf(partsOf(text, PART)) : text);

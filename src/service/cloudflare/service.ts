@@ -1,16 +1,20 @@
 // The service on Durable Objects and KV. An object's name begins with its owner's, which keeps owners apart.
+
 import type { DatasetEntry } from "../../../schemas/account.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import { isOver, type JobStatus, type RunList } from "../../../schemas/job.ts";
 import { LIMITS } from "../../../schemas/limits.ts";
 import type { Problem } from "../../../schemas/problem.ts";
 import type { JobSpec } from "../../tools/index.ts";
+import { WORDS_PER_SECOND } from "../../workflow/budgets.ts";
 import { sha256 } from "../../workflow/codec.ts";
 import { forecast } from "../jobs/forecast.ts";
+import type { Call } from "../jobs/lane.ts";
 import { pause } from "../jobs/pool.ts";
 import { type Paging, type Service, Unavailable } from "../jobs/service.ts";
 import type { JobEntry } from "./account-object.ts";
-import { isLocal } from "./env.ts";
+import { answerOf } from "./answering.ts";
+import { isLocal, objectOf } from "./env.ts";
 import { executorOf } from "./executors.ts";
 import { type Payload, pack, unpack } from "./payload.ts";
 import { getStudy } from "./study-store.ts";
@@ -50,11 +54,11 @@ function hashOf(env: Env, spec: JobSpec): Promise<string> {
 }
 
 export function serviceOf(env: Env, context: ExecutionContext, owner: string): Service {
-  const account = () => env.ACCOUNTS.getByName(owner);
-  const job = (id: string) => env.JOBS.getByName(`${owner}/${id}`);
-  const dataset = (id: string) => env.DATASETS.getByName(`${owner}/${id}`);
+  const account = () => objectOf(env, env.ACCOUNTS, owner);
+  const job = (id: string) => objectOf(env, env.JOBS, `${owner}/${id}`);
+  const dataset = (id: string) => objectOf(env, env.DATASETS, `${owner}/${id}`);
   const statusOf = (id: string, seconds = 0) => retried<JobStatus | undefined>(() => job(id).wait(seconds));
-  let waited = 0;
+  let due = 0;
 
   async function list<Entry>(paging: Paging, kind?: string) {
     const { entries, cursor } = await retried(() => account().list(paging, kind));
@@ -71,17 +75,23 @@ export function serviceOf(env: Env, context: ExecutionContext, owner: string): S
     return { entries: (await Promise.all(current)).flat(), cursor };
   }
 
-  async function charge(start: number): Promise<void> {
-    // A deployed Worker's clock catches up only with I/O.
-    if (!isLocal(env)) await account().charge(0);
-    await account().charge(Math.max(0, Date.now() - start - waited) / 1000);
-  }
-
   return {
     of: (other) => serviceOf(env, context, other),
     admit: (needsWork) => retried<Problem | undefined>(() => account().admit(needsWork)),
-    charge: (start) => context.waitUntil(charge(start)),
+    charge(work) {
+      if (due + work > 0) context.waitUntil(account().charge((due + work) / WORDS_PER_SECOND));
+    },
     usage: async () => ({ name: owner, ...(await retried(() => account().usage())) }),
+
+    async answer(name, inputOf, jobId) {
+      const read = (part: "spec" | "result") => retried<Payload | undefined>(() => job(jobId ?? "").read(part));
+      const pending = answerOf(env, owner, async () => ({ name, input: await inputOf() }), jobId ? read : undefined);
+      // A request that is dropped with its connection would never pass its turn on.
+      context.waitUntil(pending.catch(() => undefined));
+      const outcome = await pending;
+      due += outcome.work;
+      return outcome;
+    },
 
     async putDataset(data) {
       const json = JSON.stringify(data);
@@ -104,13 +114,16 @@ export function serviceOf(env: Env, context: ExecutionContext, owner: string): S
         job(id).create(given, pack(JSON.stringify(spec)), results && pack(JSON.stringify(results))),
       );
     },
-    forecast: (spec) => forecast(spec, executorOf(env)),
-    async jobStatus(id, seconds) {
-      const start = Date.now();
-      const status = await statusOf(id, seconds);
-      waited += Date.now() - start;
-      return status;
+    forecast(spec) {
+      const lanes = executorOf(env, owner);
+      async function run(lane: number, call: Call) {
+        const reply = await lanes.run(lane, call);
+        if ("work" in reply) due += reply.work;
+        return reply;
+      }
+      return forecast(spec, { ...lanes, run });
     },
+    jobStatus: statusOf,
     async listJobs(paging, kind) {
       const { entries, cursor } = await listJobs(paging, kind);
       return { jobs: entries.map(({ status }) => status), cursor };

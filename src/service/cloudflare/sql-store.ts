@@ -1,6 +1,7 @@
 // Text under keys in a Durable Object's SQLite, cut into parts because a row holds at most 2 MB.
 import type { Store } from "../jobs/journal.ts";
-import { type Payload, partsOf, streamOf } from "./payload.ts";
+import { streamOf } from "../jobs/text-stream.ts";
+import { type Payload, partsOf } from "./payload.ts";
 
 /** In UTF-16 units, of up to 3 bytes each. */
 const PART = 500_000;

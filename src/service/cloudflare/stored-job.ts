@@ -6,7 +6,7 @@ import { runFitOf, runOf } from "../../tools/runs/record.ts";
 import { TASK_KEYS } from "../jobs/journal.ts";
 import { Pool } from "../jobs/pool.ts";
 import type { JobEntry } from "./account-object.ts";
-import { expiryOf } from "./env.ts";
+import { expiryOf, objectOf } from "./env.ts";
 import { FORMAT, migrateFormat1 } from "./migration.ts";
 import type { SqlStore } from "./sql-store.ts";
 import { deleteStudy, putStudy } from "./study-store.ts";
@@ -47,7 +47,7 @@ export class StoredJob {
   }
 
   get account() {
-    return this.env.ACCOUNTS.getByName(this.record.owner);
+    return objectOf(this.env, this.env.ACCOUNTS, this.record.owner);
   }
 
   save(status: Partial<JobStatus>, rest: Partial<JobRecord> = {}): void {
@@ -79,7 +79,8 @@ export class StoredJob {
       if (this.isErased) return Infinity;
       const { record, status, store, env } = this;
       const expiry = expiryOf(env, status.finished ?? status.created);
-      const isPublished = record.study && status.state === "done";
+      // KV has no jurisdictions.
+      const isPublished = record.study && status.state === "done" && !env.JURISDICTION;
       if (expiry <= Date.now()) this.markDeleted();
       if (record.isDeleted) {
         await this.account.forget(status.id);

@@ -27,20 +27,24 @@ export class Branch {
   }
 
   async run(call: Call): Promise<Reply> {
-    const { job, spec, tasks, budget } = call;
+    const { job, owner, spec, tasks, budget } = call;
     // A branch is up only if it can reach a lane.
-    if (!spec && tasks.length === 0) return this.lanes.use((lane) => this.executor.run(lane, call));
-    const dispatcher = this.dispatchers.get(job) ?? (spec && this.dispatcherOf(job, spec));
+    if (!spec && tasks.length === 0) return this.lanes.use((lane) => this.executor.run(lane, call), { owner });
+    const dispatcher = this.dispatchers.get(`${owner}/${job}`) ?? (spec && this.dispatcherOf(call, spec));
     if (!dispatcher) return { needsSpec: true };
     const share = Math.ceil(tasks.length / this.executor.lanes) || 1;
     const replies = await Promise.all(
-      chunks(tasks, share).map((own) => this.lanes.use((lane) => dispatcher.send(lane, own, budget))),
+      chunks(tasks, share).map((own) =>
+        this.lanes.use((lane) => dispatcher.send(lane, own, budget), { owner, workOf: ({ work }) => work }),
+      ),
     );
-    return { answers: replies.flatMap(({ answers }) => answers), seconds: sum(replies.map(({ seconds }) => seconds)) };
+    const total = (field: "work" | "seconds") => sum(replies.map((reply) => reply[field]));
+    return { answers: replies.flatMap(({ answers }) => answers), work: total("work"), seconds: total("seconds") };
   }
 
-  private dispatcherOf(hash: string, spec: string): Dispatcher {
-    const dispatcher = new Dispatcher(this.executor, { hash, characters: spec.length, read: () => spec });
-    return this.dispatchers.add(hash, dispatcher, spec.length);
+  private dispatcherOf({ job: hash, owner }: Call, spec: string): Dispatcher {
+    const executor: Executor = { ...this.executor, run: (lane, call) => this.executor.run(lane, { ...call, owner }) };
+    const dispatcher = new Dispatcher(executor, { hash, characters: spec.length, read: () => spec });
+    return this.dispatchers.add(`${owner}/${hash}`, dispatcher, spec.length);
   }
 }

@@ -4,12 +4,12 @@ import { InputError } from "../../../schemas/input-error.ts";
 import type { JobResult } from "../../../schemas/job.ts";
 import { type Problem, problemOfInput } from "../../../schemas/problem.ts";
 import { clamp, range, sum } from "../../numerics/statistics.ts";
-import { SLICE_BUDGET } from "../../workflow/budgets.ts";
+import { SLICE_BUDGET, WORDS_PER_SECOND } from "../../workflow/budgets.ts";
 import type { Job, Procedure } from "../../workflow/procedure.ts";
 import type { Task } from "../../workflow/task.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { FAILED_KEY, type Journal } from "./journal.ts";
-import type { Answer } from "./lane.ts";
+import { sizeOf } from "./lane.ts";
 import { type Tally, WaveRun } from "./wave-run.ts";
 
 export type Ending = { result: JobResult } | { problem: Problem };
@@ -21,11 +21,12 @@ export interface Allowance {
 }
 
 /** Short tasks travel together until a lane has this much to do, or the call grows this large. */
-const BATCH = { seconds: 0.05, characters: 2_000_000, tasks: 64 };
+const BATCH = { work: 3e7, characters: 2_000_000, tasks: 64 };
 
 export class Coordinator {
   readonly tasks: Tally;
-  /** Spent by lanes since this coordinator was made. */
+  /** Done by lanes since this coordinator was made: as counted, and by their clocks where those move. */
+  workDone = 0;
   cpuSeconds = 0;
   /** The lanes that have not been found down in this `advance`. */
   up: number[] = [];
@@ -36,7 +37,7 @@ export class Coordinator {
   private isStopped = false;
   private left = { calls: 0, until: 0 };
   /** Of one task of the latest call. */
-  private cost = { seconds: Infinity, characters: 0 };
+  private cost = { work: Infinity, characters: 0 };
   private pace?: { since: number; done: number };
 
   /** Throws an `InputError` if the job's inputs are at fault. */
@@ -116,7 +117,7 @@ export class Coordinator {
   /** Batches shrink towards the end of a wave, so that the lanes finish together. */
   private batchSize({ wave, open }: WaveRun): number {
     const { lanes, width } = this.dispatcher.executor;
-    const share = Math.min(BATCH.seconds / this.cost.seconds, open.length / (2 * lanes * width));
+    const share = Math.min(BATCH.work / this.cost.work, open.length / (2 * lanes * width));
     const size = Math.min(width, Math.ceil(wave.length / lanes)) * clamp(Math.floor(share), 1, BATCH.tasks);
     return Math.min(size, Math.ceil(BATCH.characters / this.cost.characters));
   }
@@ -136,9 +137,12 @@ export class Coordinator {
       if (this.isStopped) return;
       if ("answers" in reply) {
         const characters = sum([...tasks, ...reply.answers].map(sizeOf));
-        this.cost = { seconds: reply.seconds / batch.length, characters: characters / batch.length };
-        this.cpuSeconds += reply.seconds;
-        for (const [k, task] of batch.entries()) run.accept(task, reply.answers[k]);
+        const reached = reply.answers.filter(sizeOf).length || 1;
+        this.cost = { work: reply.work / reached, characters: characters / reached };
+        this.workDone += reply.work;
+        this.cpuSeconds += reply.seconds || reply.work / WORDS_PER_SECOND;
+        // From the last, so that tasks that stay open keep their order.
+        for (let k = batch.length - 1; k >= 0; k--) run.accept(batch[k], reply.answers[k]);
       } else if (reply.isUp) {
         for (const task of batch) run.crashed(task, reply.error);
       } else {
@@ -150,5 +154,3 @@ export class Coordinator {
     }
   }
 }
-
-const sizeOf = (part: Answer | { task: string }) => sum(Object.values(part).map((text) => text?.length ?? 0));

@@ -35,18 +35,16 @@ export class Dispatcher {
     const { executor, spec } = this;
     const call = { job: spec.hash, tasks, budget };
     const deliver = (own: SentTask[]) => executor.run(lane, { ...call, tasks: own, spec: spec.read() });
-    let start = Date.now();
     let reply = await executor.run(lane, call);
     if ("needsSpec" in reply) {
       // Without tasks the lane answers at once, and the next delivery can leave.
       await this.deliveries.use(() => deliver([]));
-      start = Date.now();
       reply = await executor.run(lane, call);
     }
     // Other jobs have pushed it out again.
     if ("needsSpec" in reply) reply = await this.deliveries.use(() => deliver(tasks));
     if ("needsSpec" in reply) throw new Error("The lane did not take the job's specification");
-    return { answers: reply.answers, seconds: reply.seconds || (Date.now() - start) / 1000 };
+    return reply;
   }
 
   /** Whether a lane answers a call with nothing to do, given a moment to restart. */

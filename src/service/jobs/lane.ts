@@ -2,10 +2,12 @@
 
 import { InputError } from "../../../schemas/input-error.ts";
 import { type Problem, problemOfInput } from "../../../schemas/problem.ts";
+import { workDone } from "../../numerics/meter.ts";
 import { openJob } from "../../tools/index.ts";
 import { decode, encode } from "../../workflow/codec.ts";
 import { type Job, kindOf } from "../../workflow/procedure.ts";
 import { Budget } from "../../workflow/task.ts";
+import { handlingOf } from "./cost.ts";
 import { logFault } from "./log.ts";
 import { SpecCache } from "./spec-cache.ts";
 
@@ -19,15 +21,25 @@ export interface Call {
   /** The hash of the job's specification, which goes to a lane only when that asks for it. */
   job: string;
   spec?: string;
+  /** Owners share a lane equally. */
+  owner?: string;
   tasks: SentTask[];
   /** For all the tasks together. */
   budget: number;
 }
 
-export type Answer = { result: string } | { state: string } | { problem: Problem } | { error: string };
+/** Empty for a task that the budget did not reach. */
+export interface Answer {
+  result?: string;
+  state?: string;
+  problem?: Problem;
+  error?: string;
+}
 
 export interface Answers {
   answers: Answer[];
+  /** In instruction words. */
+  work: number;
   /** 0 where the clock stands still during computation. */
   seconds: number;
 }
@@ -56,10 +68,30 @@ export class Lane {
     const start = performance.now();
     if (this.turn.job !== job) this.turn = { job, calls: 0 };
     const allowed = this.turn.calls++ < CALLS_UNTIL_ALONE ? Math.min(budget, sharedBudget(kept.characters)) : budget;
-    const answers = tasks.map((task) => answerOf(kept, task, allowed / tasks.length));
-    return { answers, seconds: (performance.now() - start) / 1000 };
+    let work = 0;
+    const answers = tasks.map((task, k) => {
+      // Resuming has a cost of its own, so no task is begun on a remnant of the budget.
+      if (k > 0 && work > allowed / 2) return {};
+      const before = workDone();
+      const answer = answerOf(kept, task, allowed - work);
+      work += workDone() - before + handlingOf(sizeOf(task) + sizeOf(answer));
+      return answer;
+    });
+    return { answers, work, seconds: (performance.now() - start) / 1000 };
+  }
+
+  get isShared(): boolean {
+    return this.turn.calls < CALLS_UNTIL_ALONE;
+  }
+
+  /** Other work has come between, and more may follow, so the next turns are short. */
+  interrupt(): void {
+    this.turn.calls = 0;
   }
 }
+
+export const sizeOf = ({ task, state, result }: Partial<SentTask> & Answer): number =>
+  (task?.length ?? 0) + (state?.length ?? 0) + (result?.length ?? 0);
 
 function answerOf(kept: Kept, { task, state }: SentTask, budget: number): Answer {
   try {

@@ -1,4 +1,5 @@
 // What the API needs from the platform. A service sees what one owner has stored, and nothing else.
+
 import type { DatasetEntry, Usage } from "../../../schemas/account.ts";
 import type { InlineData } from "../../../schemas/data.ts";
 import type { JobForecast, JobList, JobStatus, RunList, RunQuery } from "../../../schemas/job.ts";
@@ -6,6 +7,7 @@ import type { Problem } from "../../../schemas/problem.ts";
 import type { Annotations } from "../../../schemas/run.ts";
 import type { ReplicateResult, ScenarioMetrics, StudyEntry } from "../../../schemas/study.ts";
 import type { JobSpec } from "../../tools/index.ts";
+import type { AnswerName, InputOf, Outcome } from "./answers.ts";
 
 export interface ReplicatePage {
   total: number;
@@ -35,9 +37,12 @@ export interface Service {
   of(owner: string): Service;
   /** Counts a request against the owner's rate, and says why if it must be refused. */
   admit(needsWork: boolean): Promise<Problem | undefined>;
-  /** Charges the owner for the time since `start`, less any spent waiting for a job. */
-  charge(start: number): void;
+  /** Charges the owner for these instruction words, and for all that this service's answers and forecasts took. */
+  charge(work: number): void;
   usage(): Promise<Usage>;
+
+  /** Stateless work. `inputOf` is called when its turn has come. With `jobId`, that job's request and result are added. */
+  answer<Name extends AnswerName>(name: Name, inputOf: () => Promise<InputOf<Name>>, jobId?: string): Promise<Outcome>;
 
   putDataset(data: InlineData): Promise<string>;
   getDataset(id: string): Promise<InlineData | undefined>;

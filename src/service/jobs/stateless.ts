@@ -2,12 +2,13 @@
 
 import type { FitRequest, FitResult, Inline } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
-import type { ReplicateResult } from "../../../schemas/study.ts";
+import type { ReplicateResult, StudyRequest } from "../../../schemas/study.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 import { LongPass } from "../../prediction/pass-limit.ts";
 import { fitWithin, requestedFit } from "../../tools/fit/fit.ts";
 import { chunkTask } from "../../tools/study/chunk.ts";
-import type { StudyJob } from "../../tools/study/specification.ts";
+import { studyHash } from "../../tools/study/job.ts";
+import { specificationOf } from "../../tools/study/specification.ts";
 import { Study } from "../../tools/study/study.ts";
 import { REQUEST_BUDGET } from "../../workflow/budgets.ts";
 import { Budget } from "../../workflow/task.ts";
@@ -23,11 +24,32 @@ export function fit(request: Inline<FitRequest>, budget = REQUEST_BUDGET): FitRe
   }
 }
 
-export function replicate(job: StudyJob, scenario: number, index: number): ReplicateResult {
-  const study = new Study(job.study, compiler);
+/** A burst sends one study thousands of times. One that is large, or holds data, is not kept. */
+const KEPT = { studies: 8, characters: 20_000 };
+const studies = new Map<string, { study: Study; hash?: string }>();
+
+export interface ReplicateInput {
+  study: Inline<StudyRequest, never>;
+  scenario: number;
+  index: number;
+}
+
+function opened(request: ReplicateInput["study"]) {
+  const key = request.data ? "" : JSON.stringify(request);
+  const own = studies.get(key) ?? { study: new Study(specificationOf(request), compiler) };
+  if (!key || key.length > KEPT.characters || studies.has(key)) return own;
+  if (studies.size === KEPT.studies) studies.clear();
+  studies.set(key, own);
+  return own;
+}
+
+/** All work is done before the first await, where it is counted. */
+export async function replicate({ study: request, scenario, index }: ReplicateInput): Promise<ReplicateResult> {
+  const own = opened(request);
+  const { study } = own;
   if (scenario >= study.scenarios.length) refuse("/scenario", `The scenarios are 0 to ${study.scenarios.length - 1}`);
-  if (index >= job.study.replicates) refuse("/index", `The replicates are 0 to ${job.study.replicates - 1}`);
-  const slice = chunkTask(job.hash).run(study, { scenario, first: index, count: 1 }, new Budget(REQUEST_BUDGET));
+  if (index >= study.spec.replicates) refuse("/index", `The replicates are 0 to ${study.spec.replicates - 1}`);
+  const slice = chunkTask("").run(study, { scenario, first: index, count: 1 }, new Budget(REQUEST_BUDGET));
   if ("state" in slice)
     throw new InputError(
       "limit-exceeded",
@@ -36,5 +58,6 @@ export function replicate(job: StudyJob, scenario: number, index: number): Repli
   const [result] = slice.result;
   // A failure may be this sample's or the specification's; only the second is an error.
   if (Object.values(result.methods).some(({ status }) => status === "failed")) study.check();
-  return result;
+  own.hash ??= await studyHash(study.spec);
+  return { ...result, study: own.hash };
 }

@@ -71,12 +71,13 @@ export class WaveRun {
 
   accept(task: number, answer: Answer): void {
     this.crashes.delete(task);
-    if ("problem" in answer) this.problem ??= answer.problem;
-    else if ("result" in answer) this.finish(task, answer.result);
-    else if ("state" in answer) {
+    if (answer.problem) this.problem ??= answer.problem;
+    else if (answer.result !== undefined) this.finish(task, answer.result);
+    else if (answer.state !== undefined) {
       this.store.put(this.stateKey(task), answer.state);
       this.open.push(task);
-    } else if (this.thrown.has(task)) this.giveUp(task, `The task failed twice. ${answer.error}`);
+    } else if (answer.error === undefined) this.open.push(task);
+    else if (this.thrown.has(task)) this.giveUp(task, `The task failed twice. ${answer.error}`);
     else {
       this.thrown.add(task);
       this.open.push(task);

@@ -10,8 +10,7 @@ import { PowerCurves } from "./power-curves.ts";
 import { type StudyJob, specificationOf } from "./specification.ts";
 import { Study } from "./study.ts";
 
-export async function studyJob(request: Inline<StudyRequest, never>, chunkSize?: number): Promise<StudyJob> {
-  const study = specificationOf(request);
+export function studyHash(study: StudyJob["study"]): Promise<string> {
   // A replicate is the same however many others there are, and whatever order the request's fields came in.
   const sortKeys = (_: string, value: unknown) =>
     value?.constructor === Object
@@ -21,10 +20,14 @@ export async function studyJob(request: Inline<StudyRequest, never>, chunkSize?:
     study.methods,
     ...[study.model, study.analysisModel].map((model) => (model && "parameters" in model ? model.parameters : {})),
   ];
-  const hash = await sha256(
+  return sha256(
     JSON.stringify([{ ...study, replicates: 0, furtherSizes: undefined }, orders.map(Object.keys)], sortKeys),
   );
-  return { kind: "study", study, hash, chunkSize };
+}
+
+export async function studyJob(request: Inline<StudyRequest, never>, chunkSize?: number): Promise<StudyJob> {
+  const study = specificationOf(request);
+  return { kind: "study", study, hash: await studyHash(study), chunkSize };
 }
 
 export function openStudy(job: StudyJob): Job<StudyResult, Study> {

@@ -64,7 +64,7 @@ it.each([
   let ending = null;
   let restarts = 0;
   for (; !ending; restarts++) {
-    const coordinator = coordinatorOf(spec, executor, store, 250_000);
+    const coordinator = coordinatorOf(spec, executor, store, spec === study ? 250_000 : 50_000);
     ending = await coordinator.advance({ ...ALL, calls: 3 });
     // Every third crash takes its unwritten results with it.
     if (restarts % 3) coordinator.journal.flush();
@@ -101,7 +101,7 @@ it("the time left follows the pace, in fits where a task stands for several", as
   };
   const run = async () => {
     vi.setSystemTime(Date.now() + 2000);
-    return { answers: [{ result: "0" }], seconds: 2 };
+    return { answers: [{ result: "0" }], work: 2e9, seconds: 2 };
   };
   const coordinator = new Coordinator(
     job,
@@ -183,7 +183,7 @@ it("a plan that has changed gets the stored results of its own tasks only", asyn
   const run = async (_, { tasks }) => {
     const inputs = tasks.map(({ task }) => decode(task).input);
     sent.push(...inputs);
-    return { answers: inputs.map((input) => ({ result: String(input ** 2) })), seconds: 1 };
+    return { answers: inputs.map((input) => ({ result: String(input ** 2) })), work: 1e9, seconds: 1 };
   };
   const squares = async (inputs) => {
     const job = { tasks: [kind], plan: () => ask(kind, inputs) };

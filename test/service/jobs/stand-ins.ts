@@ -31,7 +31,7 @@ export async function onStandIns(job, lanes, taskMs, resultOf, store = new Memor
       const ms = tasks.reduce((total) => total + taskMs * (0.8 + ((totals.tasks++ * 0.618) % 1) * 0.4), 0);
       totals.ms += ms;
       await sleep(ms + TICK_MS);
-      return { answers: tasks.map(({ task }) => ({ result: resultOf(task) })), seconds: ms / 1000 };
+      return { answers: tasks.map(({ task }) => ({ result: resultOf(task) })), work: ms * 1e6, seconds: ms / 1000 };
     },
   });
   const branches = Array.from({ length: lanes / FAN_OUT }, (_, branch) => new Branch(lanesOf(branch)));

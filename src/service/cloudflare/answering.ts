@@ -1,0 +1,38 @@
+// Where stateless work is done. Cloudflare gives a burst as many Workers as it needs, so there each request does its
+// own. Locally the API has one thread, and hands the work to the fit processes.
+import { refuse } from "../../../schemas/input-error.ts";
+import { type Outcome, outcomeOf, type Question } from "../jobs/answers.ts";
+import { streamOf } from "../jobs/text-stream.ts";
+import { type Payload, unpack } from "./payload.ts";
+import { QuestionQueue } from "./questions.ts";
+
+const PARTS = ["spec", "result"] as const;
+type Read = (part: (typeof PARTS)[number]) => Promise<Payload | undefined>;
+
+const deleted = () => refuse("", "The job has been deleted");
+
+/** A job's parts pass through as they are stored, and are never whole in the API's memory. */
+async function* withStored(question: Question, read: Read): AsyncGenerator<string | Uint8Array> {
+  yield JSON.stringify(question).slice(0, -1);
+  for (const part of PARTS) {
+    const payload = (await read(part)) ?? deleted();
+    yield `,"${part}":`;
+    yield* typeof payload === "string" ? [payload] : payload;
+  }
+  yield "}";
+}
+
+let queue: QuestionQueue | undefined;
+
+export async function answerOf(env: Env, owner: string, ask: () => Promise<Question>, read?: Read): Promise<Outcome> {
+  const processes = Number(env.FIT_PROCESSES);
+  if (processes) {
+    queue ??= new QuestionQueue(processes);
+    return queue.ask(env, owner, async () =>
+      read ? streamOf(withStored(await ask(), read)) : JSON.stringify(await ask()),
+    );
+  }
+  const question = await ask();
+  for (const part of read ? PARTS : []) question[part] = JSON.parse((await unpack(await read?.(part))) ?? deleted());
+  return outcomeOf(question);
+}

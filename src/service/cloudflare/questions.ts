@@ -1,0 +1,77 @@
+// Stateless work on the local fit processes. It waits here for the first that is free, so the API's thread only routes.
+import { problem } from "../../../schemas/problem.ts";
+import { range } from "../../numerics/statistics.ts";
+import type { Body, Outcome } from "../jobs/answers.ts";
+import { Busy, Pool, pause } from "../jobs/pool.ts";
+import { post } from "./calls.ts";
+import { callsUnderWay } from "./executors.ts";
+
+/** How many requests may wait, of one owner and of all, and for how long. */
+const QUEUE = { owner: 2048, all: 3072, patienceMs: 120_000 };
+/** A kept connection may just have closed, or the process be restarting. */
+const RETRY_PAUSES_MS = [0, 200, 1000];
+const [WORK, KIND] = ["covarium-work", "covarium-outcome"];
+
+/** Without an outcome, the work has thrown. */
+export function responseOf(outcome?: Outcome): Response {
+  if (!outcome) return new Response();
+  const [kind, body] = "body" in outcome ? ["body", outcome.body] : ["problem", JSON.stringify(outcome.problem)];
+  return new Response(body, { headers: { [WORK]: `${outcome.work}`, [KIND]: kind } });
+}
+
+async function outcomeIn(response: Response): Promise<Outcome | undefined> {
+  const [work, kind] = [Number(response.headers.get(WORK)), response.headers.get(KIND)];
+  if (kind === "problem") return { work, problem: await response.json() };
+  return kind ? { work, body: response.body ?? "" } : undefined;
+}
+
+const refusal = (code: "rate-limited" | "unavailable", detail: string): Outcome => ({
+  work: 0,
+  problem: problem(code, detail, { retryAfter: 1 }),
+});
+
+export class QuestionQueue {
+  private readonly places: Pool<number>;
+  private readonly free: Set<number>;
+
+  constructor(
+    processes: number,
+    private readonly limits = QUEUE,
+  ) {
+    this.places = new Pool(range(processes));
+    this.free = new Set(range(processes));
+  }
+
+  /** `bodyOf` is called only when a process is free, so that a waiting request holds none of the data that it names. */
+  async ask(env: Env, owner: string, bodyOf: () => Promise<Body>): Promise<Outcome> {
+    const { places, limits } = this;
+    if (places.waiting(owner) >= limits.owner)
+      return refusal("rate-limited", `${limits.owner} of your requests are waiting already`);
+    if (places.waiting() >= limits.all) return refusal("unavailable", "Too many requests are waiting");
+    const share = { owner, patienceMs: limits.patienceMs, workOf: ({ work }: Outcome) => work };
+    try {
+      return await places.use(() => this.send(env, owner, bodyOf), share);
+    } catch (error) {
+      if (error instanceof Busy) return refusal("unavailable", "No fit process became free in time");
+      throw error;
+    }
+  }
+
+  private async send(env: Env, owner: string, bodyOf: () => Promise<Body>): Promise<Outcome> {
+    const failed = new Set<number>();
+    for (const ms of RETRY_PAUSES_MS) {
+      const init = { body: await bodyOf(), authorization: env.TOKEN };
+      // The first of those that are idle, since its code is the warmest.
+      const load = (process: number) => (callsUnderWay[process] ?? 0) + (failed.has(process) ? 1e6 : 0);
+      const [process] = [...this.free].sort((a, b) => load(a) - load(b) || a - b);
+      this.free.delete(process);
+      const outcome = await post(env[`FIT_${process}`], `question/${owner}`, init, outcomeIn).catch(() => null);
+      this.free.add(process);
+      if (outcome) return outcome;
+      if (outcome === undefined) throw new Error("A fit process has logged a fault");
+      failed.add(process);
+      await pause(ms);
+    }
+    return refusal("unavailable", "No fit process answered. Send the request again");
+  }
+}
