@@ -1,5 +1,7 @@
 // Where a covariate effect enters a model's code, so that it multiplies its parameter's typical value once on every record.
+
 import { InputError } from "../../schemas/input-error.ts";
+import { cached } from "../data/table.ts";
 import {
   assign,
   assignmentsOf,
@@ -118,12 +120,8 @@ function findSite(model: Model, parameter: string, additive: boolean): Site {
 
 const sitesOf = perCode(() => new Map<string, Site>());
 
-export function siteOf(model: Model, parameter: string, additive = false): Site {
-  const [known, key] = [sitesOf(model), `${parameter} ${additive}`];
-  const site = known.get(key) ?? findSite(model, parameter, additive);
-  known.set(key, site);
-  return site;
-}
+export const siteOf = (model: Model, parameter: string, additive = false): Site =>
+  cached(sitesOf(model), `${parameter} ${additive}`, () => findSite(model, parameter, additive));
 
 const lessOne = (term: Expression) => binary(term, "-", number(1));
 

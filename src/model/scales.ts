@@ -1,5 +1,7 @@
 // How a model's parameters depend on its η and θ: which parameter an η belongs to, and on which scale each acts.
+
 import type { Distribution, ThetaScale } from "../../schemas/fit.ts";
+import { cached } from "../data/table.ts";
 import { dependents, Tangents } from "../language/derivatives.ts";
 import { type Node, reachable } from "../language/graph.ts";
 import { Op } from "../language/operations.ts";
@@ -59,8 +61,13 @@ export function variedBy(code: CodeGraph, variable: string, k: number): Node {
   return g.sum(epsilons.map((_, j) => tangents.of(root, j)).filter((slope) => moves(slope, etas[k])));
 }
 
+const distributionsOf = perCode(() => new Map<string, Distribution | undefined>());
+
 /** Undefined if the variable does not depend on this η. */
-export function distributionOf(model: Model, variable: string, k: number): Distribution | undefined {
+export const distributionOf = (model: Model, variable: string, k: number): Distribution | undefined =>
+  cached(distributionsOf(model), `${variable} ${k}`, () => findDistribution(model, variable, k));
+
+function findDistribution(model: Model, variable: string, k: number): Distribution | undefined {
   const code = graphOf(model);
   const [root, eta] = [variedBy(code, variable, k), code.etas[k]];
   if (!moves(root, eta)) return undefined;

@@ -96,7 +96,8 @@ export class Replicate {
     const own = ofPair(pairKey(trueEffect));
     if (own.length === 0)
       throw new InputError("invalid-model", `${trueEffect.parameter} has no random effect for frem to explain`);
-    const factors = new Map(findings.map(pairKey).map((key) => [key, factorOfPair(key)]));
+    const trueKeys = this.truths.map(({ effect }) => pairKey(effect)).filter((key) => ofPair(key).length);
+    const factors = new Map(trueKeys.map((key) => [key, factorOfPair(key)]));
     const significant = findings.filter((it) => it.significant);
     const selected = covariatesOf(significant);
     const states = significantStates(search, findings);
