@@ -23,7 +23,7 @@ describe("code, and its export,", () => {
   it.each([
     [
       "steers the solver",
-      '"FIRST\n" COMMON /PRCOMG/ IDUM1,IDUM2,IMAX\n" INTEGER IDUM1,IDUM2,IMAX\n" IMAX=7000\nX = 0',
+      '"FIRST\n" COMMON /PRCOMG/ IDUM1,IDUM2,\n" & IMAX\n" INTEGER IDUM1,IDUM2,IMAX\n" IMAX=7000\nX = 0',
       [0, 0, 0],
     ],
     ["writes", 'X = 0\n" WRITE (50,*) X\nIF (WT > 5) WRITE (51,*) X', [0, 0, 0]],
@@ -146,6 +146,7 @@ it("a single subject is fitted by extended least squares, with $OMEGA for its re
     1e-3,
   );
   expectOfv(model, squares(10, 10, 10), own);
+  expect(refusal(() => ofvAt({ nonmem: model.nonmem.replace("ID", "L1") }, own)).message).toMatch(/L1/);
 });
 
 it("$NONPARAMETRIC is passed over with a warning", () => {

@@ -116,6 +116,13 @@ describe("in differential equations", () => {
     expect(refusal(() => predict(inputsOf(records, bolus))).message).toMatch(/TOP would depend on the solver's steps/);
   });
 
+  it.each([0.3, 2.5])("an input may rise from 0 with the power %f of the time after a dose", (power) => {
+    const des = `INPUT = 0\nIF (T > 1000) INPUT = EXP(10 * K * ${power} * LOG(T - 1000))\nDADT(1) = INPUT`;
+    const rows = bolus.map((row) => ({ ...row, TIME: row.TIME + 1000 }));
+    const amounts = [1, 5].map((time) => time ** (power + 1) / (power + 1));
+    expectModel(ode("F1 = 0", des), rows, amounts);
+  });
+
   it("a logarithmic transit input has derivatives at the dose's time", () => {
     const des = `KTR = 20 * K\nINPUT = 0
 IF (T > 0) INPUT = EXP(LOG(10 * KTR) + 2 * LOG(KTR * T) - KTR * T - GAMLN(3))\nDADT(1) = INPUT`;

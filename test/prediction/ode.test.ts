@@ -57,7 +57,7 @@ describe.each([
         TIME += hours;
         return [first, { TIME, WT }];
       });
-      expectSame([...rows, { TIME: TIME + 3, WT: 1 }], `ALAG1 = ${lag}`);
+      expectSame([...rows, { TIME: TIME + 3, WT: 1, AMT: 0 }], `ALAG1 = ${lag}`);
     });
     fc.assert(property, { seed: 1, numRuns: 150 });
   });

@@ -12,7 +12,7 @@ import { etaColumn } from "./etas.ts";
 import { readLayout } from "./layout.ts";
 import { withOutput } from "./output.ts";
 import { type Parameters, readParameters } from "./parameters.ts";
-import { checkKnown, invalid, Problem } from "./records.ts";
+import { checkKnown, invalid, Problem, unsupported } from "./records.ts";
 import { asSingleSubject } from "./single-subject.ts";
 import { readKinetics } from "./subroutines.ts";
 import { readThetas } from "./thetas.ts";
@@ -108,6 +108,8 @@ export function importControlStream(stream: string): Imported {
   const { parameters, error } = isSingleSubject
     ? asSingleSubject(written, code, last.line)
     : { parameters: written, error: code.error };
+  if (isSingleSubject && columns.includes("L1"))
+    unsupported("L1 in a single-subject analysis", problem.one("INPUT").line, "group the records by L2");
   if (isSingleSubject) layout.isSingleSubject = true;
   else if (!columns.includes("ID")) invalid("$INPUT must name an ID column", problem.one("INPUT").line);
   // The sandwich needs a score from each of many subjects.

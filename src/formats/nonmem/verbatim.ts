@@ -25,8 +25,19 @@ function actionOf(line: string): string {
   return condition ? line.slice(line.indexOf("(") + condition.length).trim() : line;
 }
 
+/** With each verbatim statement all in its first line. Fortran's fixed form marks the line that continues one. */
+function joined(written: readonly string[]): string[] {
+  const lines = [...written];
+  for (let k = lines.length - 1; k > 0; k--) {
+    const rest = /^"\s*[&+*](.*)/.exec(lines[k])?.[1];
+    if (rest !== undefined && lines[k - 1].startsWith('"')) [lines[k - 1], lines[k]] = [lines[k - 1] + rest, ""];
+  }
+  return lines;
+}
+
 /** Any other verbatim line is left in place, for the parser to refuse. */
-export function withoutInertLines(given: readonly string[]): Inert {
+export function withoutInertLines(written: readonly string[]): Inert {
+  const given = joined(written);
   const inert: Inert = { lines: [...given], firstWriting: -1, bound: new Map() };
   const settings = new Set<string>();
   /** The lines of verbatim IF blocks that are still open. They are inert only if they enclose no abbreviated code. */

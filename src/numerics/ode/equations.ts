@@ -24,13 +24,17 @@ export interface Equations {
   jacobianInto(jacobian: Float64Array, time: number): void;
 }
 
-/** Shares of a value's own peak, and of the highest of all peaks, below which its error is absolute. */
-const FLOOR = { read: 1e-8, unread: 1e-3, overall: 1e-9 };
+/** Shares of a value's own peak, and of the highest of all peaks and of where an onset leads, below which its error is absolute. */
+const FLOOR = { read: 1e-8, unread: 1e-3, overall: 1e-9, onset: 1e-4 };
 
 /** What counts as a small error in each value. The sensitivities share the values' dynamics, and so their steps. */
 export class Accuracy {
   readonly peaks: Float64Array;
+  /** Whether, at the start of this step, no value has a size or a slope by which an error could be judged. */
+  isEmpty = true;
   private readonly floors: Float64Array;
+  /** The floor of each value until it has risen that far; see `allowOnset`. */
+  private readonly onsets: Float64Array;
   private readonly shares: Float64Array;
 
   constructor(
@@ -39,7 +43,13 @@ export class Accuracy {
   ) {
     this.peaks = new Float64Array(n);
     this.floors = new Float64Array(n);
+    this.onsets = new Float64Array(n);
     this.shares = Float64Array.from(isRead, (read) => (read ? FLOOR.read : FLOOR.unread));
+  }
+
+  reset(): void {
+    this.peaks.fill(0);
+    this.onsets.fill(0);
   }
 
   /** Returns the highest peak. */
@@ -55,13 +65,24 @@ export class Accuracy {
 
   /** Call at the start of a step. A value that is rising is judged by where it is heading within `horizon`. */
   prepare(state: Float64Array, slope: Float64Array, horizon: number): void {
-    const { peaks, floors, shares } = this;
+    const { peaks, floors, shares, onsets } = this;
     let highest = this.observe(state);
     for (let c = 0; c < peaks.length; c++) {
       floors[c] = Math.abs(state[c]) + (state[c] * slope[c] >= 0 ? Math.abs(slope[c]) * horizon : 0);
       highest = Math.max(highest, floors[c]);
     }
-    for (let c = 0; c < peaks.length; c++) floors[c] += shares[c] * peaks[c] + FLOOR.overall * highest;
+    this.isEmpty = highest < 1e-100;
+    for (let c = 0; c < peaks.length; c++)
+      floors[c] += shares[c] * peaks[c] + FLOOR.overall * highest + (peaks[c] < onsets[c] ? onsets[c] : 0);
+  }
+
+  /**
+   * In an empty system, a value that rises as a fractional power of time, as under a transit input, has the same
+   * relative error however short the step. So it is judged by what a longer step has `reached`.
+   */
+  allowOnset(c: number, reached: number): void {
+    this.onsets[c] = FLOOR.onset * reached;
+    this.floors[c] = Math.max(this.floors[c], this.onsets[c]);
   }
 
   /** As a multiple of the tolerance. */

@@ -9,6 +9,8 @@ import { Uniformisation } from "./uniform.ts";
 const SPAN = { first: 0.25, stiff: 2, stable: 3.3, uniform: 400 };
 /** An implicit step costs about as much as this many explicit ones. */
 const DEARER = 2.5;
+/** So many failures of one step in a row suggest that shortening it will not help. */
+const STUCK = 4;
 
 export class Integrator {
   readonly accuracy: Accuracy;
@@ -23,6 +25,8 @@ export class Integrator {
   private uniformisation?: Uniformisation;
   private readonly start: Float64Array;
   private readonly jacobian: Float64Array;
+  /** The greatest size of each value at the ends of this step's failed attempts. */
+  private readonly reached: Float64Array;
   private length = 0.5;
   private isStiff = false;
   private isSmooth = false;
@@ -40,11 +44,12 @@ export class Integrator {
     this.explicit = new ExplicitStep(equations, this.accuracy);
     this.start = new Float64Array(state.length);
     this.jacobian = new Float64Array(shape.n ** 2);
+    this.reached = new Float64Array(shape.n);
   }
 
   /** Forgets the step length and method, so that a subject's solution does not depend on the subject before. */
   reset(): void {
-    this.accuracy.peaks.fill(0);
+    this.accuracy.reset();
     this.steps = 0;
     this.restart();
   }
@@ -127,7 +132,7 @@ export class Integrator {
     const { equations, explicit, start, order, isStiff } = this;
     const { n, sizes } = equations.shape;
     for (let c = 0; c < n; c++) if (!Number.isFinite(explicit.k1[c])) return Number.NaN;
-    for (let growth = 6; this.steps++ < this.maxSteps; growth = 1) {
+    for (let growth = 6, failures = 0; this.steps++ < this.maxSteps; growth = 1) {
       const h = Math.min(this.length, left, isStiff ? Infinity : SPAN.stable / rate);
       if (t + h === t) break;
       let error: number;
@@ -144,7 +149,17 @@ export class Integrator {
         return h;
       }
       this.length = next;
+      if (this.accuracy.isEmpty) this.noteFailure(++failures);
     }
     return Number.NaN;
+  }
+
+  private noteFailure(failures: number): void {
+    const { reached, accuracy } = this;
+    for (let c = 0; c < reached.length; c++) {
+      const size = Math.abs(this.equations.state[c]);
+      reached[c] = Math.max(failures > 1 ? reached[c] : 0, size < Infinity ? size : 0);
+      if (failures === STUCK) accuracy.allowOnset(c, reached[c]);
+    }
   }
 }
