@@ -1,6 +1,7 @@
 // The task that every tool asks for: the fit of one candidate.
 
 import type { CovarianceKind, FitResult } from "../../schemas/fit.ts";
+import type { Individuals } from "../estimation/diagnostics/individuals.ts";
 import { reportOf } from "../estimation/diagnostics/report.ts";
 import { type Fit, type FitState, Fitter, type Start } from "../estimation/estimators/fit.ts";
 import { startOf } from "../estimation/estimators/given-fit.ts";
@@ -56,7 +57,7 @@ export class FitRun {
   }
 
   /** Before the end, this is where the fit stands. */
-  outcome(): FitOutcome {
+  outcome(individuals?: Individuals): FitOutcome {
     const { report, effects, covariance, found, lean } = this.work;
     const own = this.fitter.result();
     const fit = own.status === "evaluated" ? { ...own, ...found } : own;
@@ -64,7 +65,7 @@ export class FitRun {
     const { analysis, compiler } = this.workspace;
     const { modeStarts = analysis.settings.modeStarts } = this.workspace.options;
     const options = { ...analysis, ...report, covariance, modeStarts, effects: [...analysis.effects, ...effects] };
-    return { ...fit, report: reportOf(this.surface, fit, options, compiler) };
+    return { ...fit, report: reportOf(this.surface, fit, { ...options, individuals }, compiler) };
   }
 }
 

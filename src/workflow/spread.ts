@@ -8,12 +8,12 @@ import type { Range } from "../estimation/likelihood/evaluation.ts";
 import { NEAR } from "../estimation/likelihood/mode.ts";
 import { isFirstOrder } from "../model/model.ts";
 import { clamp, range } from "../numerics/statistics.ts";
-import { MAX_WORK } from "../prediction/pass-limit.ts";
+import { LongPass, MAX_WORK } from "../prediction/pass-limit.ts";
 import type { Candidate } from "./candidate.ts";
 import { type FitOutcome, FitRun, type FitWork, fitTask, lostFit } from "./fit-task.ts";
 import { hashOf } from "./hash.ts";
+import { individualsInParts } from "./individuals-in-parts.ts";
 import { ask, type Job, type Procedure } from "./procedure.ts";
-import { withTablesInParts } from "./tables-in-parts.ts";
 import type { Task, TaskKind } from "./task.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -52,7 +52,14 @@ const loneFit: TaskKind<Workspace, LoneFit, FitOutcome | number, FitState> = {
   name: "lone-fit",
   run(workspace, { work, limit, from }, budget, state = from) {
     const size = state ? 0 : passWork(workspace.surfaceOf(work), work);
-    return size > limit ? { result: size } : fitTask.run(workspace, work, budget, state);
+    if (size > limit) return { result: size };
+    try {
+      return fitTask.run(workspace, work, budget, state);
+    } catch (error) {
+      // The sampled subjects may have been far cheaper than the others.
+      if (error instanceof LongPass && !from) return { result: MAX_WORK.pass };
+      throw error;
+    }
   },
   fits: ({ from }) => +!from,
   lost: (workspace, { work }, reason) => lostFit(workspace, work, reason),
@@ -88,9 +95,7 @@ export function spreading<Result>(job: Job<Result, Workspace>, least = LEAST, mo
     if (typeof answer !== "number") return answer;
     const { start: _, ...candidate } = work;
     found.isHuge ||= answer > most;
-    const splitsTables = found.isHuge && work.report?.tables;
-    const whole = splitsTables ? { ...work, report: { ...work.report, tables: false } } : work;
-    const run = new FitRun(job.context, whole);
+    const run = new FitRun(job.context, work);
     const { objective, blocks, model } = run.surface;
     const steps = run.fitter.steps();
     for (let step = steps.next(); !step.done; ) {
@@ -111,11 +116,12 @@ export function spreading<Result>(job: Job<Result, Workspace>, least = LEAST, mo
         if (trial) objective.trial.install(blocks.subjectsOf(ranges[k]), trial);
       step = steps.next(parts);
     }
-    const needsModel = whole.report && (whole.report.tables || isFirstOrder(model));
-    const [outcome] = needsModel
-      ? ((yield* ask(loneFit, [{ work: whole, limit: Infinity, from: run.fitter.checkpoint() }])) as FitOutcome[])
-      : [run.outcome()];
-    return splitsTables ? yield* withTablesInParts(outcome, work, run.surface) : outcome;
+    const needsModel = work.report && (work.report.tables || isFirstOrder(model));
+    if (!needsModel) return run.outcome();
+    // The search for the modes after FO takes some ten times the work of its own pass.
+    if (found.isHuge || (isFirstOrder(model) && 10 * answer > most))
+      return run.outcome(yield* individualsInParts(run.fitter.result(), work, run.surface));
+    return (yield* ask(loneFit, [{ work, limit: Infinity, from: run.fitter.checkpoint() }]))[0] as FitOutcome;
   }
 
   /** The fits of a wave one after the other, each over all the lanes, and then its other tasks. */

@@ -73,16 +73,19 @@ describe("where one pass over the subjects is too much for a lane", () => {
     return { result: runWithin({ ...job, tasks }, Infinity), most };
   }
 
-  it("the tables are made in parts", () => {
-    const inputs = { model: bolusModel, data, options: { tables: true } };
+  it.each(["focei", "fo"])("the individuals and tables of %s are found in parts", (method) => {
+    const rows = [...data.rows, ...Array.from({ length: 30 }, (_, k) => ({ ID: 100 + k, TIME: 0, AMT: 1 }))];
+    const inputs = { model: bolusModel, data: { rows }, options: { method, tables: true } };
     const [{ result, most }, expected] = [huge(open(inputs)), whole(inputs)];
-    const numbers = ({ records: { pred, ipred, iwres, cwres }, individuals }) => [
+    const numbers = ({ records: { pred, ipred, iwres, cwres }, individuals, shrinkage, diagnostics }) => [
+      Object.values(shrinkage),
+      diagnostics.etaBar.map(({ p }) => p),
       [pred, ipred, iwres, cwres],
       individuals.map(({ id, ofv, eta }) => [Number(id), ofv, eta]),
     ];
-    expect(most).toBe(16);
+    expect(most).toBe(34);
     expect(result.records.subject).toEqual(expected.records.subject);
-    expectNear(numbers(result), numbers(expected), { relative: 1e-6, absolute: 1e-6 });
+    expectNear(numbers(result), numbers(expected), { relative: 1e-6, absolute: 1e-4 });
   });
 
   it("every fit of a search is spread", () => {

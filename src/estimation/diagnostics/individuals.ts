@@ -44,6 +44,35 @@ function conditionalResidualsInto(cwres: Float64Array, conditional: Conditional)
   for (const [k, row] of inverseRoot(variance).entries()) cwres[first + own[k]] = dot(row, residuals);
 }
 
+/** From every η of each subject in turn, their conditional variances, and the mean squared weighted residual. */
+export function summaryOf(
+  { model, dataset, objective }: LikelihoodSurface,
+  fit: Fit,
+  { etas, variances, meanSquare }: { etas: Float64Array; variances: Float64Array; meanSquare: number },
+): Individuals {
+  const count = model.omega.names.length;
+  const informed = range(dataset.subjects).filter((subject) => dataset.observationsOf(subject) > 0);
+  const perEta = (values: Float64Array, kept: (own: number[], omega: number) => number) =>
+    range(count).map((k) => {
+      const own = informed.map((subject) => values[subject * count + k]);
+      return finiteOrNull(100 * (1 - kept(own, entry(fit.estimates.omega, k, k))));
+    });
+  const shrinkage = {
+    eta: perEta(etas, (own, omega) => standardDeviation(own) / Math.sqrt(omega)),
+    ebv: perEta(variances, (own, omega) => Math.sqrt(Math.max(1 - mean(own) / omega, 0))),
+    epsilon: finiteOrNull(100 * (1 - Math.sqrt(meanSquare))),
+  };
+  const etaBar = objective.compiled.activeEtas.map((k) => {
+    const own = informed.map((subject) => etas[subject * count + k]);
+    // NONMEM's ETABAR has the divisor N in its standard deviation.
+    const se = (standardDeviation(own) * Math.sqrt(own.length - 1)) / own.length || 0;
+    return { name: model.omega.names[k], mean: mean(own), se, p: se ? 2 * normalCdf(-Math.abs(mean(own)) / se) : 1 };
+  });
+  const subjects = range(dataset.subjects);
+  const columns = range(count).map((k) => subjects.map((subject) => etas[subject * count + k]));
+  return { shrinkage, etaBar, etas: { ids: subjects.map(dataset.id, dataset), columns } };
+}
+
 export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: boolean, compiler: Compiler): Individuals {
   const { model, dataset } = surface;
   const ofv = surface.objective.current.ofv;
@@ -70,26 +99,8 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
     variances[place] = evaluation.variances[at];
   });
 
-  const informed = range(dataset.subjects).filter((subject) => dataset.observationsOf(subject) > 0);
-  const perEta = (values: Float64Array, kept: (own: number[], omega: number) => number) =>
-    range(count).map((k) => {
-      const own = informed.map((subject) => values[subject * count + k]);
-      return finiteOrNull(100 * (1 - kept(own, entry(fit.estimates.omega, k, k))));
-    });
-  const shrinkage = {
-    eta: perEta(etas, (own, omega) => standardDeviation(own) / Math.sqrt(omega)),
-    ebv: perEta(variances, (own, omega) => Math.sqrt(Math.max(1 - mean(own) / omega, 0))),
-    epsilon: finiteOrNull(100 * (1 - Math.sqrt(sum(evaluation.squares) / sum(evaluation.gaussian)))),
-  };
-  const etaBar = compiled.activeEtas.map((k) => {
-    const own = informed.map((subject) => etas[subject * count + k]);
-    // NONMEM's ETABAR has the divisor N in its standard deviation.
-    const se = (standardDeviation(own) * Math.sqrt(own.length - 1)) / own.length || 0;
-    return { name: model.omega.names[k], mean: mean(own), se, p: se ? 2 * normalCdf(-Math.abs(mean(own)) / se) : 1 };
-  });
-  const subjects = range(dataset.subjects);
-  const columns = range(count).map((k) => subjects.map((subject) => etas[subject * count + k]));
-  const summary = { shrinkage, etaBar, etas: { ids: subjects.map(dataset.id, dataset), columns } };
+  const meanSquare = sum(evaluation.squares) / sum(evaluation.gaussian);
+  const summary = summaryOf(surface, fit, { etas, variances, meanSquare });
   if (!tables) return summary;
 
   const evaluator = new Evaluator(model, dataset, compiler);
@@ -106,7 +117,7 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
   };
   return {
     ...summary,
-    individuals: subjects.map((subject) => ({
+    individuals: range(dataset.subjects).map((subject) => ({
       id: dataset.id(subject),
       ofv: ofv[subject],
       eta: [...etas.subarray(subject * count, (subject + 1) * count)],

@@ -13,12 +13,14 @@ import { withModelErrors } from "../covariance/small-sample.ts";
 import type { Fit } from "../estimators/fit.ts";
 import type { LikelihoodSurface } from "../estimators/surface.ts";
 import { diagnosticsOf } from "./flags.ts";
-import { individualsOf, NO_INDIVIDUALS } from "./individuals.ts";
+import { type Individuals, individualsOf, NO_INDIVIDUALS } from "./individuals.ts";
 import { withMeaning } from "./meaning.ts";
 
 export interface ReportOptions extends Pick<Analysis, "written" | "effects" | "warnings"> {
   covariance: CovarianceKind;
   tables: boolean;
+  /** If other tasks have found them. */
+  individuals?: Individuals;
   modeStarts: number;
 }
 
@@ -76,7 +78,7 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
     matrix: triangle(withError.length, (i, j) => entry(natural, withError[i].at, withError[j].at)),
   };
   const { etaBar, ...individuals } =
-    fit.ofv === null ? NO_INDIVIDUALS : individualsOf(surface, fit, options.tables, compiler);
+    options.individuals ?? (fit.ofv === null ? NO_INDIVIDUALS : individualsOf(surface, fit, options.tables, compiler));
   const result = {
     status: fit.status,
     ofv: fit.ofv,
