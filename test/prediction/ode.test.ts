@@ -13,10 +13,10 @@ K12 = 0.9\nK20 = 0.2 * WT\nK23 = 0.3\nK32 = 0.1\nK24 = 0.05\nK42 = 0.02
 KA = K12\nK = K20\nF1 = 0.8 / WT\nD1 = 3\nD2 = 5 * WT\nR1 = 30\nR2 = 12`;
 const ERROR = "$ERROR\nY = A(2) + A(3) / 10 + EPS(1)";
 const closed = (code = "") => `$SUBROUTINES ADVAN12\n${PK}\n${code}\n${ERROR}`;
-/** A power of 1 that the engine cannot see through keeps the equations from being recognised as linear. */
+/** A factor of 1 that seems to change with time keeps the equations from being solved in closed form. */
 const numerical = (code = "") => `$SUBROUTINES ADVAN13\n$MODEL NCOMP=4\n${PK}\n${code}\n$DES
 DADT(1) = -KA * A(1)
-DADT(2) = KA * A(1) - (K23 + K24) * A(2) - K * A(2)**THETA(1) + K32 * A(3) + K42 * A(4)
+DADT(2) = KA * A(1) - (K23 + K24) * A(2) - K * A(2) * THETA(1)**T + K32 * A(3) + K42 * A(4)
 DADT(3) = K23 * A(2) - K32 * A(3)
 DADT(4) = K24 * A(2) - K42 * A(4)\n${ERROR}`;
 /** Two equal halves of a peripheral compartment are linear, but one too many for a closed form. */
