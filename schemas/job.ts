@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { DevelopProgress } from "./develop.ts";
 import { EVALUATION_REQUESTS, EVALUATION_RESULTS } from "./jobs/evaluation.ts";
 import { SELECTION_REQUESTS, SELECTION_RESULTS } from "./jobs/selection.ts";
 import { Problem } from "./problem.ts";
@@ -77,6 +78,7 @@ export type RunList = z.infer<typeof RunList>;
 export const JobPartial = z
   .looseObject({
     steps: ScmResult.shape.steps.optional().describe("A search's finished steps."),
+    ...DevelopProgress.partial().shape,
     scenarios: z.array(ScenarioMetrics).optional().describe("A study's metrics over the replicates so far."),
   })
   .describe("The fields of the result that are known so far.")

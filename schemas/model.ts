@@ -42,6 +42,13 @@ const ErrorTerm = z.strictObject({
 export const Likelihood = z.enum(["binary", "poisson", "time-to-event", "custom", "custom-2ll"]);
 export type Likelihood = z.infer<typeof Likelihood>;
 
+export const BelowLimit = z.strictObject({
+  limit: z.union([z.number(), ColumnName]).describe("The limit of quantification, or its column. Never a logarithm."),
+  flag: ColumnName.optional().describe("A column that is 1 below the limit. Default: DV is less than the limit."),
+});
+
+export const Elimination = z.enum(["linear", "michaelis-menten", "mixed"]);
+
 /** How one kind of observation arises. */
 const Observation = z.strictObject({
   prediction: Code.optional().describe(
@@ -51,18 +58,16 @@ const Observation = z.strictObject({
     .strictObject({
       additive: ErrorTerm.optional(),
       proportional: ErrorTerm.optional(),
+      logNormal: ErrorTerm.optional().describe("Adds to LOG(IPRED). DV and the OFV stay on the data's own scale."),
+      power: z
+        .strictObject({ exponent: Formula, centre: z.number().positive().default(1) })
+        .optional()
+        .describe("The proportional term grows as this power of IPRED, and has its relative `sd` at `centre`."),
+      scale: Formula.optional().describe("Multiplies every term, such as a parameter with an η."),
       logTransformed: z.boolean().default(false).describe("DV holds natural logarithms; the error adds to LOG(IPRED)."),
     })
     .optional(),
-  belowLimit: z
-    .strictObject({
-      limit: z
-        .union([z.number(), ColumnName])
-        .describe("The limit of quantification, or its column. Never a logarithm."),
-      flag: ColumnName.optional().describe("A column that is 1 below the limit. Default: DV is less than the limit."),
-    })
-    .optional()
-    .describe("Such records count with the probability of lying below the limit (M3)."),
+  belowLimit: BelowLimit.optional().describe("Such records count with the probability of lying below the limit (M3)."),
   likelihood: Likelihood.optional().describe(
     "In place of `error`. IPRED is the probability of 1, the mean count or the hazard; custom code sets Y itself.",
   ),
@@ -88,7 +93,7 @@ const Flow = z.strictObject({
   rate: Formula.describe("A first-order rate constant."),
 });
 
-const ResponseType = z.enum(["emax", "inhibit-input", "inhibit-output", "stimulate-input", "stimulate-output"]);
+export const ResponseType = z.enum(["emax", "inhibit-input", "inhibit-output", "stimulate-input", "stimulate-output"]);
 
 export const JsonModel = z
   .strictObject({
@@ -104,12 +109,9 @@ export const JsonModel = z
         "Needs KA, DUR or MTT. KA adds a depot after either of the others. Default: first-order if there is a KA.",
       ),
     transitCompartments: z.int().min(1).max(20).optional().describe("For transit absorption. Default 3."),
-    elimination: z
-      .enum(["linear", "michaelis-menten", "mixed"])
-      .default("linear")
-      .describe("Needs CL; VMAX and KM; or all three."),
+    elimination: Elimination.default("linear").describe("Needs CL; VMAX and KM; or all three."),
     response: ResponseType.optional().describe(
-      "Sets RESPONSE from E0, EMAX and EC50; indirect ones need KOUT. HILL and KE0 (an effect compartment) are optional.",
+      "Sets RESPONSE from E0, EMAX and EC50; indirect ones need KOUT. SLOPE in place of EMAX and EC50 is linear. HILL and KE0 (an effect compartment) are optional.",
     ),
     odes: z.array(State).max(MAX_COMPARTMENTS).default([]).describe("Your own compartments, after those built in."),
     flows: z.array(Flow).max(500).default([]),

@@ -1,9 +1,14 @@
 // What callers ask of a result. It imports only types, so the command and the dashboard load no schema for it.
 import type { FitResult, FitStatus } from "./fit.ts";
 import type { JobResult } from "./job.ts";
+import type { ModelInput } from "./model.ts";
 
 export const isUsable = ({ status }: { status: FitStatus }): boolean =>
   status === "converged" || status === "evaluated";
+
+/** The model of `finalFitOf`: the request's, unless the job has found its own. */
+export const finalModelOf = (request: { model?: ModelInput }, result: JobResult): ModelInput | undefined =>
+  "structure" in result ? result.model : request.model;
 
 /** The fit that a result ends in or stands on. Of a comparison, the model that most methods chose. */
 export function finalFitOf(result: JobResult): FitResult | undefined {

@@ -2,6 +2,7 @@
 import type * as z from "zod";
 import type { CovariateSummaryRequest } from "./covariates.ts";
 import type { DataInput } from "./data.ts";
+import type { DevelopResult } from "./develop.ts";
 import type { ExportRequest } from "./export.ts";
 import type { ExposureRequest, ExposureResult, ForestResult, IndividualRequest } from "./exposure.ts";
 import type { FitRequest, FitResult } from "./fit.ts";
@@ -39,6 +40,7 @@ export interface JobResults {
   frem: FremResult;
   select: SelectResult;
   compare: CompareResult;
+  develop: DevelopResult;
   bootstrap: BootstrapResult;
   sir: SirResult;
   profile: ProfileResult;

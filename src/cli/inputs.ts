@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { getSystemErrorMap } from "node:util";
-import { finalFitOf, isUsable } from "../../schemas/results.ts";
+import { finalFitOf, finalModelOf, isUsable } from "../../schemas/results.ts";
 import { decodeText } from "../../schemas/text.ts";
 import { obviousSheet, sheetsOf } from "../client/files.ts";
 import type { JobResult, Report } from "../client/index.ts";
@@ -45,6 +45,11 @@ export interface Inputs {
   sources: Sources;
 }
 
+export async function readDataFile(path: string, { sheet, columns }: DataOptions): Promise<Inputs> {
+  const text = await readData(path, sheet);
+  return { fields: { data: { text, columns } }, sources: { data: { path, text } } };
+}
+
 /** The model's file holds a control stream, a JSON model, or a whole request. */
 async function readFiles(
   modelPath: string,
@@ -68,8 +73,8 @@ async function readFiles(
   if (!path) throw new Failure(`${modelPath} has no $DATA record, so name the data file after it`);
   if (!dataPath && !existsSync(path))
     throw new Failure(`${modelPath}: $DATA names ${path}, which does not exist. Name the data file after the model`);
-  const data = { text: await readData(path, options.sheet), columns: options.columns };
-  return { fields: { ...fields, data }, sources: { ...sources, data: { path, text: data.text } } };
+  const data = await readDataFile(path, options);
+  return { fields: { ...fields, ...data.fields }, sources: { ...sources, ...data.sources } };
 }
 
 /** A PsN configuration names its model, and perhaps its folder, before its first section. */
@@ -111,7 +116,8 @@ export async function readInputs(
     fit = (await import("../tools/fit/stored.ts")).storedFit(request() as never, result);
   if (!fit?.estimates) throw new Failure(`${from} holds no final fit`);
   if (!isUsable(fit)) throw new Failure(`The fit in ${from} did not converge`, EXIT.notConverged);
-  const { model, data } = fields.model ? fields : request();
+  const { data, ...rest } = fields.model ? fields : request();
+  const model = finalModelOf(rest, result);
   return {
     fields: { model, ...(!fields.population && { data }), ...fields, fit: { ...fit, records: undefined } },
     sources,

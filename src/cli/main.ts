@@ -2,6 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Command, CommanderError } from "commander";
 import { description, version } from "../../package.json";
+import { addDevelopCommand } from "./develop-command.ts";
 import { EXIT, Failure, failureOf } from "./failure.ts";
 import { readInputs, readReport, readText } from "./inputs.ts";
 import { addModelCommands } from "./model-commands.ts";
@@ -70,6 +71,7 @@ program
 
 addModelCommands(program);
 addSelectionCommands(program);
+addDevelopCommand(program);
 for (const command of program.commands.filter((it) => !["serve", "validate"].includes(it.name())))
   withPsnHousekeeping(command);
 

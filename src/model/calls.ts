@@ -3,7 +3,7 @@ import { constantOf } from "../language/constants.ts";
 import { type Expression, namesIn, number, rewritten, type Statement } from "../language/syntax.ts";
 import type { Model } from "./model.ts";
 
-export const Call = { initialisation: [0, 1], estimation: 2, simulation: 4 } as const;
+export const Call = { initialisation: [0, 1], estimation: 2, finalisation: 3, simulation: 4 } as const;
 
 /** Whether the condition holds at this ICALL; undefined if it depends on anything else. */
 export function holdsAt(condition: Expression, icall: number): boolean | undefined {
@@ -22,10 +22,15 @@ export function decided(statements: readonly Statement[], ...calls: number[]): S
   });
 }
 
-/** The model as a simulation runs it (ICALL 4), so that a record below the limit of quantification gets a value too. */
-export function uncensored(model: Model): Model {
+function calledWith(model: Model, icall: number): Model {
   if (!namesIn(model.error).has("ICALL")) return model;
-  const inSimulation = (term: Expression) =>
-    term.kind === "name" && term.name === "ICALL" ? number(Call.simulation) : term;
-  return { ...model, error: rewritten(decided(model.error, Call.simulation), inSimulation) };
+  const settled = (term: Expression) => (term.kind === "name" && term.name === "ICALL" ? number(icall) : term);
+  return { ...model, error: rewritten(decided(model.error, icall), settled) };
 }
+
+/** The model as a simulation runs it (ICALL 4), so that a record below the limit of quantification gets a value too. */
+export const uncensored = (model: Model): Model => calledWith(model, Call.simulation);
+
+/** The model in which Y is the prediction wherever F_FLAG is 0. */
+export const predicting = (model: Model): Model =>
+  model.fitsLogarithms ? calledWith(model, Call.finalisation) : model;

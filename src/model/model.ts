@@ -111,6 +111,8 @@ export interface Model {
   errorRuns: "record" | "observation";
   /** Whether the variables YLO and YUP are the limits within which an observation is given to lie. */
   isTruncated?: boolean;
+  /** Under ICALL 2, Y is shaped to give a log-normal likelihood, and is no prediction. */
+  fitsLogarithms?: boolean;
   method: EstimationMethod;
   prior?: Prior;
   covariateModel?: CovariateModel;

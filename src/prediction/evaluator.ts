@@ -6,6 +6,7 @@ import type { Dataset } from "../data/dataset.ts";
 import { type Node, reachable } from "../language/graph.ts";
 import { logarithmOf } from "../language/logarithm.ts";
 import { EXIT } from "../language/syntax.ts";
+import { predicting } from "../model/calls.ts";
 import type { Model } from "../model/model.ts";
 import { parametersOfEtas } from "../model/scales.ts";
 import { toVector } from "../model/slots.ts";
@@ -84,7 +85,7 @@ export class Evaluator {
     /** Marks the only records to compute. The others get NaN. */
     private readonly wanted = new Uint8Array(dataset.table.size).fill(1) as Uint8Array,
   ) {
-    const { product, routing } = compiler.compile(`values ${variables}`, model, dataset, (trace) =>
+    const { product, routing } = compiler.compile(`values ${variables}`, predicting(model), dataset, (trace) =>
       build(trace, variables),
     );
     const { size } = dataset.table;

@@ -1,4 +1,5 @@
 // From a job of any kind to its report.
+import type { DevelopProgress, DevelopResult } from "../../schemas/develop.ts";
 import type { FitResult, FittedModel } from "../../schemas/fit.ts";
 import type { JobPartial, JobResult, JobStatus } from "../../schemas/job.ts";
 import type { Figure } from "../../schemas/plot.ts";
@@ -9,9 +10,10 @@ import { fittedRelations } from "../model/effects.ts";
 import { formatCount } from "../plots/format.ts";
 import { Examination } from "../tools/fit/examination.ts";
 import { storedFit } from "../tools/fit/stored.ts";
-import type { AnalysisJob, JobOf, JobSpec } from "../tools/index.ts";
+import type { AnalysisJob, DevelopJob, JobOf, JobSpec } from "../tools/index.ts";
 import { requestOf } from "../tools/request.ts";
 import { type Content, type File, present, sentences } from "./blocks.ts";
+import { developContent, developSoFar } from "./develop.ts";
 import { diagnosticsOf } from "./diagnostics.ts";
 import { equationSection, estimateSection, fitHeadline, fitWarnings } from "./estimates.ts";
 import { exposureContent, forestContent } from "./exposure.ts";
@@ -44,7 +46,10 @@ const withUnits =
 
 const searched = { name: "Final model", diagnosed: true };
 
-const KINDS: Record<AnalysisJob["kind"], Kind<never>> = {
+/** A job with the model that it has fitted. */
+type Analysis = AnalysisJob | (DevelopJob & Pick<DevelopResult, "model">);
+
+const KINDS: Record<Analysis["kind"], Kind<never>> = {
   fit: {
     content: (fit: FitResult) => ({
       title: "Model fit",
@@ -57,6 +62,7 @@ const KINDS: Record<AnalysisJob["kind"], Kind<never>> = {
   scm: { content: scmContent, ...searched },
   select: { content: selectContent, ...searched },
   compare: { content: compareContent, name: "Commonest final model" },
+  develop: { content: developContent, ...searched },
   frem: { content: (result, inputs) => fremContent(result, inputs, inputs.analysis.model) },
   bootstrap: { content: withUnits(bootstrapContent) },
   sir: { content: withUnits(sirContent) },
@@ -73,14 +79,16 @@ function givenValues(spec: JobOf<"exposure">): FittedModel {
   return { estimates: model.initial, relations, method: model.method, settings: spec.fit?.settings };
 }
 
-function analysisContent(spec: AnalysisJob, result: JobResult, units: Units): Content {
+function analysisContent(spec: Analysis, result: JobResult, units: Units): Content {
   const kind = KINDS[spec.kind] as Kind<unknown>;
   const fit = storedFit(spec, result);
   const values = fit ?? (spec.kind === "exposure" ? givenValues(spec) : spec.fit);
   const inputs = new Inputs(
     { ...spec, fit: values, options: values ? {} : spec.options },
     units,
-    spec.kind === "frem" ? spec.covariates : spec.effects,
+    spec.kind === "frem" || spec.kind === "develop"
+      ? spec.covariates.map((it) => (typeof it === "string" ? { name: it } : it))
+      : spec.effects,
   );
   const own = kind.content(result, inputs);
   const npde = spec.kind === "vpc" ? (result as VpcResult).npde?.values : undefined;
@@ -96,6 +104,7 @@ function analysisContent(spec: AnalysisJob, result: JobResult, units: Units): Co
     ]),
     attachments: () => [own, diagnostics].flatMap((it) => it?.attachments?.() ?? []),
     *files() {
+      yield* own.files?.() ?? [];
       yield* inputs.exported();
       yield* diagnostics?.files?.() ?? [];
     },
@@ -127,8 +136,9 @@ function bundleOf(job: JobStatus, content: Content, spec?: JobSpec): ReportBundl
 }
 
 export function finishedReport(job: JobStatus, spec: JobSpec, result: JobResult, units: Units): ReportBundle {
-  const content = spec.kind === "study" ? studyContent(result as StudyResult) : analysisContent(spec, result, units);
-  return bundleOf(job, content, spec);
+  if (spec.kind === "study") return bundleOf(job, studyContent(result as StudyResult), spec);
+  const analysis = spec.kind === "develop" ? { ...spec, model: (result as DevelopResult).model } : spec;
+  return bundleOf(job, analysisContent(analysis, result, units), spec);
 }
 
 /** Of a job that is running, failed or was cancelled. */
@@ -136,7 +146,14 @@ export function unfinishedReport(job: JobStatus, partial: JobPartial, spec?: Job
   const own: Content =
     partial.study && partial.scenarios
       ? studyContent(partial as StudyResult)
-      : { title: `Unfinished ${job.kind} job`, headline: [], warnings: [], sections: stepsSoFar(partial.steps ?? []) };
+      : partial.structure
+        ? developSoFar(partial as DevelopProgress)
+        : {
+            title: `Unfinished ${job.kind} job`,
+            headline: [],
+            warnings: [],
+            sections: stepsSoFar(partial.steps ?? []),
+          };
   const state = sentences(
     job.state === "failed" ? "The job failed." : `The job is ${job.state}.`,
     job.problem && `${job.problem.detail.replace(/\.$/, "")}.`,

@@ -22,7 +22,7 @@ export function readableJson(value: unknown, indent = ""): string {
 
 export function rerunSection(job: JobStatus, spec: JobSpec): Section {
   const { data, model, psnConfig, ...settings } = { psnConfig: undefined, ...requestOf(spec) };
-  const isStream = "nonmem" in model;
+  const isStream = model && "nonmem" in model;
   return section("rerun", "Settings", [
     note(
       "The same request gives the same digits under the same version. The archive's request.json is that request, with its data.",

@@ -6,6 +6,7 @@ import type { Job } from "../workflow/procedure.ts";
 import { spreading } from "../workflow/spread.ts";
 import type { Workspace } from "../workflow/workspace.ts";
 import { openBootstrap } from "./bootstrap/bootstrap.ts";
+import { openDevelop } from "./develop/job.ts";
 import { openExposure } from "./exposure/exposure.ts";
 import { openFit } from "./fit/fit.ts";
 import { openForest } from "./forest/forest.ts";
@@ -18,9 +19,10 @@ import type { StudyJob } from "./study/specification.ts";
 import { openVpc } from "./vpc/vpc.ts";
 
 export type JobOf<Kind extends JobRequest["kind"]> = Inline<Extract<JobRequest, { kind: Kind }>>;
-export type AnalysisJob = JobOf<Exclude<JobRequest["kind"], "study">>;
+export type AnalysisJob = JobOf<Exclude<JobRequest["kind"], "study" | "develop">>;
+export type DevelopJob = Inline<Extract<JobRequest, { kind: "develop" }>, "data">;
 /** A job as it is stored and sent to lanes: its request with the data inline and any preset expanded. */
-export type JobSpec = AnalysisJob | StudyJob;
+export type JobSpec = AnalysisJob | DevelopJob | StudyJob;
 
 const TOOLS: { [Kind in AnalysisJob["kind"]]: (job: JobOf<Kind>) => Job<JobResult, Workspace> } = {
   fit: openFit,
@@ -36,5 +38,7 @@ const TOOLS: { [Kind in AnalysisJob["kind"]]: (job: JobOf<Kind>) => Job<JobResul
   exposure: openExposure,
 };
 
-export const openJob = (spec: JobSpec): Job<JobResult> =>
-  spec.kind === "study" ? openStudy(spec) : spreading(TOOLS[spec.kind](spec as never));
+export function openJob(spec: JobSpec): Job<JobResult> {
+  if (spec.kind === "study") return openStudy(spec);
+  return spec.kind === "develop" ? openDevelop(spec) : spreading(TOOLS[spec.kind](spec as never));
+}

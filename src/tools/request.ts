@@ -18,6 +18,7 @@ export function inlineOnly<Request extends Inputs, Needed extends "model" | "dat
 }
 
 export async function specOf(request: JobRequest): Promise<JobSpec> {
+  if (request.kind === "develop") return inlineOnly(request, ["data"]);
   if (request.kind !== "study") return inlineOnly(request);
   const { kind: _, chunkSize, ...study } = request;
   return studyJob(inlineOnly(study, []), chunkSize);

@@ -22,7 +22,7 @@ export interface Job<Result = unknown, Context = unknown> {
   fits?: number;
 }
 
-export function kindOf({ tasks }: Job, { kind }: Task): TaskKind<unknown, unknown, unknown, unknown> {
+export function kindOf({ tasks }: Pick<Job, "tasks">, { kind }: Task): TaskKind<unknown, unknown, unknown, unknown> {
   const found = tasks.find(({ name }) => name === kind);
   if (!found) throw new Error(`The job does not list the task ${kind}`);
   return found;

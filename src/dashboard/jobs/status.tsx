@@ -8,6 +8,7 @@ export const KIND_NAMES: Record<JobKind, string> = {
   frem: "frem",
   select: "Covariate selection",
   compare: "Comparison of methods",
+  develop: "Model development",
   bootstrap: "Bootstrap",
   sir: "SIR",
   profile: "Likelihood profiles",

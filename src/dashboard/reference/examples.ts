@@ -40,6 +40,7 @@ const JOBS: { [Kind in JobKind]: JobInput<Kind> } = {
   select: { kind: "select", ...inputs, effects, method: "wam" },
   compare: { kind: "compare", ...inputs, effects, methods: ["scm", "all-subsets"] },
   frem: { kind: "frem", ...inputs, covariates },
+  develop: { kind: "develop", data: inputs.data, route: "oral", covariates: ["WT"], parts: ["error", "covariates"] },
   bootstrap: { kind: "bootstrap", ...inputs, samples: 50 },
   sir: { kind: "sir", ...inputs, schedule: [300, 300], resamples: 100 },
   profile: { kind: "profile", ...inputs, parameters: ["THETA(2)"] },

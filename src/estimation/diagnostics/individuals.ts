@@ -105,7 +105,10 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
 
   const evaluator = new Evaluator(model, dataset, compiler);
   const values = evaluator.evaluate(fit.estimates, etas);
-  const at = (record: number, output: number) => values[record * evaluator.width + output];
+  const fitted = model.fitsLogarithms
+    ? new Evaluator({ ...model, fitsLogarithms: false }, dataset, compiler).evaluate(fit.estimates, etas)
+    : values;
+  const at = (record: number, output: number) => fitted[record * evaluator.width + output];
   const records = range(dataset.table.size);
   const described = describeRecords(dataset);
   const isLikelihood = (record: number) => at(record, Output.Flag) !== 0;

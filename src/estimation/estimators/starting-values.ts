@@ -99,7 +99,9 @@ export function withStartingValues(model: Model, all: Dataset, compiler: Compile
     sigma: filled(model.initial.sigma, (k) => {
       const { names } = model.sigma;
       const isCombined = names.includes(names[k].replace(/additive$/, "proportional"));
-      return (names[k].endsWith("proportional") ? 0.25 : spreads[endpointOf(names[k])] / (isCombined ? 3 : 1)) ** 2;
+      return (
+        (/(proportional|log-normal)$/.test(names[k]) ? 0.25 : spreads[endpointOf(names[k])] / (isCombined ? 3 : 1)) ** 2
+      );
     }),
   });
   const rough = roughThetas(model, dataset, endpoints);

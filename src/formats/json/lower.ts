@@ -35,6 +35,7 @@ export function lowerJson(
     errorRuns: "record",
     method: json.method ?? ([json, ...json.endpoints].some(needsLaplace) ? "laplace" : "focei"),
     ...(Object.values(prior).some(({ length }) => length) && { prior }),
+    ...([json, ...json.endpoints].some(({ error }) => error?.logNormal) && { fitsLogarithms: true }),
     origin: {
       pk: "/model/equations",
       des: "/model/odes",

@@ -15,7 +15,7 @@ export interface Endpoint extends Observation {
   prefix: string;
 }
 
-const TERMS = ["proportional", "additive"] as const;
+export const TERMS = ["proportional", "additive", "logNormal"] as const;
 const LIKELIHOODS: Record<Exclude<Likelihood, "time-to-event">, string[]> = {
   binary: ["F_FLAG = 1", "Y = DV * IPRED + (1 - DV) * (1 - IPRED)"],
   poisson: ["F_FLAG = 2", "Y = 2 * (IPRED + GAMLN(DV + 1))", "IF (DV > 0) Y = Y - 2 * DV * LOG(IPRED)"],
@@ -41,7 +41,17 @@ export function endpointsOf(json: JsonModel): Endpoint[] {
 
 export const needsLaplace = ({ belowLimit, likelihood }: Observation): boolean => Boolean(belowLimit ?? likelihood);
 
-const termName = (endpoint: string | undefined, kind: string) => (endpoint ? `${endpoint} ${kind}` : kind);
+export const termName = (endpoint: string | undefined, kind: (typeof TERMS)[number]): string =>
+  (endpoint ? `${endpoint} ` : "") + (kind === "logNormal" ? "log-normal" : kind);
+
+/**
+ * In an estimation, the residual is DV × (ln DV − ln IPRED) and its variance DV² σ². That is the normal likelihood of
+ * the logarithms with their Jacobian, so the OFV can be compared with that of any other error.
+ */
+const logNormal = (noise: string) => [
+  `Y = IPRED * EXP(${noise})`,
+  `IF (ICALL == 2 && MDV == 0 && DV > 0) Y = DV * (1 + LOG(IPRED / DV) + ${noise})`,
+];
 
 export class Observations {
   readonly code: Statement[];
@@ -96,7 +106,28 @@ export class Observations {
     return [...(usual && !likelihood ? [assign(target, name(usual))] : []), ...code];
   }
 
-  private residual({ error, belowLimit, prefix, name: own }: Endpoint): Statement[] {
+  /** Code that sets what `scale` and `power` add to the terms. */
+  private errorFactors({ error, prefix }: Endpoint): Statement[] {
+    const { scale, power, proportional } = error ?? {};
+    const formula = (field: string, text: string | number) => this.sources.formula(`${prefix}error/${field}`, text);
+    if (power && !proportional) fail(`${prefix}error/power`, "A power needs a proportional error");
+    return [
+      ...(scale === undefined ? [] : [assign("ERROR_SCALE", formula("scale", scale))]),
+      ...(power
+        ? [
+            assign("ERROR_POWER", formula("power/exponent", power.exponent)),
+            // A prediction of 0 is kept out of the power, which has no derivative there.
+            ...generated(
+              "ERROR_SIZE = 0",
+              `IF (IPRED /= 0) ERROR_SIZE = ${power.centre} * (ABS(IPRED) / ${power.centre})**ERROR_POWER`,
+            ),
+          ]
+        : []),
+    ];
+  }
+
+  private residual(endpoint: Endpoint): Statement[] {
+    const { error, belowLimit, prefix, name: own } = endpoint;
     const terms = TERMS.flatMap((kind) => {
       const term = error?.[kind];
       if (!term) return [];
@@ -108,27 +139,37 @@ export class Observations {
         prior: prior && { variance: prior.sd ** 2, df: prior.df },
         pointer: `${prefix}error/${kind}`,
       });
-      const [slope, square] = kind === "proportional" ? ["IPRED * ", "IPRED**2 * "] : ["", ""];
-      return [{ noise: `${slope}EPS(${index})`, variance: `${square}SIGMA(${index},${index})` }];
+      const factors = [
+        ...(error.scale === undefined ? [] : ["ERROR_SCALE"]),
+        ...(kind === "proportional" ? [error.power ? "ERROR_SIZE" : "IPRED"] : []),
+      ];
+      const noise = [...factors, `EPS(${index})`].join(" * ");
+      return [{ noise, variance: [...factors.map((it) => `${it}**2`), `SIGMA(${index},${index})`].join(" * ") }];
     });
     if (!error || terms.length === 0)
-      fail(`${prefix}error`, "Give an additive error, a proportional one, or both; or a likelihood");
-    if (error.logTransformed && error.proportional)
+      fail(`${prefix}error`, "Give an additive error, a proportional one, or both; a log-normal one; or a likelihood");
+    if (error.logTransformed && !(error.additive && terms.length === 1))
       fail(`${prefix}error`, "Log-transformed observations take an additive error only");
-    const scaled = (text: string | number) => (error.logTransformed ? `LOG(${text})` : text);
-    const normal = `Y = ${scaled("IPRED")} + ${terms.map(({ noise }) => noise).join(" + ")}`;
-    if (!belowLimit) return generated(normal);
+    if (error.logNormal && terms.length > 1) fail(`${prefix}error`, "A log-normal error stands alone");
+    const noise = terms.map((it) => it.noise).join(" + ");
+    const asDv = (text: string | number) => (error.logTransformed ? `LOG(${text})` : text);
+    const scaled = (text: string | number) => (error.logNormal ? `LOG(${text})` : asDv(text));
+    const normal = [
+      ...this.errorFactors(endpoint),
+      ...generated(...(error.logNormal ? logNormal(noise) : [`Y = ${scaled("IPRED")} + ${noise}`])),
+    ];
+    if (!belowLimit) return normal;
     const { limit, flag } = belowLimit;
     for (const [field, column] of Object.entries(belowLimit))
       if (typeof column === "string") this.sources.formula(`${prefix}belowLimit/${field}`, column);
     // Beal's M3 (2001). A simulation draws the value itself.
-    return generated(
-      normal,
-      `IF (ICALL /= 4 && MDV == 0 && ${flag ? `${flag} /= 0` : `DV < ${scaled(limit)}`}) THEN`,
+    const censored = generated(
+      `IF (ICALL /= 4 && MDV == 0 && ${flag ? `${flag} /= 0` : `DV < ${asDv(limit)}`}) THEN`,
       "F_FLAG = 1",
       `Y = PHI((${scaled(limit)} - ${scaled("IPRED")}) / SQRT(${terms.map(({ variance }) => variance).join(" + ")}))`,
       "ENDIF",
     );
+    return [...normal, ...censored];
   }
 
   /** Each record counts the survival since the one before, so that events may repeat. */

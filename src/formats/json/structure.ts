@@ -187,6 +187,13 @@ export class Structure {
     };
   }
 
+  /** A concentration of 0 is kept out of Hill's power, which has no derivative there. */
+  private occupancy(driver: string, half: string): string[] {
+    return this.defined.has("HILL")
+      ? ["OCCUPANCY = 0", `IF (${driver} > 0) OCCUPANCY = ${driver}**HILL / (${half}**HILL + ${driver}**HILL)`]
+      : [`OCCUPANCY = ${driver} / (${half} + ${driver})`];
+  }
+
   /** The indirect responses are those of Dayneka, Garg and Jusko (1993), from a steady baseline. */
   private addResponse(type: NonNullable<JsonModel["response"]>): void {
     const { defined } = this;
@@ -198,20 +205,16 @@ export class Structure {
       this.flow("", "EFFECT_SITE", `KE0 * (${driver} - EFFECT_SITE)`);
       driver = "EFFECT_SITE";
     }
-    const half = need("EC50", "IC50");
-    // A concentration of 0 is kept out of the power, which has no derivative there.
-    const hill = [
-      "OCCUPANCY = 0",
-      `IF (${driver} > 0) OCCUPANCY = ${driver}**HILL / (${half}**HILL + ${driver}**HILL)`,
-    ];
+    const isLinear = defined.has("SLOPE") && !defined.has("EC50") && !defined.has("IC50");
     this.helpers.push(
-      ...generated(...(defined.has("HILL") ? hill : [`OCCUPANCY = ${driver} / (${half} + ${driver})`])),
+      ...generated(...(isLinear ? [`OCCUPANCY = ${driver}`] : this.occupancy(driver, need("EC50", "IC50")))),
     );
+    const inhibition = ["IMAX", "EMAX"].find((it) => defined.has(it)) ?? "1";
+    const most = isLinear ? "SLOPE" : type.startsWith("inhibit") ? inhibition : need("EMAX");
     if (type === "emax") {
-      this.helpers.push(...generated(`RESPONSE = ${defined.has("E0") ? "E0 + " : ""}${need("EMAX")} * OCCUPANCY`));
+      this.helpers.push(...generated(`RESPONSE = ${defined.has("E0") ? "E0 + " : ""}${most} * OCCUPANCY`));
       return;
     }
-    const most = type.startsWith("inhibit") ? (["IMAX", "EMAX"].find((it) => defined.has(it)) ?? "1") : need("EMAX");
     const factor = ` * (1 ${type.startsWith("inhibit") ? "-" : "+"} ${most} * OCCUPANCY)`;
     this.pk.push(assign(`A_0(${this.add("RESPONSE", "response")})`, name(need("E0"))));
     this.flow("", "RESPONSE", `E0 * ${need("KOUT")}${type.endsWith("input") ? factor : ""}`);

@@ -2,6 +2,7 @@
 import type { DataInput, InlineData } from "../../../schemas/data.ts";
 import { FittedModel, type Inline, type Inputs } from "../../../schemas/fit.ts";
 import { refuse } from "../../../schemas/input-error.ts";
+import { finalModelOf } from "../../../schemas/results.ts";
 import { storedFit } from "../../tools/fit/stored.ts";
 import { inlineOnly } from "../../tools/request.ts";
 import type { Service } from "../jobs/service.ts";
@@ -19,8 +20,10 @@ async function inputsOfJob(service: Service, id: string): Promise<Inline<unknown
   const lacksFit = () => fail(`This ${kind} job has no final fit. Name a fit or a search, or give the model and data`);
   const spec = await service.jobSpec(id);
   if (!spec || spec.kind === "study") return lacksFit();
-  const fit = storedFit(spec, JSON.parse((await service.jobText(id, "result")) ?? "{}")) ?? lacksFit();
-  return { model: spec.model, data: spec.data, fit: FittedModel.parse(fit) };
+  const result = JSON.parse((await service.jobText(id, "result")) ?? "{}");
+  const model = finalModelOf(spec, result) ?? lacksFit();
+  const fit = storedFit({ ...spec, model }, result) ?? lacksFit();
+  return { model, data: spec.data, fit: FittedModel.parse(fit) };
 }
 
 export async function inline<Request extends Inputs, Needed extends "model" | "data" = "model" | "data">(

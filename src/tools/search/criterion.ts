@@ -15,6 +15,8 @@ export interface Penalty extends Ranking {
   cost(df: number): number;
   /** What is added for the model's own parameters and for small samples, by the number of tested coefficients. */
   corrections: number[];
+  /** Of a whole model with this many parameters. */
+  total(parameters: number): number;
 }
 
 const SIZES = { subjects: "subjects", observations: "observations", effective: "Jones's effective sample size" };
@@ -48,15 +50,16 @@ export function* penaltyOf(search: Search, criterion: Criterion): Procedure<Pena
   const own = slotsOf(model).filter(({ free }) => free).length;
   const most = sum(space.map(({ states }) => Math.max(...states.map(coefficientsOf))));
   // Hurvich & Tsai's correction, with the observations as the sample. It bars models too large for them.
-  const smallSample = (k: number) => (2 * k * (k + 1)) / Math.max(dataset.observations - k - 1, 0);
-  const corrections = range(most + 1).map((k) => each * own + (criterion.kind === "aicc" ? smallSample(own + k) : 0));
+  const smallSample = (k: number) =>
+    criterion.kind === "aicc" ? (2 * k * (k + 1)) / Math.max(dataset.observations - k - 1, 0) : 0;
+  const corrections = range(most + 1).map((k) => each * own + smallSample(own + k));
   const of = (fitted: Fitted) => {
     const dfs = statesOf(space, fitted.effects).map((state, k) =>
       coefficientsOf((space[k].states[state - 1] ?? []).filter(({ fixed }) => !fixed)),
     );
     return ofvOf(fitted) + sum(dfs.map(cost)) + corrections[sum(dfs)];
   };
-  return { label, cost, corrections, of };
+  return { label, cost, corrections, of, total: (k) => k * cost(1) + smallSample(k) };
 }
 
 /** For the methods that choose by no criterion of their own. */

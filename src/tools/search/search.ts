@@ -8,6 +8,7 @@ import type { Position } from "../../numerics/random.ts";
 import type { Parent } from "../../workflow/candidate.ts";
 import { type FitCache, type Fitted, requireConverged } from "../../workflow/fit-cache.ts";
 import type { Procedure } from "../../workflow/procedure.ts";
+import type { Landscape } from "./landscape.ts";
 import { baseStates, effectsOf, fullStates, type SearchSpace, type States, statesOf } from "./space.ts";
 
 /** The random streams of selection and of studies, beside those of `Purpose`. */
@@ -63,6 +64,20 @@ export function* fitRequired(
 
 export function* fitFull(search: Search): Procedure<Fitted> {
   return yield* fitRequired(search, fullStates(search.space), yield* fitBase(search), "The full model");
+}
+
+export function* landscapeOf(search: Search, scoreOf: Ranking["of"]): Procedure<Landscape<Fitted>> {
+  const { cache, space } = search;
+  const base = yield* fitBase(search);
+  return {
+    founder: { genes: baseStates(space), model: base, score: scoreOf(base) },
+    sizes: space.map(({ forced, states }) => (forced ? 1 : states.length + 1)),
+    *assess(genomes, parents) {
+      const candidates = genomes.map((genes) => effectsOf(space, genes));
+      const models = yield* cache.fit(candidates, parents, true);
+      return models.map((model, k) => ({ genes: genomes[k], model, score: scoreOf(model) }));
+    },
+  };
 }
 
 export const ranked = (models: Iterable<Fitted>, { of }: Ranking): Fitted[] =>

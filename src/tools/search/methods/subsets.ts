@@ -2,40 +2,21 @@
 import { InputError } from "../../../../schemas/input-error.ts";
 import { SELECTION_LIMITS } from "../../../../schemas/search.ts";
 import { dot } from "../../../numerics/linear.ts";
-import { finiteOrNull, mean, range } from "../../../numerics/statistics.ts";
+import { finiteOrNull, mean } from "../../../numerics/statistics.ts";
 import { type Fitted, ofvOf } from "../../../workflow/fit-cache.ts";
 import { ask, type Procedure } from "../../../workflow/procedure.ts";
 import { penaltyOf } from "../criterion.ts";
 import { fullEstimates, withoutPlaces } from "../full.ts";
-import { fitBase, type Method, ranked, requireNested, type Search } from "../search.ts";
-import { baseStates, coefficientsOf, effectsOf, namesOf, openTerms, type States, statesWith } from "../space.ts";
+import { enumerate } from "../landscape.ts";
+import { fitBase, landscapeOf, type Method, ranked, requireNested, type Search } from "../search.ts";
+import { baseStates, coefficientsOf, effectsOf, namesOf, openTerms, statesWith } from "../space.ts";
 import { wald } from "../tasks/wald.ts";
 
 export const modelCount = (space: Search["space"]): number =>
   openTerms(space).reduce((count, term) => count * (space[term].states.length + 1), 1);
 
-/** One wave for each number of terms, so that each model starts from the lowest of those with one term fewer. */
 export function* fitEvery(search: Search): Procedure<Fitted[]> {
-  const { cache, space } = search;
-  const open = openTerms(space);
-  const models = [yield* fitBase(search)];
-  let level: States[] = [baseStates(space)];
-  let fits = models.slice();
-  for (const _ of open) {
-    const next = new Map<string, { states: States; parent: Fitted }>();
-    for (const k of range(level.length).sort((a, b) => ofvOf(fits[a]) - ofvOf(fits[b]) || 0))
-      for (const term of open.filter((it) => !level[k][it]))
-        for (const states of space[term].states.map((_, form) => level[k].with(term, form + 1)))
-          if (!next.has(states.join())) next.set(states.join(), { states, parent: fits[k] });
-    level = [...next.values()].map(({ states }) => states);
-    fits = yield* cache.fit(
-      level.map((states) => effectsOf(space, states)),
-      [...next.values()].map(({ parent }) => parent),
-      true,
-    );
-    models.push(...fits);
-  }
-  return models;
+  return (yield* enumerate(yield* landscapeOf(search, ofvOf))).map(({ model }) => model);
 }
 
 export const allSubsets: Method<"all-subsets"> = function* (search, { criterion }) {

@@ -1,0 +1,107 @@
+// The covariate part of model development: any selection method, on the design that the other parts have reached.
+import type { DevelopRequest } from "../../../schemas/develop.ts";
+import { type Effect, effectOf } from "../../../schemas/effect.ts";
+import type { Findings } from "../../../schemas/findings.ts";
+import { within } from "../../../schemas/input-error.ts";
+import type { MethodSettings } from "../../../schemas/methods.ts";
+import { summariseContinuous } from "../../data/covariates.ts";
+import type { Dataset } from "../../data/dataset.ts";
+import { isCategorical } from "../../model/covariate-kind.ts";
+import { effectKey, fittedRelations, pairKey, resolveEstimable } from "../../model/effects.ts";
+import type { Position } from "../../numerics/random.ts";
+import { startByName } from "../../workflow/candidate.ts";
+import { FitCache, type Fitted, ofvOf } from "../../workflow/fit-cache.ts";
+import type { Procedure } from "../../workflow/procedure.ts";
+import type { Workspace } from "../../workflow/workspace.ts";
+import { select } from "../search/methods/index.ts";
+import { searchSpaceOf } from "../search/space.ts";
+import { parametersOf } from "./design.ts";
+import { type Context, jsonOf, valuesOf } from "./json.ts";
+import { faultOf, on, plainNames, workspaceOf } from "./tasks.ts";
+import { estimated, type Place, type Trial, type Trials } from "./trials.ts";
+
+/** An effect that is still to get its parameter. */
+export type Covariate = Omit<Effect, "parameter">;
+
+export function covariatesOf(listed: DevelopRequest["covariates"], dataset: Dataset): Covariate[] {
+  const all = listed.map((given, k) =>
+    within(`/covariates/${k}`, () => {
+      const { name, categorical = isCategorical(dataset, name) } = typeof given === "string" ? { name: given } : given;
+      const isPositive = () => summariseContinuous(dataset, name).minimum > 0;
+      const own = {
+        covariate: name,
+        form: categorical ? "categorical" : isPositive() ? "power" : "exponential",
+      } as const;
+      resolveEstimable({ parameter: "", ...own }, dataset);
+      return own;
+    }),
+  );
+  return [...new Map(all.map((it) => [it.covariate, it])).values()];
+}
+
+export interface Selector {
+  workspace: Workspace;
+  context: Context;
+  trials: Trials;
+  covariates: Covariate[];
+  method: MethodSettings;
+  position: Position;
+}
+
+export interface Selected {
+  chosen: Trial;
+  searches: Findings[];
+  warnings: string[];
+}
+
+/** A covariate may explain a parameter so well that its η goes, so the main ones are tried without an η too. */
+function targetsOf({ design }: Trial, listed?: string[]): string[] {
+  const [main] = parametersOf(design);
+  const isUsual = (name: string) =>
+    design.iiv.includes(name) ||
+    design.effects.some(({ parameter }) => parameter === name) ||
+    (!!design.kinetics && (name === main || name === "V"));
+  return parametersOf(design).filter((name) => listed?.includes(name) ?? isUsual(name));
+}
+
+export function* selectCovariates(selector: Selector, from: Trial, place: Place): Procedure<Selected> {
+  const { context, trials, covariates, method, position } = selector;
+  const parent = estimated(from);
+  const forced = from.design.effects.filter((it) => it.forced);
+  const bare = { ...from.design, effects: forced };
+  const json = jsonOf(bare, parent, valuesOf(parent.json), context);
+  const workspace = workspaceOf(selector.workspace, json);
+  const included = from.design.effects.map(effectKey);
+  const candidates = targetsOf(from, context.settings.space.parameters)
+    .flatMap((parameter) => covariates.map((it) => ({ parameter, ...it })))
+    .filter((effect) => !json.effects.some((own) => pairKey(own) === pairKey(effect)))
+    .map((effect) => ({ ...effect, included: included.includes(effectKey(effect)) }));
+  if (!candidates.length || !from.fit || !from.model) return { chosen: from, searches: [], warnings: [] };
+
+  const cache = new FitCache(workspace);
+  const space = searchSpaceOf(workspace, candidates, () => "/covariates");
+  const warnings = new Set<string>();
+  const start = { effects: [], fit: { ...from.fit, ...startByName(from.fit, from.model, workspace.model) } };
+  yield* on(json, cache.fit([[]], start));
+  const { final, searches } = yield* on(json, select({ cache, space, position, warnings }, method));
+
+  const listed = new Map<Fitted, Trial>();
+  for (const fitted of new Set([...cache.asked, final])) {
+    const { effects, fit } = fitted;
+    // A lasso holds its coefficients shrunken. Here they are estimated freely, so that criteria can be compared.
+    const own = fittedRelations(effects, fit.estimates.theta).map((it) => {
+      const { parameter, covariate, form, centre, levels } = effectOf(it);
+      return { parameter, covariate, form, centre, levels };
+    });
+    const distance = ({ effects: other }: Fitted) => new Set([...other, ...effects]).size * 2 - other.length;
+    const [nearest] = [...listed.keys()].sort((a, b) => distance(a) - distance(b) || ofvOf(a) - ofvOf(b));
+    const model = workspace.modelOf(fitted);
+    const attempt = { json: { ...json, effects: [...json.effects, ...own] }, model, fit };
+    const fault = faultOf(fit, plainNames(model));
+    const design = { ...bare, effects: [...forced, ...own] };
+    listed.set(fitted, trials.note(design, { ...attempt, fault }, listed.get(nearest) ?? from, place));
+  }
+  const choice = listed.get(final) as Trial;
+  const [chosen] = yield* trials.fit([choice.design], [choice], place);
+  return { chosen, searches, warnings: [...warnings] };
+}

@@ -1,0 +1,254 @@
+// From a design to its JSON model, and back.
+import type { DevelopSettings, ErrorForm, Kinetics, Response } from "../../../schemas/develop.ts";
+import type { Effect } from "../../../schemas/effect.ts";
+import type { FitResult } from "../../../schemas/fit.ts";
+import { JsonModel, type JsonParameter, type Observation } from "../../../schemas/model.ts";
+import { TERMS, termName } from "../../formats/json/observations.ts";
+import { pairKey } from "../../model/effects.ts";
+import type { Model } from "../../model/model.ts";
+import { entry } from "../../numerics/linear.ts";
+import { mean } from "../../numerics/statistics.ts";
+import {
+  type Design,
+  errorNames,
+  isIndirect,
+  kineticParameters,
+  parametersOf,
+  responseParameters,
+  successorOf,
+} from "./design.ts";
+import type { Values } from "./starts.ts";
+import type { Sizes, Survey } from "./survey.ts";
+
+/** A design with values for its parameters. */
+export interface Specimen {
+  design: Design;
+  json: JsonModel;
+}
+
+export interface Context {
+  survey: Survey;
+  settings: DevelopSettings;
+  /** The user's model, whose bounds, priors and code every design keeps. */
+  base: JsonModel;
+}
+
+/** Allometric exponents (Anderson & Holford 2008, Annu Rev Pharmacol Toxicol 48:303). */
+const ALLOMETRY: Values = { CL: 0.75, VMAX: 0.75, Q: 0.75, Q3: 0.75, V: 1, V2: 1, V3: 1 };
+const ABSORPTION = {
+  bolus: undefined,
+  "first-order": "first-order",
+  "zero-order": "zero-order",
+  sequential: "zero-order",
+  transit: "transit",
+  "transit-first-order": "transit",
+} as const;
+const USUAL_ERROR = 0.2;
+const ETA = { distribution: "log-normal", fixed: false } as const;
+
+const observationsOf = (json: JsonModel): Observation[] => (json.endpoints.length ? json.endpoints : [json]);
+
+function kineticsOf(json: JsonModel): Kinetics | undefined {
+  const { compartments, absorption: stated, transitCompartments = 3, elimination, parameters } = json;
+  const hasKa = "KA" in parameters;
+  const absorption = {
+    "first-order": hasKa ? "first-order" : "bolus",
+    "zero-order": hasKa ? "sequential" : "zero-order",
+    transit: hasKa ? "transit-first-order" : "transit",
+  } as const;
+  const kinetics = {
+    compartments,
+    absorption: absorption[stated ?? "first-order"],
+    transitCompartments: stated === "transit" ? transitCompartments : undefined,
+    lag: "LAG" in parameters,
+    bioavailability: "BIO" in parameters,
+    elimination,
+  };
+  // Code of the user's may count on the compartments and parameters as they are.
+  const isPlain = compartments > 0 && !json.odes.length && !json.flows.length && !json.equations && !json.observeByCmt;
+  const isWhole = kineticParameters(kinetics).every((name) => name in parameters);
+  return isPlain && isWhole && (stated === "zero-order" || !("DUR" in parameters)) ? kinetics : undefined;
+}
+
+function responseOf({ response: type, parameters, endpoints, equations }: JsonModel): Response | undefined {
+  const direct = "KE0" in parameters ? "effect-compartment" : "direct";
+  const shape = "SLOPE" in parameters ? "linear" : "HILL" in parameters ? "sigmoid" : "emax";
+  const complete = !!type?.startsWith("inhibit") && shape !== "linear" && !("IMAX" in parameters);
+  const response = { link: type === "emax" ? direct : (type ?? "none"), shape, complete } as const;
+  const names = responseParameters(response);
+  const hasOthers = ["EMAX", "KE0"].some((name) => name in parameters && !names.includes(name));
+  const isPlain = endpoints.length === 2 && endpoints[1].prediction === (type ? "RESPONSE" : "E0") && !equations;
+  return isPlain && !hasOthers && names.every((name) => name in parameters) ? response : undefined;
+}
+
+function errorFormOf({ error }: Observation, endpoint: number): ErrorForm | null {
+  const { power, scale } = errorNames(endpoint);
+  if (!error || error.logTransformed || (error.scale ?? scale) !== scale) return null;
+  if (error.power) return error.power.exponent === power && !error.additive ? "power" : null;
+  if (error.logNormal) return "log-normal";
+  return error.additive && error.proportional ? "combined" : error.additive ? "additive" : "proportional";
+}
+
+export function designOf(json: JsonModel): Design {
+  const [kinetics, response] = [kineticsOf(json), responseOf(json)];
+  const errors = observationsOf(json).map(errorFormOf);
+  const names = Object.keys(json.parameters);
+  const known = [
+    ...parametersOf({ kinetics, response, own: [] } as unknown as Design),
+    ...errors.flatMap((form, k) => (form ? Object.values(errorNames(k)) : [])),
+  ];
+  return {
+    kinetics,
+    response,
+    errors,
+    own: names.filter((name) => !known.includes(name)),
+    iiv: names.filter((name) => json.parameters[name].iiv),
+    iov: names.filter((name) => json.parameters[name].iov),
+    blocks: json.blocks.map(({ parameters }) => parameters),
+    effects: json.effects.map((effect) => ({ ...effect, forced: true })),
+  };
+}
+
+export const valuesOf = ({ parameters }: JsonModel): Values =>
+  Object.fromEntries(Object.entries(parameters).map(([name, { initial }]) => [name, initial]));
+
+function structureFields({ kinetics, response }: Design): Partial<JsonModel> {
+  const { compartments, absorption = "bolus", transitCompartments, elimination } = kinetics ?? {};
+  const link = response?.link;
+  return {
+    ...(kinetics && { compartments, absorption: ABSORPTION[absorption], transitCompartments, elimination }),
+    ...(link && {
+      response: link === "none" ? undefined : link === "direct" || link === "effect-compartment" ? "emax" : link,
+    }),
+  };
+}
+
+function errorOf(form: ErrorForm, endpoint: number, before: Observation["error"], sizes: Sizes, hasEta: boolean) {
+  const { power, scale } = errorNames(endpoint);
+  const relative = before?.proportional ?? before?.logNormal ?? { sd: USUAL_ERROR, fixed: false };
+  const wasAlone = !before?.proportional && !before?.logNormal;
+  const absolute = (size: number) => ({ sd: (relative.sd ?? USUAL_ERROR) * size, fixed: false });
+  const terms = {
+    additive: { additive: (wasAlone && before?.additive) || absolute(sizes.middle) },
+    proportional: { proportional: relative },
+    combined: { proportional: relative, additive: (!wasAlone && before?.additive) || absolute(sizes.low) },
+    power: {
+      proportional: relative,
+      power: before?.power ?? { exponent: power, centre: +sizes.middle.toPrecision(2) },
+    },
+    "log-normal": { logNormal: relative },
+  };
+  return { ...terms[form], scale: hasEta ? scale : undefined, logTransformed: false };
+}
+
+/** The parent's values carry over by name, and `values` replace its typical ones. */
+export function jsonOf(design: Design, parent: Specimen, values: Values, { base, survey, settings }: Context) {
+  const { response, errors, iiv, iov, blocks } = design;
+  const rename = successorOf(parent.design, design);
+  const before = parent.json.parameters;
+  const parameterOf = (name: string, own: Partial<JsonParameter> = { fixed: false }): [string, JsonParameter] => {
+    const stated = { ...own, ...base.parameters[name] };
+    const heir = before[name] ?? before[Object.keys(before).find((it) => rename(it) === name) ?? ""];
+    const { lower = -Infinity, upper = Infinity } = stated;
+    const value = values[name] ?? stated.initial;
+    const isUsable = !stated.fixed && value !== undefined && lower < value && value < upper;
+    // A size that may be negative cannot be log-normal.
+    const isSigned =
+      (!!response && !isIndirect(response) && /^(EMAX|SLOPE)$/.test(name)) ||
+      (name === "E0" && !survey.endpoints[1]?.isPositive && !!response);
+    const distribution = isSigned ? "proportional" : name === "IMAX" ? "logit-normal" : ETA.distribution;
+    const eta = { ...ETA, distribution, ...stated.iiv, variance: heir?.iiv?.variance ?? stated.iiv?.variance } as const;
+    const occasions = heir?.iov ?? stated.iov ?? { variance: 0.03, fixed: false };
+    return [
+      name,
+      {
+        ...stated,
+        initial: isUsable ? value : stated.initial,
+        iiv: iiv.includes(name) ? eta : undefined,
+        iov: iov.includes(name) ? occasions : undefined,
+      },
+    ];
+  };
+  const isSize = (name: string) => response && isIndirect(response) && /^(E0|EMAX|SLOPE)$/.test(name);
+  const parameters = [
+    ...parametersOf(design).map((name) => parameterOf(name, isSize(name) ? { lower: 0 } : {})),
+    ...errors.flatMap((form, k) => {
+      const { power, scale } = errorNames(k);
+      return [
+        ...(form === "power" ? [parameterOf(power, { initial: 1, lower: 0 })] : []),
+        ...(form && iiv.includes(scale) ? [parameterOf(scale, { initial: 1, fixed: true })] : []),
+      ];
+    }),
+  ];
+  const observations = observationsOf(parent.json).map((own, k) => {
+    const form = errors[k];
+    const error = form
+      ? errorOf(form, k, own.error, survey.endpoints[k], iiv.includes(errorNames(k).scale))
+      : own.error;
+    return { error, ...(k === 1 && response && { prediction: response.link === "none" ? "E0" : "RESPONSE" }) };
+  });
+  const effects = design.effects.map(({ forced: _, ...effect }): Effect => {
+    // An effect on a rate of absorption would have the opposite sign on a time.
+    const known = parent.json.effects.find(
+      (it) =>
+        it.covariate === effect.covariate &&
+        it.form === effect.form &&
+        (it.parameter === effect.parameter ||
+          (/^(CL|VMAX)$/.test(it.parameter) && rename(it.parameter) === effect.parameter)),
+    );
+    return { ...effect, initial: known?.initial ?? effect.initial };
+  });
+  const { allometry } = settings;
+  const scaled = (allometry ? parametersOf(design) : [])
+    .filter((name) => name in ALLOMETRY)
+    .map(
+      (parameter) => ({ parameter, ...allometry, form: "power", initial: ALLOMETRY[parameter], fixed: true }) as Effect,
+    )
+    .filter((effect) => !effects.some((other) => pairKey(other) === pairKey(effect)));
+  return JsonModel.parse({
+    ...parent.json,
+    ...structureFields(design),
+    parameters: Object.fromEntries(parameters),
+    blocks: blocks.map((names) => ({ parameters: names })),
+    ...(parent.json.endpoints.length
+      ? { endpoints: parent.json.endpoints.map((own, k) => ({ ...own, ...observations[k] })) }
+      : observations[0]),
+    effects: [...scaled, ...effects],
+  });
+}
+
+/** The estimates as initial values. One on a bound would be a poor start, and keeps the value that it had. */
+export function withEstimates(json: JsonModel, model: Model, fit: Pick<FitResult, "estimates" | "onBound">): JsonModel {
+  const { estimates, onBound } = fit;
+  const own = structuredClone(json);
+  const varianceOf = (kind: "omega" | "sigma", name: string) => {
+    const k = model[kind].names.indexOf(name);
+    return k < 0 || onBound.includes(`${kind.toUpperCase()}(${k + 1},${k + 1})`) ? undefined : estimates[kind][k][k];
+  };
+  for (const [name, parameter] of Object.entries(own.parameters)) {
+    const k = model.theta.findIndex((it) => it.name === name);
+    parameter.initial = (onBound.includes(name) ? model.initial : estimates).theta[k];
+    const { iiv, iov } = parameter;
+    if (iiv) iiv.variance = varianceOf("omega", name) ?? iiv.variance;
+    if (iov) iov.variance = varianceOf("omega", `${name}_${own.occasions.column}1`) ?? iov.variance;
+  }
+  for (const block of own.blocks) {
+    const places = block.parameters.map((name) => model.omega.names.indexOf(name));
+    const at = (i: number, j: number) => entry(estimates.omega, i, j);
+    const pairs = places.flatMap((i, k) => places.slice(0, k).map((j) => at(i, j) / Math.sqrt(at(i, i) * at(j, j))));
+    // A block has a single initial correlation. The mean keeps it positive definite.
+    block.correlation = 0.999 * mean(pairs) || 0;
+  }
+  for (const { error, name } of observationsOf(own) as (Observation & { name?: string })[])
+    for (const kind of TERMS) {
+      const term = error?.[kind];
+      const variance = varianceOf("sigma", termName(name, kind));
+      if (term && variance !== undefined) term.sd = Math.sqrt(variance);
+    }
+  for (const effect of own.effects) {
+    const key = pairKey(effect);
+    const found = estimates.theta.filter((_, k) => model.theta[k].name.replace(/(=.*|-\d+)$/s, "") === key);
+    effect.initial = found.length === 1 ? found[0] : found;
+  }
+  return own;
+}
