@@ -199,6 +199,10 @@ export const FitResult = z
     estimates: Estimates.describe("In the form that `initial` takes."),
     relations: z.array(FittedRelation),
     onBound: z.array(z.string()),
+    otherOptima: z
+      .array(z.object({ ofv: z.number(), estimates: Estimates }))
+      .optional()
+      .describe("Where other attempts of this fit converged, from the lowest up."),
     covariance: z.object({ kind: CovarianceKind, names: z.array(z.string()), matrix: Triangle }).nullable(),
     shrinkage: z
       .object({ eta: Column, ebv: Column, epsilon: z.number().nullable() })

@@ -83,7 +83,8 @@ export const rolesOf = perCode((model: Model): (Role | undefined)[] => {
     if (follows(k, 1, ...doses.durations)) return "duration";
     if (follows(k, 1, ...doses.fractions)) return "bioavailability";
     if (follows(k, 1, volume)) return "volume";
-    if (follows(k, 1, ...halves)) return reachable([elimination]).includes(code.thetas[k]) ? "michaelis-constant" : "potency";
+    if (follows(k, 1, ...halves))
+      return reachable([elimination]).includes(code.thetas[k]) ? "michaelis-constant" : "potency";
     if (follows(k, 1, ...exponents)) return "steepness";
     if (follows(k, 1, ...outward) && follows(k, 1, ...back)) return "peripheral-clearance";
     if (follows(k, -1, ...back)) return "peripheral-volume";

@@ -5,6 +5,7 @@ import { type Linearisation, linearise } from "../estimation/linearised/linearis
 import { fittedRelations, pairKey, type ResolvedEffect } from "../model/effects.ts";
 import { type FremDesign, withCovariateModel } from "../model/frem.ts";
 import { assemble, type Model } from "../model/model.ts";
+import { rolesOf } from "../model/roles.ts";
 import { activeEtasOf, isActive, type Matrix } from "../model/slots.ts";
 import { entry, triangle } from "../numerics/linear.ts";
 import { clamp } from "../numerics/statistics.ts";
@@ -100,5 +101,6 @@ export function startByName({ estimates, etas, exact }: Start, from: Model, to: 
     estimates: { theta, omega: matrixOf("omega"), sigma: matrixOf("sigma") },
     etas: carried.length || (etas && now.length === 0) ? carried : undefined,
     exact,
+    isRough: !exact && to.theta.some(({ name, fixed }, k) => !fixed && !knownNames.includes(name) && rolesOf(to)[k]),
   };
 }

@@ -17,9 +17,10 @@ const MAX_INFLATION = 1e6;
 const PLATEAU_RATIO = 0.01;
 
 /** Parameters on a bound, and those that nothing depends on, are held at their estimates. */
-export function identifiedAxes({ objective, coordinates }: LikelihoodSurface, point: Float64Array): number[] {
+export function identifiedAxes(surface: LikelihoodSurface, point: Float64Array): number[] {
+  const { objective, coordinates } = surface;
   const axes = range(point.length);
-  const bound = axes.filter((k) => coordinates.isOnBound(point, k)).map((k) => coordinates.slotOf(k));
+  const bound = axes.filter((k) => surface.isOnBound(point, k)).map((k) => coordinates.slotOf(k));
   return axes.filter((k) => {
     const slot = coordinates.slotOf(k);
     // Below a vanished diagonal element, a Cholesky factor's column is arbitrary.

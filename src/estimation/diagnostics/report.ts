@@ -90,6 +90,7 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
     sigma,
     estimates,
     onBound: fit.onBound,
+    otherOptima: fit.otherOptima,
     covariance: covariance ?? null,
     ...individuals,
     warnings: [...options.warnings, ...fit.messages],

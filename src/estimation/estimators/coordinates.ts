@@ -4,6 +4,7 @@
 // or a vanishing variance is reached in a few steps and is then an ordinary point. Standard deviations may change sign.
 import type { Estimates } from "../../../schemas/common.ts";
 import type { Model } from "../../model/model.ts";
+import { distributionOf, parametersOfEtas } from "../../model/scales.ts";
 import { type Slot, toEstimates, toVector } from "../../model/slots.ts";
 import { clamp } from "../../numerics/statistics.ts";
 
@@ -24,6 +25,15 @@ const KNEE = { theta: 0.01, deviation: 0.1 };
 const VANISHED = 0.05;
 const LIFTED = 1;
 const SADDLE = 1e-3;
+
+/** An η that acts on a ratio has a natural size. An initial standard deviation outside this range does not set its scale. */
+const USUAL_DEVIATION = [0.1, 2] as const;
+
+function isRelative(model: Model, eta: number): boolean {
+  const parameter = parametersOfEtas(model)[eta];
+  const distribution = parameter && distributionOf(model, parameter, eta);
+  return distribution === "log-normal" || distribution === "logit-normal" || distribution === "proportional";
+}
 
 const place = ({ scale, curved }: Axis, value: number) => (curved ? Math.asinh(value / scale) : value / scale);
 
@@ -68,7 +78,11 @@ export class Coordinates {
 
   /** ∂value/∂x */
   slopes(point: Float64Array): Float64Array {
-    return point.map((x, k) => this.axes[k].scale * (this.axes[k].curved ? Math.cosh(x) : 1));
+    return point.map((x, k) => this.slopeOf(k, x));
+  }
+
+  slopeOf(axis: number, x: number): number {
+    return this.axes[axis].scale * (this.axes[axis].curved ? Math.cosh(x) : 1);
   }
 
   slotOf(axis: number): Slot {
@@ -111,7 +125,9 @@ export class Coordinates {
     const axis = { slot: k, scale: 1, curved: false, scaled: true, lower: -Infinity, upper: Infinity };
     if (slot.kind !== "theta") {
       const member = this.model[slot.kind].blocks[slot.block].members[slot.row];
-      const deviation = Math.sqrt(this.model.initial[slot.kind][member][member]);
+      const given = Math.sqrt(this.model.initial[slot.kind][member][member]);
+      const usual = clamp(given, ...USUAL_DEVIATION);
+      const deviation = usual !== given && slot.kind === "omega" && isRelative(this.model, member) ? usual : given;
       return { ...axis, scale: (slot.row === slot.column ? KNEE.deviation : 1) * deviation, curved: true };
     }
     const { lower, upper } = this.model.theta[slot.index];

@@ -6,12 +6,12 @@ import { slotName } from "../../model/slots.ts";
 import { dot, inverse, times } from "../../numerics/linear.ts";
 import { workDone } from "../../numerics/meter.ts";
 import { iterate, type Search, startSearch } from "../../numerics/quasi-newton.ts";
-import { Purpose, Random } from "../../numerics/random.ts";
-import { clamp, range, sum } from "../../numerics/statistics.ts";
+import { range, sum } from "../../numerics/statistics.ts";
 import { covarianceOf, movesOf } from "../covariance/covariance.ts";
 import type { ModesFound, Rival } from "../likelihood/estimator.ts";
 import { EXACT } from "../likelihood/mode.ts";
 import { addSums, runSteps, type Steps } from "./passes.ts";
+import { distance, isHopeless, type Restart, restartsAround, retryAround } from "./restarts.ts";
 import type { LikelihoodSurface } from "./surface.ts";
 
 export interface FitSettings {
@@ -31,6 +31,8 @@ export interface Start {
   exact?: boolean;
   /** The η are those of a finished fit, so no other modes are looked for. */
   keepsModes?: boolean;
+  /** The η come from a model with other kinetics, so the fit looks for other optima as a cold one does. */
+  isRough?: boolean;
 }
 
 export interface Fit {
@@ -47,6 +49,8 @@ export interface Fit {
   /** With the sandwich, the diagonal of R⁻¹ too. */
   modelVariances?: Float64Array;
   onBound: string[];
+  /** Where other attempts converged, from the lowest up. */
+  otherOptima?: { ofv: number; estimates: Estimates }[];
   messages: string[];
   iterations: number;
   evaluations: number;
@@ -59,6 +63,7 @@ interface Attempt {
   /** The estimator's, at the search's point. */
   states: Float64Array;
   remote: number[];
+  hasRestarts?: boolean;
 }
 
 export interface FitState {
@@ -67,7 +72,13 @@ export interface FitState {
   search?: Search;
   states?: Float64Array;
   best?: Attempt;
-  hasTriedRival?: boolean;
+  /** The subjects whose rival modes were tried. */
+  rivals?: number[];
+  /** The restart in hand, those to come, and the kinds of all so far. */
+  restart?: Restart;
+  restarts?: Restart[];
+  tried?: string[];
+  optima?: { ofv: number; point: Float64Array }[];
   /** The subjects with a better mode than the one that counts. */
   remote?: number[];
   attempts: number;
@@ -80,10 +91,19 @@ export interface FitState {
 }
 
 const START_TOLERANCE = { warm: 1e-6, cold: 1e-4 };
-const MAX_MODE_SEARCHES = 8;
+/** After the first few searches a mode changes only for a lower OFV, so that none goes to and fro across a kink. */
+const MODE_SEARCHES = { free: 4, most: 12 };
+const COLD_RIVALS = 3;
+const MAX_RESTARTS = 16;
+/** Optima are distinct if the OFV would rise by this much between them: about one standard error. */
+const DISTINCT = 1;
+/** No test at the 5% level tells an optimum this near from the best. */
+const CLOSE = 3.84;
 /** A converged attempt is preferred to an unconverged one that is at most this much lower, as in PsN. */
 const ACCEPTED_DIFFERENCE = 0.5;
 const SAME_OPTIMUM = 1e-3;
+
+const AMBIGUOUS = "Other estimates fit the data almost as well: see otherOptima.";
 
 const merit = ({ status, search }: Attempt) => search.value + (status === "converged" ? 0 : ACCEPTED_DIFFERENCE);
 
@@ -116,8 +136,13 @@ export class Fitter {
       modeSearches: 0,
       blocksDone: 0,
     };
+    if (settings.estimate && this.isCold) surface.limitLogarithms();
     if (state?.search && state.states) runSteps(surface, this.returnTo(state.search, state.states));
     surface.objective.evaluations = this.state.evaluations;
+  }
+
+  private get isCold(): boolean {
+    return !this.start.etas || !!this.start.isRough;
   }
 
   /** Takes steps until the fit is done, and then returns true, or until `budget` is spent. */
@@ -143,6 +168,8 @@ export class Fitter {
   result(): Fit {
     const { state, surface, settings } = this;
     const { coordinates, objective, model } = surface;
+    if (state.best && !(state.search && state.search.value <= state.best.search.value))
+      runSteps(surface, this.returnTo(state.best.search, state.best.states));
     const point = state.search?.point ?? coordinates.toPoint(this.start.estimates);
     const names = (test: (axis: number) => boolean) =>
       range(point.length)
@@ -169,16 +196,20 @@ export class Fitter {
       messages.push(`The lowest of ${state.attempts} attempts stalled short of an optimum.`);
     else if (status === "exhausted")
       messages.push(`The search had not converged after ${settings.maxIterations} iterations.`);
+    const ofv = state.search ? state.search.value - sum(objective.current.lift) : null;
+    const otherOptima = this.otherOptima();
+    if (ofv !== null && otherOptima && otherOptima[0].ofv < ofv + CLOSE) messages.unshift(AMBIGUOUS);
     return {
       status,
-      ofv: state.search ? state.search.value - sum(objective.current.lift) : null,
+      ofv,
       ofvError: Math.sqrt(sum(objective.current.errorVariance)) || undefined,
       estimates: settings.estimate ? coordinates.toEstimates(point) : this.start.estimates,
       etas: objective.current.etas.slice(),
       point,
       covariance: covariance?.matrix,
       modelVariances: covariance?.modelVariances,
-      onBound: settings.estimate ? names((k) => coordinates.isOnBound(point, k)) : [],
+      onBound: settings.estimate ? names((k) => surface.isOnBound(point, k)) : [],
+      otherOptima,
       messages,
       iterations: state.iterations,
       evaluations: objective.evaluations,
@@ -201,20 +232,33 @@ export class Fitter {
     this.state.search = search;
   }
 
+  private otherOptima(): Fit["otherOptima"] {
+    const { search, optima = [] } = this.state;
+    const { coordinates } = this.surface;
+    if (!search || optima.every(({ point }) => point === search.point)) return undefined;
+    // The sign of a standard deviation means nothing.
+    const plain = (point: Float64Array) => coordinates.toPoint(coordinates.toEstimates(point));
+    const seen = [plain(search.point)];
+    const others = optima
+      .toSorted((a, b) => a.ofv - b.ofv)
+      .filter(({ point }) => {
+        const isNew = seen.every((it) => distance({ ...search, point: it }, plain(point)) > DISTINCT);
+        return isNew && seen.push(plain(point));
+      });
+    return others.length
+      ? others.map(({ ofv, point }) => ({ ofv, estimates: coordinates.toEstimates(point) }))
+      : undefined;
+  }
+
   /** The first retry starts beside the lowest point so far, later ones ever further from the start. */
   private startingPoint(): Float64Array {
-    const { state, settings } = this;
-    const { coordinates, lower, upper, reach } = this.surface;
+    const { state, settings, surface } = this;
+    const { coordinates } = surface;
+    if (state.restart) return state.restart.point;
     const given = coordinates.toPoint(this.start.estimates);
     if (state.attempts === 1) return settings.estimate && !this.start.exact ? coordinates.lifted(given) : given;
-    const { best } = state;
-    if (best?.status === "converged") return coordinates.reopened(best.search.point) ?? given;
-    const random = new Random(settings, Purpose.retry).at(state.attempts);
-    const centre = coordinates.lifted(state.attempts === 2 && best ? best.search.point : given);
-    return centre.map((x, k) => {
-      const spread = reach[k] === 0 ? 0 : 0.1 * (state.attempts - 1) * (coordinates.axes[k].scaled ? 1 : Math.abs(x));
-      return clamp(x + spread * random.normal(), lower[k], upper[k]);
-    });
+    const centre = state.attempts === 2 && state.best ? state.best.search.point : given;
+    return retryAround(surface, centre, settings.seed, state.attempts - 1);
   }
 
   private *begin(): Steps<void> {
@@ -234,8 +278,14 @@ export class Fitter {
   }
 
   private *descend(search: Search): Steps<void> {
+    const { restart, best } = this.state;
+    const before = search.value;
     const progress = yield* iterate(search, this.surface);
     this.state.iterations++;
+    if (restart && best && isHopeless(restart, search, before - search.value, best.search)) {
+      this.state.search = undefined;
+      return yield* this.conclude("failed");
+    }
     if (progress === "running" && search.iterations < this.settings.maxIterations) return;
     this.state.status = progress === "converged" ? progress : progress === "stalled" ? "failed" : "exhausted";
     this.state.phase = "modes";
@@ -254,7 +304,7 @@ export class Fitter {
   private *otherModes({ point }: Search): Steps<ModesFound> {
     const { coordinates, blocks } = this.surface;
     const { seed, modeStarts: starts } = this.settings;
-    const isOver = this.start.keepsModes || this.state.modeSearches++ >= MAX_MODE_SEARCHES;
+    const isOver = this.start.keepsModes || this.state.modeSearches++ >= MODE_SEARCHES.most;
     if (isOver) return { better: [], rivals: [], remote: [] };
     // The modes of a warm start were searched in the fit that they come from.
     const search = {
@@ -262,7 +312,7 @@ export class Fitter {
       starts,
       everyone: !this.start.etas,
       beyondKinks: this.settings.estimate,
-      onlyFalls: this.state.modeSearches > 4,
+      onlyFalls: this.state.modeSearches > MODE_SEARCHES.free,
     };
     const parts = yield {
       kind: "modes",
@@ -291,10 +341,18 @@ export class Fitter {
     const { better, rivals, remote } = yield* this.otherModes(search);
     if (better.length) yield* this.adopt(search, better);
     if (better.length && settings.estimate) return;
-    const rival = state.status === "converged" && !state.hasTriedRival && this.promising(search, rivals);
+    const { rivals: tried = [] } = state;
+    const isOpen = state.status === "converged" && tried.length < (this.isCold ? COLD_RIVALS : 1);
+    const rival =
+      isOpen &&
+      this.promising(
+        search,
+        rivals.filter(({ subject }) => !tried.includes(subject)),
+      );
     if (!rival) return yield* this.conclude(state.status, remote);
     this.keep(state.status, remote);
-    state.hasTriedRival = true;
+    state.rivals = [...tried, rival.subject];
+    state.modeSearches = 0;
     yield* this.adopt({ ...search, hessian: search.hessian.slice() }, [rival]);
   }
 
@@ -316,6 +374,9 @@ export class Fitter {
     const { state } = this;
     const { search } = state;
     const own = search && { status, search, remote, states: this.surface.objective.current.statesWith() };
+    const ofv = search && search.value - sum(this.surface.objective.current.lift);
+    if (own && ofv !== undefined && status === "converged")
+      state.optima = [...(state.optima ?? []), { ofv, point: search.point }];
     if (own && !(state.best && merit(state.best) < merit(own) + SAME_OPTIMUM)) state.best = own;
     return own;
   }
@@ -323,27 +384,28 @@ export class Fitter {
   /** Ends an attempt, and starts another or settles on the best. */
   private *conclude(status: FitStatus, remote: number[] = []): Steps<void> {
     const { state, settings } = this;
-    const { search } = state;
-    const own = this.keep(status, remote);
+    let standing = this.keep(status, remote);
     const { best } = state;
-    state.status = best?.status ?? status;
-    state.modeSearches = 0;
-    const isSuspect = state.attempts === 1 && status === "converged" && search && this.deservesSecondLook(search);
-    if (settings.estimate && state.attempts <= settings.retries && (state.status === "failed" || isSuspect)) {
-      state.phase = "start";
-      return;
+    Object.assign(state, { status: best?.status ?? status, modeSearches: 0, restart: undefined, phase: "start" });
+    const mayRetry = settings.estimate && settings.retries > 0 && state.status !== "exhausted";
+    if (mayRetry && state.attempts <= settings.retries && state.status === "failed") return;
+    if (mayRetry && best && !best.hasRestarts) {
+      if (best !== standing) yield* this.returnTo(best.search, best.states);
+      standing = Object.assign(best, { hasRestarts: true });
+      state.tried ??= [];
+      const restarts = restartsAround(this.surface, best.search, this.isCold, state.tried);
+      // A point that lies on a plateau, or where it started, is no optimum to report.
+      if (restarts.some(({ kind }) => kind === "plateau" || kind === "data"))
+        state.optima = state.optima?.filter(({ point }) => point.some((x, k) => x !== best.search.point[k]));
+      state.restarts = [...restarts, ...(state.restarts ?? [])];
     }
-    if (best && best !== own) yield* this.returnTo(best.search, best.states);
+    if (mayRetry && state.attempts <= MAX_RESTARTS) state.restart = state.restarts?.shift();
+    if (state.restart) return;
+    if (best && best !== standing) yield* this.returnTo(best.search, best.states);
     state.best = undefined;
     state.remote = best?.remote;
     const isGood = state.status === "converged" || state.status === "evaluated";
     state.phase = isGood && (settings.covariance === "sandwich" || settings.covariance === "r") ? "covariance" : "done";
-  }
-
-  /** From a cold start, a variance or a rate of 0 is often only a local optimum; from any start it may be a saddle. */
-  private deservesSecondLook({ point, gradient }: Search): boolean {
-    const { coordinates } = this.surface;
-    return this.start.etas ? coordinates.isSaddle(point, gradient) : coordinates.reopened(point) !== undefined;
   }
 
   private *differentiate(search: Search, most: number): Steps<void> {

@@ -1,8 +1,13 @@
 // The size of each usual parameter, as the doses and samples show it.
 import type { Dataset } from "../../data/dataset.ts";
+import { endpointIndexes } from "../../data/endpoints.ts";
 import { isDose } from "../../data/events.ts";
+import { reachable } from "../../language/graph.ts";
 import type { Model } from "../../model/model.ts";
-import { median, quantile, sorted } from "../../numerics/statistics.ts";
+import { type Role, rolesOf } from "../../model/roles.ts";
+import { THETA_SCALES, thetaScalesOf } from "../../model/scales.ts";
+import { typicalKineticsOf } from "../../model/typical-kinetics.ts";
+import { median, quantile, range, sorted } from "../../numerics/statistics.ts";
 
 /** An observation that has a value. */
 export interface Sample {
@@ -11,11 +16,21 @@ export interface Sample {
   value: number;
 }
 
-/** Typical values of a dose over the highest sample after it, of that sample's delay, and the first and a late delay. */
-function scalesOf(
-  { events, starts }: Dataset,
-  samples: readonly Sample[],
-): { volume: number; peak: number; early: number; late: number } {
+export function samplesByEndpoint(dataset: Dataset): Sample[][] {
+  const { starts, observed, dv, conventions } = dataset;
+  const indexes = endpointIndexes(dataset);
+  const samples = range(conventions.endpoints?.length || 1).map((): Sample[] => []);
+  for (let subject = 0, count = 0; subject < dataset.subjects; subject++) {
+    for (let record = starts[subject]; record < starts[subject + 1]; record++) {
+      const value = observed[record] ? dv[count++] : Number.NaN;
+      if (!Number.isNaN(value)) samples[indexes[record]]?.push({ subject, record, value });
+    }
+  }
+  return samples;
+}
+
+/** Typical values of a dose over the highest sample after it, of that sample's delay, the first and a late delay, and all in order. */
+export function scalesOf({ events, starts }: Dataset, samples: readonly Sample[]) {
   const highest = new Map<number, { value: number; amount: number; delay: number }>();
   const delays: number[] = [];
   let [dose, next] = [-1, 0];
@@ -30,12 +45,14 @@ function scalesOf(
     if (isDosed && value > (highest.get(subject)?.value ?? 0))
       highest.set(subject, { value, amount: events.amount[dose], delay });
   }
+  const ascending = sorted(delays);
   const peaks = [...highest.values()];
   return {
     volume: median(peaks.map(({ amount, value }) => amount / value)) || 1,
     peak: median(peaks.map(({ delay }) => delay).filter((delay) => delay > 0)) || 1,
-    early: sorted(delays)[0] || 1,
-    late: quantile(sorted(delays), 0.9) || 1,
+    early: ascending[0] || 1,
+    late: quantile(ascending, 0.9) || 1,
+    delays: ascending,
   };
 }
 
@@ -50,37 +67,47 @@ function responseOf(samples: readonly Sample[]): { baseline: number; change: num
 }
 
 /** The first endpoint is taken to be a concentration, and the last a response. */
-export function roughThetas({ theta, initial }: Model, dataset: Dataset, endpoints: readonly Sample[][]): number[] {
+export function roughThetas(model: Model, dataset: Dataset, endpoints: readonly Sample[][]): number[] {
   const [concentrations, responses] = [endpoints[0], endpoints[endpoints.length - 1]];
   const { volume, peak, early, late } = scalesOf(dataset, concentrations);
   const { baseline, change } = responseOf(responses);
   const level = median(concentrations.map(({ value }) => Math.abs(value))) || 1;
   const clearance = (1.5 * volume) / late;
-  const has = (wanted: string) => theta.some(({ name }) => name === wanted);
-  const rough: Record<string, number | undefined> = {
-    ...{
-      CL: clearance,
-      Q: 2 * clearance,
-      Q2: 2 * clearance,
-      Q3: clearance / 2,
-      VMAX: 2 * clearance * level,
-      KM: level,
-    },
-    ...{ V: volume, V1: volume, V2: 1.5 * volume, V3: 5 * volume },
-    ...{
-      KA: Math.max(3 / peak, 6 / late) * (has("MTT") ? 2 : 1),
-      LAG: early / 2,
-      DUR: peak / 2,
-      MTT: peak / 2,
-      BIO: 0.7,
-    },
-    // The maximum of an indirect response is a fraction of its baseline.
-    ...{ E0: baseline, EMAX: has("KOUT") ? 0.8 : 1.5 * change, IMAX: 0.8, EC50: level, IC50: level },
-    ...{ KE0: 1 / peak, KOUT: 5 / scalesOf(dataset, responses).late },
+  const [roles, scales] = [rolesOf(model), thetaScalesOf(model)];
+  const rough: Record<Role, number | number[]> = {
+    clearance,
+    volume,
+    "elimination-rate": clearance / volume,
+    "peripheral-clearance": [2 * clearance, clearance / 2],
+    "peripheral-volume": [1.5 * volume, 5 * volume],
+    capacity: 2 * clearance * level,
+    "michaelis-constant": level,
+    "absorption-rate": Math.max(3 / peak, 6 / late) * (roles.includes("absorption-time") ? 2 : 1),
+    "absorption-time": peak / 2,
+    lag: early / 2,
+    duration: peak / 2,
+    bioavailability: 0.7,
+    baseline,
+    maximum: 1.5 * change,
+    "relative-maximum": 0.8,
+    potency: level,
+    steepness: 1,
+    "equilibration-rate": 1 / peak,
+    "turnover-rate": 5 / scalesOf(dataset, responses).late,
   };
-  return theta.map(({ name, lower, upper }, k) => {
-    if (!Number.isNaN(initial.theta[k])) return initial.theta[k];
-    const candidates = [rough[name] || 1, (lower + upper) / 2, lower + 1, upper - 1];
+  const { peripherals, code } = typicalKineticsOf(model);
+  const isDeep = (k: number) => peripherals.length > 1 && !reachable([peripherals[0].from]).includes(code.thetas[k]);
+  return model.theta.map(({ lower, upper }, k) => {
+    if (!Number.isNaN(model.initial.theta[k])) return model.initial.theta[k];
+    const [role, scale] = [roles[k], scales[k]];
+    const [first = 1, second = first] = role ? [rough[role] || 1].flat() : [];
+    const natural = isDeep(k) ? second : first;
+    const candidates = [
+      role && scale ? THETA_SCALES[scale].to(natural) : natural,
+      (lower + upper) / 2,
+      lower + 1,
+      upper - 1,
+    ];
     return candidates.find((value) => lower < value && value < upper) ?? 1;
   });
 }

@@ -2,18 +2,19 @@
 import type { Estimates } from "../../../schemas/common.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { Dataset } from "../../data/dataset.ts";
-import { endpointIndexes } from "../../data/endpoints.ts";
 import { uncensored } from "../../model/calls.ts";
 import { lackingInitial, type Model } from "../../model/model.ts";
+import { type Role, rolesOf } from "../../model/roles.ts";
+import { thetaScalesOf } from "../../model/scales.ts";
 import { median, range, sum } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { Evaluator, LOG_Y, Output } from "../../prediction/evaluator.ts";
-import { roughThetas, type Sample } from "./rough-values.ts";
+import { roughThetas, samplesByEndpoint } from "./rough-values.ts";
 
-const FLOW = /^(CL|Q[23]?|VMAX)$/;
-const VOLUME = /^V[123]?$/;
+const FLOWS: Role[] = ["clearance", "peripheral-clearance", "capacity"];
+const VOLUMES: Role[] = ["volume", "peripheral-volume"];
 /** These keep their rough values, which lie on the right side of the flip-flop and of the first samples. */
-const KEPT = /^(KA|LAG|BIO|HILL|KM)$/;
+const KEPT: Role[] = ["absorption-rate", "lag", "bioavailability", "steepness", "michaelis-constant"];
 const DECADES = [0.1, 0.01, 1e-3, 1e-4, 10, 100, 1000, -1];
 const MAX_SWEEPS = 8;
 /** In log-likelihood for each observation: a smaller gain is not worth a step. */
@@ -39,9 +40,12 @@ function pooledThetas(model: Model, rough: number[], factors: number[], misfit: 
     if (value < least - LEAST_GAIN) [theta, least] = [trial, value];
   };
   const unknown = range(theta.length).filter((k) => Number.isNaN(model.initial.theta[k]));
-  const [flows, volumes, kept] = [FLOW, VOLUME, KEPT].map((pattern) =>
-    unknown.filter((k) => pattern.test(model.theta[k].name)),
+  const [roles, scales] = [rolesOf(model), thetaScalesOf(model)];
+  const [flows, volumes, kept] = [FLOWS, VOLUMES, KEPT].map((own) =>
+    unknown.filter((k) => own.some((it) => it === roles[k])),
   );
+  const times = (factor: number, value: number, k: number) =>
+    scales[k] ? value + Math.log(factor) / (scales[k] === "log10" ? Math.LN10 : 1) : factor * value;
   const others = unknown.filter((k) => ![...flows, ...volumes, ...kept].includes(k));
   // The user's own parameters may have any size.
   const own = others.filter((k) => rough[k] === 1);
@@ -52,24 +56,11 @@ function pooledThetas(model: Model, rough: number[], factors: number[], misfit: 
       before = least;
       // Flows and volumes move together, as a pooled fit cannot tell compartments apart.
       for (const group of [[...flows, ...volumes], flows, volumes, ...others.map((k) => [k])]) {
-        for (const by of [factor, 1 / factor]) attempt(group, (value) => value * by);
+        for (const by of [factor, 1 / factor]) attempt(group, (value, k) => times(by, value, k));
       }
     }
   }
   return theta;
-}
-
-function samplesByEndpoint(dataset: Dataset): Sample[][] {
-  const { starts, observed, dv, conventions } = dataset;
-  const indexes = endpointIndexes(dataset);
-  const samples = range(conventions.endpoints?.length || 1).map((): Sample[] => []);
-  for (let subject = 0, count = 0; subject < dataset.subjects; subject++) {
-    for (let record = starts[subject]; record < starts[subject + 1]; record++) {
-      const value = observed[record] ? dv[count++] : Number.NaN;
-      if (!Number.isNaN(value)) samples[indexes[record]]?.push({ subject, record, value });
-    }
-  }
-  return samples;
 }
 
 function thinned(dataset: Dataset, most: number): Dataset {

@@ -2,6 +2,7 @@
 
 import type { Dataset } from "../../data/dataset.ts";
 import type { Model } from "../../model/model.ts";
+import { thetaScalesOf } from "../../model/scales.ts";
 import { submatrix } from "../../numerics/linear.ts";
 import { countWork } from "../../numerics/meter.ts";
 import type { Surface } from "../../numerics/quasi-newton.ts";
@@ -106,6 +107,31 @@ export class LikelihoodSurface implements Surface<Pass, Part[]> {
       gradient: Float64Array.from(slots, (slot) => penalty.gradient[slot]),
       information: submatrix(penalty.information, penalty.gradient.length, slots),
     };
+  }
+
+  /** For a search from afar: a θ that the model reads as a logarithm or a logit takes steps like any logarithm. */
+  limitLogarithms(): void {
+    const { coordinates, reach } = this;
+    for (const [k, axis] of coordinates.axes.entries()) {
+      if (axis.scaled || !thetaScalesOf(this.model)[axis.slot]) continue;
+      axis.scaled = true;
+      reach[k] = Math.min(reach[k], REACH);
+    }
+  }
+
+  /** One diagonal element of `scoreProducts`, without a prior's. */
+  scoreSquares(axis: number, point: Float64Array): number {
+    const { scores } = this.objective.current;
+    let sum = 0;
+    for (let at = axis; at < scores.length; at += point.length) sum += scores[at] ** 2;
+    return sum * this.coordinates.slopeOf(axis, point[axis]) ** 2;
+  }
+
+  /** A variance that is near 0 beside its initial value has not vanished if the data still tell it from twice as much. */
+  isOnBound(point: Float64Array, k: number): boolean {
+    const { coordinates } = this;
+    const isSeen = () => coordinates.isDeviation(k) && this.scoreSquares(k, point) * point[k] ** 2 > 1;
+    return coordinates.isOnBound(point, k) && !isSeen();
   }
 
   /** Σ ∇OFVᵢ ∇OFVᵢ′ at the current point. A prior adds its information, as further subjects would. */

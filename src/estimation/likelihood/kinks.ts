@@ -1,7 +1,10 @@
 // From one smooth piece of a subject's likelihood to the next.
+import { range } from "../../numerics/statistics.ts";
 import type { Piece } from "./piece.ts";
 
 const MAX_CROSSINGS = 100;
+/** On each side of each delay. */
+const MAX_BEYOND = 4;
 
 interface ModeFinder {
   z: Float64Array;
@@ -32,11 +35,13 @@ export function crossKinks(mode: ModeFinder, piece: Piece, tolerance: number, al
   return true;
 }
 
-/** A start in each piece next to the mode's own whose wall is within this squared distance, in conditional SDs. */
+/** A start in each piece around the mode's own that begins within this squared distance, in conditional SDs. */
 export function startsBeyond({ z, root }: ModeFinder, piece: Piece, reach: number): Float64Array[] {
-  const walls = piece.delays.flatMap((_, delay) => [-1, 1].map((side) => ({ delay, side })));
+  const walls = piece.delays.flatMap((_, delay) =>
+    [-1, 1].flatMap((side) => range(MAX_BEYOND).map((further) => ({ delay, side, further }))),
+  );
   return walls
-    .filter(({ delay, side }) => piece.distance(delay, side, root) < reach)
+    .filter((wall) => piece.distance(wall, root) < reach)
     .flatMap((wall) => {
       const start = z.slice();
       return piece.cross(start, wall, root) ? [start] : [];

@@ -63,7 +63,7 @@ export function searchModes(
     keepIfBetter(value);
     for (const start of value < Infinity ? startsBeyond(mode, piece, beyondKinks ? misfit + BEYOND : MARGIN) : []) {
       mode.z.set(start);
-      keepIfBetter(settle());
+      keepAsRivalOrBetter(settle());
     }
   }
   if (!isSearched) return;

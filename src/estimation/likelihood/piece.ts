@@ -22,10 +22,15 @@ interface Conditional {
   slope: Float64Array;
 }
 
-export interface Wall {
+interface Kink {
   delay: number;
-  /** 1 for the upper wall, −1 for the lower. */
+  /** 1 above the piece, −1 below it. */
   side: number;
+  /** How many other kinks lie between. */
+  further?: number;
+}
+
+export interface Wall extends Kink {
   /** The move of z that lengthens the delay at the least cost. */
   direction: Float64Array;
   /** Lagrange's multiplier. */
@@ -122,10 +127,10 @@ export class Piece {
     return true;
   }
 
-  /** Moves z just past a wall of its piece. */
-  cross(z: Float64Array, { delay, side }: Pick<Wall, "delay" | "side">, root?: Float64Array): boolean {
+  /** Moves z just past a kink beside its piece. */
+  cross(z: Float64Array, { delay, side, further = 0 }: Kink, root?: Float64Array): boolean {
     this.locate(z);
-    this.place[delay] += side;
+    this.place[delay] += side * (1 + further);
     return this.bringIn(z, root);
   }
 
@@ -173,14 +178,14 @@ export class Piece {
     }
   }
 
-  /** The squared distance to a wall, in standard deviations under this curvature, or else under the prior's. */
-  distance(delay: number, side: number, root?: Float64Array): number {
-    const gap = this.gap(delay, side);
+  /** The squared distance to a kink, in standard deviations under this curvature. */
+  distance({ delay, side, further }: Kink, root: Float64Array): number {
+    const gap = this.gap(delay, side, further);
     return Number.isFinite(gap) ? gap ** 2 / dot(this.normals[delay], this.directionOf(delay, root)) : Infinity;
   }
 
-  private gap(delay: number, side: number): number {
-    const kink = this.delays[delay].kinks[this.place[delay] - (side > 0 ? 0 : 1)] ?? side * Infinity;
+  private gap(delay: number, side: number, further = 0): number {
+    const kink = this.delays[delay].kinks[this.place[delay] + (side > 0 ? further : -1 - further)] ?? side * Infinity;
     return kink - side * INSET - this.logs[delay];
   }
 
