@@ -63,6 +63,10 @@ export type ScmStep = z.infer<typeof ScmStep>;
 
 export const ScmResult = z
   .object({
+    warnings: z
+      .array(z.string())
+      .optional()
+      .describe("Names any failed candidate that lay below a winner. Results stored by 0.1.0 lack it."),
     base: z.object({ ofv: z.number(), estimates: Estimates, relations: z.array(FittedRelation) }),
     linearisedSteps: z.array(ScmStep).optional().describe("With PsN's `linearize`. `steps` then confirm their result."),
     steps: z.array(ScmStep),

@@ -59,11 +59,11 @@ export const stepsSoFar = (steps: readonly ScmStep[]): Section[] => [
   section("candidates", "Candidates", candidateTables(steps)),
 ];
 
-export function scmContent({ base, linearisedSteps, steps, final, failedFits }: ScmResult): Content {
+export function scmContent({ base, linearisedSteps, steps, final, failedFits, warnings = [] }: ScmResult): Content {
   return {
     title: "Stepwise covariate search",
     headline: searchHeadline(base.ofv, final),
-    warnings: [...failureWarnings(failedFits), ...fitWarnings(final)],
+    warnings: [...warnings, ...failureWarnings(failedFits), ...fitWarnings(final)],
     sections: [
       section("search", "Search", [
         ...(linearisedSteps ? stepSummary(linearisedSteps, true) : []),

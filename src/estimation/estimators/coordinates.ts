@@ -20,7 +20,7 @@ interface Axis {
 }
 
 /** Where the scale turns from linear to logarithmic, as a share of the starting value. */
-const KNEE = { theta: 0.01, deviation: 0.1 };
+export const KNEE = { theta: 0.01, deviation: 0.1 };
 /** A standard deviation this near 0 has vanished; one that starts below `LIFTED` is moved up to it. */
 const VANISHED = 0.05;
 const LIFTED = 1;

@@ -275,6 +275,10 @@ export class Fitter {
     state.search = startSearch(point, value, gradient, hessian);
     state.phase = settings.estimate ? "search" : "modes";
     state.status = settings.estimate ? "exhausted" : "evaluated";
+    if (state.restart?.kind !== "spread") return;
+    // Subjects that begin on the wrong side of a sample would widen the residual error again.
+    const { better } = yield* this.otherModes(state.search);
+    if (better.length) yield* this.adopt(state.search, better);
   }
 
   private *descend(search: Search): Steps<void> {

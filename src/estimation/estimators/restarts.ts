@@ -4,6 +4,7 @@ import { dot, times } from "../../numerics/linear.ts";
 import type { Search } from "../../numerics/quasi-newton.ts";
 import { Purpose, Random } from "../../numerics/random.ts";
 import { clamp, range } from "../../numerics/statistics.ts";
+import { KNEE } from "./coordinates.ts";
 import { otherDelays, swappedRates } from "./other-kinetics.ts";
 import { roughThetas, samplesByEndpoint } from "./rough-values.ts";
 import type { LikelihoodSurface } from "./surface.ts";
@@ -88,7 +89,9 @@ function spread({ coordinates, objective }: LikelihoodSurface, point: Float64Arr
   if (!objective.estimator.conditional.piece) return undefined;
   return point.map((x, k) => {
     if (!coordinates.isDeviation(k)) return x;
-    return Math.asinh(Math.sinh(x) * (coordinates.slotOf(k).kind === "omega" ? SPREAD : 1 / SPREAD));
+    const size = Math.abs(Math.sinh(x));
+    const isOmega = coordinates.slotOf(k).kind === "omega";
+    return Math.asinh(isOmega ? SPREAD * Math.max(size, 1 / KNEE.deviation) : size / SPREAD);
   });
 }
 

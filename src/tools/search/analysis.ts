@@ -19,6 +19,7 @@ import { attempt, type Procedure, together } from "../../workflow/procedure.ts";
 import { summariseCovariates } from "../covariates/summary.ts";
 import { commonest } from "./folds.ts";
 import { select } from "./methods/index.ts";
+import { passedOverWarnings } from "./passed-over.ts";
 import { covarianceKindOf, modelsOf, tableOf } from "./presentation.ts";
 import { fitBase, type Search, type Verdict } from "./search.ts";
 import { coefficientsOf, effectsOf, fullStates, namesOf, openTerms, statesOf } from "./space.ts";
@@ -37,7 +38,12 @@ export const labelledMethods = ({ methods }: Pick<CompareRequest, "methods">): [
   );
 
 function* run(shared: Search, settings: MethodSettings): Procedure<Run> {
-  const search = { ...shared, cache: shared.cache.sibling(), warnings: new Set<string>() };
+  const search = {
+    ...shared,
+    cache: shared.cache.sibling(),
+    warnings: new Set<string>(),
+    passedOver: new Set<Fitted>(),
+  };
   return { search, settings, verdict: yield* select(search, settings) };
 }
 
@@ -97,13 +103,14 @@ function* report(
       table: tableOf(context.base, whole, final),
       fits: count,
       failedFits,
-      warnings: [...search.warnings, ...failures],
+      warnings: [...passedOverWarnings(search, verdict), ...search.warnings, ...failures],
     };
   });
   return { context, selections, warnings };
 }
 
-export function* scmAnalysis(search: Search, settings: MethodSettings): Procedure<ScmResult> {
+export function* scmAnalysis(given: Search, settings: MethodSettings): Procedure<ScmResult> {
+  const search = { ...given, passedOver: new Set<Fitted>() };
   const { final, searches, ...verdict } = yield* select(search, settings);
   const linearisedSteps = searches.flatMap((it) => it.linearisedSteps ?? []);
   const first = linearisedSteps.length ? yield* fitBase(search) : (verdict.first ?? final);
@@ -113,6 +120,7 @@ export function* scmAnalysis(search: Search, settings: MethodSettings): Procedur
   const relations = fittedRelations([...analysis.effects, ...first.effects], estimates.theta);
   const { report } = yield* search.cache.examine(final, analysis.settings.covariance);
   return {
+    warnings: passedOverWarnings(search, { ...verdict, final }),
     base: { ofv: ofvOf(first), estimates, relations },
     ...(linearisedSteps.length > 0 && { linearisedSteps }),
     steps,
@@ -126,7 +134,7 @@ export function* scmAnalysis(search: Search, settings: MethodSettings): Procedur
 export function* selectAnalysis(search: Search, request: SelectRequest): Procedure<SelectResult> {
   const settings = settingsOf(request.method);
   const { context, selections, warnings } = yield* report(search, request, [yield* run(search, settings)]);
-  return { method: settings.method, ...context, ...selections[0], warnings: [...warnings, ...selections[0].warnings] };
+  return { method: settings.method, ...context, ...selections[0], warnings: [...selections[0].warnings, ...warnings] };
 }
 
 /** The methods run one after the other, so that which of them fits a shared model follows from the request. */

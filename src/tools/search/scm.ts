@@ -3,9 +3,10 @@ import type { ScmCandidate, ScmRules, ScmStep } from "../../../schemas/scm.ts";
 import { fittedRelations } from "../../model/effects.ts";
 import { logChiSquareTail } from "../../numerics/distributions.ts";
 import { finiteOrNull, range } from "../../numerics/statistics.ts";
-import { type Fitted, ofvOf } from "../../workflow/fit-cache.ts";
+import { type Fitted, hasConverged, ofvOf } from "../../workflow/fit-cache.ts";
 import type { Procedure } from "../../workflow/procedure.ts";
 import { penaltyOf } from "./criterion.ts";
+import { asIfConverged } from "./passed-over.ts";
 import { type Choice, fitBase, type Ranking, type Search } from "./search.ts";
 import { coefficientsOf, effectsOf, fullStates, openTerms, type States, statesOf } from "./space.ts";
 
@@ -96,7 +97,7 @@ export class Walk {
 
   /** Whether the step changed the model. */
   *step(direction: Direction): Procedure<boolean> {
-    const { cache, space, publish } = this.search;
+    const { cache, space, publish, passedOver } = this.search;
     const { current, states } = this;
     const taken = this.steps.filter((step) => step.direction === direction && step.chosen).length;
     const moves = taken < (this.rules.maxSteps ?? Infinity) ? this.moves(direction) : [];
@@ -107,9 +108,17 @@ export class Walk {
       current,
     );
     const judged = moves.map((move, k) => this.compare(move, models[k], direction));
-    const [winner] = judged
-      .filter(({ candidate }) => candidate.qualifies)
-      .sort((a, b) => (a.rank === b.rank ? ofvOf(a.model) - ofvOf(b.model) : a.rank - b.rank));
+    const winnerOf = (all: typeof judged) =>
+      all
+        .filter(({ candidate }) => candidate.qualifies)
+        .sort((a, b) => (a.rank === b.rank ? ofvOf(a.model) - ofvOf(b.model) : a.rank - b.rank))
+        .at(0);
+    const winner = winnerOf(judged);
+    for (const { move, model } of judged.filter((it) => !hasConverged(it.model))) {
+      const rival = this.compare(move, asIfConverged(model), direction);
+      if (winnerOf([...judged, rival]) === rival || (winner && ofvOf(rival.model) < ofvOf(winner.model)))
+        passedOver?.add(model);
+    }
     const candidates = judged.map(({ candidate }) => candidate);
     this.steps.push({ direction, baseOfv: ofvOf(current), candidates, chosen: winner?.change ?? null });
     publish?.({ steps: this.steps });

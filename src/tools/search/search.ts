@@ -21,6 +21,8 @@ export interface Search {
   whole?: SearchSpace;
   position: Position;
   warnings: Set<string>;
+  /** The failed candidates that lay below the winner of their step. */
+  passedOver?: Set<Fitted>;
   /** Takes the findings so far. */
   publish?(findings: Findings): void;
 }

@@ -1,0 +1,250 @@
+// A fit must end at the same optimum from any start, also where the likelihood has kinks or rival optima.
+import { describe, expect, it } from "vitest";
+import { ModelInput } from "../../schemas/model.ts";
+import { Objective } from "../../src/estimation/likelihood/objective.ts";
+import { readAnalysis } from "../../src/formats/analysis.ts";
+import { rolesOf } from "../../src/model/roles.ts";
+import { toVector } from "../../src/model/slots.ts";
+import { iterate, startSearch } from "../../src/numerics/quasi-newton.ts";
+import { range } from "../../src/numerics/statistics.ts";
+import { Compiler } from "../../src/prediction/compiler.ts";
+import { analyse, bolusModel, bolusRows, effect, expectNear, fit, simulate } from "../support.ts";
+
+const varying = (initial, variance) => ({ initial, iiv: { variance } });
+const modelWith = (parameters, rest = {}) => ({
+  compartments: 1,
+  parameters: { CL: varying(4, 0.09), V: varying(40, 0.06), ...parameters },
+  error: { proportional: { sd: 0.12 }, additive: { sd: 0.02 } },
+  ...rest,
+});
+const withoutValues = (model) =>
+  JSON.parse(JSON.stringify(model, (key, value) => (/^(initial|variance|sd)$/.test(key) ? undefined : value)));
+function dataOf(model, subjects = 16, seed = 1, times = [0.25, 0.5, 1, 1.5, 2, 4, 8, 24]) {
+  const records = [{ TIME: 0, AMT: 100 }, ...times.map((TIME) => ({ TIME }))];
+  return { rows: simulate({ model, population: { arms: [{ records }] }, subjects, seed }).rows };
+}
+const options = { covariance: "none" };
+
+function expectSameOptimum(found, known) {
+  expect([found.status, known.status]).toEqual(["converged", "converged"]);
+  expect(found.ofv).toBeCloseTo(known.ofv, 1);
+}
+
+describe("an η on a delay", () => {
+  const lag = modelWith({ KA: varying(1.2, 0.2), LAG: varying(0.6, 0.15) });
+  const duration = modelWith({ DUR: varying(1.8, 0.1) }, { absorption: "zero-order" });
+
+  it.each([
+    ["a lag", lag, "focei"],
+    ["a lag, under Laplace's method", lag, "laplace"],
+    ["a duration", duration, "focei"],
+    ["both", { ...duration, parameters: { ...duration.parameters, LAG: varying(0.4, 0.1) } }, "focei"],
+  ])("gives one optimum from the truth and from no values: %s", (_, model, method) => {
+    const data = dataOf(model);
+    const [known, found] = [model, withoutValues(model)].map((own) =>
+      fit({ model: own, data, options: { ...options, method } }),
+    );
+    expectSameOptimum(found, known);
+    expect(known.evaluations).toBeLessThan(250);
+  });
+
+  it("has the gradient of its differences, also for modes that lie on a kink", () => {
+    const { model, dataset } = readAnalysis(ModelInput.parse(lag), dataOf(lag, 60));
+    const objective = new Objective(model, dataset, new Compiler());
+    const at = toVector(model, objective.compiled.slots, model.initial);
+    let onKinks = 0;
+    objective.start(at, 1e-14, undefined, (_, { conditional }) => {
+      onKinks += conditional.piece.walls.length;
+    });
+    objective.accept();
+    expect(onKinks).toBeGreaterThan(0);
+    const gradient = range(at.length).map((k) =>
+      objective.current.scores.reduce((sum, it, index) => sum + (index % at.length === k ? it : 0), 0),
+    );
+    const differences = [...at].map((value, k) => {
+      const [below, above] = [-1e-5, 1e-5].map((step) => objective.evaluate(at.with(k, value * (1 + step)), 1e-14));
+      return (above - below) / (2e-5 * value);
+    });
+    expectNear(gradient, differences, { relative: 1e-3, absolute: 1e-3 });
+  });
+
+  it("gives the same digits when stopped and resumed, and the same OFV when passed back", () => {
+    const request = { model: lag, data: dataOf(lag, 8), options };
+    const whole = analyse({ kind: "fit", ...request });
+    expect(analyse({ kind: "fit", ...request }, 2e6)).toEqual(whole);
+    expect(fit({ ...request, fit: whole, options: { ...options, estimate: false } }).ofv).toBeCloseTo(whole.ofv, 4);
+  });
+
+  it("leaves a wide residual error that holds up a narrow η", () => {
+    const data = dataOf(lag, 20, 7, [0.5, 1.2, 4, 12]);
+    expectSameOptimum(fit({ model: withoutValues(lag), data, options }), fit({ model: lag, data, options }));
+  });
+});
+
+describe("a lag without an η", () => {
+  const lagged = (initial) => modelWith({ KA: varying(1.2, 0.2), LAG: { initial } });
+
+  it("is tried between other samples", () => {
+    const data = dataOf(modelWith({ KA: varying(1.2, 0.2), LAG: varying(0.4, 0.15) }), 12, 8);
+    const known = fit({ model: lagged(0.2), data, options });
+    expect(fit({ model: lagged(0.7), data, options: { ...options, retries: 0 } }).ofv).toBeGreaterThan(known.ofv + 10);
+    expectSameOptimum(fit({ model: lagged(0.7), data, options }), known);
+  });
+});
+
+it("a search converges on a kink, where no gradient vanishes", () => {
+  const free = Float64Array.of(Infinity, Infinity);
+  const surface = {
+    ...{ lower: free.map((it) => -it), upper: free, reach: free, far: Infinity, radius: Infinity, noise: 0 },
+    accept() {},
+    curvature: () => Float64Array.of(2, 0, 0, 2),
+    *probe([x, y], gradient) {
+      yield;
+      const side = x > y ? 5 : -3;
+      gradient.set([2 * x + side, 2 * (y - 1) - side]);
+      return x * x + (y - 1) ** 2 + side * (x - y);
+    },
+  };
+  const run = (steps) => {
+    for (let step = steps.next(); ; step = steps.next()) if (step.done) return step.value;
+  };
+  const [point, gradient] = [Float64Array.of(3, -2), new Float64Array(2)];
+  const search = startSearch(point, run(surface.probe(point, gradient)), gradient, surface.curvature());
+  let progress = "running";
+  while (progress === "running") progress = run(iterate(search, surface));
+  expect(progress).toBe("converged");
+  expectNear(search.point, [0.5, 0.5], 0.01);
+});
+
+describe("an oral model", () => {
+  const truth = modelWith({ KA: varying(1.2, 0.2) }, { error: { proportional: { sd: 0.12 } } });
+  const data = dataOf(truth, 24);
+  const known = fit({ model: truth, data });
+  const from = (parameters, rest = {}) =>
+    fit({ model: { ...truth, parameters: { ...truth.parameters, ...parameters }, ...rest }, data });
+
+  it("leaves the flip-flop optimum, and reports it", () => {
+    const found = from({ KA: varying(0.1, 0.2), V: varying(3, 0.06) });
+    expectSameOptimum(found, known);
+    expect(found.otherOptima).toHaveLength(1);
+    const [{ ofv, estimates }] = found.otherOptima;
+    expect(ofv).toBeGreaterThan(known.ofv + 1);
+    expect(estimates.theta[2]).toBeLessThan(estimates.theta[0] / estimates.theta[1]);
+    expect(known.otherOptima).toBeUndefined();
+  });
+
+  it("warns where the data cannot tell two optima apart", () => {
+    const parameters = { CL: varying(4, 0.09), V: { initial: 3 }, KA: { initial: 0.1 } };
+    const model = { ...truth, parameters, equations: "V = V * CL / 4" };
+    expect(fit({ model, data, options }).warnings[0]).toContain("otherOptima");
+  });
+
+  it.each([
+    ["a tiny variance", { KA: varying(1.2, 1e-9) }],
+    ["a huge variance", { V: varying(40, 1e4) }],
+    ["a clearance of 0", { CL: varying(0, 0.09) }],
+    ["a tiny volume", { V: varying(1e-6, 0.06) }],
+    ["instant absorption", { KA: varying(1e4, 0.2) }],
+    ["a huge residual error", {}, { error: { proportional: { sd: 100 } } }],
+  ])("gives the same optimum and standard errors from %s", (_, parameters, rest = {}) => {
+    const found = from(parameters, rest);
+    expectSameOptimum(found, known);
+    const errorsOf = ({ theta, omega, sigma }) => [...theta, ...omega, ...sigma].map(({ se }) => se);
+    expectNear(errorsOf(found), errorsOf(known), 0.02);
+  });
+
+  it("raises an additive η that starts too small to have any effect", () => {
+    const [usual, tiny] = [80, 1e-9].map((variance) =>
+      from({ V: { initial: 40, iiv: { distribution: "normal", variance } } }),
+    );
+    expectSameOptimum(tiny, usual);
+  });
+
+  it("takes short steps along a θ that is a logarithm", () => {
+    const parameters = { A: { initial: -2 }, B: { initial: 12 }, C: { initial: 1 } };
+    const logs = {
+      CL: { ...varying(1, 0.09), fixed: true },
+      V: { ...varying(1, 0.06), fixed: true },
+      KA: { ...varying(1, 0.2), fixed: true },
+    };
+    const equations = "KA = KA * EXP(A)\nV = V * EXP(B)\nCL = CL * EXP(C)";
+    const model = { ...truth, parameters: { ...logs, ...parameters }, equations };
+    expectSameOptimum(fit({ model, data, options: { ...options, retries: 0 } }), known);
+  });
+
+  it("finds the same start under other names", () => {
+    const startOf = (CL, V, KA) => {
+      const model = {
+        compartments: 0,
+        odes: [{ name: "GUT" }, { name: "BODY" }],
+        flows: [
+          { from: "GUT", to: "BODY", rate: KA },
+          { from: "BODY", rate: `${CL} / ${V}` },
+        ],
+        prediction: `BODY / ${V}`,
+        parameters: { [CL]: { iiv: {} }, [V]: { iiv: {} }, [KA]: { iiv: {} } },
+        error: { proportional: {} },
+      };
+      return fit({ model, data, options: { ...options, estimate: false } }).estimates.theta;
+    };
+    expect(startOf("X", "W", "Z")).toEqual(startOf("CL", "V", "KA"));
+    expectNear(startOf("X", "W", "Z"), [4, 40, 1.2], 0.9);
+  });
+});
+
+it.each([
+  [
+    { compartments: 2, elimination: "mixed" },
+    {
+      CL: "clearance",
+      VMAX: "capacity",
+      KM: "michaelis-constant",
+      V1: "volume",
+      Q: "peripheral-clearance",
+      V2: "peripheral-volume",
+    },
+  ],
+  [
+    { response: "emax", prediction: "RESPONSE" },
+    {
+      CL: "clearance",
+      V: "volume",
+      E0: "baseline",
+      EMAX: "maximum",
+      EC50: "potency",
+      HILL: "steepness",
+      KE0: "equilibration-rate",
+    },
+  ],
+  [
+    { response: "inhibit-input", prediction: "RESPONSE", absorption: "transit" },
+    {
+      CL: "clearance",
+      V: "volume",
+      MTT: "absorption-time",
+      KA: "absorption-rate",
+      E0: "baseline",
+      IMAX: "relative-maximum",
+      IC50: "potency",
+      KOUT: "turnover-rate",
+    },
+  ],
+])("the roles of %o are read from the equations", (structure, roles) => {
+  const parameters = Object.fromEntries(Object.keys(roles).map((name) => [name, {}]));
+  const json = { compartments: 1, parameters, error: { additive: {} }, ...structure };
+  const { model } = readAnalysis(ModelInput.parse(json), { rows: bolusRows(2) });
+  expect(rolesOf(model)).toEqual(Object.values(roles));
+});
+
+it("a search names first the failed candidates that lie below its winner", () => {
+  const data = { rows: bolusRows(30) };
+  const { estimates } = fit({ model: bolusModel, data, options });
+  const effects = [effect("CL", "WT", "power"), effect("V", "AGE", "power")];
+  const request = { model: bolusModel, data, effects, options: { initial: estimates, maxIterations: 2 } };
+  for (const own of [{ kind: "scm" }, { kind: "select", method: "all-subsets" }]) {
+    const { warnings, final } = analyse({ ...request, ...own });
+    expect(final.relations).toEqual([]);
+    expect(warnings[0]).toMatch(/^The choice may be wrong.*CL-WT power \(OFV [\d.-]+, exhausted\)/);
+  }
+  expect(analyse({ ...request, kind: "scm", options: {} }).warnings).toEqual([]);
+});
