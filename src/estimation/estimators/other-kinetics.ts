@@ -4,6 +4,7 @@ import type { Dataset } from "../../data/dataset.ts";
 import { isDose } from "../../data/events.ts";
 import type { Node } from "../../language/graph.ts";
 import { reachable } from "../../language/graph.ts";
+import { graphOf } from "../../model/code-graph.ts";
 import type { Model } from "../../model/model.ts";
 import { typicalKineticsOf } from "../../model/typical-kinetics.ts";
 import { cholesky, dot, matrix, solveInto } from "../../numerics/linear.ts";
@@ -81,9 +82,9 @@ export function otherDelays(
   point: Float64Array,
 ): Map<`delay ${string}`, () => Float64Array | undefined> {
   const { model, dataset } = fitted;
-  const { lags, durations } = typicalKineticsOf(model);
   const found = new Map<`delay ${string}`, () => Float64Array | undefined>();
-  if (lags.length + durations.length === 0) return found;
+  if (![...graphOf(model).scope.variables.keys()].some((name) => /^(ALAG|D)\d+$/.test(name))) return found;
+  const { lags, durations } = typicalKineticsOf(model);
   const times: number[] = [];
   for (const delay of scalesOf(dataset, samplesByEndpoint(dataset).flat()).delays)
     if (!(delay < APART * times[times.length - 1])) times.push(delay);
@@ -119,8 +120,22 @@ function swapped([ka, volume, k10, k12 = 0, k21 = 0]: number[]): number[] | unde
   return k21 ? [...rates, total - faster + ka - elimination - k21, k21] : rates;
 }
 
+/** Most models are seen at once to have no absorption, or one that is faster than all disposition. */
+function isPlainlyFaster({ model, dataset, coordinates }: Fitted, point: Float64Array): boolean {
+  const { kinetics } = model;
+  if (kinetics?.kind !== "mammillary") return !kinetics;
+  if (!kinetics.absorption) return true;
+  const code = graphOf(model);
+  const rates = [kinetics.elimination, ...kinetics.peripherals.flatMap(({ to, from }) => [to, from])];
+  const [absorption, ...others] = [kinetics.absorption, ...rates].map((rate) => code.scope.evaluate(rate));
+  const lead = code.onRecord(code.graph.subtract(absorption, code.graph.sum(others)), dataset);
+  const theta = [...coordinates.toVector(point)];
+  return dosesOf(dataset).every((record) => lead(record, theta) > 0);
+}
+
 /** Where absorption is the slower, the point at which it is the faster. */
 export function swappedRates(fitted: Fitted, point: Float64Array): Float64Array | undefined {
+  if (isPlainlyFaster(fitted, point)) return undefined;
   const { code, absorption, volume, elimination, peripherals } = typicalKineticsOf(fitted.model);
   if (absorption === code.graph.zero || peripherals.length > 1) return undefined;
   const rates = [elimination, ...peripherals.flatMap(({ to, from }) => [to, from])];
