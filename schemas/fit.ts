@@ -62,7 +62,7 @@ export const FittedModel = z
   .meta({ id: "FittedModel" });
 export type FittedModel = z.infer<typeof FittedModel>;
 
-const StoredFit = z
+export const StoredFit = z
   .strictObject({ job: z.string().max(100) })
   .describe("A finished job's final fit. Its model and data stand in for those that the request leaves out.")
   .meta({ id: "StoredFit" });
@@ -185,6 +185,22 @@ const Criteria = {
   bic: z.number().nullable().optional().describe("OFV + k·ln n, for the n subjects with observations."),
 };
 
+export const History = z
+  .object({
+    iterations: z.array(
+      z.object({
+        iteration: z.int(),
+        evaluations: z.int().describe("Of the objective function, up to here."),
+        ofv: z.number(),
+        estimates: Estimates,
+        gradient: z.array(z.number()).describe("Along each estimated parameter, on the scale of the search."),
+      }),
+    ),
+    digits: z.number().optional().describe("The significant digits that a further step would leave unchanged."),
+  })
+  .describe("The search, from its start to its end. Of a long one, only some 50 iterations are kept.");
+export type History = z.infer<typeof History>;
+
 export const FitResult = z
   .object({
     status: FitStatus,
@@ -224,6 +240,7 @@ export const FitResult = z
     iterations: z.int(),
     evaluations: z.int(),
     attempts: z.int(),
+    history: History.optional(),
     ...Origin,
   })
   .meta({ id: "FitResult" });

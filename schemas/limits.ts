@@ -23,6 +23,9 @@ export const LIMITS = {
   additionalDoses: 1_000_000,
   overlappingInfusions: 1000,
   simulatedCells: 5_000_000,
+  /** Of one control stream, and of one of its problems. */
+  problems: 1000,
+  tables: 50,
   scenarios: 500,
   /** Over all scenarios of one study. */
   replicates: 1_000_000,

@@ -55,7 +55,7 @@ export const localRunner = (signal: AbortSignal, threads = processCount()): Runn
           finished,
           tasks,
         };
-        return filesOf(finishedReport(job, spec, result, Units.parse(units)));
+        return filesOf(finishedReport(job, spec, result, Units.parse(units), Infinity));
       },
     };
   },

@@ -75,6 +75,19 @@ addDevelopCommand(program);
 for (const command of program.commands.filter((it) => !["serve", "validate"].includes(it.name())))
   withPsnHousekeeping(command);
 
+program
+  .command("nmfe")
+  .description("run a control stream as NONMEM's nmfe does, and write NONMEM's files into this folder")
+  .argument("[arguments...]", "the control stream and the listing; nmfe's options are passed over, but for -rundir")
+  .allowUnknownOption()
+  .action(async (args: string[]) => (await import("./nmfe.ts")).nmfe(args));
+
+program
+  .command("nmfe-setup")
+  .description("lay out a folder that PsN, Pharmpy and pyDarwin take for an installation of NONMEM")
+  .argument("<folder>")
+  .action(async (folder: string) => (await import("./nmfe-setup.ts")).setUpNmfe(folder));
+
 withRun(withData(program.command("run")))
   .description("run a job's request of any kind, such as the request.json of an earlier run")
   .argument("<request>", "a JSON file")

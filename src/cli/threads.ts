@@ -61,11 +61,17 @@ class Threads implements Executor {
   }
 }
 
-export async function onThreads(spec: JobSpec, { signal, onProgress }: RunOptions, count: number): Promise<JobResult> {
-  const text = JSON.stringify(spec);
-  const threads = new Threads(count || 1, text, (): Coordinator => coordinator);
+/** A caller with a plan of its own gives its `job`. Without a `spec` from which others can open that, it runs alone. */
+export async function onThreads(
+  spec: JobSpec | undefined,
+  { signal, onProgress }: RunOptions,
+  count: number,
+  job = openJob(spec as JobSpec),
+): Promise<JobResult> {
+  const text = JSON.stringify(spec ?? {});
+  const threads = new Threads((spec && count) || 1, text, (): Coordinator => coordinator);
   const dispatcher = new Dispatcher(threads, { hash: "only", characters: text.length, read: () => text });
-  const coordinator = new Coordinator(openJob(spec), new Journal(new MemoryStore()), dispatcher);
+  const coordinator = new Coordinator(job, new Journal(new MemoryStore()), dispatcher);
   const partial = () => coordinator.job.partial?.() ?? {};
   const report = () => onProgress?.({ tasks: coordinator.tasks, secondsLeft: coordinator.secondsLeft, partial });
   const timer = setInterval(report, PROGRESS_MS);

@@ -5,6 +5,7 @@ import type { ExportResult } from "../../schemas/export.ts";
 import type { ExposureResult, IndividualResult } from "../../schemas/exposure.ts";
 import type { FitResult } from "../../schemas/fit.ts";
 import type { JobForecast, JobList, JobStatus, RunList } from "../../schemas/job.ts";
+import type { OutputsResult } from "../../schemas/outputs.ts";
 import type { PredictResult, SimulateResult } from "../../schemas/simulation.ts";
 import type { PresetName, ReplicateResult, StudyResult, StudySpec } from "../../schemas/study.ts";
 import type * as Api from "../../schemas/types.ts";
@@ -54,6 +55,7 @@ export class Covarium {
   readonly simulate = this.post<Api.SimulateInput, SimulateResult>("/v1/simulate");
   readonly validate = this.post<Api.ValidateInput, ValidateResult>("/v1/validate");
   readonly export = this.post<Api.ExportInput, ExportResult>("/v1/export");
+  readonly outputs = this.post<Api.OutputsInput, OutputsResult>("/v1/outputs");
   readonly covariates = this.post<Api.CovariatesInput, CovariateSummary>("/v1/covariates");
   readonly exposure = this.post<Api.ExposureInput, ExposureResult>("/v1/exposure");
   readonly individual = this.post<Api.IndividualInput, IndividualResult>("/v1/individual");

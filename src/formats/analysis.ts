@@ -28,6 +28,7 @@ import { checkRecords, jsonConventions, occasionsOf } from "./json/records.ts";
 import type { Settings } from "./nonmem/estimation.ts";
 import { etasIn } from "./nonmem/etas.ts";
 import { importControlStream, STREAM } from "./nonmem/import.ts";
+import { tableWarnings } from "./nonmem/results/vocabulary.ts";
 
 export interface ReadModel extends Pick<Analysis, "model" | "written"> {
   /** The JSON model's own effects, still to be added. */
@@ -61,7 +62,8 @@ export interface Analysis {
 export function readModel(input: ModelInput, dataset?: Dataset): ReadModel {
   if ("nonmem" in input) {
     const stream = within(STREAM, () => importControlStream(input.nonmem));
-    return { ...stream, written: stream.model, effects: [], references: [] };
+    const warnings = [...stream.warnings, ...tableWarnings(input.nonmem, stream)];
+    return { ...stream, written: stream.model, effects: [], references: [], warnings };
   }
   const { model, pieces, amounts } = within("/model", () => lowerJson(input, occasionsOf(input, dataset)));
   const settings: Settings = { method: model.method, estimate: true, covariance: "sandwich", modeStarts: 0 };

@@ -33,6 +33,9 @@ export const enum Output {
 /** Among an evaluator's variables, the logarithm of a likelihood. It is finite where Y itself only underflows. */
 export const LOG_Y = "LOG(Y)";
 
+/** Among an evaluator's variables, Y's derivative along an ε: NONMEM's H. */
+export const slopeOfY = (epsilon: number): string => `H(${epsilon + 1})`;
+
 const PARAMETER = /^(CL|V\d?|VSS|Q\d?|KA|K\d*|LAG|BIO|DUR|(ALAG|[FDR])\d)$/;
 
 function build(trace: Trace, variables?: readonly string[]) {
@@ -42,11 +45,14 @@ function build(trace: Trace, variables?: readonly string[]) {
     model.omega.names.includes(name) ||
     parametersOfEtas(model).includes(name) ||
     (PARAMETER.test(name) && pk.variables.has(name));
+  const derived = (name: string): Node | undefined => {
+    const epsilon = model.sigma.names.findIndex((_, k) => slopeOfY(k) === name);
+    if (epsilon >= 0) return trace.linearised()[epsilon + 1];
+    return name === LOG_Y ? logarithmOf(trace.graph, trace.y) : undefined;
+  };
   const named = (variables ?? [...assigned.keys()].filter(isParameter)).map((name): [string, Node] => [
     name,
-    name === LOG_Y
-      ? logarithmOf(trace.graph, trace.y)
-      : (error.get(name) ?? refuse("/model", `The model has no variable ${name}`)),
+    derived(name) ?? error.get(name) ?? refuse("/model", `The model has no variable ${name}`),
   ]);
   const parts = split(trace, [trace.y, ...trace.moments(), trace.flag, ...named.map(([, node]) => node)], []);
   const handedOn = parts.upstream(parts.carried.map(({ next }) => next));

@@ -3,7 +3,6 @@
 import { labelOf } from "../../schemas/effect.ts";
 import type { ExportRequest } from "../../schemas/export.ts";
 import type { FitResult, Inline } from "../../schemas/fit.ts";
-import { InputError } from "../../schemas/input-error.ts";
 import type { Section, Units } from "../../schemas/report.ts";
 import { summariseData } from "../data/summary.ts";
 import { reportOf } from "../estimation/diagnostics/report.ts";
@@ -12,9 +11,8 @@ import type { Analysis } from "../formats/analysis.ts";
 import { readFitted } from "../formats/fitted-model.ts";
 import { isCategorical } from "../model/covariate-kind.ts";
 import { Compiler } from "../prediction/compiler.ts";
-import { exportModel } from "../tools/export/export.ts";
 import { REQUEST_BUDGET } from "../workflow/budgets.ts";
-import type { File, Names } from "./blocks.ts";
+import type { Names } from "./blocks.ts";
 import { type Covariate, covariateSection, covariateSummaryOf, dataSection } from "./data.ts";
 
 export class Inputs implements Names {
@@ -25,7 +23,7 @@ export class Inputs implements Names {
   private readonly summary;
 
   constructor(
-    private readonly request: Inline<{ options?: ExportRequest["options"] }>,
+    readonly request: Inline<{ options?: ExportRequest["options"] }>,
     units: Units,
     named: readonly Covariate[] = [],
   ) {
@@ -42,18 +40,6 @@ export class Inputs implements Names {
   sections(): Section[] {
     const { summary, analysis, covariates, units } = this;
     return [dataSection(summary, analysis.dataset, units), covariateSection(covariates, analysis.dataset, units)];
-  }
-
-  /** A model that NONMEM cannot express must not cost the user the rest of the archive. */
-  exported(): File[] {
-    try {
-      const { nonmem, data, phi } = exportModel({ options: {}, ...this.request, effects: [] });
-      const files = Object.entries({ "model.mod": nonmem, "data.csv": data, "etas.phi": phi });
-      return files.flatMap(([name, text]): File[] => (text ? [[`nonmem/${name}`, [text]]] : []));
-    } catch (error) {
-      if (error instanceof InputError) return [["nonmem/not-exported.txt", [`${error.message}\n`]]];
-      throw error;
-    }
   }
 
   /** The fit's tables, from one evaluation at its estimates and η. */

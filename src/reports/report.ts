@@ -12,6 +12,7 @@ import { Examination } from "../tools/fit/examination.ts";
 import { storedFit } from "../tools/fit/stored.ts";
 import type { AnalysisJob, DevelopJob, JobOf, JobSpec } from "../tools/index.ts";
 import { requestOf } from "../tools/request.ts";
+import { REQUEST_BUDGET } from "../workflow/budgets.ts";
 import { type Content, type File, present, sentences } from "./blocks.ts";
 import { developContent, developSoFar } from "./develop.ts";
 import { diagnosticsOf } from "./diagnostics.ts";
@@ -19,6 +20,7 @@ import { equationSection, estimateSection, fitHeadline, fitWarnings } from "./es
 import { exposureContent, forestContent } from "./exposure.ts";
 import { fremContent } from "./frem.ts";
 import { Inputs } from "./inputs.ts";
+import { nonmemFiles } from "./nonmem-files.ts";
 import { readableJson, rerunSection } from "./rerun.ts";
 import { compareContent, scmContent, selectContent, stepsSoFar } from "./selection.ts";
 import { studyContent } from "./study.ts";
@@ -79,7 +81,7 @@ function givenValues(spec: JobOf<"exposure">): FittedModel {
   return { estimates: model.initial, relations, method: model.method, settings: spec.fit?.settings };
 }
 
-function analysisContent(spec: Analysis, result: JobResult, units: Units): Content {
+function analysisContent(job: JobStatus, spec: Analysis, result: JobResult, units: Units, budget: number): Content {
   const kind = KINDS[spec.kind] as Kind<unknown>;
   const fit = storedFit(spec, result);
   const values = fit ?? (spec.kind === "exposure" ? givenValues(spec) : spec.fit);
@@ -105,7 +107,7 @@ function analysisContent(spec: Analysis, result: JobResult, units: Units): Conte
     attachments: () => [own, diagnostics].flatMap((it) => it?.attachments?.() ?? []),
     *files() {
       yield* own.files?.() ?? [];
-      yield* inputs.exported();
+      yield* nonmemFiles(inputs.request, fit, job, budget);
       yield* diagnostics?.files?.() ?? [];
     },
   };
@@ -135,10 +137,17 @@ function bundleOf(job: JobStatus, content: Content, spec?: JobSpec): ReportBundl
   };
 }
 
-export function finishedReport(job: JobStatus, spec: JobSpec, result: JobResult, units: Units): ReportBundle {
+/** `budget` limits the work on each kind of NONMEM's files. */
+export function finishedReport(
+  job: JobStatus,
+  spec: JobSpec,
+  result: JobResult,
+  units: Units,
+  budget = REQUEST_BUDGET,
+): ReportBundle {
   if (spec.kind === "study") return bundleOf(job, studyContent(result as StudyResult), spec);
   const analysis = spec.kind === "develop" ? { ...spec, model: (result as DevelopResult).model } : spec;
-  return bundleOf(job, analysisContent(analysis, result, units), spec);
+  return bundleOf(job, analysisContent(job, analysis, result, units, budget), spec);
 }
 
 /** Of a job that is running, failed or was cancelled. */

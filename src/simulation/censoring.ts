@@ -3,8 +3,9 @@
 // distributed: under ICALL 4, or once the column that marks it is changed. That reading is then checked against the
 // record's likelihood.
 import { InputError } from "../../schemas/input-error.ts";
-import { Dataset } from "../data/dataset.ts";
+import type { Dataset } from "../data/dataset.ts";
 import { EVENT_ITEMS } from "../data/items.ts";
+import { withColumns } from "../data/with-columns.ts";
 import { assignmentsOf } from "../language/syntax.ts";
 import { uncensored } from "../model/calls.ts";
 import { codeOf, type Model } from "../model/model.ts";
@@ -30,12 +31,6 @@ const UNMARKED = [0, 1, 1e30, -1e30];
 const DRAWS = 6;
 /** The limit cannot be computed accurately from a probability this near to 0 or 1. */
 const TELLING = 1e-4;
-
-export function withColumn(dataset: Dataset, name: string, values: Float64Array): Dataset {
-  const { table, conventions, starts } = dataset;
-  const numbers = (other: string) => (other === name ? values : table.numbers(other));
-  return new Dataset({ ...table, numbers }, conventions, starts);
-}
 
 function refuseRecord({ table }: Dataset, record: number): never {
   const reason = "Y is a likelihood here, and not that of a value below a limit (M3), so it cannot be simulated";
@@ -85,7 +80,7 @@ export function simulable(fitted: Model, dataset: Dataset, compiler: Compiler): 
     const setting = (records: number[]) => {
       const values = changed.values({ name, covariate: false, at: "record" }).slice();
       for (const record of records) values[record] = value;
-      return withColumn(changed, name, values);
+      return withColumns(changed, new Map([[name, values]]));
     };
     const at = reader(setting(open))();
     const isFreed = (record: number) => at(record, Output.Flag) === 0;

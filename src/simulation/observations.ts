@@ -48,8 +48,9 @@ export class Simulator {
     private readonly dataset: Dataset,
     compiler: Compiler,
     wanted?: Uint8Array,
+    variables: readonly string[] = [],
   ) {
-    this.evaluator = new Evaluator(model, dataset, compiler, [], wanted);
+    this.evaluator = new Evaluator(model, dataset, compiler, variables, wanted);
     if (this.evaluator.carriesDv) {
       const reason = "The model hands DV on to later records, so it cannot be simulated";
       throw new InputError("unsupported", reason, { pointer: "/model" });

@@ -49,7 +49,8 @@ export class FitRun {
       ...startOf(transformations?.length || subjects ? {} : analysis, surface),
       keepsModes,
     };
-    this.fitter = new Fitter(surface, start, { estimate, covariance, seed, retries, maxIterations, modeStarts }, state);
+    const settings = { estimate, covariance, seed, retries, maxIterations, modeStarts, keepsPath: !!work.report };
+    this.fitter = new Fitter(surface, start, settings, state);
   }
 
   run(budget: Budget): Slice<FitOutcome, FitState> {
@@ -65,7 +66,7 @@ export class FitRun {
     const { analysis, compiler } = this.workspace;
     const { modeStarts = analysis.settings.modeStarts } = this.workspace.options;
     const options = { ...analysis, ...report, covariance, modeStarts, effects: [...analysis.effects, ...effects] };
-    return { ...fit, report: reportOf(this.surface, fit, { ...options, individuals }, compiler) };
+    return { ...fit, path: undefined, report: reportOf(this.surface, fit, { ...options, individuals }, compiler) };
   }
 }
 

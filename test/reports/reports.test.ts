@@ -219,7 +219,7 @@ describe("users' text stays text", () => {
   ])("in the HTML, SVG and CSV of $kind", async (fields) => {
     const { files } = await reported({ ...request, ...fields }, `?units=${encodeURIComponent("DV:</text><i>")}`);
     const ending = (extension) => Object.entries(files).flatMap(([name, own]) => (name.endsWith(extension) ? own : []));
-    expect(Object.keys(files).filter((name) => !/^([a-z]+\/)?[\w-]+\.[a-z]+$/.test(name))).toEqual([]);
+    expect(Object.keys(files).filter((name) => !/^([a-z]+\/)?[\w-]+(\.[a-z]+)?$/.test(name))).toEqual([]);
     expect(files["report.html"]).toContain("&lt;img src=x");
     expect(ending(".svg").join("")).toContain("&lt;img src=x");
     for (const markup of [...ending(".html"), ...ending(".svg")]) expectInert(markup);

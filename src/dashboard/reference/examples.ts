@@ -90,6 +90,7 @@ export const EXAMPLES: Record<string, Example[]> = {
   "POST /v1/simulate": [{ body: { ...nonmem, seed: 7 } }],
   "POST /v1/validate": [{ body: inputs }],
   "POST /v1/export": [{ body: inputs, needs: fitted }],
+  "POST /v1/outputs": [{ body: { ...inputs, tables: [{ file: "sdtab1", items: ["ID", "TIME", "IPRED", "CWRES"] }] } }],
   "POST /v1/covariates": [{ body: { data, covariates } }],
   "POST /v1/report": [{ body: inputs }],
   "POST /v1/exposure": [{ body: { ...inputs, regimens, subjects: 200 }, needs: fitted }],

@@ -11,6 +11,7 @@ import type { Compiler } from "../../prediction/compiler.ts";
 import { naturalCovariance } from "../covariance/covariance.ts";
 import { withModelErrors } from "../covariance/small-sample.ts";
 import type { Fit } from "../estimators/fit.ts";
+import { historyOf } from "../estimators/history.ts";
 import type { LikelihoodSurface } from "../estimators/surface.ts";
 import { diagnosticsOf } from "./flags.ts";
 import { type Individuals, individualsOf, NO_INDIVIDUALS } from "./individuals.ts";
@@ -97,6 +98,7 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
     iterations: fit.iterations,
     evaluations: fit.evaluations,
     attempts: fit.attempts,
+    history: fit.path && fit.ofv !== null ? historyOf(surface, fit.path) : undefined,
     identity: {
       ...identityOf(options.written),
       sites: Object.fromEntries(options.effects.map((it) => [it.parameter, siteHashOf(options.written, it.parameter)])),

@@ -10,6 +10,7 @@ import { range, sum } from "../../numerics/statistics.ts";
 import { covarianceOf, movesOf } from "../covariance/covariance.ts";
 import type { ModesFound, Rival } from "../likelihood/estimator.ts";
 import { EXACT } from "../likelihood/mode.ts";
+import { type Iterate, withIterate } from "./history.ts";
 import { addSums, runSteps, type Steps } from "./passes.ts";
 import { distance, isHopeless, type Restart, restartsAround, retryAround } from "./restarts.ts";
 import type { LikelihoodSurface } from "./surface.ts";
@@ -21,6 +22,7 @@ export interface FitSettings {
   retries: number;
   maxIterations: number;
   modeStarts: number;
+  keepsPath?: boolean;
 }
 
 export interface Start {
@@ -55,6 +57,7 @@ export interface Fit {
   iterations: number;
   evaluations: number;
   attempts: number;
+  path?: Iterate[];
 }
 
 interface Attempt {
@@ -85,6 +88,7 @@ export interface FitState {
   iterations: number;
   evaluations: number;
   modeSearches: number;
+  path?: Iterate[];
   /** The covariance step: the changes of the scores, summed over so many blocks of subjects. */
   changes?: Float64Array;
   blocksDone: number;
@@ -214,6 +218,7 @@ export class Fitter {
       iterations: state.iterations,
       evaluations: objective.evaluations,
       attempts: state.attempts,
+      path: this.pathSoFar(),
     };
   }
 
@@ -224,6 +229,13 @@ export class Fitter {
     else if (phase === "search") yield* this.descend(search);
     else if (phase === "modes") yield* this.checkModes(search);
     else yield* this.differentiate(search, blocks);
+    this.state.path = this.pathSoFar();
+  }
+
+  private pathSoFar(): Iterate[] | undefined {
+    const { path, iterations, search } = this.state;
+    const isKept = this.settings.keepsPath && this.settings.estimate && search;
+    return isKept ? withIterate(path ?? [], iterations, search, this.surface) : path;
   }
 
   private *returnTo(search: Search, states: Float64Array): Steps<void> {

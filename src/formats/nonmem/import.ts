@@ -23,6 +23,8 @@ export interface Imported {
   model: Model;
   layout: Layout;
   settings: Settings;
+  /** Those of $ABBREVIATED, which $TABLE may use too. */
+  replacements: ReadonlyMap<string, string>;
   warnings: string[];
 }
 
@@ -154,6 +156,7 @@ export function importControlStream(stream: string): Imported {
     model: withOccasionNames(model),
     layout,
     settings,
+    replacements: abbreviations.replacements,
     warnings: [...warningsOf(problem, skipsSimulation, hasEtas, writes), ...unset, ...warnings],
   };
 }

@@ -5,6 +5,7 @@ import { ExportRequest, ExportResult } from "../../../schemas/export.ts";
 import { ExposureRequest, ExposureResult, IndividualRequest, IndividualResult } from "../../../schemas/exposure.ts";
 import type { Inputs } from "../../../schemas/fit.ts";
 import { FitRequest, FitResult } from "../../../schemas/fit.ts";
+import { OutputsRequest, OutputsResult } from "../../../schemas/outputs.ts";
 import { PredictRequest, PredictResult, SimulateRequest, SimulateResult } from "../../../schemas/simulation.ts";
 import { ValidateRequest, ValidateResult } from "../../../schemas/validation.ts";
 import type { AnswerName, InputOf } from "../jobs/answers.ts";
@@ -13,9 +14,9 @@ import { inline } from "./stored-inputs.ts";
 
 /** `needed` says which of the model and the data the request must have. */
 const answering =
-  <Name extends AnswerName>(name: Name, needed?: ("model" | "data")[]) =>
+  <Name extends AnswerName>(name: Name, needed?: ("model" | "data")[], Fit?: typeof FitResult) =>
   async (call: Call<Inputs>) => {
-    const inputOf = () => inline(call.service, call.body, needed) as Promise<InputOf<Name>>;
+    const inputOf = () => inline(call.service, call.body, needed, Fit) as Promise<InputOf<Name>>;
     return respond(call, await call.service.answer(name, inputOf));
   };
 
@@ -54,6 +55,13 @@ export const analysisRoutes = [
     body: ExportRequest,
     answer: [ExportResult, "A control stream and its data file"],
     handle: answering("export"),
+  }),
+  route("POST /v1/outputs", {
+    operationId: "writeOutputFiles",
+    summary: "Write a fit's tables, listing and other files as NONMEM does",
+    body: OutputsRequest,
+    answer: [OutputsResult, "The files, by name"],
+    handle: answering("outputs", undefined, FitResult),
   }),
   route("POST /v1/covariates", {
     operationId: "summariseCovariates",

@@ -1,4 +1,5 @@
 // Replaces the ids in a request by what is stored under them, since the engine reads no storage.
+import type { ZodType } from "zod";
 import type { DataInput, InlineData } from "../../../schemas/data.ts";
 import { FittedModel, type Inline, type Inputs } from "../../../schemas/fit.ts";
 import { refuse } from "../../../schemas/input-error.ts";
@@ -23,17 +24,19 @@ async function inputsOfJob(service: Service, id: string): Promise<Inline<unknown
   const result = JSON.parse((await service.jobText(id, "result")) ?? "{}");
   const model = finalModelOf(spec, result) ?? lacksFit();
   const fit = storedFit({ ...spec, model }, result) ?? lacksFit();
-  return { model, data: spec.data, fit: FittedModel.parse(fit) };
+  return { model, data: spec.data, fit };
 }
 
 export async function inline<Request extends Inputs, Needed extends "model" | "data" = "model" | "data">(
   service: Service,
   request: Request,
   needed?: Needed[],
+  /** How much of a job's fit the request takes. */
+  Fit: ZodType<FittedModel> = FittedModel,
 ): Promise<Inline<Request, Needed>> {
   const job = request.fit && "job" in request.fit ? await inputsOfJob(service, request.fit.job) : undefined;
   // A population takes the place of the job's data.
   const data = (await inlineData(service, request.data)) ?? ("population" in request ? undefined : job?.data);
-  const own = { ...(job && { model: request.model ?? job.model, fit: job.fit }), ...(data && { data }) };
+  const own = { ...(job && { model: request.model ?? job.model, fit: Fit.parse(job.fit) }), ...(data && { data }) };
   return inlineOnly({ ...request, ...own }, needed);
 }

@@ -13,6 +13,7 @@ import { exportModel } from "../../tools/export/export.ts";
 import { openExposure } from "../../tools/exposure/exposure.ts";
 import { estimateIndividual } from "../../tools/exposure/individual.ts";
 import type { JobSpec } from "../../tools/index.ts";
+import { outputFiles } from "../../tools/outputs/request.ts";
 import { predict, simulate } from "../../tools/simulate/simulate.ts";
 import { validate } from "../../tools/validate/validate.ts";
 import { jsonOf } from "../../workflow/answer.ts";
@@ -45,7 +46,8 @@ const ANSWERS = {
   predict,
   simulate,
   validate,
-  export: exportModel,
+  outputs: (request: Parameters<typeof outputFiles>[0]) => outputFiles(request, compiler, new Date()),
+  export: (request: Parameters<typeof exportModel>[0]) => exportModel(request),
   covariates: covariateSummary,
   individual: (request: Parameters<typeof estimateIndividual>[0]) => estimateIndividual(request, compiler),
   exposure: (request: Parameters<typeof openExposure>[0]) => runWithin(openExposure(request), REQUEST_BUDGET),

@@ -1,11 +1,15 @@
 // An export as users ask for it.
 import type { ExportRequest, ExportResult } from "../../../schemas/export.ts";
-import type { Inline } from "../../../schemas/fit.ts";
+import type { CovarianceKind, Inline } from "../../../schemas/fit.ts";
 import { checked, evaluateGiven, SAME_OFV } from "../../estimation/estimators/given-fit.ts";
 import { checkStartingValues, withStartingValues } from "../../estimation/estimators/starting-values.ts";
 import { type Analysis, methodOf, withRequestedEffects } from "../../formats/analysis.ts";
 import { readFitted } from "../../formats/fitted-model.ts";
+import { commentsOf } from "../../formats/nonmem/export/comments.ts";
 import { exportAnalysis } from "../../formats/nonmem/export/control-stream.ts";
+import { Problem } from "../../formats/nonmem/records.ts";
+import type { TextFile } from "../../formats/nonmem/results/files.ts";
+import { wantedTables } from "../../formats/nonmem/results/wanted-tables.ts";
 import { isFirstOrder, type Model, withInitial } from "../../model/model.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 
@@ -18,7 +22,13 @@ function neededEtas(analysis: Analysis, compiler: Compiler): Float64Array | unde
   return Math.abs(ofvFrom() - (given?.ofv ?? ofvFrom(etas))) <= SAME_OFV ? undefined : etas;
 }
 
-export function exportModel(request: Inline<ExportRequest>): ExportResult {
+export const exportedFiles = ({ nonmem, data, phi }: ExportResult): TextFile[] =>
+  Object.entries({ "model.mod": nonmem, "data.csv": data, "etas.phi": phi }).flatMap(([name, text]): TextFile[] =>
+    text ? [[name, [text]]] : [],
+  );
+
+/** `covariance` is the step that a fit has had, if that is known. */
+export function exportModel(request: Inline<ExportRequest>, covariance?: CovarianceKind): ExportResult {
   const { options } = request;
   const compiler = new Compiler();
   const analysis = checked(readFitted(request, true), compiler, true);
@@ -34,5 +44,8 @@ export function exportModel(request: Inline<ExportRequest>): ExportResult {
   if (settings.estimate && dataset.table.has("DV")) checkStartingValues(model, dataset, compiler);
   const exported = { ...analysis, model: { ...model, method: methodOf(settings, options.method) } };
   const estimate = settings.estimate || given !== undefined;
-  return exportAnalysis({ ...exported, etas: neededEtas(exported, compiler), settings: { ...settings, estimate } });
+  const own = { ...settings, estimate, covariance: covariance ?? settings.covariance };
+  const { tables } = wantedTables(exported, request);
+  const comments = "nonmem" in request.model ? commentsOf(new Problem(request.model.nonmem)) : undefined;
+  return exportAnalysis({ ...exported, etas: neededEtas(exported, compiler), settings: own }, { tables, comments });
 }

@@ -1,10 +1,11 @@
 // Under M3 a column may flag the records below the limit. In a replicate it has to follow the simulated values.
 import type { Dataset } from "../../data/dataset.ts";
+import { withColumns } from "../../data/with-columns.ts";
 import { endpointValues } from "../../estimation/diagnostics/records.ts";
 import { hasLikelihood } from "../../estimation/linearised/sensitivities.ts";
 import type { Model } from "../../model/model.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
-import { simulable, withColumn } from "../../simulation/censoring.ts";
+import { simulable } from "../../simulation/censoring.ts";
 import { inputsOf } from "../../simulation/inputs.ts";
 import { isRecordItem } from "../exposure/profiles.ts";
 import { endpointsOf, observedRecords, singleLimitOf } from "../vpc/observed.ts";
@@ -42,7 +43,7 @@ export function censorOf(model: Model, original: Dataset, compiler: Compiler): C
         if (!example) return value;
         return dv[record] < example.limit ? given[example.below] : name === "DV" ? value : given[example.above];
       });
-      return withColumn(dataset, name, values);
+      return withColumns(dataset, new Map([[name, values]]));
     }, simulated);
   };
 }

@@ -34,13 +34,14 @@ export function npdeBatches(dataset: Dataset): Batch[] {
  * Observed or simulated, a value below the limit becomes a draw from the simulated ones below it, so that both are
  * treated alike (Nguyen, Comets & Mentré 2012, J Pharmacokinet Pharmacodyn 39:499).
  */
-function imputed(values: Float64Array, limit: number, random: Random): Float64Array {
+export function imputed(values: Float64Array, limit: number, random: Random): Float64Array {
   const below = values.filter((y) => y < limit && y > -Infinity);
   return values.map((y) => (y < limit ? (below[Math.floor(random.uniform() * below.length)] ?? limit) : y));
 }
 
 /** Each of `columns` is one observation's simulations and then its value in the data. The root is the symmetric one. */
-function errorsOf(columns: Float64Array[]): number[] {
+export function errorsOf(columns: Float64Array[]): number[] {
+  const count = columns[0].length - 1;
   const centred = columns.map((column) => {
     const centre = mean(column);
     return column.map((y) => y - centre);
@@ -48,12 +49,12 @@ function errorsOf(columns: Float64Array[]): number[] {
   // With the data among the simulations, its rank is uniform however many observations the covariance has.
   const root = inverseRoot(triangle(centred.length, (i, j) => dot(centred[i], centred[j])));
   return root.map((row) => {
-    const white = new Float64Array(SIMULATIONS + 1);
+    const white = new Float64Array(count + 1);
     row.forEach((weight, j) => {
-      for (let k = 0; k <= SIMULATIONS; k++) white[k] += weight * centred[j][k];
+      for (let k = 0; k <= count; k++) white[k] += weight * centred[j][k];
     });
-    const below = white.reduce((count, y) => count + +(y < white[SIMULATIONS]), 0);
-    return normalQuantile(clamp(below, 0.5, SIMULATIONS - 0.5) / SIMULATIONS);
+    const below = white.reduce((total, y) => total + +(y < white[count]), 0);
+    return normalQuantile(clamp(below, 0.5, count - 0.5) / count);
   });
 }
 

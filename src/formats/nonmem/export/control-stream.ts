@@ -21,14 +21,17 @@ import {
   type Statement,
   targetsOf,
 } from "../../../language/syntax.ts";
-import { codeOf, lackingInitial, type Model } from "../../../model/model.ts";
+import { codeOf, isFirstOrder, lackingInitial, type Model } from "../../../model/model.ts";
 import type { Analysis } from "../../analysis.ts";
 import type { Settings } from "../estimation.ts";
+import type { TableRecord } from "../results/table-record.ts";
+import type { Comments } from "./comments.ts";
 import { DataFile } from "./data-file.ts";
 import { type Code, kineticRecords, renamed } from "./kinetic-records.ts";
 import { comment, ParameterRecords } from "./parameter-records.ts";
 import { type Namer, plainCode } from "./plain-code.ts";
 import { codeLines, type Dialect } from "./print.ts";
+import { tableRecords } from "./table-records.ts";
 import { equationsText } from "./text.ts";
 
 const FORTRAN: Dialect = {
@@ -54,6 +57,8 @@ const METHODS: Record<EstimationMethod, string> = {
 };
 const CALL_FLAGS = { record: [], time: ["CALLFL=0"], first: ["CALLFL=1"], observation: ["CALLFL=0"] };
 const COVARIANCES = { none: [], sandwich: ["$COVARIANCE"], r: ["$COVARIANCE MATRIX=R"], s: ["$COVARIANCE MATRIX=S"] };
+/** NONMEM takes more data items than this only if $SIZES says so. */
+const USUAL_ITEMS = 50;
 /** NM-TRAN reads 160 characters of a line. */
 const LINE = /\S.{0,130}(?= |$)|\S+/g;
 
@@ -122,7 +127,7 @@ function estimationRecord(model: Model, { estimate, modeStarts }: Settings): str
   );
   const kind = model.sigma.names.length ? undefined : ["", "LIKELIHOOD", "-2LL"][flags.findLast(Boolean) ?? 0];
   const method = kind ? `${METHODS[model.method].replace(" INTERACTION", "")} ${kind}` : METHODS[model.method];
-  return `$ESTIMATION ${method} MAXEVAL=${estimate ? 9999 : 0}${modeStarts ? ` MCETA=${modeStarts}` : ""} PRINT=5 NOABORT`;
+  return `$ESTIMATION ${method} MAXEVAL=${estimate ? 9999 : 0}${modeStarts ? ` MCETA=${modeStarts}` : ""} PRINT=5 NOABORT${isFirstOrder(model) ? " POSTHOC" : ""}`;
 }
 
 function wrapped(line: string, continuation: string): string {
@@ -133,14 +138,17 @@ function wrapped(line: string, continuation: string): string {
 }
 
 /** `analysis.model` holds the effects, the method, and the estimates as its initial values. */
-export function exportAnalysis({ model, dataset, settings, warnings, etas }: Analysis): ExportResult {
+export function exportAnalysis(
+  { model, dataset, settings, warnings, etas }: Analysis,
+  { tables = [], comments }: { tables?: readonly TableRecord[]; comments?: Comments } = {},
+): ExportResult {
   if (model.covariateModel)
     throw new InputError("unsupported", "A frem model cannot be exported", { pointer: "/model" });
   const lacking = lackingInitial(model);
   if (lacking.length) refuse("/model", `An export needs values for ${lacking.join(", ")}`);
   const fresh = namerOf(model, dataset);
   const file = new DataFile(dataset, model, fresh);
-  const parameters = new ParameterRecords(model);
+  const parameters = new ParameterRecords(model, comments);
   const own = concrete(model, dataset, file, parameters, fresh);
   const phi = etas && file.addEtas(etas, parameters.order.omega);
   // NM-TRAN takes data without any η for those of a single subject.
@@ -159,8 +167,12 @@ export function exportAnalysis({ model, dataset, settings, warnings, etas }: Ana
         block(["$ERROR", ...CALL_FLAGS[model.errorRuns]], code.error),
       ]
     : [block(["$PRED"], [...code.pk, ...code.error])];
+  const variables = targetsOf([...code.pk, ...code.des, ...code.error]);
+  file.addOthers(variables);
+  const listed = tableRecords(tables, file, variables);
   const sections = [
     [
+      ...(file.columns.size > USUAL_ITEMS ? [`$SIZES PD=${file.columns.size}`] : []),
       "$PROBLEM Exported from Covarium",
       ...file.notes.map(comment),
       wrapped(`$INPUT ${[...file.columns.keys()].join(" ")}`, ""),
@@ -173,12 +185,19 @@ export function exportAnalysis({ model, dataset, settings, warnings, etas }: Ana
     // NONMEM tries the given η only if MCETA is at least 1.
     [
       estimationRecord(model, { ...settings, modeStarts: settings.modeStarts + +!!phi }),
-      ...COVARIANCES[settings.covariance],
+      ...COVARIANCES[settings.covariance].map((record) => `${record} PRINT=E`),
     ],
+    listed.lines.map((line) => wrapped(line, "")),
   ];
   const nonmem = `${sections
     .filter(({ length }) => length)
     .map((lines) => lines.join("\n"))
     .join("\n\n")}\n`;
-  return { nonmem, data: file.text(), phi, equations: equationsText(model), warnings };
+  return {
+    nonmem,
+    data: file.text(),
+    phi,
+    equations: equationsText(model),
+    warnings: [...warnings, ...listed.warnings],
+  };
 }

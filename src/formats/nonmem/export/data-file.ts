@@ -1,4 +1,5 @@
 // The data as NONMEM must see them: every value written out, since it neither carries one forward nor reads text.
+import { InputError } from "../../../../schemas/input-error.ts";
 import { type Dataset, type View, viewKey } from "../../../data/dataset.ts";
 import { isDose, zeroIfBlank } from "../../../data/events.ts";
 import { cached, MISSING_VALUE } from "../../../data/table.ts";
@@ -11,9 +12,13 @@ import { troughTimes } from "./troughs.ts";
 /** NM-TRAN acts on columns with these names. */
 const ITEMS = /^(AMT|RATE|II|ADDL|SS|P?CMT|CALL|CONT|DATE|DAT[123]|L1|DROP|SKIP|XVID\d)$/;
 
+/** A name that NM-TRAN takes for a data item, and has no other use for. */
+const LABEL =
+  /^(?!(?:[AFTY]|PRED|W?RES|CWRES|NPDE|ETA?\d+|ETAS_\d+|THETA|ETA|EPS|ERR|NEWIND|ICALL|IREP|T?STATE)$)[A-Z]\w{0,19}$/;
+
 const areSame = (a: Float64Array, b: Float64Array) => a.every((value, k) => Object.is(value + 0, b[k] + 0));
 
-function idsOf(dataset: Dataset): { ids: Float64Array; isRenumbered: boolean } {
+export function idsOf(dataset: Dataset): { ids: Float64Array; isRenumbered: boolean } {
   const own = Array.from({ length: dataset.subjects }, (_, subject) => Number(dataset.id(subject)));
   const isRenumbered = own.some((id) => !Number.isInteger(id) || Math.abs(id) >= 1e14);
   const ids = new Float64Array(dataset.table.size);
@@ -75,6 +80,27 @@ export class DataFile {
       this.columns.set(name, values);
       return name;
     });
+  }
+
+  /** Adds the columns that the model does not read, so that a colleague can try them as covariates. */
+  addOthers(variables: ReadonlySet<string>): void {
+    const { dataset } = this;
+    for (const name of dataset.table.names) {
+      if (this.columns.has(name) || variables.has(name) || ITEMS.test(name) || !LABEL.test(name)) continue;
+      try {
+        this.nameOf({ name, covariate: dataset.labels(name) !== undefined, at: "record" });
+      } catch (error) {
+        // Such as a column of remarks.
+        if (!(error instanceof InputError)) throw error;
+      }
+    }
+  }
+
+  /** Whether a table can list the column. An item of the doses that is 0 throughout is added for that. */
+  offers(name: string): boolean {
+    if (!this.columns.has(name) && /^(RATE|II|ADDL|SS|CMT)$/.test(name))
+      this.columns.set(name, new Float64Array(this.dataset.table.size));
+    return this.columns.has(name);
   }
 
   /** Adds the subjects' η, in this order, as columns, and returns them as the table that $ETAS reads. */

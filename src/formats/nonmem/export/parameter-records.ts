@@ -5,6 +5,7 @@ import { type Block, blockValues, isZero, type Model } from "../../../model/mode
 import { MATRICES, type Matrix } from "../../../model/slots.ts";
 import { entry, type Triangle, triangle } from "../../../numerics/linear.ts";
 import { range } from "../../../numerics/statistics.ts";
+import type { Comments } from "./comments.ts";
 import { numberText } from "./print.ts";
 
 /** NONMEM takes no free θ that starts at 0 or on a bound, and keeps a covariance of 0 at 0. They move by this much. */
@@ -42,7 +43,10 @@ export class ParameterRecords {
   readonly order: Record<Matrix | "theta", number[]>;
   private readonly blocks: Record<Matrix, Block[]>;
 
-  constructor(private readonly model: Model) {
+  constructor(
+    private readonly model: Model,
+    private readonly comments?: Comments,
+  ) {
     const informed = model.prior?.theta.flatMap(({ members }) => members) ?? [];
     const [omega, sigma] = MATRICES.map((kind) => {
       const { blocks } = model[kind];
@@ -73,7 +77,9 @@ export class ParameterRecords {
 
   lines(): string[] {
     const { model } = this;
-    const thetas = this.order.theta.map((k) => `$THETA ${thetaText(model, k)} ${comment(model.theta[k].name)}`);
+    const thetas = this.order.theta.map(
+      (k) => `$THETA ${thetaText(model, k)} ${comment(this.comments?.theta[k] ?? model.theta[k].name)}`,
+    );
     return [
       ...thetas,
       ...MATRICES.flatMap((kind) => this.blocks[kind].flatMap((block) => this.varianceLines(kind, block))),
@@ -88,7 +94,7 @@ export class ParameterRecords {
 
   private varianceLines(kind: Matrix, block: Block): string[] {
     const record = kind.toUpperCase();
-    const names = block.members.map((k) => this.model[kind].names[k]);
+    const names = block.members.map((k) => this.comments?.[kind][k] ?? this.model[kind].names[k]);
     if (block.sameAs !== undefined) return [`$${record} BLOCK(${names.length}) SAME ${comment(names.join(", "))}`];
     const values = blockValues(this.model.initial[kind], block);
     const isFixed = block.fixed || isZero(values);

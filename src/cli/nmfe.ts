@@ -1,0 +1,104 @@
+// `covarium nmfe`, which stands in for NONMEM's command of that name.
+import { closeSync, existsSync, openSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, parse } from "node:path";
+import type { JobResult } from "../../schemas/job.ts";
+import { resultFiles } from "../formats/nonmem/results/files.ts";
+import { translatorLines } from "../formats/nonmem/results/listing.ts";
+import { RAW_EXTENSIONS } from "../formats/nonmem/results/raw-files.ts";
+import type { Run } from "../formats/nonmem/results/run.ts";
+import { type Folder, StreamRunner } from "../tools/nmfe/nmfe.ts";
+import type { Job } from "../workflow/procedure.ts";
+import { EXIT, Failure, failureOf, type Sources } from "./failure.ts";
+import { readText } from "./inputs.ts";
+import { interruptible } from "./runner.ts";
+import { processCount } from "./settings.ts";
+import { note } from "./terminal.ts";
+import { onThreads } from "./threads.ts";
+
+/** The working folder. It never lets a result replace the control stream or its data. */
+function workingFolder(modelPath: string, sources: Sources, signal: AbortSignal): Folder {
+  const inputs = new Set([realpathSync(modelPath)]);
+  const written = new Set<string>();
+  const found = (path: string) =>
+    existsSync(path) || !existsSync(join(dirname(modelPath), path)) ? path : join(dirname(modelPath), path);
+  const unprotected = (path: string) => {
+    if (existsSync(path) && inputs.has(realpathSync(path)))
+      throw new Failure(`${path} is an input of this run, so no result may replace it`);
+    return path;
+  };
+  return {
+    read: (path) => readText(found(path)),
+    readData(path) {
+      sources.data = { path, text: readText(found(path)) };
+      if (!written.has(realpathSync(found(path)))) inputs.add(realpathSync(found(path)));
+      return sources.data.text;
+    },
+    clear: (path) => rmSync(unprotected(path), { force: true }),
+    write(path, parts, appends) {
+      const file = openSync(unprotected(path), appends ? "a" : "w");
+      try {
+        for (const part of parts) writeFileSync(file, part);
+      } finally {
+        closeSync(file);
+      }
+      written.add(realpathSync(path));
+    },
+    drive: (job, spec) => onThreads(spec, { signal }, processCount(), job as Job<JobResult>) as Promise<never>,
+    seconds: () => performance.now() / 1000,
+  };
+}
+
+function summaryOf({ problems }: Pick<Run, "problems">): string[] {
+  return problems.flatMap(({ subproblems, isSimulated }, k) => {
+    if (isSimulated) return [`Problem ${k + 1}: ${subproblems.length} simulated`];
+    return subproblems[0].map(({ method, result }) =>
+      typeof result === "string"
+        ? `${method.title}: ${result}`
+        : `${method.title}: ${result.status}, OFV ${result.ofv.toFixed(3)}`,
+    );
+  });
+}
+
+/** Like nmfe, it takes the first two arguments that are no options, and passes over options that it does not know. */
+export async function nmfe(args: readonly string[]): Promise<void> {
+  const [modelPath, listingPath] = args.filter((argument) => argument && !argument.startsWith("-"));
+  if (!modelPath) throw new Failure("Name a control stream, as in: covarium nmfe run1.mod run1.lst");
+  const directory = args.map((argument) => /^--?rundir=(.+)$/.exec(argument)?.[1]).findLast(Boolean);
+  if (directory) process.chdir(directory);
+  const [started, stream, stem] = [new Date(), readText(modelPath), parse(modelPath).name];
+  const listing = listingPath ?? `${stem}.lst`;
+  const sources: Sources = { model: { path: modelPath, text: stream } };
+  await interruptible(sources, async (signal) => {
+    const folder = workingFolder(modelPath, sources, signal);
+    // Results of an earlier run would pass for this one's.
+    for (const name of [listing, "FCON", "FREPORT", ...[...RAW_EXTENSIONS, "xml"].map((it) => `${stem}.${it}`)])
+      folder.clear(name);
+    const runner = new StreamRunner(stream, stem, folder);
+    const failure = await runner.runAll().then(
+      () => undefined,
+      (error) => failureOf(error, sources),
+    );
+    if (failure?.exitCode === EXIT.interrupted) throw failure;
+    const { user, system } = process.cpuUsage();
+    const run = {
+      ...runner.run,
+      refusal: failure?.message,
+      started,
+      finished: new Date(),
+      seconds: (user + system) / 1e6,
+    };
+    // PsN blames the installation if there is no FDATA, and the control stream if there is no FREPORT.
+    folder.write("FDATA", []);
+    folder.write(
+      "FMSG",
+      translatorLines(run).map((line) => `${line}\n`),
+    );
+    if (!failure) folder.write("FREPORT", ["Written by Covarium, not by NONMEM\n"]);
+    for (const [name, parts] of resultFiles(run, listing)) folder.write(name, parts);
+    for (const line of summaryOf(run)) console.log(line);
+    for (const message of run.messages) note(message);
+    if (failure) throw failure;
+    if (runner.hasFailed) throw new Failure(`The objective function has no value; see ${listing}`, EXIT.notConverged);
+    (process as NodeJS.EventEmitter).emit("covarium:analysed");
+  });
+}

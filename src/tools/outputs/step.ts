@@ -1,0 +1,173 @@
+// A fit as NONMEM's files report it.
+import type { Estimates } from "../../../schemas/common.ts";
+import type { FitResult } from "../../../schemas/fit.ts";
+import { InputError } from "../../../schemas/input-error.ts";
+import { columnOf } from "../../estimation/diagnostics/records.ts";
+import { Objective } from "../../estimation/likelihood/objective.ts";
+import { idsOf } from "../../formats/nonmem/export/data-file.ts";
+import { labelOf, type Place, placesOf } from "../../formats/nonmem/results/parameters.ts";
+import type { Shrinkage, StepResult, Subject } from "../../formats/nonmem/results/run.ts";
+import type { StepRecord } from "../../formats/nonmem/results/step-record.ts";
+import { targetsOf } from "../../language/syntax.ts";
+import { codeOf, isFirstOrder, type Model } from "../../model/model.ts";
+import { activeEtasOf, slotsOf, toVector } from "../../model/slots.ts";
+import { entry, type Triangle, triangle } from "../../numerics/linear.ts";
+import { finiteOrNull, mean, range, sum } from "../../numerics/statistics.ts";
+import { type Fitted, RecordValues } from "./record-values.ts";
+
+/** The model's indexes, in the order in which the files number them. */
+export type Order = Record<keyof Estimates, readonly number[]>;
+
+const TOLERANCE = 1e-9;
+
+/** Every η of the model, for each subject in turn. */
+export const etasOf = ({ etas, subjects, estimates }: FitResult): Float64Array =>
+  new Float64Array(subjects * estimates.omega.length).map(
+    (_, k) => etas?.columns[k % estimates.omega.length][Math.floor(k / estimates.omega.length)] ?? 0,
+  );
+
+const ownOrder = ({ theta, omega, sigma }: Estimates): Order => ({
+  theta: range(theta.length),
+  omega: range(omega.length),
+  sigma: range(sigma.length),
+});
+
+const reordered = (rows: Triangle, order: readonly number[]) =>
+  triangle(order.length, (i, j) => entry(rows, order[i], order[j]));
+
+const inOrder = ({ theta, omega, sigma }: Estimates, order: Order): Estimates => ({
+  theta: order.theta.map((k) => theta[k]),
+  omega: reordered(omega, order.omega),
+  sigma: reordered(sigma, order.sigma),
+});
+
+/** Each subject's MU_n, or 0 where the code has none. */
+export function muOf(fitted: Fitted): number[][] {
+  const { model, dataset } = fitted;
+  const assigned = targetsOf(codeOf(model));
+  const names = model.omega.names.map((_, k) => `MU_${k + 1}`);
+  const at = names.some((name) => assigned.has(name)) ? new RecordValues(fitted, names).at(false) : undefined;
+  const columns = names.map((name) => (assigned.has(name) ? at?.variable(name) : undefined));
+  return range(dataset.subjects).map((subject) => columns.map((column) => column?.[dataset.starts[subject]] ?? 0));
+}
+
+/** One evaluation at the fit's η, subject by subject, so that no pass is too long. */
+function subjectsOf(fitted: Fitted, order: Order, addsMu: boolean): Pick<StepResult, "subjects" | "gaussian"> {
+  const { model, dataset, compiler, etas } = fitted;
+  const objective = new Objective(model, dataset, compiler);
+  const parameters = toVector(model, objective.compiled.slots, model.initial);
+  const active = activeEtasOf(model);
+  const count = model.omega.names.length;
+  // As in NONMEM, FO has no η of its own: those of POSTHOC stand in the tables only.
+  const places = order.omega.map((eta) => (isFirstOrder(model) ? -1 : active.indexOf(eta)));
+  const [{ ids }, mu] = [idsOf(dataset), addsMu ? muOf(fitted) : undefined];
+  const subjects = range(dataset.subjects).map((subject): Subject => {
+    const values = Float64Array.from(active, (eta) => etas[subject * count + eta]);
+    let variance: Float64Array | undefined;
+    const keep = (_: number, at: { variance: Float64Array }) => (variance = at.variance);
+    const isSound = objective.sweep(parameters, { kind: "start", tolerance: TOLERANCE, values }, keep, [
+      subject,
+      subject + 1,
+    ]);
+    if (!isSound)
+      throw new InputError("fit-failed", `ID ${dataset.id(subject)} has no finite OFV at the fit's estimates`);
+    return {
+      id: ids[dataset.starts[subject]],
+      ofv: objective.trial.ofv[subject],
+      location: places.map((at, k) => (values[at] ?? 0) + (mu?.[subject][order.omega[k]] ?? 0)),
+      covariance: triangle(count, (i, j) =>
+        Math.min(places[i], places[j]) < 0 ? 0 : (variance?.[places[i] * active.length + places[j]] ?? 0),
+      ),
+    };
+  });
+  return { subjects, gaussian: sum(objective.trial.gaussian) };
+}
+
+/** Each ε is judged on the observations that it enters. */
+function epsilonShrinkage(fitted: Fitted, overall: number | null): (number | null)[] {
+  const { sigma } = fitted.model.initial;
+  if (sigma.length < 2) return sigma.map(() => overall);
+  const at = new RecordValues(fitted, []).at(true);
+  const squares = columnOf(fitted.dataset, "DV").map((dv, k) => (dv - at.mean[k]) ** 2 / at.variance[k]);
+  return at.h.map((slopes, k) => {
+    const own = squares.filter((_, record) => at.isGaussian[record] && slopes[record] !== 0 && sigma[k][k] > 0);
+    return finiteOrNull(100 * (1 - Math.sqrt(mean(own))));
+  });
+}
+
+function shrinkageOf(fitted: Fitted, { shrinkage, diagnostics }: FitResult, order: Order): Shrinkage | undefined {
+  if (!shrinkage) return undefined;
+  const { model, dataset } = fitted;
+  const active = activeEtasOf(model);
+  const epsilon = epsilonShrinkage(fitted, shrinkage.epsilon);
+  return {
+    subjects: range(dataset.subjects).filter((subject) => dataset.observationsOf(subject) > 0).length,
+    means: order.omega.map((eta) => diagnostics.etaBar[active.indexOf(eta)] ?? { mean: 0, se: 0, p: 1 }),
+    eta: order.omega.map((k) => shrinkage.eta[k]),
+    ebv: order.omega.map((k) => shrinkage.ebv[k]),
+    epsilon: order.sigma.map((k) => epsilon[k]),
+  };
+}
+
+/** The parameters that are estimated, in the order of a gradient. */
+const freePlaces = (model: Model): Place[] =>
+  slotsOf(model)
+    .filter(({ free }) => free)
+    .map((slot) => {
+      if (slot.kind === "theta") return { kind: slot.kind, i: slot.index, j: slot.index };
+      const { members } = model[slot.kind].blocks[slot.block];
+      return { kind: slot.kind, i: members[slot.row], j: members[slot.column] };
+    });
+
+/** `written` is the model before its estimates became its initial values, since a variance may have ended at 0. */
+export function stepResultOf(
+  fitted: Fitted,
+  fit: FitResult & { ofv: number },
+  { record, written, order = ownOrder(fit.estimates) }: { record: StepRecord; written: Model; order?: Order },
+): StepResult {
+  const { covariance, history, ofv } = fit;
+  const estimates = inOrder(fitted.model.initial, order);
+  const inModel = ({ kind, i, j }: Place): Place => {
+    const [row, column] = [order[kind][i], order[kind][j]];
+    return { kind, i: Math.max(row, column), j: Math.min(row, column) };
+  };
+  const places = placesOf(estimates).map(inModel);
+  const free = freePlaces(written).map(labelOf);
+  const freeAt = places.map((place) => free.indexOf(labelOf(place)));
+  const rows = places.map(
+    (it) => covariance?.names.indexOf(it.kind === "theta" ? fit.theta[it.i].name : labelOf(it)) ?? -1,
+  );
+  // NONMEM searches θ, Ω and Σ in this order, though its files list Σ before Ω.
+  const searched = (["theta", "omega", "sigma"] as const).flatMap((kind) =>
+    freeAt.filter((at, k) => at >= 0 && places[k].kind === kind),
+  );
+  const iterations = (history?.iterations ?? []).map((it) => ({
+    ...it,
+    estimates: inOrder(it.estimates, order),
+    gradient: searched.map((at) => it.gradient[at]),
+  }));
+  const last = iterations.pop();
+  return {
+    status: fit.status,
+    ofv,
+    estimates,
+    isEstimated: freeAt.map((at) => at >= 0),
+    covariance: covariance?.names.length
+      ? triangle(rows.length, (i, j) =>
+          Math.min(rows[i], rows[j]) < 0 ? 0 : entry(covariance.matrix, rows[i], rows[j]),
+        )
+      : undefined,
+    isOnBound: fit.onBound.length > 0,
+    // Pharmpy takes a last iteration that differs from the result for a run that broke off.
+    history: {
+      digits: history?.digits,
+      iterations: [
+        ...iterations,
+        { gradient: [], ...last, iteration: fit.iterations, evaluations: fit.evaluations, ofv, estimates },
+      ],
+    },
+    evaluations: fit.evaluations,
+    ...subjectsOf(fitted, order, record.method.phases !== undefined),
+    shrinkage: isFirstOrder(written) && !record.isPosthoc ? undefined : shrinkageOf(fitted, fit, order),
+  };
+}
