@@ -32,14 +32,20 @@ export type Identity = z.infer<typeof Identity>;
 
 const ModeStarts = z.int().min(0).max(1000);
 
+export const DEFAULT_OFV_ERROR = 0.1;
+const OfvError = z.number().min(0.001).max(10);
+
 /** Fits that were stored before these fields existed lack them. */
 const Origin = {
   identity: Identity.optional(),
-  settings: z.object({ missingValue: z.number(), modeStarts: ModeStarts.optional() }).optional(),
+  settings: z
+    .object({ missingValue: z.number(), modeStarts: ModeStarts.optional(), ofvError: OfvError.optional() })
+    .optional(),
   etas: z
     .object({ ids: z.array(z.string()), columns: z.array(z.array(z.number())) })
     .optional()
     .describe("Each subject's η: one column for each row of `estimates.omega`."),
+  samples: z.base64().optional().describe("Of an exact fit: the subjects' samples, by which it gives its OFV again."),
 };
 
 const Named = z.array(z.object({ name: z.string(), row: z.int().optional(), column: z.int().optional() })).optional();
@@ -90,6 +96,7 @@ export const EstimationOptions = z.strictObject({
   retries: z.int().min(0).max(20).default(3).describe("Further attempts from seeded starts after a failure."),
   maxIterations: z.int().min(1).max(100_000).default(2000),
   modeStarts: ModeStarts.optional().describe("Further starts for every subject's η. Default: the fit's, MCETA, or 0."),
+  ofvError: OfvError.optional().describe("The standard error that an exact OFV may have. Default: the fit's, or 0.1."),
 });
 export type EstimationOptions = z.infer<typeof EstimationOptions>;
 
@@ -206,6 +213,7 @@ export const FitResult = z
     status: FitStatus,
     ofv: z.number().nullable().describe("−2 ln L without n·ln 2π, as in NONMEM. Null if it was never finite."),
     ...Criteria,
+    ofvError: z.number().optional().describe("Under the exact method: the standard error of `ofv`."),
     method: EstimationMethod,
     subjects: z.int(),
     observations: z.int(),
@@ -229,7 +237,9 @@ export const FitResult = z
         z.object({
           id: z.string(),
           ofv: z.number(),
-          eta: z.array(z.number()),
+          eta: z.array(z.number()).describe("The conditional mode."),
+          etaMean: z.array(z.number()).optional().describe("Under the exact method: the conditional mean."),
+          etaVariance: Triangle.optional().describe("Under the exact method: the conditional variance."),
           parameters: z.record(z.string(), z.number().nullable()),
         }),
       )

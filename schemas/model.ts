@@ -10,7 +10,7 @@ const Formula = z.union([z.number(), z.string().max(2000)]);
 const Correlation = z.number().gt(-1).lt(1).default(0);
 const DegreesOfFreedom = z.number().positive().describe("How many subjects or observations the prior is worth.");
 
-export const EstimationMethod = z.enum(["fo", "foi", "foce", "focei", "laplace", "laplace-no-interaction"]);
+export const EstimationMethod = z.enum(["fo", "foi", "foce", "focei", "laplace", "laplace-no-interaction", "exact"]);
 export type EstimationMethod = z.infer<typeof EstimationMethod>;
 
 const Variability = z.strictObject({

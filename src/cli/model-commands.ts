@@ -12,7 +12,7 @@ import { printValidation } from "./validation.ts";
 const withEffects = (command: Command) =>
   command
     .option("--effects <effects>", "covariate effects to add, such as CL:WT:power:70,CL:SEX:categorical", effects)
-    .option("--method <name>", "in place of the model's: fo, foce, focei or laplace");
+    .option("--method <name>", "in place of the model's: fo, foce, focei, laplace or exact");
 
 export function addModelCommands(program: Command): void {
   const fit = withEffects(program.command("fit"))

@@ -48,7 +48,7 @@ export interface Analysis {
   /** Where the search for each subject's η starts: every η of the model, for each subject in turn. */
   etas?: Float64Array;
   /** A fit that was passed in, its estimates in this model's order, and its OFV if that must hold here. */
-  given?: { fit: FittedModel; estimates: Estimates; ofv?: number };
+  given?: { fit: FittedModel; estimates: Estimates; ofv?: number; samples?: Float64Array };
   /** The effects that are part of `model`. */
   effects: ResolvedEffect[];
   dataset: Dataset;
@@ -161,9 +161,15 @@ export function readAnalysis(input: ModelInput, data: InlineData, missingValue =
   return { ...analysis, warnings: [...analysis.warnings, ...ignoredColumns(analysis.model, dataset)], source };
 }
 
+const NEAREST: Partial<Record<EstimationMethod, string>> = {
+  focei: "FOCE with interaction",
+  laplace: "Laplace's method",
+  exact: "the exact likelihood",
+};
+
 /** The method of a fit. One that we lack is never replaced unless the request says by which. */
 export function methodOf({ method, foreign }: Settings, asked?: EstimationMethod): EstimationMethod {
   if (asked || !foreign) return asked ?? method;
-  const reason = `${foreign.name} is not supported. To refit the model by ${method === "focei" ? "FOCE with interaction" : "Laplace's method"}, set options.method to "${method}"`;
+  const reason = `${foreign.name} is not supported. To refit the model by ${NEAREST[method]}, set options.method to "${method}"`;
   throw new InputError("unsupported", reason, { pointer: STREAM, line: foreign.line });
 }

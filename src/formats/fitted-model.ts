@@ -22,6 +22,7 @@ import { entry, triangle } from "../numerics/linear.ts";
 import { range } from "../numerics/statistics.ts";
 import { type Analysis, readAnalysis } from "./analysis.ts";
 import { lowerJson } from "./json/lower.ts";
+import { unpackSamples } from "./samples.ts";
 
 type Request = Pick<Inline<unknown>, "model" | "fit"> & { options?: Partial<EstimationOptions> };
 type Kind = Matrix | "theta";
@@ -213,21 +214,28 @@ export function withFit(analysis: Analysis, { model: input, fit, options }: Requ
   const model = within("/fit/relations", () => withEffects(analysis.model, effects));
   const fitted = withInitial(model, estimates, "/fit/estimates");
   const { method = settings.method, identity } = fit;
+  const ofvError = fit.settings?.ofvError;
   const isOwn =
     (options?.method ?? method) === method &&
+    (options?.ofvError ?? ofvError) === ofvError &&
     fit.observations === dataset.observations &&
     (!identity || identity.data === dataHashOf(model, dataset));
   return {
     ...analysis,
     effects,
-    model: { ...model, method, initial: search ? searchable(model, estimates) : fitted.initial },
+    model: { ...model, method, ofvError, initial: search ? searchable(model, estimates) : fitted.initial },
     settings: {
       ...settings,
       ...(fit.method && { method, foreign: undefined }),
       modeStarts: fit.settings?.modeStarts ?? settings.modeStarts,
     },
     etas: fit.etas && places ? etasFor(fit.etas, places, dataset, isOwn && !!identity) : analysis.etas,
-    given: { fit, estimates, ofv: isOwn ? (fit.ofv ?? undefined) : undefined },
+    given: {
+      fit,
+      estimates,
+      ofv: isOwn ? (fit.ofv ?? undefined) : undefined,
+      samples: isOwn ? unpackSamples(fit.samples, dataset.subjects) : undefined,
+    },
   };
 }
 

@@ -114,6 +114,8 @@ export interface Model {
   /** Under ICALL 2, Y is shaped to give a log-normal likelihood, and is no prediction. */
   fitsLogarithms?: boolean;
   method: EstimationMethod;
+  /** The standard error that the exact OFV may have, if not the default. */
+  ofvError?: number;
   prior?: Prior;
   covariateModel?: CovariateModel;
   /** The parts of the request that the code came from, for messages. */

@@ -10,6 +10,8 @@ export const Purpose = {
   modes: 4,
   draws: 5,
   resampling: 6,
+  integration: 16,
+  proposals: 17,
 } as const;
 
 export interface Position {

@@ -25,6 +25,7 @@ const METHODS: Record<FitResult["method"], string> = {
   focei: "FOCE with interaction",
   laplace: "Laplace with interaction",
   "laplace-no-interaction": "Laplace",
+  exact: "Exact likelihood",
 };
 
 const STATUS_WARNINGS: Partial<Record<FitResult["status"], string>> = {

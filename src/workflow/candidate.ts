@@ -21,6 +21,8 @@ export interface Candidate {
   effects: ResolvedEffect[];
   /** In place of the whole data set, these of its subjects. */
   subjects?: number[];
+  /** In place of the exact likelihood, its approximation at the modes. */
+  isPilot?: boolean;
 }
 
 export interface Parent extends Candidate {
@@ -63,6 +65,7 @@ export function startFrom({ effects: old, fit }: Parent, effects: readonly Resol
   return {
     estimates: { ...fit.estimates, theta: [...fit.estimates.theta.slice(0, own), ...added] },
     etas: fit.etas,
+    samples: fit.samples,
     exact,
   };
 }

@@ -1,21 +1,5 @@
 // JSON that also carries typed arrays and the numbers that JSON lacks, bit for bit.
-
-const BYTES_PER_CALL = 8192;
-
-function toBase64({ buffer, byteOffset, byteLength }: Float64Array): string {
-  const bytes = new Uint8Array(buffer, byteOffset, byteLength);
-  let binary = "";
-  for (let k = 0; k < byteLength; k += BYTES_PER_CALL)
-    binary += Reflect.apply(String.fromCharCode, null, bytes.subarray(k, k + BYTES_PER_CALL));
-  return btoa(binary);
-}
-
-function fromBase64(text: string): Float64Array {
-  const binary = atob(text);
-  const bytes = new Uint8Array(binary.length);
-  for (let k = 0; k < bytes.length; k++) bytes[k] = binary.charCodeAt(k);
-  return new Float64Array(bytes.buffer);
-}
+import { fromBase64, toBase64 } from "../numerics/base64.ts";
 
 function replacer(_: string, value: unknown): unknown {
   if (value instanceof Float64Array) return { $doubles: toBase64(value) };
@@ -27,7 +11,7 @@ function revived(value: unknown): unknown {
   if (typeof value !== "object" || value === null) return value;
   const fields = value as Record<string, unknown>;
   if (typeof fields.$number === "string") return Number(fields.$number);
-  if (typeof fields.$doubles === "string") return fromBase64(fields.$doubles);
+  if (typeof fields.$doubles === "string") return new Float64Array(fromBase64(fields.$doubles));
   for (const key of Object.keys(fields)) if (typeof fields[key] === "object") fields[key] = revived(fields[key]);
   return value;
 }

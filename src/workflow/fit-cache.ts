@@ -160,7 +160,8 @@ export class FitCache {
     (yield* fitAll(works)).forEach((fit, k) => {
       const { effects, lean, start } = works[k];
       const etas = (lean && start?.etas) || fit.etas;
-      shared.add(fresh[k][0], { ...shared.base, effects, fit: { ...fit, etas }, refitted: false });
+      const samples = fit.samples ?? start?.samples;
+      shared.add(fresh[k][0], { ...shared.base, effects, fit: { ...fit, etas, samples }, refitted: false });
     });
     this.tally.run += fresh.length;
     yield* shared.repair();

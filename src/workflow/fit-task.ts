@@ -5,6 +5,7 @@ import type { Individuals } from "../estimation/diagnostics/individuals.ts";
 import { reportOf } from "../estimation/diagnostics/report.ts";
 import { type Fit, type FitState, Fitter, type Start } from "../estimation/estimators/fit.ts";
 import { startOf } from "../estimation/estimators/given-fit.ts";
+import { range } from "../numerics/statistics.ts";
 import type { Candidate } from "./candidate.ts";
 import { ask, type Procedure } from "./procedure.ts";
 import type { Budget, Slice, TaskKind } from "./task.ts";
@@ -24,7 +25,16 @@ export interface FitWork extends Candidate {
   lean?: boolean;
 }
 
-export type FitOutcome = Fit & { report?: FitResult };
+export type FitOutcome = Fit & { report?: FitResult; isPilot?: boolean };
+
+/** A pilot need only reach the neighbourhood of the optimum. */
+const PILOT_ITERATIONS = 150;
+
+/** An exact fit that has no other to start from begins with a pilot by FOCE-I or Laplace's method, which costs far less. */
+export function firstOf({ model, analysis }: Workspace, work: FitWork): FitWork {
+  if (model.method !== "exact" || !work.estimate || work.start || analysis.given) return work;
+  return { ...work, isPilot: true, covariance: "none", report: undefined, lean: false };
+}
 
 export const workOf = (candidate: Candidate, start?: Start): FitWork => ({
   ...candidate,
@@ -43,7 +53,8 @@ export class FitRun {
     readonly surface = workspace.surfaceOf(work),
   ) {
     const { seed, options, analysis } = workspace;
-    const { retries, maxIterations, modeStarts = analysis.settings.modeStarts } = options;
+    const { retries, modeStarts = analysis.settings.modeStarts } = options;
+    const maxIterations = Math.min(options.maxIterations, work.isPilot ? PILOT_ITERATIONS : Infinity);
     const { estimate, covariance, transformations, subjects, keepsModes } = work;
     const start = work.start ?? {
       ...startOf(transformations?.length || subjects ? {} : analysis, surface),
@@ -59,10 +70,16 @@ export class FitRun {
 
   /** Before the end, this is where the fit stands. */
   outcome(individuals?: Individuals): FitOutcome {
-    const { report, effects, covariance, found, lean } = this.work;
+    const { report, effects, covariance, found, lean, isPilot } = this.work;
     const own = this.fitter.result();
     const fit = own.status === "evaluated" ? { ...own, ...found } : own;
-    if (!report) return lean ? { ...fit, etas: new Float64Array() } : fit;
+    if (isPilot) {
+      // An approximation loses variances that the exact likelihood keeps, and near 0 a search sees no slope.
+      const { coordinates } = this.surface;
+      const point = coordinates.reopened(fit.point)?.map((x, k) => (x + fit.point[k]) / 2) ?? fit.point;
+      return { ...fit, estimates: coordinates.toEstimates(point), isPilot };
+    }
+    if (!report) return lean ? { ...fit, etas: new Float64Array(), samples: undefined } : fit;
     const { analysis, compiler } = this.workspace;
     const { modeStarts = analysis.settings.modeStarts } = this.workspace.options;
     const options = { ...analysis, ...report, covariance, modeStarts, effects: [...analysis.effects, ...effects] };
@@ -78,8 +95,18 @@ export function lostFit(workspace: Workspace, work: FitWork, reason: string): Fi
 
 export const fitTask: TaskKind<Workspace, FitWork, FitOutcome, FitState> = {
   name: "fit",
-  run: (workspace, work, budget, state) => new FitRun(workspace, work, state).run(budget),
+  run: (workspace, work, budget, state) => new FitRun(workspace, firstOf(workspace, work), state).run(budget),
   lost: lostFit,
 };
 
-export const fitAll = (works: FitWork[]): Procedure<FitOutcome[]> => ask(fitTask, works);
+export function* fitAll(works: FitWork[]): Procedure<FitOutcome[]> {
+  const fits = yield* ask(fitTask, works);
+  const due = range(fits.length).filter((k) => fits[k].isPilot);
+  const startOf = ({ estimates, etas }: Fit): Start => ({ estimates, etas });
+  const exact = yield* ask(
+    fitTask,
+    due.map((k) => ({ ...works[k], start: startOf(fits[k]) })),
+  );
+  for (const [at, k] of due.entries()) fits[k] = exact[at];
+  return fits;
+}

@@ -33,7 +33,6 @@ function pooled(parts: readonly FitResult[], fit: Fit, surface: LikelihoodSurfac
 export function* individualsInParts(fit: Fit, work: FitWork, surface: LikelihoodSurface): Procedure<Individuals> {
   if (fit.ofv === null) return NO_INDIVIDUALS;
   const { blocks, dataset } = surface;
-  const width = fit.etas.length / dataset.subjects;
   const subjects = work.subjects ?? range(dataset.subjects);
   // Subjects without observations cannot be fitted alone, so each part begins with one that has some.
   const firsts = informedSubjects(dataset)
@@ -42,7 +41,14 @@ export function* individualsInParts(fit: Fit, work: FitWork, surface: Likelihood
   const outcomes = yield* fitAll(
     firsts.map((first, k) => {
       const end = firsts[k + 1] ?? dataset.subjects;
-      const start = { estimates: fit.estimates, etas: fit.etas.slice(first * width, end * width), keepsModes: true };
+      const rowsOf = (all: Float64Array) =>
+        all.slice((first * all.length) / dataset.subjects, (end * all.length) / dataset.subjects);
+      const start = {
+        estimates: fit.estimates,
+        etas: rowsOf(fit.etas),
+        samples: fit.samples && rowsOf(fit.samples),
+        keepsModes: true,
+      };
       return { ...work, subjects: subjects.slice(first, end), start, estimate: false, covariance: "none" };
     }),
   );

@@ -1,6 +1,6 @@
 // One large fit over many lanes. The search itself is cheap and stays with the plan; each pass over the subjects
 // becomes a wave of tasks. The digits are those of the same fit in one piece.
-
+import { withModes } from "../estimation/diagnostics/individuals.ts";
 import type { FitState } from "../estimation/estimators/fit.ts";
 import { type Part, type Pass, runPass } from "../estimation/estimators/passes.ts";
 import type { LikelihoodSurface } from "../estimation/estimators/surface.ts";
@@ -10,7 +10,7 @@ import { isFirstOrder } from "../model/model.ts";
 import { clamp, range } from "../numerics/statistics.ts";
 import { LongPass, MAX_WORK } from "../prediction/pass-limit.ts";
 import type { Candidate } from "./candidate.ts";
-import { type FitOutcome, FitRun, type FitWork, fitTask, lostFit } from "./fit-task.ts";
+import { type FitOutcome, FitRun, type FitWork, firstOf, fitTask, lostFit } from "./fit-task.ts";
 import { hashOf } from "./hash.ts";
 import { individualsInParts } from "./individuals-in-parts.ts";
 import { ask, type Job, type Procedure } from "./procedure.ts";
@@ -22,6 +22,8 @@ const LEAST = { pass: 1e8, task: 5e7 };
 /** Above this work of a pass, one lane might not finish a harder one, so nothing is left to a single task. */
 const MOST_FOR_ONE_LANE = MAX_WORK.pass / 10;
 const SAMPLED = 3;
+/** Under the exact method, a pass that sums whole samples takes about this many times the work of the others. */
+const WHOLE_SAMPLE = 16;
 
 interface LoneFit {
   work: FitWork;
@@ -42,7 +44,7 @@ function passWork({ objective, coordinates, dataset, model }: LikelihoodSurface,
   const parameters = coordinates.toVector(coordinates.toPoint(start?.estimates ?? model.initial));
   for (const k of range(SAMPLED)) {
     const subject = Math.floor(((k + 0.5) * dataset.subjects) / SAMPLED);
-    objective.sweep(parameters, { kind: "start", tolerance: NEAR }, undefined, [subject, subject + 1]);
+    objective.sweep(parameters, { kind: "start", tolerance: NEAR, isDraft: true }, undefined, [subject, subject + 1]);
   }
   // From a cold start each mode takes about twice the usual.
   return (objective.work * dataset.subjects) / SAMPLED / 2;
@@ -84,6 +86,9 @@ function shareTask(): TaskKind<Workspace, Share, Part & { trial?: Float64Array[]
   };
 }
 
+const mayAnchor = (pass: Pass) =>
+  pass.kind === "sweep" && (pass.origin.kind === "start" || (pass.origin.kind === "current" && !!pass.origin.renewal));
+
 const isFit = ({ kind }: Task) => kind === fitTask.name;
 
 /** The same job, in which a large fit that is alone in its wave has all the lanes, and so has every fit after a huge one. */
@@ -101,7 +106,9 @@ export function spreading<Result>(job: Job<Result, Workspace>, least = LEAST, mo
     for (let step = steps.next(); !step.done; ) {
       const pass = step.value;
       const [first, end] = pass.blocks;
-      const size = answer * (pass.kind === "hessian" ? pass.moved.length : 1);
+      const size =
+        answer *
+        (pass.kind === "hessian" ? pass.moved.length : model.method === "exact" && mayAnchor(pass) ? WHOLE_SAMPLE : 1);
       const count = clamp(2 * Math.ceil(size / least.task / 2), 1, end - first);
       const cut = (k: number) => first + Math.round((k * (end - first)) / count);
       const ranges = range(count).map((k): Range => [cut(k), cut(k + 1)]);
@@ -116,7 +123,7 @@ export function spreading<Result>(job: Job<Result, Workspace>, least = LEAST, mo
         if (trial) objective.trial.install(blocks.subjectsOf(ranges[k]), trial);
       step = steps.next(parts);
     }
-    const needsModel = work.report && (work.report.tables || isFirstOrder(model));
+    const needsModel = work.report && (work.report.tables || withModes(model) !== model);
     if (!needsModel) return run.outcome();
     // The search for the modes after FO takes some ten times the work of its own pass.
     if (found.isHuge || (isFirstOrder(model) && 10 * answer > most))
@@ -127,7 +134,8 @@ export function spreading<Result>(job: Job<Result, Workspace>, least = LEAST, mo
   /** The fits of a wave one after the other, each over all the lanes, and then its other tasks. */
   function* inTurn(wave: Task[], found: { isHuge: boolean }): Procedure<unknown[]> {
     const results = new Map<Task, unknown>();
-    for (const task of wave.filter(isFit)) results.set(task, yield* spread(task.input as FitWork, found));
+    for (const task of wave.filter(isFit))
+      results.set(task, yield* spread(firstOf(job.context, task.input as FitWork), found));
     const others = wave.filter((task) => !isFit(task));
     for (const [k, result] of (others.length ? yield others : []).entries()) results.set(others[k], result);
     return wave.map((task) => results.get(task));

@@ -1,6 +1,7 @@
 // One base model and its data, on which a job's tasks work.
 import type { EstimationOptions } from "../../schemas/fit.ts";
 import type { Dataset } from "../data/dataset.ts";
+import { withModes } from "../estimation/diagnostics/individuals.ts";
 import type { Start } from "../estimation/estimators/fit.ts";
 import { checkStartingValues, withStartingValues } from "../estimation/estimators/starting-values.ts";
 import { LikelihoodSurface } from "../estimation/estimators/surface.ts";
@@ -30,7 +31,7 @@ export class Workspace {
     const model = withInitial(analysis.model, options.initial ?? {}, "/options/initial");
     this.dataset = analysis.dataset;
     this.model = withStartingValues(
-      { ...model, method: methodOf(analysis.settings, options.method) },
+      { ...model, method: methodOf(analysis.settings, options.method), ofvError: options.ofvError ?? model.ofvError },
       this.dataset,
       compiler,
     );
@@ -50,8 +51,9 @@ export class Workspace {
       .flatMap((slot, k) => (slot.kind === "theta" && !setup.isUsed[k] ? [slot.index] : []));
   }
 
-  modelOf({ transformations, effects }: Candidate): Model {
-    return withEffects(this.derive({ transformations }).model, effects);
+  modelOf({ transformations, effects, isPilot }: Candidate): Model {
+    const model = withEffects(this.derive({ transformations }).model, effects);
+    return isPilot ? withModes(model) : model;
   }
 
   surfaceOf(candidate: Candidate): LikelihoodSurface {

@@ -118,20 +118,17 @@ describe("a control stream", () => {
     );
   });
 
-  it.each(["METHOD=SAEM", "METHOD=IMP EONLY=1", "BAYES", "METHOD=HYBRID"])(
-    "with %s names the option that refits it",
-    (method) => {
-      const model = changed("METHOD=1 INTERACTION", method);
-      expect(refusal(() => fit({ model, data }))).toMatchObject({
-        code: "unsupported",
-        line: 19,
-        message: expect.stringContaining('options.method to "focei"'),
-      });
-      expect(fit({ model, data, options: { method: "focei" } }).ofv).toBe(
-        fit({ model: { nonmem: oralStream }, data }).ofv,
-      );
-    },
-  );
+  it.each(["METHOD=CHAIN", "METHOD=HYBRID"])("with %s names the option that refits it", (method) => {
+    const model = changed("METHOD=1 INTERACTION", method);
+    expect(refusal(() => fit({ model, data }))).toMatchObject({
+      code: "unsupported",
+      line: 19,
+      message: expect.stringContaining('options.method to "focei"'),
+    });
+    expect(fit({ model, data, options: { method: "focei" } }).ofv).toBe(
+      fit({ model: { nonmem: oralStream }, data }).ofv,
+    );
+  });
 
   it("names a theta by its comment, without a number or a unit", () => {
     const comments = {

@@ -3,7 +3,7 @@ import type { FitResult } from "../../../schemas/fit.ts";
 import { isFirstOrder, type Model } from "../../model/model.ts";
 import { toVector } from "../../model/slots.ts";
 import { normalCdf } from "../../numerics/distributions.ts";
-import { dot, entry, triangle } from "../../numerics/linear.ts";
+import { dot, entry, type Triangle, triangle } from "../../numerics/linear.ts";
 import { finiteOrNull, mean, range, standardDeviation, sum } from "../../numerics/statistics.ts";
 import { inverseRoot, MAX_DECORRELATED } from "../../numerics/whitening.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
@@ -12,6 +12,7 @@ import type { Fit } from "../estimators/fit.ts";
 import type { LikelihoodSurface } from "../estimators/surface.ts";
 import type { Conditional } from "../likelihood/conditional.ts";
 import { Objective, type Visit } from "../likelihood/objective.ts";
+import { hasLikelihood } from "../linearised/sensitivities.ts";
 import { describeRecords } from "./records.ts";
 
 export type Individuals = Pick<FitResult, "shrinkage" | "etas" | "individuals" | "records"> &
@@ -21,9 +22,11 @@ export const NO_INDIVIDUALS: Individuals = { shrinkage: null, etaBar: [] };
 
 const TOLERANCE = 1e-9;
 
-/** FO has no modes of its own; like NONMEM's POSTHOC step, this model finds them afterwards. */
-export const withModes = (model: Model): Model =>
-  isFirstOrder(model) ? { ...model, method: model.method === "fo" ? "foce" : "focei" } : model;
+/** FO and the exact method have no modes of their own; like NONMEM's POSTHOC step, this model finds them afterwards. */
+export function withModes(model: Model): Model {
+  if (model.method === "exact") return { ...model, method: hasLikelihood(model) ? "laplace" : "focei" };
+  return isFirstOrder(model) ? { ...model, method: model.method === "fo" ? "foce" : "focei" } : model;
+}
 
 /**
  * V^(−½)(y − f + Gη) with V = GΩG′ + R and the symmetric root (Hooker, Staatz & Karlsson 2007, Pharm Res 24:2187).
@@ -73,10 +76,28 @@ export function summaryOf(
   return { shrinkage, etaBar, etas: { ids: subjects.map(dataset.id, dataset), columns } };
 }
 
+/** The conditional mean and variance of every η of each subject that has observations. */
+function momentsOf({ objective, model, coordinates }: LikelihoodSurface, { point }: Fit) {
+  const { activeEtas } = objective.compiled;
+  const q = activeEtas.length;
+  const places = model.omega.names.map((_, k) => activeEtas.indexOf(k));
+  const moments: { etaMean: number[]; etaVariance: Triangle }[] = [];
+  objective.evaluate(coordinates.toVector(point), TOLERANCE, (subject, { variance }) => {
+    moments[subject] = {
+      etaMean: places.map((a) => (a < 0 ? 0 : objective.trial.etas[subject * q + a])),
+      etaVariance: triangle(places.length, (i, j) =>
+        Math.min(places[i], places[j]) < 0 ? 0 : variance[places[i] * q + places[j]],
+      ),
+    };
+  });
+  return moments;
+}
+
 export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: boolean, compiler: Compiler): Individuals {
   const { model, dataset } = surface;
   const ofv = surface.objective.current.ofv;
-  const objective = isFirstOrder(model) ? new Objective(withModes(model), dataset, compiler) : surface.objective;
+  const atModes = withModes(model);
+  const objective = atModes === model ? surface.objective : new Objective(atModes, dataset, compiler);
   const { compiled } = objective;
   const q = compiled.activeEtas.length;
   const count = model.omega.names.length;
@@ -89,7 +110,7 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
     : undefined;
   if (
     isMeasuredAgain &&
-    objective.start(toVector(model, compiled.slots, fit.estimates), TOLERANCE, fit.etas, visit) === Infinity
+    objective.start(toVector(model, compiled.slots, fit.estimates), TOLERANCE, fit, visit) === Infinity
   )
     return NO_INDIVIDUALS;
   const evaluation = isMeasuredAgain ? objective.trial : objective.current;
@@ -103,6 +124,7 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
   const summary = summaryOf(surface, fit, { etas, variances, meanSquare });
   if (!tables) return summary;
 
+  const moments = model.method === "exact" ? momentsOf(surface, fit) : [];
   const evaluator = new Evaluator(model, dataset, compiler);
   const values = evaluator.evaluate(fit.estimates, etas);
   const fitted = model.fitsLogarithms
@@ -124,6 +146,7 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
       id: dataset.id(subject),
       ofv: ofv[subject],
       eta: [...etas.subarray(subject * count, (subject + 1) * count)],
+      ...moments[subject],
       parameters: Object.fromEntries(
         evaluator.parameters.map((name, k) => [
           name,

@@ -3,6 +3,7 @@
 import type { CovarianceKind, FitResult } from "../../../schemas/fit.ts";
 import { informedSubjects } from "../../data/resample.ts";
 import type { Analysis } from "../../formats/analysis.ts";
+import { packSamples } from "../../formats/samples.ts";
 import { fittedRelations } from "../../model/effects.ts";
 import { dataHashOf, identityOf, observationHashOf, siteHashOf } from "../../model/identity.ts";
 import { isActive, MATRICES, type Matrix, slotsOf } from "../../model/slots.ts";
@@ -84,6 +85,7 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
     status: fit.status,
     ofv: fit.ofv,
     ...criteriaOf(surface, fit.ofv),
+    ofvError: model.method === "exact" ? (fit.ofvError ?? 0) : undefined,
     method: model.method,
     subjects: dataset.subjects,
     observations: dataset.observations,
@@ -105,7 +107,12 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
       data: dataHashOf(model, dataset),
       observations: observationHashOf(dataset),
     },
-    settings: { missingValue: dataset.conventions.missingValue, modeStarts: options.modeStarts },
+    settings: {
+      missingValue: dataset.conventions.missingValue,
+      modeStarts: options.modeStarts,
+      ofvError: model.ofvError,
+    },
+    samples: fit.samples && packSamples(fit.samples),
   };
   return { ...result, diagnostics: diagnosticsOf(result, etaBar) };
 }

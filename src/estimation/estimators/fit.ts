@@ -10,8 +10,10 @@ import { range, sum } from "../../numerics/statistics.ts";
 import { covarianceOf, movesOf } from "../covariance/covariance.ts";
 import type { ModesFound, Rival } from "../likelihood/estimator.ts";
 import { EXACT } from "../likelihood/mode.ts";
+import type { Individual } from "../likelihood/objective.ts";
 import { type Iterate, withIterate } from "./history.ts";
 import { addSums, runSteps, type Steps } from "./passes.ts";
+import { endsRound, type Round, renew } from "./renewal.ts";
 import { distance, isHopeless, type Restart, restartsAround, retryAround } from "./restarts.ts";
 import type { LikelihoodSurface } from "./surface.ts";
 
@@ -25,10 +27,8 @@ export interface FitSettings {
   keepsPath?: boolean;
 }
 
-export interface Start {
+export interface Start extends Individual {
   estimates: Estimates;
-  /** The η with a variance, for each subject in turn. */
-  etas?: Float64Array;
   /** Leaves vanished variances where they are, so that the fit cannot end above this point. */
   exact?: boolean;
   /** The η are those of a finished fit, so no other modes are looked for. */
@@ -45,6 +45,7 @@ export interface Fit {
   ofvError?: number;
   estimates: Estimates;
   etas: Float64Array;
+  samples?: Float64Array;
   /** The estimates in the model's `Coordinates`, and their covariance there. */
   point: Float64Array;
   covariance?: Float64Array;
@@ -89,6 +90,7 @@ export interface FitState {
   evaluations: number;
   modeSearches: number;
   path?: Iterate[];
+  round?: Round;
   /** The covariance step: the changes of the scores, summed over so many blocks of subjects. */
   changes?: Float64Array;
   blocksDone: number;
@@ -209,6 +211,7 @@ export class Fitter {
       ofvError: Math.sqrt(sum(objective.current.errorVariance)) || undefined,
       estimates: settings.estimate ? coordinates.toEstimates(point) : this.start.estimates,
       etas: objective.current.etas.slice(),
+      samples: model.method === "exact" ? objective.current.statesWith() : undefined,
       point,
       covariance: covariance?.matrix,
       modelVariances: covariance?.modelVariances,
@@ -280,7 +283,10 @@ export class Fitter {
     const gradient = new Float64Array(point.length);
     const hessian = new Float64Array(point.length ** 2);
     const tolerance = !settings.estimate ? EXACT : this.start.etas ? START_TOLERANCE.warm : START_TOLERANCE.cold;
-    const value = yield* surface.sweep(point, { kind: "start", tolerance, values: this.start.etas }, gradient, hessian);
+    const { etas: values, samples } = this.start;
+    const origin = { kind: "start", tolerance, values, samples, isDraft: settings.estimate } as const;
+    const value = yield* surface.sweep(point, origin, gradient, hessian);
+    state.round = { number: 0, value };
     state.search = undefined;
     if (value === Infinity) return yield* this.conclude("failed");
     surface.accept();
@@ -295,14 +301,15 @@ export class Fitter {
 
   private *descend(search: Search): Steps<void> {
     const { restart, best } = this.state;
-    const before = search.value;
+    const before = { ...search };
     const progress = yield* iterate(search, this.surface);
     this.state.iterations++;
-    if (restart && best && isHopeless(restart, search, before - search.value, best.search)) {
+    if (restart && best && isHopeless(restart, search, before.value - search.value, best.search)) {
       this.state.search = undefined;
       return yield* this.conclude("failed");
     }
-    if (progress === "running" && search.iterations < this.settings.maxIterations) return;
+    const goesOn = progress === "running" && !endsRound(this.surface, search, before, this.state.round);
+    if (goesOn && search.iterations < this.settings.maxIterations) return;
     this.state.status = progress === "converged" ? progress : progress === "stalled" ? "failed" : "exhausted";
     this.state.phase = "modes";
   }
@@ -354,6 +361,7 @@ export class Fitter {
 
   private *checkModes(search: Search): Steps<void> {
     const { state, settings } = this;
+    if (!this.start.keepsModes && (yield* renew(this.surface, search, state, settings))) return;
     const { better, rivals, remote } = yield* this.otherModes(search);
     if (better.length) yield* this.adopt(search, better);
     if (better.length && settings.estimate) return;

@@ -34,6 +34,7 @@ export function startOf({ given, etas }: Pick<Analysis, "given" | "etas">, surfa
   return {
     estimates: { ...estimates, theta: model.initial.theta.map((value, k) => estimates.theta[k] ?? value) },
     etas: etas && Float64Array.from({ length: dataset.subjects * active.length }, (_, k) => etas[at(k)]),
+    samples: given?.samples,
   };
 }
 

@@ -42,11 +42,14 @@ export class Blocks {
 
   /** The same pass over fewer of its blocks. */
   narrow(pass: Pass, blocks: Range): Pass {
-    if (pass.kind !== "sweep" || !pass.origin.values) return { ...pass, blocks };
+    if (pass.kind !== "sweep" || pass.origin.kind === "current") return { ...pass, blocks };
     const [from, to] = this.subjectsOf(pass.blocks);
-    const { values } = pass.origin;
-    const [first, end] = this.subjectsOf(blocks).map((subject) => ((subject - from) * values.length) / (to - from));
-    return { ...pass, blocks, origin: { ...pass.origin, values: values.subarray(first, end) } };
+    const cut = (rows: Float64Array) =>
+      rows.subarray(...this.subjectsOf(blocks).map((subject) => ((subject - from) * rows.length) / (to - from)));
+    const { origin } = pass;
+    if (origin.kind === "restore") return { ...pass, blocks, origin: { ...origin, values: cut(origin.values) } };
+    const { values, samples } = origin;
+    return { ...pass, blocks, origin: { ...origin, values: values && cut(values), samples: samples && cut(samples) } };
   }
 }
 

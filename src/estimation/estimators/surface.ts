@@ -17,6 +17,8 @@ import { addSums, Blocks, type Part, type Pass, runSteps, type Steps } from "./p
 
 /** The longest step on a logarithmic scale. */
 const REACH = 1;
+/** A sum over a sample is smooth, but not so exact that a smaller fall would be worth its steps. */
+const SAMPLED_NOISE = 1e-3;
 
 export class LikelihoodSurface implements Surface<Pass, Part[]> {
   readonly objective: Objective;
@@ -47,7 +49,7 @@ export class LikelihoodSurface implements Surface<Pass, Part[]> {
     this.reach = new Float64Array(axes.map(({ scaled }, k) => (isHeld(k) ? 0 : scaled ? REACH : Infinity)));
     // No step moves the predictions by much more than their own spread, which keeps a search in its basin.
     this.radius = dataset.observations;
-    this.noise = NOISE * this.objective.compiled.noise;
+    this.noise = NOISE * this.objective.compiled.noise + (model.method === "exact" ? SAMPLED_NOISE : 0);
     this.blocks = new Blocks(this.objective);
   }
 

@@ -9,6 +9,7 @@ import { compileKernel, type Kernel } from "../../prediction/kernel.ts";
 import { compileSetup, type SetupPrograms } from "../../prediction/setup.ts";
 import { split } from "../../prediction/split.ts";
 import type { Trace } from "../../prediction/trace.ts";
+import { pointKernels } from "../sampling/point-kernels.ts";
 import { compileDelays, type DelayKernel } from "./delays.ts";
 import { etaDistributionOf } from "./eta-distribution.ts";
 
@@ -38,6 +39,8 @@ export interface Compiled {
   /** Jets of the prediction and its variance: along the η alone for the search of a mode, and along all directions. */
   inner: Kernel;
   full: Kernel;
+  /** For the points of a sample. It is compiled when it is first asked for. */
+  pointKernel(alongEtas: boolean): Kernel;
   /** Whether the inner jets are of first order only, and solved loosely: for an ODE that is many times cheaper. */
   isRough: boolean;
   /** The lags and durations, if one of them depends on η. FO is linear in η, and has no kinks. */
@@ -53,9 +56,9 @@ export function compileForEstimation(trace: Trace): Compiled {
   };
   if (variance === graph.zero) refuse("Y has no residual error");
   const isLaplace = model.method.startsWith("laplace") && trace.activeEtas.length > 0;
-  if (trace.hasLikelihood && trace.activeEtas.length > 0 && !isLaplace)
+  if (trace.hasLikelihood && trace.activeEtas.length > 0 && !isLaplace && model.method !== "exact")
     refuse(
-      'A likelihood in place of a prediction, like YLO and YUP, needs the Laplace method: add LAPLACE, or set options.method to "laplace"',
+      'A likelihood in place of a prediction, like YLO and YUP, needs the Laplace method: add LAPLACE, or set options.method to "laplace" or "exact"',
     );
   const loadings = trace.usage.hasGroups ? trace.loadings() : [];
   const interacting = model.method === "foi" && trace.activeEtas.length > 0 ? trace.loadings() : [];
@@ -92,5 +95,6 @@ export function compileForEstimation(trace: Trace): Compiled {
     inner: directions === etas && !isRough ? full : compileKernel(parts, trace.usage, etas, isRough ? 1 : 2),
     full,
     delays: isFirstOrder(model) ? undefined : compileDelays(parts, trace.usage, directions),
+    pointKernel: pointKernels(parts, trace.usage),
   };
 }

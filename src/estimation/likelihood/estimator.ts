@@ -15,9 +15,10 @@ export interface Estimator<Own extends Evaluation = Evaluation> {
    * These three write the subject's OFV, its error and its gradient `into` an evaluation, and are false if there is no
    * finite OFV. `start` begins at the given η or else at their mean; `follow` builds on an evaluation at other
    * parameters; `restore` repeats, bit for bit, the evaluation that had this state. `tolerance` is in units of OFV.
+   * With a `renewal`, `follow` may replace a sample that has drifted, and so change the function itself.
    */
-  start(subject: number, into: Own, tolerance: number, eta?: Float64Array): boolean;
-  follow(subject: number, into: Own, tolerance: number, from: Own): boolean;
+  start(subject: number, into: Own, tolerance: number, eta?: Float64Array, sampling?: Sampling): boolean;
+  follow(subject: number, into: Own, tolerance: number, from: Own, renewal?: Renewal): boolean;
   restore(subject: number, into: Own, state: Float64Array): boolean;
 
   /** Of the subject last evaluated: the model at its mode, and the conditional variance of its η. */
@@ -30,6 +31,21 @@ export interface Estimator<Own extends Evaluation = Evaluation> {
   review(subject: number, current: Own, search: ModeSearch, found: ModesFound): void;
   /** For the covariance step. It may overwrite `scratch`. */
   scoreChanges(parameters: Float64Array, moved: readonly Float64Array[], current: Own, scratch: Own): ScoreChanges;
+}
+
+/** For an estimator that sums over a sample. The others ignore it. */
+export interface Sampling {
+  /** The subject's state in an earlier fit, perhaps of another model. */
+  state?: Float64Array;
+  /** Whether the parameters are still to move so far that a new sample may be a rough one. */
+  isDraft?: boolean;
+}
+
+export interface Renewal extends Pick<Sampling, "isDraft"> {
+  /** The least at which a subject's sample is renewed. */
+  drift: number;
+  /** Whether its later evaluations are to sum more points. */
+  grows?: boolean;
 }
 
 /** Adds a row for each moved parameter vector: the change of the subject's score. False if one is not finite. */

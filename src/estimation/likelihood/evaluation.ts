@@ -14,9 +14,11 @@ export class Evaluation {
   readonly scores: Float64Array;
   /** What the search's objective adds to the OFV; see `Laplace.bound`. */
   readonly lift: Float64Array;
+  /** Of an OFV that is a sum over a sample: above 1, the parameters have moved too far for that sample. Else 0. */
+  readonly drift: Float64Array;
   /** What the estimator needs to repeat this evaluation. A checkpoint holds nothing else. */
   readonly states: Float64Array;
-  /** The conditional modes, and the conditional variance of each η. */
+  /** The conditional modes (under the exact method the means), and the conditional variance of each η. */
   readonly etas: Float64Array;
   readonly variances: Float64Array;
   /** At the mode: the sum of the squared weighted residuals, their number, and that sum with z′z, which is near χ². */
@@ -33,6 +35,7 @@ export class Evaluation {
     this.errorVariance = this.column();
     this.scores = this.column(isUsed.length);
     this.lift = this.column();
+    this.drift = this.column();
     this.states = this.column(stateSize);
     this.etas = this.column(activeEtas.length);
     this.variances = this.column(activeEtas.length);

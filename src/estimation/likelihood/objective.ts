@@ -1,12 +1,14 @@
 // The objective function of a model on a data set, with each subject's score.
+import { DEFAULT_OFV_ERROR } from "../../../schemas/fit.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import type { Model } from "../../model/model.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { isTooLong, LongPass } from "../../prediction/pass-limit.ts";
 import { ModeEstimator } from "../estimators/at-mode.ts";
+import { ExactEstimator } from "../estimators/exact.ts";
 import { compileForEstimation } from "./compiled.ts";
 import { Conditional } from "./conditional.ts";
-import type { Estimator, ModeSearch, ModesFound } from "./estimator.ts";
+import type { Estimator, ModeSearch, ModesFound, Renewal } from "./estimator.ts";
 import type { Evaluation, Range } from "./evaluation.ts";
 import { type Penalty, penaltyAt } from "./prior.ts";
 
@@ -15,15 +17,29 @@ export type Visit = (subject: number, at: Pick<Estimator, "conditional" | "varia
 
 /** What an evaluation builds on. `values` has a row for each subject of the sweep. */
 export type Origin =
-  /** These η, or else their mean. */
-  | { kind: "start"; tolerance: number; values?: Float64Array }
-  | { kind: "current"; tolerance: number; values?: undefined }
+  /** These η, or else their mean. `samples` are the states of an exact fit, in rows likewise. */
+  | { kind: "start"; tolerance: number; values?: Float64Array; samples?: Float64Array; isDraft?: boolean }
+  | { kind: "current"; tolerance: number; values?: undefined; renewal?: Renewal }
   /** The states of an earlier evaluation, which is repeated. */
   | { kind: "restore"; values: Float64Array };
 
+/** What a fit has found out about its subjects, with a row for each. */
+export interface Individual {
+  /** The η with a variance. */
+  etas?: Float64Array;
+  /** The states of an exact fit. */
+  samples?: Float64Array;
+}
+
+/** Tools that evaluate at many points around a fit bear with 10 times the error that a fit allows itself. */
+const FAR: Renewal = { drift: 100 };
+
 function estimatorOf(model: Model, dataset: Dataset, compiler: Compiler): Estimator {
   const { product, routing } = compiler.compile("estimation", model, dataset, compileForEstimation);
-  return new ModeEstimator(new Conditional(product, dataset, routing, model.constants));
+  const conditional = new Conditional(product, dataset, routing, model.constants);
+  // Without η there is nothing to integrate.
+  if (model.method !== "exact" || conditional.q === 0) return new ModeEstimator(conditional);
+  return new ExactEstimator(conditional, routing, model.ofvError ?? DEFAULT_OFV_ERROR);
 }
 
 export class Objective {
@@ -56,13 +72,14 @@ export class Objective {
   }
 
   /** Evaluates with no earlier modes to build on: from the given η, or else from the prior mean. */
-  start(parameters: Float64Array, tolerance: number, etas?: Float64Array, visit?: Visit): number {
-    return this.total(parameters, this.sweep(parameters, { kind: "start", tolerance, values: etas }, visit));
+  start(parameters: Float64Array, tolerance: number, from: Individual = {}, visit?: Visit): number {
+    const { etas: values, samples } = from;
+    return this.total(parameters, this.sweep(parameters, { kind: "start", tolerance, values, samples }, visit));
   }
 
   /** Evaluates from the current modes. ∞ if some subject has none. */
   evaluate(parameters: Float64Array, tolerance: number, visit?: Visit): number {
-    return this.total(parameters, this.sweep(parameters, { kind: "current", tolerance }, visit));
+    return this.total(parameters, this.sweep(parameters, { kind: "current", tolerance, renewal: FAR }, visit));
   }
 
   /** Rebuilds, bit for bit, the evaluation that had these states. */
@@ -92,21 +109,27 @@ export class Objective {
   ): boolean {
     const { estimator, trial, dataset } = this;
     const before = this.work;
-    const width = (origin.values?.length ?? 0) / (end - first);
-    const row = (values: Float64Array, subject: number) =>
-      values.subarray((subject - first) * width, (subject + 1 - first) * width);
+    const row = (values: Float64Array, subject: number) => {
+      const width = values.length / (end - first);
+      return values.subarray((subject - first) * width, (subject + 1 - first) * width);
+    };
     estimator.setParameters(parameters);
     for (let subject = first; subject < end; subject++) {
       if (dataset.observationsOf(subject) === 0) continue;
       const isSound =
         origin.kind === "current"
-          ? estimator.follow(subject, trial, origin.tolerance, this.current)
+          ? estimator.follow(subject, trial, origin.tolerance, this.current, origin.renewal)
           : origin.kind === "restore"
             ? estimator.restore(subject, trial, row(origin.values, subject))
-            : estimator.start(subject, trial, origin.tolerance, origin.values && row(origin.values, subject));
+            : estimator.start(subject, trial, origin.tolerance, origin.values && row(origin.values, subject), {
+                state: origin.samples && row(origin.samples, subject),
+                isDraft: origin.isDraft,
+              });
       if (!isSound) return false;
       visit?.(subject, estimator);
-      if (origin.kind === "restore" || !isTooLong(this.work - before, (subject + 1 - first) / (end - first))) continue;
+      // A sampler keeps to a limit of its own, which rises as a smaller error is asked for.
+      if (origin.kind === "restore" || trial.errorVariance[subject] > 0) continue;
+      if (!isTooLong(this.work - before, (subject + 1 - first) / (end - first))) continue;
       if (origin.kind === "start") throw new LongPass("Use fewer subjects, or simpler equations");
       return false;
     }

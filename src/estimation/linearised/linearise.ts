@@ -13,7 +13,7 @@ import { type Around, type Response, type Site, sensitivities } from "./sensitiv
 export interface Linearisation {
   /** Those of the fit. They keep their estimates. */
   effects: ResolvedEffect[];
-  at: Required<Around>;
+  at: Around & { etas: Float64Array };
   /** Where further effects may act: each variable once. */
   sites: Site[];
 }
@@ -32,7 +32,7 @@ export const linearEstimates = (sites: Site[], omega: Triangle) => ({ theta: sit
 
 export function linearise(base: Model, dataset: Dataset, compiler: Compiler, { effects, at, sites }: Linearisation) {
   const model = withEffects(base, effects);
-  const interacts = model.method === "focei" || model.method === "laplace";
+  const interacts = ["focei", "laplace", "exact"].includes(model.method);
   const means = sensitivities(model, dataset, compiler, at, sites);
   // Without interaction, the residual variance is that at η = 0.
   const spreads = interacts ? means : sensitivities(model, dataset, compiler, { estimates: at.estimates }, sites);

@@ -10,7 +10,7 @@ import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import type { Fit } from "../estimators/fit.ts";
 
 export type Site = Pick<ResolvedEffect, "parameter" | "additive">;
-export type Around = Pick<Fit, "estimates"> & Partial<Pick<Fit, "etas">>;
+export type Around = Pick<Fit, "estimates"> & Partial<Pick<Fit, "etas" | "samples">>;
 
 /** For each record. Both are 0 where there is no observation, and `logSd` is not finite where Y is a likelihood. */
 export interface Response {

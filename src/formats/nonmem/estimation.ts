@@ -32,7 +32,9 @@ export interface Estimation {
 }
 
 const CLASSICAL = ["0", "ZERO", "1", "CONDITIONAL"];
-const SAMPLING = ["ITS", "IMP", "IMPMAP", "SAEM", "BAYES", "NUTS", "DIRECT", "CHAIN"];
+/** These aim at the maximum of the exact likelihood. */
+const INTEGRATING = ["IMP", "IMPMAP", "SAEM", "DIRECT"];
+const SAMPLING = ["ITS", ...INTEGRATING, "BAYES", "NUTS", "CHAIN"];
 const METHODS = [...CLASSICAL, ...SAMPLING, "HYBRID"];
 const READ = `METHOD MAXEVALS INTERACTION LAPLACIAN LAPLACE LIKELIHOOD -2LOGLIKELIHOOD -2LL PREDICTION MCETA NOPRIOR OMITTED
   FNLETA`;
@@ -83,22 +85,57 @@ function isOn(options: Option[], start: string): boolean | undefined {
   return options.findLast(({ key }) => key.startsWith(start) || key.startsWith(`NO${start}`))?.key.startsWith(start);
 }
 
-function methodOf(options: Option[], hasLikelihood: boolean): Pick<Settings, "method" | "foreign"> {
-  const nameOf = ({ value = "", line }: Option) =>
-    METHODS.find((it) => abbreviates(value, it)) ?? unsupported(`METHOD=${value}`, line);
-  const asked = options.filter(({ key }) => abbreviates(key, "METHOD"));
-  const { name = "0", line = options[0]?.line } =
-    asked.map((option) => ({ ...option, name: nameOf(option) })).at(-1) ?? {};
+/** The methods that these options name, the one in force last. */
+function methodsIn(options: Option[]): { name: string; line: number }[] {
+  return options
+    .filter(({ key }) => abbreviates(key, "METHOD"))
+    .map(({ value = "", line }) => ({
+      line,
+      name: METHODS.find((it) => abbreviates(value, it)) ?? unsupported(`METHOD=${value}`, line),
+    }));
+}
+
+function methodOf(options: Option[], flag: number, setsFlag: boolean): Pick<Settings, "method" | "foreign"> {
+  const asked = methodsIn(options);
+  const { name = "0", line = options[0]?.line } = asked.at(-1) ?? {};
   // The sampling methods imply INTERACTION, which then holds for later steps too.
-  const interaction = isOn(options, "INT") ?? asked.some((option) => SAMPLING.includes(nameOf(option)));
+  const interaction = isOn(options, "INT") ?? asked.some((it) => SAMPLING.includes(it.name));
   const laplace = isOn(options, "LAP");
-  const nearest = laplace || hasLikelihood ? "laplace" : "focei";
-  if (!CLASSICAL.includes(name)) return { method: nearest, foreign: { name: `METHOD=${name}`, line } };
-  if (name === "1" || name === "CONDITIONAL") {
-    return { method: laplace ? (interaction ? "laplace" : "laplace-no-interaction") : interaction ? "focei" : "foce" };
+  const hasLikelihood = setsFlag || flag > 0;
+  const lacking = (method: EstimationMethod, what = "") => ({
+    method,
+    foreign: { name: `METHOD=${name}${what}`, line },
+  });
+  if (INTEGRATING.includes(name))
+    return interaction || flag ? { method: "exact" } : lacking("exact", " with NOINTERACTION");
+  if (name === "BAYES" || name === "NUTS") return lacking("exact");
+  if (["1", "CONDITIONAL", "ITS"].includes(name)) {
+    if (laplace || (name === "ITS" && hasLikelihood))
+      return { method: interaction ? "laplace" : "laplace-no-interaction" };
+    return { method: interaction ? "focei" : "foce" };
   }
-  if (!laplace) return { method: interaction ? "foi" : "fo" };
-  return { method: nearest, foreign: { name: "METHOD=0 with LAPLACE", line } };
+  const nearest = laplace || hasLikelihood ? "laplace" : "focei";
+  if (!CLASSICAL.includes(name)) return lacking(nearest);
+  return laplace ? lacking(nearest, " with LAPLACE") : { method: interaction ? "foi" : "fo" };
+}
+
+/** Whether a step moves the parameters, given its options and those of the steps before it. */
+function searches(options: Option[]): boolean {
+  const { name = "0" } = methodsIn(options).at(-1) ?? {};
+  const numberOf = (keyword: string) => Number(find(options, keyword)?.value);
+  if (find(options, "OMITTED")) return false;
+  if (!SAMPLING.includes(name)) return numberOf("MAXEVALS") !== 0;
+  if (name === "SAEM") return !numberOf("EONLY") && (numberOf("NITER") !== 0 || numberOf("NBURN") !== 0);
+  return name !== "CHAIN" && (name === "ITS" || !numberOf("EONLY")) && numberOf("NITER") !== 0;
+}
+
+/** Says what stands in for an EM method. */
+function standIn(name = "", isLastIdle: boolean): string[] {
+  const unless = "Unless options.method names another method,";
+  if (name === "ITS") return [`${unless} ITS is run as the minimisation of its own objective, FOCE's or Laplace's.`];
+  if (!INTEGRATING.includes(name)) return [];
+  const steps = isLastIdle ? "the $ESTIMATION steps are run as one fit by" : `${name} is run as`;
+  return [`${unless} ${steps} the exact likelihood, which ${name} approximates by sampling.`];
 }
 
 export function covarianceOf(records: readonly ControlRecord[]): CovarianceKind {
@@ -117,16 +154,18 @@ export function readEstimation(problem: Problem, setsFlag: boolean): Estimation 
   const options = steps.flat();
   const kind = options.findLast(({ key }) => /^(LIK|-2L|PRE)/.test(key))?.key ?? "";
   const flag = kind.startsWith("LIK") ? 1 : kind.startsWith("-2L") ? 2 : 0;
-  const { method, foreign } = methodOf(options, setsFlag || flag > 0);
-  const searches = (own: Option[]) => Number(find(own, "MAXEVALS")?.value) !== 0 && !find(own, "OMITTED");
-  const estimate =
-    steps.length > 0 && ((foreign !== undefined && !foreign.name.startsWith("METHOD=0")) || searches(options));
+  const { method, foreign } = methodOf(options, flag, setsFlag);
+  const last = methodsIn(options).at(-1)?.name;
+  const moves = steps.map((_, k) => searches(steps.slice(0, k + 1).flat()));
+  // A sampling step that only evaluates, as IMP with EONLY=1 does after SAEM, completes the estimation before it.
+  const estimate = SAMPLING.includes(last ?? "") ? moves.includes(true) || !!foreign : (moves.at(-1) ?? false);
   const finalEtas = find(options, "FNLETA");
   if (finalEtas?.value === "2") unsupported("FNLETA=2, which takes the etas as given,", finalEtas.line);
   const warnings = CONSTANTS.flatMap((name) =>
     find(options, name, 6) ? [`The OFV leaves out the constant that ${name} asks for.`] : [],
   );
-  if (!estimate && steps.length > 1 && searches(steps[0])) {
+  warnings.push(...standIn(last, estimate && !moves.at(-1)));
+  if (!estimate && moves.includes(true)) {
     warnings.push(
       "Only the last $ESTIMATION is run, so it evaluates the initial values and not an earlier step's estimates.",
     );

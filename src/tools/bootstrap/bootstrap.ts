@@ -30,7 +30,7 @@ export interface Refit extends Pick<Fit, "status" | "ofv" | "point"> {
   lost: number[];
 }
 
-type Origin = Pick<Fit, "estimates" | "etas" | "point">;
+type Origin = Pick<Fit, "estimates" | "etas" | "samples" | "point">;
 
 export function checkSampleSize({ coordinates }: Examination, samples: number, pointer: string): void {
   if (samples * coordinates.axes.length <= MAX_SAMPLED_VALUES) return;
@@ -40,8 +40,8 @@ export function checkSampleSize({ coordinates }: Examination, samples: number, p
 
 /** For each axis, whether a subject's likelihood depends on it. A variance of 0 has no slope, but is not lost. */
 function informers({ workspace, coordinates, candidate }: Examination, { point, etas }: Origin) {
-  const { objective } = workspace.surfaceOf(candidate);
-  objective.start(coordinates.toVector(point), NEAR, etas);
+  const { objective } = workspace.surfaceOf({ ...candidate, isPilot: true });
+  objective.start(coordinates.toVector(point), NEAR, { etas });
   const { scores } = objective.trial;
   return range(point.length).map(
     (axis) => (subject: number) =>
@@ -63,7 +63,8 @@ export function resampler(examination: Examination, stratify: readonly string[],
   const refit = (origin: Origin, sample: number, budget: Budget, state?: FitState) => {
     const random = new Random({ seed, replicate: sample }, Purpose.resampling).at(0);
     const subjects = strata.flatMap((members) => resample(members, random)).sort((a, b) => a - b);
-    const start = { estimates: origin.estimates, etas: subjectRows(origin.etas, dataset, subjects) };
+    const rowsOf = (values?: Float64Array) => values && subjectRows(values, dataset, subjects);
+    const start = { estimates: origin.estimates, etas: rowsOf(origin.etas), samples: rowsOf(origin.samples) };
     const slice = new FitRun(workspace, workOf({ ...examination.candidate, subjects }, start), state).run(budget);
     if ("state" in slice) return slice;
     const { status, ofv, point, onBound } = slice.result;
@@ -81,9 +82,9 @@ export function resampler(examination: Examination, stratify: readonly string[],
   return {
     strata,
     task,
-    *run({ estimates, etas, point }: Fit, samples: number): Procedure<Refit[]> {
+    *run({ estimates, etas, point, samples: own }: Fit, samples: number): Procedure<Refit[]> {
       const size = clamp(Math.round(OBSERVATIONS_PER_TASK / dataset.observations), 1, MAX_FITS_PER_TASK);
-      const tasks = batches(samples, size).map((batch) => ({ ...batch, estimates, etas, point }));
+      const tasks = batches(samples, size).map((batch) => ({ ...batch, estimates, etas, point, samples: own }));
       return (yield* ask(task, tasks)).flat();
     },
   };

@@ -5,7 +5,7 @@ import type { OnSurface } from "../../workflow/workspace.ts";
 
 /** The objective at each point of the candidate's `Coordinates`, with the modes started from those of a fit. */
 export interface EvaluationWork extends Candidate {
-  around: Pick<Fit, "point" | "etas">;
+  around: Pick<Fit, "point" | "etas" | "samples">;
   points: Float64Array[];
 }
 
@@ -15,7 +15,7 @@ export function objectiveAround(
   around: EvaluationWork["around"],
 ): (point: Float64Array) => number {
   const { objective, coordinates } = surface;
-  objective.start(coordinates.toVector(around.point), NEAR, around.etas);
+  objective.start(coordinates.toVector(around.point), NEAR, around);
   objective.accept();
   return (point) => objective.evaluate(coordinates.toVector(point), NEAR);
 }

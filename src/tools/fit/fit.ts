@@ -12,7 +12,7 @@ import { Compiler } from "../../prediction/compiler.ts";
 import { SLICE_BUDGET } from "../../workflow/budgets.ts";
 import { startFrom } from "../../workflow/candidate.ts";
 import { ABOVE, ofvOf } from "../../workflow/fit-cache.ts";
-import { type FitOutcome, FitRun, type FitWork, fitAll, fitTask, workOf } from "../../workflow/fit-task.ts";
+import { type FitOutcome, FitRun, type FitWork, firstOf, fitAll, fitTask, workOf } from "../../workflow/fit-task.ts";
 import { LocalRun } from "../../workflow/local.ts";
 import type { Job, Procedure } from "../../workflow/procedure.ts";
 import { Workspace } from "../../workflow/workspace.ts";
@@ -110,7 +110,7 @@ export function fitWithin(requested: RequestedFit, budget: number, grace = SLICE
   const task: typeof fitTask = {
     name: fitTask.name,
     run(_, own, left) {
-      unfinished = new FitRun(workspace, own);
+      unfinished = new FitRun(workspace, firstOf(workspace, own));
       const slice = unfinished.run(left);
       if ("result" in slice) unfinished = undefined;
       return slice;

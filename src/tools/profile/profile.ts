@@ -148,7 +148,7 @@ function* trace(examination: Examination, fit: Fit, sides: Side[], z: number): P
       constrainedFit,
       asked.map(({ side, way, constraint }) => {
         const { estimates } = side.good.findLast((point) => point.way < way) ?? fit;
-        return { ...workOf(examination.candidate, { estimates, etas: fit.etas }), constraint };
+        return { ...workOf(examination.candidate, { estimates, etas: fit.etas, samples: fit.samples }), constraint };
       }),
     );
     asked.forEach(({ side, constraint }, k) => {

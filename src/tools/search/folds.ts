@@ -42,7 +42,9 @@ export function foldsOf({ cache, position }: Search, count: number): Fold[] {
 
 /** A fit to all subjects as the start of one to these. */
 export function narrowed({ cache }: Search, parent: Parent, subjects: readonly number[]): Parent {
-  return { ...parent, fit: { ...parent.fit, etas: subjectRows(parent.fit.etas, cache.workspace.dataset, subjects) } };
+  const { etas, samples } = parent.fit;
+  const rowsOf = (values: Float64Array) => subjectRows(values, cache.workspace.dataset, subjects);
+  return { ...parent, fit: { ...parent.fit, etas: rowsOf(etas), samples: samples && rowsOf(samples) } };
 }
 
 export const onSubjects = (search: Search, base: Parent, subjects: number[]): Search => ({
@@ -63,7 +65,11 @@ export function* heldOut(
     trained.map(({ effects, estimates }, k) => {
       const coordinates = coordinatesOf(search.cache.workspace, effects);
       const start = narrowed(search, base, folds[k].test);
-      const around = { point: coordinates.toPoint(startFrom(start, effects, true).estimates), etas: start.fit.etas };
+      const around = {
+        point: coordinates.toPoint(startFrom(start, effects, true).estimates),
+        etas: start.fit.etas,
+        samples: start.fit.samples,
+      };
       const points = estimates.map((own) => coordinates.toPoint(own));
       return { effects, subjects: folds[k].test, around, points };
     }),

@@ -43,7 +43,7 @@ export function* deltasAt(
   points: Float64Array[],
   pilots = PILOTS,
 ): Procedure<number[]> {
-  const around = { point: fit.point, etas: fit.etas };
+  const around = { point: fit.point, etas: fit.etas, samples: fit.samples };
   const works = chunks(points, POINTS_PER_TASK).map((own) => ({ ...candidate, around, points: own, pilots }));
   const values = yield* ask(searched, works);
   return values.flat().map((value) => value - (fit.ofv ?? 0));

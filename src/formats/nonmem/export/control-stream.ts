@@ -54,7 +54,10 @@ const METHODS: Record<EstimationMethod, string> = {
   focei: "METHOD=1 INTERACTION",
   laplace: "METHOD=1 LAPLACE INTERACTION",
   "laplace-no-interaction": "METHOD=1 LAPLACE",
+  exact: "METHOD=IMP INTERACTION",
 };
+/** Importance sampling from a heavy-tailed proposal estimates the exact likelihood, and needs no MU_ variables to evaluate it. */
+const SAMPLING = { estimate: "AUTO=1", evaluate: "EONLY=1 NITER=10 ISAMPLE=3000" };
 const CALL_FLAGS = { record: [], time: ["CALLFL=0"], first: ["CALLFL=1"], observation: ["CALLFL=0"] };
 const COVARIANCES = { none: [], sandwich: ["$COVARIANCE"], r: ["$COVARIANCE MATRIX=R"], s: ["$COVARIANCE MATRIX=S"] };
 /** NONMEM takes more data items than this only if $SIZES says so. */
@@ -127,6 +130,8 @@ function estimationRecord(model: Model, { estimate, modeStarts }: Settings): str
   );
   const kind = model.sigma.names.length ? undefined : ["", "LIKELIHOOD", "-2LL"][flags.findLast(Boolean) ?? 0];
   const method = kind ? `${METHODS[model.method].replace(" INTERACTION", "")} ${kind}` : METHODS[model.method];
+  if (model.method === "exact")
+    return `$ESTIMATION ${method}${flags.some(Boolean) ? " LAPLACE" : ""} ${SAMPLING[estimate ? "estimate" : "evaluate"]} DF=4 RANMETHOD=3S2 PRINT=5 NOABORT`;
   return `$ESTIMATION ${method} MAXEVAL=${estimate ? 9999 : 0}${modeStarts ? ` MCETA=${modeStarts}` : ""} PRINT=5 NOABORT${isFirstOrder(model) ? " POSTHOC" : ""}`;
 }
 

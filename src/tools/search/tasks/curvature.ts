@@ -3,6 +3,7 @@ import type { Coordinates } from "../../../estimation/estimators/coordinates.ts"
 import type { Start } from "../../../estimation/estimators/fit.ts";
 import { runSteps } from "../../../estimation/estimators/passes.ts";
 import type { LikelihoodSurface } from "../../../estimation/estimators/surface.ts";
+import type { Individual } from "../../../estimation/likelihood/objective.ts";
 import { cholesky, dot, matrix, solveInto, submatrix } from "../../../numerics/linear.ts";
 import { range } from "../../../numerics/statistics.ts";
 import type { Candidate } from "../../../workflow/candidate.ts";
@@ -16,12 +17,12 @@ export interface CurvatureWork extends Candidate {
 const TOLERANCE = 1e-9;
 
 /** The objective with its gradient and expected Hessian. The point becomes the surface's current one. */
-export function measureAt(surface: LikelihoodSurface, point: Float64Array, etas?: Float64Array) {
+export function measureAt(surface: LikelihoodSurface, point: Float64Array, { etas, samples }: Individual) {
   const gradient = new Float64Array(point.length);
   const hessian = new Float64Array(point.length ** 2);
   const value = runSteps(
     surface,
-    surface.sweep(point, { kind: "start", tolerance: TOLERANCE, values: etas }, gradient, hessian),
+    surface.sweep(point, { kind: "start", tolerance: TOLERANCE, values: etas, samples }, gradient, hessian),
   );
   surface.accept();
   return { point, value, gradient, hessian };
@@ -29,7 +30,7 @@ export function measureAt(surface: LikelihoodSurface, point: Float64Array, etas?
 
 export const curvature = surfaceTask("curvature", ({ surface }, { at, thetas }: CurvatureWork) => {
   const { coordinates } = surface;
-  const { point, value, gradient, hessian } = measureAt(surface, coordinates.toPoint(at.estimates), at.etas);
+  const { point, value, gradient, hessian } = measureAt(surface, coordinates.toPoint(at.estimates), at);
   const size = point.length;
   const slopes = coordinates.slopes(point);
   const axes = axesOf(coordinates, thetas);

@@ -57,7 +57,7 @@ class Approximation {
     private readonly work: JumpWork,
   ) {
     const { surface } = task;
-    this.centre = measureAt(surface, surface.coordinates.toPoint(work.at.estimates), work.at.etas);
+    this.centre = measureAt(surface, surface.coordinates.toPoint(work.at.estimates), work.at);
     const { point, gradient, hessian } = this.centre;
     const units = surface.coordinates.slopes(point);
     this.terms = work.terms.map(({ thetas }) => axesOf(surface.coordinates, thetas));
@@ -128,7 +128,7 @@ export const jumps = surfaceTask("jumps", (task, work: JumpWork, from?: ChainSta
   const { terms, iterations } = work;
   const approximation = new Approximation(task, work);
   const { point } = approximation.centre;
-  const ofvAt = objectiveAround(task, { point, etas: work.at.etas as Float64Array });
+  const ofvAt = objectiveAround(task, { point, etas: work.at.etas as Float64Array, samples: work.at.samples });
   const random = new Random(work.position, work.purpose);
   const state: ChainState = from ?? {
     visits: {},

@@ -145,7 +145,7 @@ export const penalisedPath = surfaceTask("path", (task, work: PathWork, state?: 
   const blocks = [...free.map((k) => ({ axes: [k], scales: [1], weight: 0 })), ...moving];
 
   const begin = () => {
-    const { point, value, gradient, hessian } = measureAt(surface, origin, work.start.etas);
+    const { point, value, gradient, hessian } = measureAt(surface, origin, work.start);
     return startSearch(point, value, gradient, hessian);
   };
   const search = state?.search ?? begin();

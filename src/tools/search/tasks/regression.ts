@@ -69,7 +69,7 @@ function individualsAt({ surface, compiler, dataset }: OnSurface, at: Start) {
   const { activeEtas } = objective.compiled;
   const q = activeEtas.length;
   const variances = new Float64Array(q);
-  objective.start(coordinates.toVector(coordinates.toPoint(at.estimates)), 1e-9, at.etas, (_, { variance }) => {
+  objective.start(coordinates.toVector(coordinates.toPoint(at.estimates)), 1e-9, at, (_, { variance }) => {
     for (let a = 0; a < q; a++) variances[a] += variance[a * q + a];
   });
   const modes = objective.trial.etas;
