@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { ColumnName, Hash, Name, Seed } from "./common.ts";
 import { DataInput } from "./data.ts";
+import { DevelopSettings } from "./develop.ts";
 import { Effects, Form, Level } from "./effect.ts";
 import { EstimationOptions, Initial, Inputs } from "./fit.ts";
 import { LIMITS } from "./limits.ts";
@@ -16,12 +17,14 @@ const Without = {
 const Method = z
   .discriminatedUnion("method", [
     z.strictObject({ method: z.literal("frem") }),
+    DevelopSettings.extend({ method: z.literal("develop") }),
     ...METHODS.map((method) => method.extend(Without)),
   ])
   .meta({ id: "StudyMethod" }) as z.ZodType<StudyMethod, StudyMethodInput>;
 type WithFrem<Settings> = (Settings & { without?: string }) | { method: "frem" };
-type StudyMethodInput = WithFrem<z.input<typeof MethodSettings>>;
-export type StudyMethod = WithFrem<MethodSettings>;
+type StudyMethodInput =
+  WithFrem<z.input<typeof MethodSettings>> | ({ method: "develop" } & z.input<typeof DevelopSettings>);
+export type StudyMethod = WithFrem<MethodSettings> | ({ method: "develop" } & DevelopSettings);
 
 const axis = <T extends z.ZodType>(values: T) => z.array(values).min(1).max(LIMITS.scenarios);
 
@@ -94,9 +97,9 @@ export const StudyRequest = Fields.partial()
     methods: z
       .union([
         z
-          .array(z.enum([...MethodName.options, "frem"]))
+          .array(z.enum([...MethodName.options, "frem", "develop"]))
           .min(1)
-          .max(MethodName.options.length + 1),
+          .max(MethodName.options.length + 2),
         Fields.shape.methods,
       ])
       .optional()
@@ -122,6 +125,7 @@ const MethodOutcome = z.discriminatedUnion("status", [
       .describe("The final model's, as CL-WT: the estimate of each true one, and null for the others."),
     parameters: z.record(z.string(), z.number()).describe("The other estimates, at the true effects' centres."),
     predictionError: z.number().optional(),
+    structure: z.string().max(300).optional().describe("The one that develop found."),
   }),
   z.strictObject({ status: z.literal("failed"), ...Counts, reason: z.string().max(1000) }),
 ]);
@@ -157,6 +161,8 @@ const Figures = z.object({
   cov2: Percent.optional().describe("Inclusion of the correlate."),
   inclusion: z.record(z.string(), Percent).optional(),
   exact: Percent.optional().describe("How often the final model has the true relations and no others."),
+  trueStructure: Percent.optional().describe("How often develop found the true JSON model's kinetics and response."),
+  structures: z.record(z.string(), Percent).optional().describe("How often develop found each, the commonest first."),
   falseInclusions: Percent.optional().describe("The share of the false candidate relations that the final model has."),
   predictionError: Percent.optional().describe("Of population predictions for fresh subjects, against the truth's."),
   relations: z

@@ -5,6 +5,7 @@ import { readModel } from "../formats/analysis.ts";
 import { equationsText } from "../formats/nonmem/export/text.ts";
 import { pairKey } from "../model/effects.ts";
 import { decimalsOf, formatCount, formatShort } from "../plots/format.ts";
+import { trueStructureOf } from "../tools/study/development.ts";
 import { pointOf, subjectsFor } from "../tools/study/sample-size.ts";
 import { type Content, type Field, factBlock, facts, listed, plural, present, section, table } from "./blocks.ts";
 import { METRICS, type Metric, StudyFigures } from "./study-figures.ts";
@@ -87,6 +88,17 @@ export function studyContent({ study, scenarios, sampleSizes = [] }: StudyResult
     sections: [
       section("characteristics", "Operating characteristics", [
         ...new StudyFigures(study, scenarios).all(),
+        table(
+          { id: "structures", title: "Structures that were found", main: true },
+          rows.flatMap((row) => Object.entries(row.structures ?? {}).map(([name, share]) => ({ ...row, name, share }))),
+          [
+            ...key,
+            ["Structure", (it) => it.name],
+            ["True", (it) => (it.name === trueStructureOf(study) ? "yes" : "")],
+            ["Found (%)", (it) => it.share, 1],
+            ["Monte Carlo SE", (it) => it.mcse.structures?.[it.name], 1],
+          ],
+        ),
         table(
           {
             id: "sample-sizes",

@@ -137,10 +137,16 @@ function responseFeatures({ link, shape, complete }: Response): string[] {
   return [links[link], ...(link === "none" ? [] : [shapes[shape]]), ...(complete ? ["complete inhibition"] : [])];
 }
 
-/** Two designs with the same features are the same model. */
-export const featuresOf = ({ kinetics, response, errors, iiv, iov, blocks, effects }: Design): string[] => [
+const structuralFeatures = ({ kinetics, response }: Pick<Design, "kinetics" | "response">) => [
   ...(kinetics ? kineticFeatures(kinetics) : []),
   ...(response ? responseFeatures(response) : []),
+];
+
+export const structureText = (design: Design): string => structuralFeatures(design).join(", ");
+
+/** Two designs with the same features are the same model. */
+export const featuresOf = ({ errors, iiv, iov, blocks, effects, ...rest }: Design): string[] => [
+  ...structuralFeatures(rest),
   ...errors.flatMap((form, k) => (form ? [`${form} error${k ? ` of endpoint ${k + 1}` : ""}`] : [])),
   ...iiv.map((name) => `η on ${name}`),
   ...iov.map((name) => `occasions on ${name}`),

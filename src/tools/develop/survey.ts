@@ -82,7 +82,7 @@ function checkRoute({ events, table }: Dataset, doses: number[], route: Survey["
     refuse("/route", "Both routes need oral doses with CMT 1 and intravenous ones with CMT 2");
 }
 
-function routeOf({ absorption, parameters }: JsonModel): Survey["route"] {
+export function routeOf({ absorption, parameters }: JsonModel): Survey["route"] {
   return "BIO" in parameters ? "both" : absorption || "KA" in parameters ? "oral" : "intravenous";
 }
 
@@ -124,11 +124,19 @@ export function surveyOf(read: Dataset, settings: DevelopSettings, model?: JsonM
   if (settings.occasion && !table.has(column)) refuse("/occasion", `The data have no column ${column}`);
   const hasOccasions = table.has(column) && dataset.varies({ name: column, covariate: true, at: "record" });
   const found = belowLimit && !stated && [belowLimit.limit, belowLimit.flag].filter(Boolean).join(" and ");
+  const zeros = records[0].filter((record) => dv[record] === 0 && !isCensored(record)).length;
   return {
     route,
     belowLimit,
     occasion: hasOccasions ? column : undefined,
     endpoints: sizes,
-    warnings: found ? [`Observations below the limit, as ${found} give them, count by the M3 method.`] : [],
+    warnings: [
+      ...(found ? [`Observations below the limit, as ${found} give them, count by the M3 method.`] : []),
+      ...(zeros
+        ? [
+            `${zeros} concentrations are exactly 0, which favours models that predict 0 there. If they are below a limit of quantification, give belowLimit.`,
+          ]
+        : []),
+    ],
   };
 }

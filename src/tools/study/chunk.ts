@@ -5,6 +5,7 @@ import { range } from "../../numerics/statistics.ts";
 import { type Checkpoint, LocalRun } from "../../workflow/local.ts";
 import type { Batch, Slice, TaskKind, Turns } from "../../workflow/task.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
+import { onModel } from "../develop/tasks.ts";
 import { SEARCH_TASKS } from "../search/tasks/index.ts";
 import { Replicate } from "./replicate.ts";
 import type { Study } from "./study.ts";
@@ -40,7 +41,7 @@ export const chunkTask = (
       const context = simulated(study, scenario, index);
       if (context instanceof InputError) return { result: { ...own, methods: failed(study, context.message) } };
       const plan = () => new Replicate(study, context, scenario, index).run(methods);
-      const run = new LocalRun({ context, tasks: SEARCH_TASKS, plan }, checkpoint);
+      const run = new LocalRun({ context, tasks: [...SEARCH_TASKS, onModel], plan }, checkpoint);
       const ending = run.advance(budget);
       return ending ? { result: { ...own, methods: ending.result } } : { state: run.checkpoint };
     }),

@@ -11,6 +11,7 @@ import {
 import { covariatesOf, pairKey } from "../../model/effects.ts";
 import { Moments } from "../../numerics/moments.ts";
 import { finiteOrNull, mean } from "../../numerics/statistics.ts";
+import { trueStructureOf } from "./development.ts";
 import type { Study } from "./study.ts";
 
 /** A figure and its standard error, as fractions. */
@@ -46,6 +47,7 @@ class Accuracy {
 class MethodTally {
   private readonly counts = { replicates: 0, found: 0, failedReplicates: 0, fits: 0, failedFits: 0 };
   private readonly reasons = new Map<string, number>();
+  private readonly structures = new Map<string, number>();
   private readonly power = new Moments();
   private readonly typeI = new Moments();
   private readonly exact = new Moments();
@@ -85,6 +87,7 @@ class MethodTally {
       return;
     }
     counts.replicates++;
+    if (outcome.structure) this.structures.set(outcome.structure, (this.structures.get(outcome.structure) ?? 0) + 1);
     this.power.add(+outcome.found);
     this.typeI.add(mean(this.study.noise.map((name) => +outcome.entered.includes(name))));
     for (const [name, rate] of this.inclusion) rate.add(+outcome.selected.includes(name));
@@ -129,7 +132,15 @@ class MethodTally {
       key,
       { power: this.selects ? percent(average(rate)) : null, ...accuracy(own) },
     ]);
+    const share = (count = 0) => {
+      const [rate, { replicates }] = [count / this.counts.replicates, this.counts];
+      return percent([rate, Math.sqrt((rate * (1 - rate)) / (replicates - 1))]);
+    };
+    const truth = this.structures.size > 0 && trueStructureOf(this.study.spec);
+    const structures = [...this.structures].sort((a, b) => b[1] - a[1]).map(([name, count]) => [name, share(count)]);
     return {
+      ...(truth && { trueStructure: share(this.structures.get(truth)) }),
+      ...(structures.length > 0 && { structures: Object.fromEntries(structures) }),
       ...(this.selects && selection),
       ...accuracy(this.coefficient),
       predictive: percent(average(this.coefficient.within)),

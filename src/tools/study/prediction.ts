@@ -1,12 +1,13 @@
 // How well a fitted model predicts subjects that it has not seen.
 
-import type { Dataset } from "../../data/dataset.ts";
+import { Dataset } from "../../data/dataset.ts";
 import { uncensored } from "../../model/calls.ts";
 import { logBaseOf } from "../../model/log-prediction.ts";
 import type { Model } from "../../model/model.ts";
 import { mean, range } from "../../numerics/statistics.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import type { Fitted } from "../../workflow/fit-cache.ts";
+import { hashOf } from "../../workflow/hash.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
 import { endpointsOf, observedRecords } from "../vpc/observed.ts";
 import type { Study } from "./study.ts";
@@ -23,8 +24,7 @@ export function predictionErrorOf(
   study: Study,
   scenario: number,
   index: number,
-  workspace: Workspace,
-): (model: Fitted) => number {
+): (model: Fitted, workspace: Workspace) => number {
   const predict = (model: Model, dataset: Dataset, estimates = model.initial) => {
     const evaluator = new Evaluator(uncensored(model), dataset, study.compiler);
     const values = evaluator.evaluate(estimates);
@@ -51,9 +51,13 @@ export function predictionErrorOf(
     return (2 * (a - b)) / (Math.abs(a) + Math.abs(b));
   };
   const known = new Map<Fitted, number>();
-  return (model) => {
+  return (model, workspace) => {
     if (!known.has(model)) {
-      const { means } = predict(workspace.modelOf(model), dataset, model.fit.estimates);
+      // A model of another structure may read the doses in its own way.
+      const { conventions } = workspace.dataset;
+      const own =
+        hashOf(conventions) === hashOf(dataset.conventions) ? dataset : new Dataset(dataset.table, conventions);
+      const { means } = predict(workspace.modelOf(model), own, model.fit.estimates);
       const errors = records.map((k) => differenceAt(k, means[k]));
       known.set(model, Math.sqrt(mean(errors.map((error) => (Number.isFinite(error) ? error : WORST) ** 2))));
     }

@@ -6,17 +6,21 @@ import type { MethodSettings } from "../../../schemas/methods.ts";
 import type { MethodOutcome, ReplicateResult, StudyMethod } from "../../../schemas/study.ts";
 import { factorOf } from "../../model/effect-forms.ts";
 import { siteOf } from "../../model/effect-site.ts";
-import { covariatesOf, fittedRelations, pairKey } from "../../model/effects.ts";
+import { covariatesOf, fittedRelations, pairKey, type ResolvedEffect } from "../../model/effects.ts";
 import { Variability } from "../../model/individual.ts";
 import { finiteOrNull, sum } from "../../numerics/statistics.ts";
 import { FitCache, type Fitted } from "../../workflow/fit-cache.ts";
 import { attempt, type Procedure } from "../../workflow/procedure.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
+import { structureText } from "../develop/design.ts";
+import type { Development } from "../develop/development.ts";
+import { workspaceOf } from "../develop/tasks.ts";
 import { codedValue } from "../frem/design.ts";
 import { fremOf, significantStates } from "../search/methods/frem-posthoc.ts";
 import { select } from "../search/methods/index.ts";
 import { fitRequired, type Search } from "../search/search.ts";
 import { type SearchSpace, searchSpaceOf } from "../search/space.ts";
+import { developmentOf } from "./development.ts";
 import { coefficientOf, type Factor, parametersOf, type TrueEffect, withTypicalFactor } from "./estimates.ts";
 import { predictionErrorOf } from "./prediction.ts";
 import type { Study } from "./study.ts";
@@ -27,7 +31,7 @@ export class Replicate {
   private readonly cache: FitCache;
   private readonly truths: TrueEffect[];
   private space?: SearchSpace;
-  private errorOf?: (model: Fitted) => number;
+  private errorOf?: ReturnType<typeof predictionErrorOf>;
 
   constructor(
     private readonly study: Study,
@@ -58,8 +62,10 @@ export class Replicate {
 
   private *answer(cache: FitCache, method: StudyMethod): Procedure<Answer> {
     const { study, workspace } = this;
-    this.space ??= searchSpaceOf(workspace, study.candidates, (k) => `/candidates/${k}`);
     const position = study.positionOf(this.scenario, this.index);
+    if (method.method === "develop")
+      return yield* this.develop(cache, developmentOf(study.spec, method, workspace, position));
+    this.space ??= searchSpaceOf(workspace, study.candidates, (k) => `/candidates/${k}`);
     const search = { cache, space: this.space, position, warnings: new Set<string>() };
     if (method.method === "frem") return yield* this.frem(search);
     return yield* method.method === "frem-posthoc" ? this.frem(search, method) : this.select(search, method);
@@ -67,14 +73,34 @@ export class Replicate {
 
   private *select(search: Search, settings: MethodSettings): Procedure<Answer> {
     const { final, entered = final } = yield* select(search, settings);
-    const relations = fittedRelations(final.effects, final.fit.estimates.theta);
+    return this.answerOf(final, final.effects, entered.effects);
+  }
+
+  private *develop(cache: FitCache, development: Development): Procedure<Answer> {
+    const outcome = yield* attempt(development.search());
+    cache.count(development.trials.all.map(({ fit }) => fit?.status === "converged"));
+    if (outcome instanceof InputError) throw outcome;
+    const workspace = workspaceOf(this.workspace, outcome.json);
+    const final = { effects: [], fit: outcome.fit as Fitted["fit"], refitted: false };
+    const effects = workspace.analysis.effects.filter(({ fixed }) => !fixed);
+    return { ...this.answerOf(final, effects, effects, workspace), structure: structureText(outcome.design) };
+  }
+
+  /** The coefficients of `effects` end the final model's θ. */
+  private answerOf(
+    final: Fitted,
+    effects: ResolvedEffect[],
+    entered: ResolvedEffect[],
+    workspace = this.workspace,
+  ): Answer {
+    const relations = fittedRelations(effects, final.fit.estimates.theta);
     const factors = new Map(relations.map((it) => [pairKey(it), factorOf(it)]));
     return {
-      ...this.estimatesOf(final.fit, factors, [...factors.keys()]),
+      ...this.estimatesOf(final.fit, factors, [...factors.keys()], workspace),
       selected: covariatesOf(relations),
-      entered: covariatesOf(entered.effects),
+      entered: covariatesOf(entered),
       found: factors.has(pairKey(this.study.spec.trueEffect)),
-      ...this.predictionOf(final),
+      ...this.predictionOf(final, workspace),
     };
   }
 
@@ -115,8 +141,7 @@ export class Replicate {
   }
 
   /** The typical values are carried to the true effects' centres. */
-  private estimatesOf(fit: Fitted["fit"], factors: Map<string, Factor>, chosen: string[]) {
-    const { model } = this.workspace;
+  private estimatesOf(fit: Fitted["fit"], factors: Map<string, Factor>, chosen: string[], { model } = this.workspace) {
     let { theta } = fit.estimates;
     const coefficients = new Map<string, number | null>();
     for (const truth of this.truths) {
@@ -131,10 +156,10 @@ export class Replicate {
     return { coefficient: coefficients.get(pairKey(this.study.spec.trueEffect)) ?? null, relations, parameters };
   }
 
-  private predictionOf(model: Fitted): Pick<Answer, "predictionError"> {
+  private predictionOf(model: Fitted, workspace = this.workspace): Pick<Answer, "predictionError"> {
     // Of a further size, only the power is read.
     if (this.study.spec.freshSubjects === 0 || this.scenario >= this.study.scenarios.length) return {};
-    this.errorOf ??= predictionErrorOf(this.study, this.scenario, this.index, this.workspace);
-    return { predictionError: finiteOrNull(this.errorOf(model)) ?? undefined };
+    this.errorOf ??= predictionErrorOf(this.study, this.scenario, this.index);
+    return { predictionError: finiteOrNull(this.errorOf(model, workspace)) ?? undefined };
   }
 }

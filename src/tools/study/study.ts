@@ -17,6 +17,7 @@ import { FitCache } from "../../workflow/fit-cache.ts";
 import { Workspace } from "../../workflow/workspace.ts";
 import { select } from "../search/methods/index.ts";
 import { checkInfluence, searchSpaceOf } from "../search/space.ts";
+import { developmentOf } from "./development.ts";
 import { parametersOf, type TrueEffect } from "./estimates.ts";
 import { type Scenario, scenariosOf } from "./specification.ts";
 import { measured, type Sample, type Subjects, subjectsOf } from "./subjects.ts";
@@ -144,11 +145,14 @@ export class Study {
       try {
         const space = searchSpaceOf(workspace, this.candidates, (k) => `/candidates/${k}`);
         const search = { cache: new FitCache(workspace), space, position: this.spec, warnings: new Set<string>() };
-        if (method.method !== "frem") select(search, method).next();
+        if (method.method === "develop") developmentOf(this.spec, method, workspace, this.spec);
+        else if (method.method !== "frem") select(search, method).next();
       } catch (error) {
         if (!(error instanceof InputError)) throw error;
         // Any other fault may be that of these few subjects.
-        if (error.code === "unsupported" || error.code === "limit-exceeded")
+        const isOfSettings =
+          method.method === "develop" && /^\/(route|space|endpoints|occasion)/.test(error.location.pointer ?? "");
+        if (error.code === "unsupported" || error.code === "limit-exceeded" || isOfSettings)
           throw new InputError(error.code, error.reason, { pointer: `/methods/${name}` });
       }
     }
