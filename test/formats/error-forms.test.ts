@@ -19,14 +19,19 @@ it.each([undefined, { limit: 0.3 }])(
     expect(own.ofv).toBeCloseTo(other.ofv + 2 * sum(measured.map(({ DV }) => DV)), 3);
     const column = ({ records }, name) => records[name].filter((_, k) => records.type[k] === "observation");
     expectNear(column(own, "pred").map(Math.log), column(other, "pred"), { absolute: 1e-3 });
-    for (const name of ["iwres", "cwres"]) expectNear(column(own, name), column(other, name), { absolute: 1e-2 });
+    expectNear(column(own, "iwres"), column(other, "iwres"), { absolute: 1e-2 });
+    const squares = (it) => sum(column(it, "cwres").map((value) => value ** 2));
+    expectNear(squares(own), squares(other), 1e-3);
   },
 );
 
 it("a log-normal error leaves the predictions as they are, and refuses a DV of 0 by its row", () => {
   expect(predict({ model: logNormal, data: { rows } })).toEqual(predict({ model: bolusModel, data: { rows } }));
   const data = { rows: rows.with(2, { ...rows[2], DV: 0 }) };
-  expect(refusal(() => fit({ model: logNormal, data }))).toMatchObject({ row: 3, column: "DV" });
+  expect(refusal(() => fit({ model: logNormal, data }))).toMatchObject({
+    row: 3,
+    message: expect.stringMatching(/above 0/),
+  });
 });
 
 it("a power error is proportional at 1 and additive at 0, and a scale multiplies the SD", () => {

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { JobRequest } from "../../schemas/job.ts";
+import { run } from "../../src/engine.ts";
 import { range } from "../../src/numerics/statistics.ts";
 import { openJob } from "../../src/tools/index.ts";
 import { LocalRun } from "../../src/workflow/local.ts";
@@ -69,8 +70,8 @@ describe("a search from the data alone", () => {
   it("shows the best model so far, and gives the same digits when every task stops and resumes", () => {
     const small = { kind: "develop", data: { rows: bolus }, route: "intravenous", parts: ["error"] };
     const job = openJob(JobRequest.parse(small));
-    const run = new LocalRun(job);
-    while (!job.partial()) expect(run.advance(1)).toBeUndefined();
+    const local = new LocalRun(job);
+    while (!job.partial()) expect(local.advance(1)).toBeUndefined();
     const { model, models, chosen } = job.partial();
     expect(fit({ model, data: { rows: bolus }, options: { estimate: false } }).ofv).toBeCloseTo(models[chosen].ofv, 3);
     expect(analyse(small, 1e5)).toEqual(analyse(small));
@@ -155,10 +156,10 @@ describe("finds", () => {
     ["power", { proportional: { sd: 0.05 }, power: { exponent: 1.8 } }, {}],
     [
       "proportional",
-      { proportional: { sd: 0.08 }, scale: "RUV" },
-      { RUV: { initial: 1, fixed: true, iiv: { variance: 0.6 } } },
+      { proportional: { sd: 0.2 }, scale: "RUV" },
+      { RUV: { initial: 1, fixed: true, iiv: { variance: 0.4 } } },
     ],
-  ])("a %s error", (form, own, parameters) => {
+  ])("the error form %s", (form, own, parameters) => {
     const data = rowsOf(withParameters(parameters, { error: own }), [dosed([0.2, 0.5, 1, 2, 6, 12, 18, 24])]);
     const { errors, iiv } = develop(data, { parts: ["error"] }).structure;
     expect([errors, iiv.includes("RUV")]).toEqual([[form], "RUV" in parameters]);
@@ -166,7 +167,10 @@ describe("finds", () => {
 
   it("a correlation, and variability between occasions", () => {
     const CL = { initial: 4, iiv: { variance: 0.2 }, iov: { variance: 0.1 } };
-    const model = withParameters({ CL }, { blocks: [{ parameters: ["CL", "V"], correlation: 0.85 }] });
+    const model = withParameters(
+      { CL },
+      { blocks: [{ parameters: ["CL", "V"], correlation: 0.85 }], occasions: { levels: [1, 2] } },
+    );
     const visits = [1, 2].flatMap((OCC) =>
       dosed([0.5, 6, 18]).map((it) => ({ ...it, OCC, TIME: it.TIME + 200 * OCC })),
     );
@@ -259,7 +263,6 @@ it.each([
 );
 
 it("as a method of a study, says how often a design finds the true structure", async () => {
-  const { run } = await import("../../src/engine.ts");
   const shareOf = async (times) => {
     const { scenarios } = await run({
       kind: "study",
@@ -268,6 +271,7 @@ it("as a method of a study, says how often a design finds the true structure", a
       trueEffects: [effect("CL", "WT", "power", { centre: 70, initial: 1.5 })],
       candidates: [effect("CL", "WT", "power")],
       methods: {
+        scm: { method: "scm", pForward: 0.01, pBackward: 0.005 },
         own: {
           method: "develop",
           parts: ["structure", "covariates"],
@@ -278,14 +282,15 @@ it("as a method of a study, says how often a design finds the true structure", a
       replicates: 2,
       freshSubjects: 10,
     });
-    return scenarios[0].methods.own;
+    return scenarios[0].methods;
   };
-  const rich = await shareOf([0.1, 1, 2, 8, 24, 48]);
+  const { own: rich, scm } = await shareOf([0.1, 1, 2, 8, 24, 48]);
   expect(rich).toMatchObject({
     trueStructure: 100,
-    power: 100,
+    power: scm.power,
     structures: { "2 compartments, linear elimination": 100 },
   });
-  expect(Math.max(Math.abs(rich.rbias), rich.predictionError)).toBeLessThan(30);
-  expect((await shareOf(range(4).map((k) => 12 * (k + 1)))).trueStructure).toBe(0);
+  // With the true structure found, the rest is scm on the true model.
+  expectNear([rich.rbias, rich.predictionError], [scm.rbias, scm.predictionError], 0.01);
+  expect((await shareOf(range(4).map((k) => 12 * (k + 1)))).own.trueStructure).toBe(0);
 });

@@ -10,7 +10,7 @@ import { NEAR } from "../likelihood/mode.ts";
 /** Of a positive θ, the relative standard error. Of any θ, how much the others inflate its variance. */
 const MOST = { rse: 1, inflation: 1e4 };
 
-/** The names of the θ that are not determined. `surface` stands at the fit. */
+/** The names of the θ that are not determined, those on a bound apart. `surface` stands at the fit. */
 export function unidentified(surface: LikelihoodSurface, { point, estimates }: Fit): string[] {
   const { coordinates, model } = surface;
   const size = point.length;
@@ -20,7 +20,7 @@ export function unidentified(surface: LikelihoodSurface, { point, estimates }: F
   const slopes = coordinates.slopes(point);
   return range(size).flatMap((k) => {
     const slot = coordinates.slotOf(k);
-    if (slot.kind !== "theta") return [];
+    if (slot.kind !== "theta" || coordinates.isOnBound(point, k)) return [];
     const variance = variances?.[k * size + k] ?? Infinity;
     const { name, lower } = model.theta[slot.index];
     const rse = lower >= 0 ? (Math.sqrt(2 * variance) * slopes[k]) / estimates.theta[slot.index] : 0;

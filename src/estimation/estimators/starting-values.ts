@@ -144,7 +144,7 @@ export function* startingFaults(
   budget = MAX_WORK,
 ): Generator<InputError> {
   const dataset = affordable(model, all, compiler, budget);
-  const evaluator = new Evaluator(model, dataset, compiler);
+  const evaluator = new Evaluator({ ...model, fitsLogarithms: undefined }, dataset, compiler);
   const values = evaluator.evaluate(model.initial);
   const { dv, observed, table } = dataset;
   let logs: Float64Array | undefined;
@@ -164,6 +164,7 @@ export function* startingFaults(
     else if (Number.isFinite(mean) && (flag === 2 || (flag === 1 ? mean >= 0 : flag === 0 && variance > 0))) continue;
     else if (flag && Number.isFinite(mean))
       yield fault(flag === 1 ? `The likelihood is ${mean}` : `F_FLAG is ${flag}, and must be 0, 1 or 2`);
+    else if (model.fitsLogarithms && value <= 0) yield fault(`A log-normal error needs a DV above 0, not ${value}`);
     else if (!Number.isFinite(mean + variance + flag)) yield evaluator.explain(record);
     else
       yield fault(

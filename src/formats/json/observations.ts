@@ -48,9 +48,9 @@ export const termName = (endpoint: string | undefined, kind: (typeof TERMS)[numb
  * In an estimation, the residual is DV × (ln DV − ln IPRED) and its variance DV² σ². That is the normal likelihood of
  * the logarithms with their Jacobian, so the OFV can be compared with that of any other error.
  */
-const logNormal = (noise: string) => [
+const logNormal = (noise: string, censored?: string) => [
   `Y = IPRED * EXP(${noise})`,
-  `IF (ICALL == 2 && MDV == 0 && DV > 0) Y = DV * (1 + LOG(IPRED / DV) + ${noise})`,
+  `IF (ICALL == 2 && MDV == 0${censored ? ` && .NOT. (${censored})` : ""}) Y = DV * (1 + LOG(IPRED / DV) + ${noise})`,
 ];
 
 export class Observations {
@@ -154,17 +154,18 @@ export class Observations {
     const noise = terms.map((it) => it.noise).join(" + ");
     const asDv = (text: string | number) => (error.logTransformed ? `LOG(${text})` : text);
     const scaled = (text: string | number) => (error.logNormal ? `LOG(${text})` : asDv(text));
+    const isBelow = belowLimit && (belowLimit.flag ? `${belowLimit.flag} /= 0` : `DV < ${asDv(belowLimit.limit)}`);
     const normal = [
       ...this.errorFactors(endpoint),
-      ...generated(...(error.logNormal ? logNormal(noise) : [`Y = ${scaled("IPRED")} + ${noise}`])),
+      ...generated(...(error.logNormal ? logNormal(noise, isBelow) : [`Y = ${scaled("IPRED")} + ${noise}`])),
     ];
     if (!belowLimit) return normal;
-    const { limit, flag } = belowLimit;
+    const { limit } = belowLimit;
     for (const [field, column] of Object.entries(belowLimit))
       if (typeof column === "string") this.sources.formula(`${prefix}belowLimit/${field}`, column);
     // Beal's M3 (2001). A simulation draws the value itself.
     const censored = generated(
-      `IF (ICALL /= 4 && MDV == 0 && ${flag ? `${flag} /= 0` : `DV < ${asDv(limit)}`}) THEN`,
+      `IF (ICALL /= 4 && MDV == 0 && ${isBelow}) THEN`,
       "F_FLAG = 1",
       `Y = PHI((${scaled(limit)} - ${scaled("IPRED")}) / SQRT(${terms.map(({ variance }) => variance).join(" + ")}))`,
       "ENDIF",

@@ -40,8 +40,7 @@ export function occasionsOf(json: JsonModel, dataset?: Dataset): Level[] {
     .map((level) => labels?.[level] ?? level);
 }
 
-function dvFault({ likelihood, error }: Endpoint, dv: number, isCensored: () => boolean): string | undefined {
-  if (error?.logNormal && dv <= 0 && !isCensored()) return `A log-normal error needs a DV above 0, not ${dv}`;
+function dvFault({ likelihood }: Endpoint, dv: number): string | undefined {
   if (likelihood === "poisson") return Number.isInteger(dv) && dv >= 0 ? undefined : `A count cannot be ${dv}`;
   return (likelihood === "binary" || likelihood === "time-to-event") && dv !== 0 && dv !== 1
     ? `DV must be 0 or 1, not ${dv}`
@@ -72,16 +71,14 @@ export function checkRecords(json: JsonModel, dataset: Dataset, model: Model): v
   }
   if (json.errorBlocks.length && !table.has("L2"))
     throwFault("Correlated errors need the column L2", { pointer: "/model/errorBlocks" });
-  if (json.endpoints.length === 0 && !json.likelihood && !json.error?.logNormal) return;
+  if (json.endpoints.length === 0 && !json.likelihood) return;
   const [endpoints, indexes] = [endpointsOf(json), endpointIndexes(dataset)];
   const dv = table.has("DV") ? dataset.values({ name: "DV", covariate: false, at: "record" }) : undefined;
   const firsts = new Set(starts);
   for (let record = 0; record < table.size; record++) {
     if (!observed[record]) continue;
     const endpoint = endpoints[indexes[record]];
-    const { flag, limit } = endpoint?.belowLimit ?? {};
-    const isCensored = () => (flag ? table.numbers(flag)[record] > 0 : limit !== undefined);
-    const fault = endpoint && dv && !Number.isNaN(dv[record]) && dvFault(endpoint, dv[record], isCensored);
+    const fault = endpoint && dv && !Number.isNaN(dv[record]) && dvFault(endpoint, dv[record]);
     if (!endpoint)
       report(
         record,

@@ -29,8 +29,8 @@ export interface Brief extends Context {
 /** With some twenty candidates and nothing to find, the customary 0.01 would keep a false one in a fifth of searches. */
 const SELECTION = { method: "scm", ...ScmRules.parse({ pForward: 0.01, pBackward: 0.005 }) } as const;
 const RIVALS = { count: 10, delta: 10 };
-/** Puts every faulty model behind every sound one. */
-const DISQUALIFIED = 1e9;
+/** For each faulty parameter, so that a model with fewer comes first. */
+const DISQUALIFIED = 1e8;
 
 export class Development {
   readonly trials: Trials;
@@ -63,7 +63,7 @@ export class Development {
   private readonly criterionOf = (it: Trial): number => ofvOf(it) + (this.penalty?.total(it.parameters) ?? 0);
 
   private scoreOf(it: Trial): number {
-    return this.criterionOf(it) + (this.isStrict && it.fault ? DISQUALIFIED : 0);
+    return this.criterionOf(it) + (this.isStrict && it.fault ? DISQUALIFIED * (it.doubts ?? it.parameters) : 0);
   }
 
   private soundest(among = this.trials.all): Trial | undefined {

@@ -34,6 +34,8 @@ export interface Outcome {
   fit?: Fit;
   /** Why the model cannot win. */
   fault?: string;
+  /** How many parameters are at fault, if it has converged. */
+  doubts?: number;
 }
 
 export function faultOf({ status, onBound, messages }: Fit, names: (name: string) => string): string | undefined {
@@ -60,8 +62,10 @@ export const trial: TaskKind<Workspace, Start | null, Outcome, FitState> = {
       const fit = slice.result;
       if (fit.ofv === null) workspace.check();
       const fault = faultOf(fit, plainNames(workspace.model));
-      const loose = fault ? [] : unidentified(run.surface, fit);
-      return { result: { fit, fault: loose.length ? `The data do not determine ${loose.join(", ")}.` : fault } };
+      const loose = fit.status === "converged" ? unidentified(run.surface, fit) : [];
+      const doubts = fit.status === "converged" ? fit.onBound.length + loose.length : undefined;
+      const reasons = [fault, loose.length && `The data do not determine ${loose.join(", ")}.`];
+      return { result: { fit, doubts, fault: reasons.filter(Boolean).join(" ") || undefined } };
     } catch (error) {
       if (error instanceof InputError) return { result: { fault: `${error.message}.` } };
       throw error;

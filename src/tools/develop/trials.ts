@@ -106,7 +106,12 @@ export class Trials {
     const known = this.byKey.get(keyOf(design));
     const own = Object.assign(
       known ?? (fresh as Trial),
-      (!known?.isChecked || merit(attempt) < merit(known)) && { fault: undefined, ...attempt, parameters },
+      (!known?.isChecked || merit(attempt) < merit(known)) && {
+        fault: undefined,
+        doubts: undefined,
+        ...attempt,
+        parameters,
+      },
       { isChecked: true },
     );
     own.origins.add(parent);
