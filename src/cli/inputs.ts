@@ -11,7 +11,7 @@ import { dataPathOf, isJsonText, isModelText } from "../formats/model-file.ts";
 import { PsnFile } from "../formats/psn/file.ts";
 import { EXIT, Failure, failureOf, type Sources } from "./failure.ts";
 
-function readBytes(path: string): Uint8Array {
+export function readBytes(path: string): Uint8Array {
   try {
     return readFileSync(path);
   } catch (error) {

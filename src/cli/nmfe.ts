@@ -9,11 +9,14 @@ import type { Run } from "../formats/nonmem/results/run.ts";
 import { type Folder, StreamRunner } from "../tools/nmfe/nmfe.ts";
 import type { Job } from "../workflow/procedure.ts";
 import { EXIT, Failure, failureOf, type Sources } from "./failure.ts";
-import { readText } from "./inputs.ts";
+import { readBytes } from "./inputs.ts";
 import { interruptible } from "./runner.ts";
 import { processCount } from "./settings.ts";
 import { note } from "./terminal.ts";
 import { onThreads } from "./threads.ts";
+
+/** NONMEM reads bytes, so a comment or a header in another encoding must not stop a run. */
+const readText = (path: string) => new TextDecoder().decode(readBytes(path));
 
 /** The working folder. It never lets a result replace the control stream or its data. */
 function workingFolder(modelPath: string, sources: Sources, signal: AbortSignal): Folder {

@@ -5,11 +5,10 @@ import { type ControlRecord, Problem } from "./records.ts";
 
 /** Only the first problem has these, and they serve all. */
 const MODEL = ["SUBROUTINES", "MODEL", "ABBREVIATED", "PK", "DES", "ERROR", "PRED", "MIX", "TOL"];
-const MAX_LINES = LIMITS.codeCharacters;
 
 /** The records of each problem, with those that it takes from earlier ones. */
 export function problemsOf(stream: string): ControlRecord[][] {
-  const lines = stream.split(/\r\n?|\n/, MAX_LINES);
+  const lines = stream.split(/\r\n?|\n/);
   const problems: ControlRecord[][] = [];
   for (let first: number | undefined = 1; first; ) {
     if (problems.length === LIMITS.problems)

@@ -2,6 +2,7 @@
 import type { Estimates } from "../../../schemas/common.ts";
 import { FitRequest, type FitResult, type Inline } from "../../../schemas/fit.ts";
 import { InputError, within } from "../../../schemas/input-error.ts";
+import { parse } from "../../../schemas/parse.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import { conventionsOf, joinData, methodOf, type ReadModel, readData, readModel } from "../../formats/analysis.ts";
 import { STREAM } from "../../formats/nonmem/import.ts";
@@ -108,8 +109,8 @@ export class ProblemRunner {
     const read = reads[reads.length - 1];
     const { dataset, warnings } = readData({ text: data }, conventionsOf(read), read.layout);
     this.dataset = dataset;
-    const vocabulary = streamVocabulary(new Problem(streamOf(named("INPUT"))), read);
-    const variables = targetsOf(reads.flatMap(({ model }) => codeOf(model)));
+    const vocabulary = streamVocabulary(new Problem(streamOf(this.records)), read);
+    const variables = new Set([...vocabulary.variables, ...targetsOf(codeOf(reads[0].model))]);
     this.tables = readTables(named("TABLE"), { ...vocabulary, variables }).map((table) => {
       if (table instanceof InputError) throw table;
       return table;
@@ -206,7 +207,7 @@ export class ProblemRunner {
     // Given η are the first of MCETA's starts.
     const modeStarts = Math.max(read.settings.modeStarts - +!!etas, 0);
     const options = { modeStarts, ...(!record.asksCovariance && { covariance: "none" as const }) };
-    const request = FitRequest.parse({
+    const request = parse(FitRequest, {
       model: { nonmem: stream },
       data: { text: this.data },
       options,

@@ -70,9 +70,12 @@ export class ProblemSimulation {
     const column = (output: number) => new Float64Array(simulator.evaluator.column(values, output));
     const variables = new Map(names.map((name, k) => [name, column(Output.Parameters + k)]));
 
-    const [y, flag, set] = [column(Output.Y), column(Output.Flag), variables.get("DV")];
+    const [y, flag, variance] = [Output.Y, Output.Flag, Output.Variance].map(column);
+    const set = variables.get("DV");
+    // Where the code sets DV, a Y without an ε is a likelihood, whatever the records say.
+    const takesY = (record: number) => !set || (!this.settings.setsDv && flag[record] === 0 && variance[record] > 0);
     const dv = (set ?? columnOf(dataset, "DV")).map((own, record) =>
-      dataset.observed[record] && !(set && (this.settings.setsDv || flag[record] !== 0)) ? y[record] : own,
+      dataset.observed[record] && takesY(record) ? y[record] : own,
     );
     const changed = new Map(items.map((name) => [name, variables.get(name) as Float64Array])).set("DV", dv);
     const synonyms = [...changed].flatMap(([name, own]) =>

@@ -43,6 +43,7 @@ export class Outputs {
       model: { ...model, initial: given?.estimates ?? model.initial },
       dataset,
       compiler: new Compiler(),
+      isExported: exported !== undefined,
       etas: etas ?? new Float64Array(dataset.subjects * model.omega.names.length),
     };
     this.order = new ParameterRecords(model).order;

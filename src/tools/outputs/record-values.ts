@@ -1,6 +1,7 @@
 // A model's variables on every record, with Y's derivatives along the η and the ε.
 import type { Dataset } from "../../data/dataset.ts";
 import { withColumns } from "../../data/with-columns.ts";
+import { idsOf } from "../../formats/nonmem/export/data-file.ts";
 import { name, namesIn, rewritten, type Statement, targetsOf } from "../../language/syntax.ts";
 import { Call, decided } from "../../model/calls.ts";
 import { codeOf, type Model, withCode } from "../../model/model.ts";
@@ -16,6 +17,17 @@ export interface Fitted {
   compiler: Compiler;
   /** Every η of the model, for each subject in turn. */
   etas: Float64Array;
+  /** Whether the files go with an export, which numbers the subjects anew unless their IDs are whole numbers. */
+  isExported?: boolean;
+}
+
+/** For each record. */
+export function idColumn({ dataset, isExported }: Fitted): Float64Array {
+  const { ids, isRenumbered } = idsOf(dataset);
+  if (isExported || !isRenumbered) return ids;
+  return ids
+    .map((subject) => Number(dataset.id(subject - 1)))
+    .map((id, record) => (Number.isNaN(id) ? ids[record] : id));
 }
 
 /** Y at ε = 0, and its derivatives: NONMEM's G along the η, H along the ε, and those of H along the η. */

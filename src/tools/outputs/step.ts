@@ -4,7 +4,6 @@ import type { FitResult } from "../../../schemas/fit.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import { columnOf } from "../../estimation/diagnostics/records.ts";
 import { Objective } from "../../estimation/likelihood/objective.ts";
-import { idsOf } from "../../formats/nonmem/export/data-file.ts";
 import { labelOf, type Place, placesOf } from "../../formats/nonmem/results/parameters.ts";
 import type { Shrinkage, StepResult, Subject } from "../../formats/nonmem/results/run.ts";
 import type { StepRecord } from "../../formats/nonmem/results/step-record.ts";
@@ -13,7 +12,7 @@ import { codeOf, isFirstOrder, type Model } from "../../model/model.ts";
 import { activeEtasOf, slotsOf, toVector } from "../../model/slots.ts";
 import { entry, type Triangle, triangle } from "../../numerics/linear.ts";
 import { finiteOrNull, mean, range, sum } from "../../numerics/statistics.ts";
-import { type Fitted, RecordValues } from "./record-values.ts";
+import { type Fitted, idColumn, RecordValues } from "./record-values.ts";
 
 /** The model's indexes, in the order in which the files number them. */
 export type Order = Record<keyof Estimates, readonly number[]>;
@@ -60,7 +59,7 @@ function subjectsOf(fitted: Fitted, order: Order, addsMu: boolean): Pick<StepRes
   const count = model.omega.names.length;
   // As in NONMEM, FO has no η of its own: those of POSTHOC stand in the tables only.
   const places = order.omega.map((eta) => (isFirstOrder(model) ? -1 : active.indexOf(eta)));
-  const [{ ids }, mu] = [idsOf(dataset), addsMu ? muOf(fitted) : undefined];
+  const [ids, mu] = [idColumn(fitted), addsMu ? muOf(fitted) : undefined];
   const subjects = range(dataset.subjects).map((subject): Subject => {
     const values = Float64Array.from(active, (eta) => etas[subject * count + eta]);
     let variance: Float64Array | undefined;
@@ -95,10 +94,14 @@ function epsilonShrinkage(fitted: Fitted, overall: number | null): (number | nul
   });
 }
 
-function shrinkageOf(fitted: Fitted, { shrinkage, diagnostics }: FitResult, order: Order): Shrinkage | undefined {
+function shrinkageOf(
+  fitted: Fitted,
+  { shrinkage, diagnostics }: FitResult,
+  order: Order,
+  active: number[],
+): Shrinkage | undefined {
   if (!shrinkage) return undefined;
-  const { model, dataset } = fitted;
-  const active = activeEtasOf(model);
+  const { dataset } = fitted;
   const epsilon = epsilonShrinkage(fitted, shrinkage.epsilon);
   return {
     subjects: range(dataset.subjects).filter((subject) => dataset.observationsOf(subject) > 0).length,
@@ -168,6 +171,7 @@ export function stepResultOf(
     },
     evaluations: fit.evaluations,
     ...subjectsOf(fitted, order, record.method.phases !== undefined),
-    shrinkage: isFirstOrder(written) && !record.isPosthoc ? undefined : shrinkageOf(fitted, fit, order),
+    shrinkage:
+      isFirstOrder(written) && !record.isPosthoc ? undefined : shrinkageOf(fitted, fit, order, activeEtasOf(written)),
   };
 }

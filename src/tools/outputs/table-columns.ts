@@ -2,13 +2,12 @@
 import { InputError } from "../../../schemas/input-error.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import { cached, MISSING_VALUE } from "../../data/table.ts";
-import { idsOf } from "../../formats/nonmem/export/data-file.ts";
 import type { TableValues } from "../../formats/nonmem/results/table-file.ts";
 import type { Source } from "../../formats/nonmem/results/table-items.ts";
 import { samplingOf, sourcesOf, type TableRecord } from "../../formats/nonmem/results/table-record.ts";
 import { range } from "../../numerics/statistics.ts";
 import { MAX_DECORRELATED } from "../../numerics/whitening.ts";
-import { type Fitted, RecordValues } from "./record-values.ts";
+import { type Fitted, idColumn, RecordValues } from "./record-values.ts";
 import { MAX_WEIGHTED, Residuals } from "./residuals.ts";
 import { Sampled } from "./sampled.ts";
 
@@ -22,7 +21,6 @@ export interface Tabled extends Fitted {
 }
 
 function dataColumn(dataset: Dataset, name: string): Float64Array {
-  if (name === "ID") return idsOf(dataset).ids;
   if (name === "TIME" && dataset.events) return dataset.events.time;
   const values = dataset.values({ name, covariate: dataset.labels(name) !== undefined, at: "record" });
   return values.map((value) => (Number.isNaN(value) ? (name === "DV" ? 0 : MISSING_VALUE) : value));
@@ -77,7 +75,7 @@ export class TableColumns implements TableValues {
     if (isWeighted) this.noteLargeSubjects();
     switch (source.kind) {
       case "column":
-        return dataColumn(dataset, source.name);
+        return source.name === "ID" ? idColumn(this.tabled) : dataColumn(dataset, source.name);
       case "variable":
         return simulated?.get(source.name) ?? this.parts.values.at(true).variable(source.name);
       case "objective":

@@ -70,11 +70,12 @@ export function readStepRecord(problem: Problem, method: EstimationMethod, estim
   const options = records.flatMap(writtenOptions);
   const covariance = problem.all("COVARIANCE").flatMap(writtenOptions);
   const isSet = (name: string) => findOption(options, name)?.value === "1";
-  const format = findOption(options, "FORMAT");
+  const [format, delimiter] = ["FORMAT", "DELIM"].map((name) => findOption(options, name));
+  const style = format?.value ?? "s1PE12.5";
   const asked = records.flatMap(stepOptions).findLast(({ key }) => abbreviates(key, "METHOD"));
   return {
     method: methodOf(method, estimates, asked?.value),
-    style: readStyle(format?.value ?? "s1PE12.5", format?.line),
+    style: readStyle((delimiter?.value?.[0] ?? style[0]) + style.slice(1), (format ?? delimiter)?.line),
     file: findOption(options, "FILE")?.value,
     specificationFile: findOption(options, "MSFO", "MSFILE")?.value,
     hasTitle: !isSet("NOTITLE"),

@@ -9,6 +9,7 @@ import type { Vocabulary } from "./table-items.ts";
 import { readTables } from "./table-record.ts";
 
 const RESERVED_ITEM = /^(ID|L1|L2|DV|MDV|TIME|EVID|AMT|RATE|SS|II|ADDL|P?CMT)$/;
+const TARGET = /\b[A-Z]\w*(?=\s*=[^=])/gi;
 /** NM-TRAN adds these to data that lack them. */
 const IMPLIED = ["DV", "EVID", "MDV"];
 
@@ -33,7 +34,12 @@ export function streamVocabulary(
     return names.map((name): [string, string] => [name, spellings.get(label) ?? label]);
   });
   const plain = vocabularyOf(model, []);
-  return { ...plain, columns: new Map([...plain.columns, ...columns]), replacements };
+  // Code that a fit does not reach may set a variable too, which is then 0.
+  const code = problem.records.filter(({ name }) => ["PK", "DES", "ERROR", "PRED"].includes(name));
+  const written = code.flatMap((record) => wordsOf(record, TARGET)).map(({ text }) => text.toUpperCase());
+  const isOwn = (name: string) => !layout?.names.some((names) => names.includes(name)) && !replacements?.has(name);
+  const variables = new Set([...plain.variables, ...written.filter(isOwn)]);
+  return { ...plain, variables, columns: new Map([...plain.columns, ...columns]), replacements };
 }
 
 /** A table that cannot be written does not stop a fit, whose result says why it will be missing. */
