@@ -9,6 +9,7 @@ export const Usage = z
     requestsPerMinute: z.number().nullable(),
     cpuSeconds: Allowance.describe("Today's, in UTC."),
     activeJobs: Allowance,
+    storedMegabytes: Allowance.describe("Jobs and data sets, at a byte for each character."),
   })
   .meta({ id: "Usage" });
 export type Usage = z.infer<typeof Usage>;

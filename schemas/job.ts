@@ -9,12 +9,21 @@ import { ScenarioMetrics, StudyRequest, StudyResult } from "./study.ts";
 
 const ChunkSize = z.int().min(1).max(1000).optional().describe("Replicates per task. It changes no result.");
 
+/** The label is no part of the work, so the tools' types leave it out. */
+const labelled = <const Options extends z.ZodObject[]>(options: Options) =>
+  options.map((option) => option.safeExtend({ label: Annotations.shape.label })) as unknown as Options;
+
+export const labelOf = (request: JobRequest): string | undefined => (request as Annotations).label;
+
 export const JobRequest = z
-  .discriminatedUnion("kind", [
-    ...EVALUATION_REQUESTS,
-    ...SELECTION_REQUESTS,
-    z.strictObject({ kind: z.literal("study"), ...StudyRequest.shape, chunkSize: ChunkSize }),
-  ])
+  .discriminatedUnion(
+    "kind",
+    labelled([
+      ...EVALUATION_REQUESTS,
+      ...SELECTION_REQUESTS,
+      z.strictObject({ kind: z.literal("study"), ...StudyRequest.shape, chunkSize: ChunkSize }),
+    ]),
+  )
   .meta({ id: "JobRequest" });
 export type JobRequest = z.infer<typeof JobRequest>;
 

@@ -6,8 +6,10 @@ const KINDS = {
   unauthorized: [401, "A valid key is needed"],
   forbidden: [403, "The request is refused"],
   "not-found": [404, "Not found"],
+  "wrong-method": [405, "The route does not take this method"],
   "no-result": [409, "The job has no result"],
   "key-reused": [409, "The Idempotency-Key belongs to another request"],
+  damaged: [410, "What was stored is damaged"],
   "too-large": [413, "The body is too large"],
   "wrong-media-type": [415, "The media type is not accepted"],
   "invalid-request": [422, "The request is not valid"],
@@ -19,7 +21,8 @@ const KINDS = {
   "rate-limited": [429, "Too many requests"],
   "quota-exceeded": [429, "A quota is used up"],
   internal: [500, "The service failed"],
-  unavailable: [503, "The service is restarting"],
+  unavailable: [503, "The service is busy or restarting"],
+  "no-storage": [507, "Nothing can be stored"],
 } as const;
 
 export type ProblemCode = keyof typeof KINDS;

@@ -1,12 +1,15 @@
 // The whole service on this machine: the API Worker, with wrangler.toml's bindings, and a fit process for each core.
 import { randomUUID } from "node:crypto";
-import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
+import type { Server } from "node:http";
+import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import type { Bundles } from "./bundles.ts";
+import { DataFolder, STORES } from "./data-folder.ts";
 import { lockFolder } from "./folder-lock.ts";
 import { Reaper } from "./reaper.ts";
+import { startSupervisor } from "./supervisor.ts";
 import { apiConfig, type Backend, laneConfig, type WranglerConfig } from "./workerd-config.ts";
 import { type WorkerdOptions, WorkerdProcess } from "./workerd-process.ts";
 
@@ -41,25 +44,22 @@ export interface LocalService {
 
 const LOOPBACK = ["127.0.0.1", "::1", "localhost"];
 const GRACE_MS = 2000;
-/** The API's process may have many stateless fits queued. */
+/** Without fit processes, the API's may have many stateless fits queued. */
 const API_PATIENCE_MS = 600_000;
+
+/** A service with such a heap refuses what a deployment does. */
+const isSmallHeap = (flag: string) => Number(/^--max.old.space.size=(\d+)/.exec(flag)?.[1]) < 512;
 
 export async function startLocalService(options: LocalOptions): Promise<LocalService> {
   const { root, bundles, host = LOOPBACK[0], port, dataFolder, key = "", v8Flags = [], patienceMs = 120_000 } = options;
   const { backend = "compiler" } = options;
   if (!LOOPBACK.includes(host) && !key) throw new Error(`Set COVARIUM_KEY before listening on ${host}`);
   const wrangler = parse(readFileSync(join(root, "wrangler.toml"), "utf8")) as unknown as WranglerConfig;
-  const stores = ["objects", "kv"];
-  for (const name of stores) mkdirSync(join(dataFolder, name), { recursive: true, mode: 0o700 });
+  const folder = new DataFolder(dataFolder);
   const lock = await lockFolder(dataFolder);
-  const folder = mkdtempSync(join(tmpdir(), "covarium-"));
-  const reaper = new Reaper(folder);
+  const reaper = new Reaper();
+  let supervisor: Server | undefined;
   const processes: WorkerdProcess[] = [];
-
-  function write(name: string, text: string): string {
-    writeFileSync(join(folder, name), text);
-    return join(folder, name);
-  }
 
   async function start(own: Omit<WorkerdOptions, "reaper" | "log">): Promise<WorkerdProcess> {
     const started = new WorkerdProcess({ ...own, reaper, log: options.log ?? (() => undefined) });
@@ -71,27 +71,31 @@ export async function startLocalService(options: LocalOptions): Promise<LocalSer
   async function stop(graceMs = GRACE_MS): Promise<void> {
     // Jobs go on at the next start, and a task holds no state, so only requests are worth waiting for.
     for (const [k, each] of processes.entries()) await each.stop(k ? 0 : graceMs);
+    supervisor?.close();
     await reaper.stop();
     lock.close();
   }
 
   try {
-    write("lane.js", bundles.lane);
-    write("worker.js", bundles.worker);
-    // Other users of the machine can reach loopback, so each call to a fit process must show this.
+    // Other users of the machine can reach loopback, so each call to a fit process or the supervisor must show this.
     const TOKEN = randomUUID();
-    const lane = { args: [write("lane.capnp", laneConfig(wrangler, v8Flags, backend))], env: { TOKEN }, patienceMs };
+    const lane = {
+      files: { "lane.capnp": laneConfig(wrangler, v8Flags, backend), "lane.js": bundles.lane },
+      env: { TOKEN },
+      patienceMs,
+    };
     const fits = await Promise.all(
       Array.from({ length: options.processes }, () => start({ ...lane, host: LOOPBACK[0], port: 0 })),
     );
     const vars = Object.entries(wrangler.vars).map(([name, value]) => [name, options.variable?.(name) ?? `${value}`]);
-    const env = { ...Object.fromEntries(vars), API_KEYS: key, FIT_PROCESSES: `${fits.length}`, TOKEN };
-    const ports = fits.map((fit) => fit.port);
-    const args = [
-      write("api.capnp", apiConfig(wrangler, Object.keys(env), ports, v8Flags, backend)),
-      ...stores.map((name) => `--directory-path=${name}=${join(dataFolder, name)}`),
-    ];
-    const { url } = await start({ args, env, host, port, patienceMs: API_PATIENCE_MS });
+    const SMALL_HEAP = v8Flags.some(isSmallHeap) ? "yes" : "";
+    const env = { ...Object.fromEntries(vars), API_KEYS: key, FIT_PROCESSES: `${fits.length}`, SMALL_HEAP, TOKEN };
+    supervisor = await startSupervisor(folder, fits, TOKEN);
+    const ports = { fits: fits.map((fit) => fit.port), launcher: (supervisor.address() as AddressInfo).port };
+    const config = apiConfig(wrangler, Object.keys(env), ports, v8Flags, backend);
+    const files = { "api.capnp": config, "worker.js": bundles.worker };
+    const args = STORES.map((name) => `--directory-path=${name}=${join(dataFolder, name)}`);
+    const { url } = await start({ files, args, env, host, port, patienceMs: API_PATIENCE_MS });
     return { url, processes, stop };
   } catch (error) {
     await stop();

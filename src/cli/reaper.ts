@@ -9,16 +9,14 @@ require("node:readline")
   .on("line", (line) => (line > 0 ? pids.add(+line) : pids.delete(-line)))
   .on("close", () => {
     for (const pid of pids) try { process.kill(pid, "SIGKILL"); } catch {}
-    require("node:fs").rmSync(process.argv[1], { recursive: true, force: true });
   });`;
 
 export class Reaper {
   private readonly child;
   private readonly ended: Promise<unknown>;
 
-  /** It also removes `folder`. */
-  constructor(folder: string) {
-    this.child = spawn(process.execPath, ["-e", SCRIPT, folder], {
+  constructor() {
+    this.child = spawn(process.execPath, ["-e", SCRIPT], {
       stdio: ["pipe", "ignore", "ignore"],
       env: {},
       detached: true,

@@ -48,17 +48,18 @@ export const laneConfig = (wrangler: WranglerConfig, v8Flags: string[], backend:
 export function apiConfig(
   wrangler: WranglerConfig,
   names: string[],
-  fitPorts: number[],
+  ports: { fits: number[]; launcher: number },
   v8Flags: string[],
   backend: Backend,
 ): string {
+  const externals = [["LAUNCHER", ports.launcher], ...ports.fits.map((port, k) => [`FIT_${k}`, port])];
   const objects = wrangler.durable_objects.bindings;
   const bindings = [
     ...variables(names),
     ...BACKENDS[backend],
     ...objects.map(({ name, class_name }) => `(name = ${text(name)}, durableObjectNamespace = ${text(class_name)})`),
     ...wrangler.kv_namespaces.map(({ binding }) => `(name = ${text(binding)}, kvNamespace = "kv")`),
-    ...fitPorts.map((_, k) => `(name = "FIT_${k}", service = "fit-${k}")`),
+    ...externals.map(([name]) => `(name = "${name}", service = "${name}")`),
   ];
   const namespaces = list(
     objects,
@@ -69,7 +70,7 @@ export function apiConfig(
       durableObjectStorage = (localDisk = "objects")`;
   const services = [
     ...["objects", "kv"].map((name) => `(name = "${name}", disk = (writable = true))`),
-    ...fitPorts.map((port, k) => `(name = "fit-${k}", external = (address = "127.0.0.1:${port}", http = ()))`),
+    ...externals.map(([name, port]) => `(name = "${name}", external = (address = "127.0.0.1:${port}", http = ()))`),
   ];
   return configOf(wrangler, "worker.js", worker, services, v8Flags);
 }

@@ -1,7 +1,11 @@
 // One workerd process. If it dies, or stops answering, another takes over its port.
+
 import { type ChildProcess, spawn } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { get } from "node:http";
 import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { setTimeout as pause } from "node:timers/promises";
@@ -11,8 +15,9 @@ const WORKERD: string = createRequire(import.meta.url)("workerd").default;
 const RETRY_MS = 500;
 
 export interface WorkerdOptions {
-  /** The configuration file, and any further arguments. */
-  args: string[];
+  /** By name: the configuration first, and then the files that it embeds. */
+  files: Record<string, string>;
+  args?: string[];
   env: Record<string, string>;
   host: string;
   port: number;
@@ -24,6 +29,8 @@ export interface WorkerdOptions {
 
 export class WorkerdProcess {
   port: number;
+  /** Why the latest restart failed, until one succeeds. */
+  failure?: string;
   private child?: ChildProcess;
   private ended?: Promise<unknown>;
   private readonly stopping = new AbortController();
@@ -56,8 +63,20 @@ export class WorkerdProcess {
     clearTimeout(timer);
   }
 
-  private spawn(): Promise<void> {
-    const { args, env, host, reaper, log } = this.options;
+  /** workerd reads its files only as it starts. They are written each time, since temporary folders get cleaned. */
+  private async spawn(): Promise<void> {
+    const { files, args = [] } = this.options;
+    const folder = mkdtempSync(join(tmpdir(), "covarium-"));
+    try {
+      for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
+      await this.launch([join(folder, Object.keys(files)[0]), ...args]);
+    } finally {
+      rmSync(folder, { recursive: true, force: true });
+    }
+  }
+
+  private launch(args: string[]): Promise<void> {
+    const { env, host, reaper, log } = this.options;
     const socket = `--socket-addr=http=${addressOf(host, this.port)}`;
     // Detached, so that Ctrl-C reaches only the launcher, which may still have a job to cancel.
     const child = spawn(WORKERD, ["serve", "--experimental", ...args, socket, "--control-fd=3"], {
@@ -96,11 +115,11 @@ export class WorkerdProcess {
     for (let wait = 0; ; ) {
       await this.ended;
       await pause(wait, undefined, { signal });
-      this.note("process-replaced", { cause: this.child?.signalCode ?? this.child?.exitCode });
-      wait = await this.spawn().then(
-        () => 0,
-        () => RETRY_MS,
-      );
+      if (!this.failure) this.note("process-replaced", { cause: this.child?.signalCode ?? this.child?.exitCode });
+      const failure = await this.spawn().catch((error) => `${error.message}`);
+      if (failure && failure !== this.failure) this.note("restart-failed", { reason: failure });
+      this.failure = failure ?? undefined;
+      wait = failure ? RETRY_MS : 0;
     }
   }
 

@@ -75,7 +75,12 @@ export class Covarium {
     request: Api.JobInput & { kind: Kind },
     { label, parent, idempotencyKey = randomKey(), signal }: SubmitOptions = {},
   ): Promise<Job<Kind>> {
-    const options = { body: request, query: { label, parent }, headers: { "idempotency-key": idempotencyKey }, signal };
+    const options = {
+      body: label === undefined ? request : { ...request, label },
+      query: { parent },
+      headers: { "idempotency-key": idempotencyKey },
+      signal,
+    };
     return this.job<Kind>((await this.call<JobStatus>("POST", "/v1/jobs", options)).id);
   }
 

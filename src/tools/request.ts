@@ -17,7 +17,8 @@ export function inlineOnly<Request extends Inputs, Needed extends "model" | "dat
   return request as Inline<Request, Needed>;
 }
 
-export async function specOf(request: JobRequest): Promise<JobSpec> {
+export async function specOf(labelled: JobRequest): Promise<JobSpec> {
+  const { label, ...request }: JobRequest & { label?: string } = labelled;
   if (request.kind === "develop") return inlineOnly(request, ["data"]);
   if (request.kind !== "study") return inlineOnly(request);
   const { kind: _, chunkSize, ...study } = request;

@@ -30,7 +30,7 @@ function strictKv(kv) {
   return { put: write("put"), delete: write("delete"), get };
 }
 
-function strictEnv({ FIT_PROCESSES, ...env }, used = { subrequests: 0 }) {
+function strictEnv({ FIT_PROCESSES, LAUNCHER, ...env }, used = { subrequests: 0 }) {
   const children = new Set();
   const stubOf = (binding, name) =>
     new Proxy(env[binding].getByName(name), {

@@ -39,18 +39,20 @@ const needsWork = ({ req }: Context<Api>) => req.method === "POST" && !/\/(cance
 /** A deployment is closed until it has a key. */
 export const access: MiddlewareHandler<Api> = async (c, next) => {
   const { env } = c;
+  const makeRoom = () => c.req.method === "DELETE" && env.service.makeRoom();
   if (env.keys) {
     const owner = await ownerOf(env.keys, c.req.header("authorization"));
     if (!owner) throw new Refusal(problem("unauthorized", "Send the key as Authorization: Bearer KEY"));
     c.set("owner", owner);
     env.service = env.service.of(owner);
+    await makeRoom();
     const refusal = await env.service.admit(needsWork(c));
     if (refusal) throw new Refusal(refusal);
   } else if (!env.isLocal) {
     throw new Refusal(
       problem("forbidden", "This deployment has no key yet. Set one with: npx wrangler secret put API_KEYS"),
     );
-  }
+  } else await makeRoom();
   await next();
 };
 

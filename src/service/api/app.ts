@@ -4,12 +4,12 @@ import * as z from "zod";
 import { version } from "../../../package.json";
 import { InputError } from "../../../schemas/input-error.ts";
 import { type Problem, problem, problemOfInput, problemOfIssues } from "../../../schemas/problem.ts";
+import { ProblemError } from "../../../schemas/problem-error.ts";
 import { logFault } from "../jobs/log.ts";
-import { Unavailable } from "../jobs/service.ts";
 import { access, meter, origins } from "./access.ts";
 import { accountRoutes } from "./account-routes.ts";
 import { analysisRoutes } from "./analysis-routes.ts";
-import { jsonBody, size } from "./body.ts";
+import { jsonBody } from "./body.ts";
 import { exchange } from "./exchange.ts";
 import { jobRoutes } from "./job-routes.ts";
 import { openApiDocument } from "./openapi.ts";
@@ -17,15 +17,15 @@ import { pageRoutes } from "./page-routes.ts";
 import { reportRoutes } from "./report-routes.ts";
 import { type Api, notFound, Refusal, route } from "./router.ts";
 import { runRoutes } from "./run-routes.ts";
+import { size } from "./size.ts";
 import { studyRoutes } from "./study-routes.ts";
 
 function problemOf(error: Error, request: string): Problem {
-  if (error instanceof Refusal) return error.problem;
+  if (error instanceof Refusal || error instanceof ProblemError) return error.problem;
   if (error instanceof InputError) return problemOfInput(error);
   if (error instanceof HTTPException && error.status === 400) return problem("invalid-json", error.message);
   if (error instanceof HTTPException && error.status === 415)
     return problem("wrong-media-type", "Send Content-Type: application/json");
-  if (error instanceof Unavailable) return problem("unavailable", "Send the request again", { retryAfter: 1 });
   logFault(error, { request });
   return problem("internal", `The fault is ours, and has been logged as request ${request}`);
 }
@@ -35,7 +35,11 @@ const health = route("GET /health", {
   summary: "See whether the service is ready",
   security: [],
   answer: [z.object({ status: z.literal("ok"), version: z.string() }), "It is"],
-  handle: () => ({ status: "ok" as const, version }),
+  async handle({ service }) {
+    const fault = await service.fault();
+    if (fault) throw new Refusal(fault);
+    return { status: "ok" as const, version };
+  },
 });
 
 export const app = new OpenAPIHono<Api>({
@@ -60,7 +64,14 @@ for (const add of [
 
 app.get("/openapi.json", (c) => c.json(openApiDocument(app)));
 
-app.all("*", (c) => notFound(`${c.req.method} ${c.req.path.slice(0, 200)}; see /openapi.json`));
+app.all("*", (c) => {
+  const { method, path } = c.req;
+  const takes = (other: string) => app.router.match(other, path)[0].some(([[, route]]) => route.method === other);
+  const allowed = ["GET", "POST", "PATCH", "DELETE"].filter(takes).join(", ").replace("GET", "GET, HEAD");
+  if (!allowed) notFound(`${method} ${path.slice(0, 200)}; see /openapi.json`);
+  c.header("allow", allowed);
+  throw new Refusal(problem("wrong-method", `This route takes ${allowed}`));
+});
 
 app.onError((error, c) => {
   const document = problemOf(error, c.var.request);

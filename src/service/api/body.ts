@@ -1,18 +1,11 @@
 // A request's body is read here, once, within the limits.
 import type { MiddlewareHandler } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { InputError } from "../../../schemas/input-error.ts";
 import { LIMITS } from "../../../schemas/limits.ts";
 import { problem } from "../../../schemas/problem.ts";
 import { decodeText } from "../../../schemas/text.ts";
 import { Refusal } from "./router.ts";
-
-export const size = bodyLimit({
-  maxSize: LIMITS.bodyBytes,
-  onError() {
-    throw new Refusal(problem("too-large", `A request may hold ${LIMITS.bodyBytes} bytes`));
-  },
-});
+import { bodyBytes } from "./size.ts";
 
 const [QUOTE, BACKSLASH, COMMA, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = Array.from('"\\,[]{}', (mark) =>
   mark.charCodeAt(0),
@@ -63,8 +56,8 @@ function parse(text: string): unknown {
 
 /** The body in the charset that its Content-Type declares, by default UTF-8. */
 export async function bodyText(request: Request): Promise<string> {
-  const bytes = await request.arrayBuffer().catch(() => {
-    throw new Refusal(problem("invalid-json", "The body broke off"));
+  const bytes = await bodyBytes(request).catch((error) => {
+    throw error instanceof Refusal ? error : new Refusal(problem("invalid-json", "The body broke off"));
   });
   const charset = /;\s*charset="?([^\s";]+)/i.exec(request.headers.get("content-type") ?? "")?.[1];
   return decodeText("The body", new Uint8Array(bytes), charset);

@@ -1,13 +1,22 @@
 import { streamSSE } from "hono/streaming";
 import * as z from "zod";
 import { SubsetResult } from "../../../schemas/frem.ts";
-import { isOver, JobForecast, JobList, JobPartial, JobRequest, JobResult, JobStatus } from "../../../schemas/job.ts";
+import {
+  isOver,
+  JobForecast,
+  JobList,
+  JobPartial,
+  JobRequest,
+  JobResult,
+  JobStatus,
+  labelOf,
+} from "../../../schemas/job.ts";
 import { problem } from "../../../schemas/problem.ts";
 import { subsetOf } from "../../tools/frem/subsets.ts";
 import { requestOf, specOf } from "../../tools/request.ts";
 import { sendEvents } from "./job-events.ts";
 import { lineageOf } from "./lineage.ts";
-import { type Call, notFound, paging, Refusal, route } from "./router.ts";
+import { type Call, idempotency, notFound, paging, Refusal, route } from "./router.ts";
 import { inline } from "./stored-inputs.ts";
 
 const MAX_WAIT_SECONDS = 60;
@@ -44,12 +53,10 @@ export const jobRoutes = [
     summary: "Start a job",
     body: JobRequest,
     query: z.object({
-      label: z.string().max(200).optional().describe("Shown in the job's status."),
+      label: z.string().max(200).optional().describe("Better sent in the body, since proxies log URLs."),
       parent: z.string().max(100).optional().describe("The job that it follows from. Default: that of `fit`."),
     }),
-    headers: headers.extend({
-      "idempotency-key": z.string().min(1).max(255).optional().describe("The same key gives the same job."),
-    }),
+    headers: headers.extend(idempotency.shape),
     answer: [JobStatus, "The job, whose inputs have been checked. The status is 200 if it has ended."],
     statuses: [202, 200],
     async handle(call) {
@@ -57,7 +64,11 @@ export const jobRoutes = [
       const idempotencyKey = c.req.header("idempotency-key");
       const spec = await jobOf(call);
       const lineage = await lineageOf(call, spec, query.parent);
-      const created = await service.createJob(spec, { label: query.label, lineage, idempotencyKey });
+      const created = await service.createJob(spec, {
+        label: labelOf(call.body) ?? query.label,
+        lineage,
+        idempotencyKey,
+      });
       if ("code" in created) throw new Refusal(created);
       c.header("location", `/v1/jobs/${created.id}`);
       if (!waitOf(c)) return created;

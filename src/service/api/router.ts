@@ -9,7 +9,7 @@ import type { Outcome } from "../jobs/answers.ts";
 import type { Service } from "../jobs/service.ts";
 
 export interface Api {
-  Bindings: { service: Service; keys?: string; origins?: string; isLocal: boolean };
+  Bindings: { service: Service; keys?: string; origins?: string; isLocal: boolean; isMemoryLimited: boolean };
   Variables: { request: string; owner?: string };
 }
 
@@ -116,4 +116,8 @@ export const paging = z.object({
     .regex(/^\d{1,15}$/, "Expected a page's cursor")
     .optional()
     .describe("From the page before."),
+});
+
+export const idempotency = z.object({
+  "idempotency-key": z.string().min(1).max(255).optional().describe("The same key and request give the same id."),
 });

@@ -12,7 +12,7 @@ import {
 import { studyJob } from "../../tools/study/job.ts";
 import { PRESETS } from "../../tools/study/presets.ts";
 import { replicatesCsv } from "./replicates-csv.ts";
-import { type Call, notFound, paging, Refusal, respond, route } from "./router.ts";
+import { type Call, idempotency, notFound, paging, Refusal, respond, route } from "./router.ts";
 import { inline } from "./stored-inputs.ts";
 
 const Metrics = z.object({ id: z.string(), scenarios: z.array(ScenarioMetrics) }).meta({ id: "StudyMetrics" });
@@ -54,11 +54,15 @@ export const studyRoutes = [
     operationId: "createStudy",
     summary: "Store the metrics of replicates that you ran yourself",
     body: PostedStudy,
+    headers: idempotency,
     answer: [Metrics, "The study's metrics"],
     statuses: [201],
-    async handle({ service, body: { study, results } }) {
+    async handle({ c, service, body: { study, results } }) {
       const job = await inline(service, study, []).then(studyJob).catch(relocate);
-      const created = await service.createJob({ ...job, isPosted: true }, { results });
+      const created = await service.createJob(
+        { ...job, isPosted: true },
+        { results, idempotencyKey: c.req.header("idempotency-key") },
+      );
       if ("code" in created) throw new Refusal({ ...created, pointer: underStudy(created.pointer) });
       if (created.problem) throw new Refusal(created.problem);
       return { id: created.id, scenarios: (await service.studyMetrics(created.id)) ?? [] };

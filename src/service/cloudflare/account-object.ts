@@ -12,7 +12,12 @@ import { SqlStore } from "./sql-store.ts";
 export interface JobEntry {
   status: JobStatus;
   study?: Pick<StudyEntry, "scenarios" | "replicates">;
+  /** All that the job's object holds. */
+  storedCharacters?: number;
 }
+
+/** The size of a job's or a data set's entry. */
+const SIZE = "coalesce(json ->> 'storedCharacters', json ->> 'characters', 0)";
 
 const today = () => Math.floor(Date.now() / DAY_MS);
 
@@ -24,7 +29,10 @@ export class AccountObject extends DurableObject<Env> {
     requests: this.limit(this.env.REQUESTS_PER_MINUTE),
     seconds: this.limit(this.env.CPU_SECONDS_PER_DAY),
     jobs: this.limit(this.env.ACTIVE_JOBS),
+    megabytes: this.limit(this.env.STORED_MEGABYTES),
   };
+  /** Of all entries, once it has been asked for. */
+  private characters?: number;
   /** A token bucket. It is not stored, since an object is evicted only after it has been idle. */
   private bucket = { tokens: this.limits.requests, time: Date.now() };
   private work: { format: 1; day: number; seconds: number } = JSON.parse(
@@ -70,26 +78,37 @@ export class AccountObject extends DurableObject<Env> {
       requestsPerMinute: stated(this.limits.requests),
       cpuSeconds: { used: this.secondsToday, limit: stated(this.limits.seconds) },
       activeJobs: { used: this.activeJobs, limit: stated(this.limits.jobs) },
+      storedMegabytes: { used: this.stored / 1e6, limit: stated(this.limits.megabytes) },
     };
   }
 
-  /** Refuses a new job beyond the quota. */
+  /** Refuses a new job beyond a quota. */
   noteJob(entry: JobEntry): Problem | undefined {
     const { id, kind } = entry.status;
     const isActive = !isOver(entry.status);
-    const isNew = this.sql.exec("SELECT 1 FROM entries WHERE id = ?", id).toArray().length === 0;
+    const isNew = !this.entry(id);
     if (isNew && isActive && this.activeJobs >= this.limits.jobs)
       return problem("quota-exceeded", `A key may have ${this.limits.jobs} unfinished jobs`, { retryAfter: 10 });
-    this.note(id, kind, isActive, entry);
-    return undefined;
+    return (isNew ? this.refusalOf(entry.storedCharacters) : undefined) ?? this.note(id, kind, isActive, entry);
   }
 
-  noteDataset(entry: DatasetEntry): void {
-    this.note(entry.id, "dataset", false, entry);
+  noteDataset(entry: DatasetEntry): Problem | undefined {
+    return (
+      (this.entry(entry.id) ? undefined : this.refusalOf(entry.characters)) ??
+      this.note(entry.id, "dataset", false, entry)
+    );
   }
 
-  forget(id: string): void {
-    this.sql.exec("DELETE FROM entries WHERE id = ?", id);
+  /** As JSON. */
+  entry(id: string): string | undefined {
+    return this.sql.exec<{ json: string }>("SELECT json FROM entries WHERE id = ?", id).toArray()[0]?.json;
+  }
+
+  /** Whether there was such an entry. */
+  forget(id: string): boolean {
+    const existed = !!this.entry(id);
+    this.change(id, "DELETE FROM entries WHERE id = ?");
+    return existed;
   }
 
   /** The newest first, as JSON. Without a `kind`, jobs of any kind. */
@@ -119,12 +138,36 @@ export class AccountObject extends DurableObject<Env> {
     return JSON.stringify(runListOf(statuses("kind != ?", "dataset"), query, (id) => [...statuses("id = ?", id)][0]));
   }
 
-  private note(id: string, kind: string, isActive: boolean, entry: object): void {
-    this.sql.exec(
+  private note(id: string, kind: string, isActive: boolean, entry: object): undefined {
+    this.change(
+      id,
       `INSERT INTO entries (id, kind, active, format, json) VALUES (?, ?, ?, 1, ?)
        ON CONFLICT (id) DO UPDATE SET active = excluded.active, json = excluded.json`,
-      ...[id, kind, +isActive, JSON.stringify(entry)],
+      ...[kind, +isActive, JSON.stringify(entry)],
     );
+  }
+
+  /** Runs a statement on one entry, whose id is its first value. */
+  private change(id: string, statement: string, ...values: unknown[]): void {
+    const size = () => this.sizeOf("WHERE id = ?", id);
+    const before = size();
+    this.sql.exec(statement, id, ...values);
+    if (this.characters !== undefined) this.characters += size() - before;
+  }
+
+  private sizeOf(where: string, ...values: string[]): number {
+    return this.sql.exec<{ size: number }>(`SELECT total(${SIZE}) AS size FROM entries ${where}`, ...values).one().size;
+  }
+
+  private get stored(): number {
+    this.characters ??= this.sizeOf("");
+    return this.characters;
+  }
+
+  private refusalOf(characters = 0): Problem | undefined {
+    const { megabytes } = this.limits;
+    if (megabytes === Infinity || this.stored + characters <= 1e6 * megabytes) return undefined;
+    return problem("quota-exceeded", `A key may store ${megabytes} MB. Delete jobs or data sets`);
   }
 
   private get secondsToday(): number {

@@ -18,6 +18,7 @@ declare global {
     REQUESTS_PER_MINUTE: number | string;
     CPU_SECONDS_PER_DAY: number | string;
     ACTIVE_JOBS: number | string;
+    STORED_MEGABYTES: number | string;
     RETENTION_DAYS: number | string;
     ALLOWED_ORIGINS: string;
     JURISDICTION?: string;
@@ -26,6 +27,8 @@ declare global {
     /** Set only by the local launcher. Without fit processes, jobs run on lane objects as they do when deployed. */
     FIT_PROCESSES?: string;
     TOKEN?: string;
+    SMALL_HEAP?: string;
+    LAUNCHER?: Fetcher;
     [fitProcess: `FIT_${number}`]: Fetcher;
   }
 }

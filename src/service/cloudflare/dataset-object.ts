@@ -1,5 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import type { DatasetEntry } from "../../../schemas/account.ts";
+import type { Problem } from "../../../schemas/problem.ts";
 import { expiryOf, objectOf } from "./env.ts";
 import { type Payload, unpack } from "./payload.ts";
 import { SqlStore } from "./sql-store.ts";
@@ -15,13 +16,21 @@ export class DatasetObject extends DurableObject<Env> {
   private readonly store = new SqlStore(this.ctx.storage);
 
   /** The index is told first and cleared last, so that nothing is ever stored that its owner cannot find. */
-  async put(owner: string, id: string, payload: Payload): Promise<void> {
+  async put(owner: string, id: string, payload: Payload): Promise<Problem | undefined> {
     const json = await unpack(payload);
     const entry = { id, created: new Date().toISOString(), characters: json.length };
-    await objectOf(this.env, this.env.ACCOUNTS, owner).noteDataset(entry);
-    if (!this.store.has("data")) this.store.put("data", json);
+    const refusal = await objectOf(this.env, this.env.ACCOUNTS, owner).noteDataset(entry);
+    if (refusal) return refusal;
+    try {
+      if (!this.store.has("record")) this.store.put("data", json);
+    } catch (error) {
+      await this.store.erase();
+      await objectOf(this.env, this.env.ACCOUNTS, owner).forget(id);
+      throw error;
+    }
     this.store.put("record", JSON.stringify({ format: 1, owner, entry } satisfies DatasetRecord));
     await this.alarm();
+    return undefined;
   }
 
   get(): Payload | undefined {
@@ -31,8 +40,12 @@ export class DatasetObject extends DurableObject<Env> {
   async delete(owner: string, id: string): Promise<boolean> {
     const existed = this.store.has("record");
     if (existed) await this.store.erase();
-    await objectOf(this.env, this.env.ACCOUNTS, owner).forget(id);
-    return existed;
+    return (await objectOf(this.env, this.env.ACCOUNTS, owner).forget(id)) || existed;
+  }
+
+  /** Lets go of its files. */
+  close(): void {
+    this.ctx.abort();
   }
 
   override async alarm(): Promise<void> {

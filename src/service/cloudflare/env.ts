@@ -1,5 +1,7 @@
 export const isLocal = (env: Env): boolean => env.FIT_PROCESSES !== undefined;
 
+export const isMemoryLimited = (env: Env): boolean => !isLocal(env) || !!env.SMALL_HEAP;
+
 /** Locally there are no jurisdictions. */
 export function objectOf<Class extends Rpc.DurableObjectBranded>(
   env: Env,

@@ -1,4 +1,5 @@
 // One job. SQLite is its source of truth, and its alarm drives it, also after a restart.
+
 import { DurableObject } from "cloudflare:workers";
 import { InputError } from "../../../schemas/input-error.ts";
 import { isOver, type JobStatus } from "../../../schemas/job.ts";
@@ -8,25 +9,31 @@ import type { JobSpec } from "../../tools/index.ts";
 import { requestOf } from "../../tools/request.ts";
 import { runOf } from "../../tools/runs/record.ts";
 import { Chunking, chunkKey } from "../../tools/study/chunking.ts";
-import { jsonOf } from "../../workflow/answer.ts";
 import { decode, encode } from "../../workflow/codec.ts";
 import type { Ending } from "../jobs/coordinator.ts";
 import { resultKey, TASK_KEYS } from "../jobs/journal.ts";
+import { jsonParts } from "../jobs/json-parts.ts";
 import { log, logFault } from "../jobs/log.ts";
 import { pause } from "../jobs/pool.ts";
 import type { Lineage } from "../jobs/service.ts";
 import { version } from "./build.ts";
 import { JobRun } from "./job-run.ts";
+import { askLauncher } from "./launcher.ts";
 import { FORMAT } from "./migration.ts";
+import { isStorageFailure, unavailable } from "./object-calls.ts";
 import { type Payload, pack, unpack } from "./payload.ts";
 import { SqlStore } from "./sql-store.ts";
-import { StoredJob } from "./stored-job.ts";
+import { type JobRecord, StoredJob } from "./stored-job.ts";
 
-export type NewJob = Pick<JobStatus, "id" | "label" | "inputHash"> & Lineage & { owner: string };
+export type NewJob = Pick<JobStatus, "id" | "label" | "inputHash" | "version"> &
+  Lineage &
+  Pick<JobRecord, "owner" | "postedHash">;
 
 /** Keeps one alarm within its 15 minutes and 10,000 subrequests, of which a call may take four. */
 const ALLOWANCE = { calls: 2000, seconds: 60 };
 const RETRY_MS = 5000;
+/** A job that waits for its quota asks again this often, in case that has been raised. */
+const QUOTA_PAUSE_MS = 3_600_000;
 /** KV takes one write a second to a key. */
 const KV_PAUSE_MS = 1100;
 /** A job that ends its own coordinator, by its memory say, must not do so for ever. */
@@ -42,18 +49,27 @@ export class JobObject extends DurableObject<Env> {
     super(ctx, env);
     const record = this.store.get("record");
     if (record) this.job = new StoredJob(JSON.parse(record), this.store, env);
-    // The platform gives up on an alarm that has failed six times.
-    if (this.job && !this.job.record.isSettled) ctx.storage.setAlarm(Date.now());
+    if (!this.job || this.job.record.isSettled) return;
+    // The platform gives up on an alarm that has failed six times. One that is waiting has its reason.
+    ctx.blockConcurrencyWhile(async () => {
+      if ((await ctx.storage.getAlarm()) === null) await ctx.storage.setAlarm(Date.now());
+    });
   }
 
   /** With `posted` results, a study that is finished at once. Repeating the call changes nothing. */
-  async create({ owner, ...given }: NewJob, payload: Payload, posted?: Payload): Promise<JobStatus | Problem> {
+  async create(
+    { owner, postedHash, ...given }: NewJob,
+    payload: Payload,
+    posted?: Payload,
+  ): Promise<JobStatus | Problem> {
     const [text, results] = await Promise.all([unpack(payload), unpack(posted)]);
     if (this.job && !this.job.isErased) {
       const status = this.status();
-      if (status?.inputHash === given.inputHash) return status;
+      if (status?.inputHash === given.inputHash && this.job.record.postedHash === postedHash) return status;
       return problem("key-reused", "Send a new Idempotency-Key with a new request");
     }
+    // Another build may have checked the request by other rules.
+    if (given.version !== version) return unavailable().problem;
     const spec: JobSpec = JSON.parse(text);
     const created = new Date().toISOString();
     const tasks = { done: 0, planned: 0 };
@@ -62,12 +78,11 @@ export class JobObject extends DurableObject<Env> {
       ...given,
       kind: spec.kind,
       state: "queued",
-      version,
       created,
       tasks,
     };
     const job = new StoredJob(
-      { format: FORMAT, owner, characters: text.length, restarts: 0, status },
+      { format: FORMAT, owner, postedHash, characters: text.length, restarts: 0, status },
       this.store,
       this.env,
     );
@@ -141,6 +156,11 @@ export class JobObject extends DurableObject<Env> {
     return true;
   }
 
+  /** Lets go of its files. */
+  close(): void {
+    this.ctx.abort();
+  }
+
   read(part: "spec" | "result" | "partial"): Payload | undefined {
     if (!this.status()) return undefined;
     if (part !== "partial") return this.store.payload(part);
@@ -166,6 +186,8 @@ export class JobObject extends DurableObject<Env> {
       if (isOver(job.status)) next = await job.settle();
     } catch (error) {
       logFault(error, { job: job.status.id });
+      // What is in memory may be ahead of what could be stored.
+      if (isStorageFailure(error)) this.ctx.abort();
       next = Date.now() + RETRY_MS;
     }
     if (!job.isErased && next < Infinity) await this.ctx.storage.setAlarm(next);
@@ -182,13 +204,14 @@ export class JobObject extends DurableObject<Env> {
   private async proceed(job: StoredJob): Promise<number> {
     // A crash may have come between the job's creation and its entry in the index.
     if (!this.run) await job.note();
+    if (await askLauncher(this.env, "disk")) return Date.now() + RETRY_MS;
     const wasJustAdmitted = this.run && job.status.state === "queued";
     const renewal = wasJustAdmitted ? undefined : await job.account.charge(0);
     if (isOver(job.status)) return 0;
     if (renewal) {
-      this.close();
+      this.endRun();
       job.save({ state: "queued", resumes: new Date(renewal).toISOString() });
-      return renewal;
+      return Math.min(renewal, Date.now() + QUOTA_PAUSE_MS);
     }
     if (!this.run) {
       job.save({}, { restarts: job.record.restarts + 1 });
@@ -208,6 +231,8 @@ export class JobObject extends DurableObject<Env> {
       this.run ??= new JobRun(job, JSON.parse(this.store.get("spec") ?? ""));
       ending = await this.run.coordinator.advance(ALLOWANCE);
     } catch (error) {
+      // The job is not at fault. It goes on from its journal once there is room.
+      if (isStorageFailure(error)) throw error;
       logFault(error, { job: job.status.id });
       ending = { problem: problem("internal", `The coordinator failed. ${error}`) };
     }
@@ -215,7 +240,7 @@ export class JobObject extends DurableObject<Env> {
     if (isOver(job.status)) return;
     if (!ending) return this.run?.coordinator.journal.flush();
     if ("problem" in ending) return this.finish(job, "failed", ending.problem);
-    this.store.put("result", jsonOf(ending.result));
+    this.store.put("result", jsonParts(ending.result));
     job.noteResult(ending.result);
     this.finish(job, "done");
   }
@@ -224,14 +249,14 @@ export class JobObject extends DurableObject<Env> {
     // Only a study's tasks, its replicates, are read again.
     if (job.record.study) this.run?.coordinator.journal.flush();
     else this.store.deleteUnder(TASK_KEYS);
-    this.close();
+    this.endRun();
     job.save({ state, problem, resumes: undefined, finished: new Date().toISOString() });
     for (const wake of this.watchers) wake();
     const { id, kind, tasks, cpuSeconds } = job.status;
     log("job", { job: id, owner: job.record.owner, kind, state, code: problem?.code, ...tasks, cpuSeconds });
   }
 
-  private close(): void {
+  private endRun(): void {
     const { run } = this;
     this.run = undefined;
     run?.close();

@@ -33,13 +33,21 @@ export class SqlStore implements Store {
     );
   }
 
+  /** Of all values. */
+  get characters(): number {
+    return this.exists
+      ? this.sql.exec<{ size: number }>("SELECT total(length(text)) AS size FROM parts").one().size
+      : 0;
+  }
+
   /** Writes with no await between them commit together. */
-  put(key: string, value: string): void {
+  put(key: string, value: string | Iterable<string>): void {
     if (!this.exists) this.sql.exec("CREATE TABLE parts (key TEXT, part INTEGER, text TEXT, PRIMARY KEY (key, part))");
     this.exists = true;
     this.delete(key);
     let part = 0;
-    for (const text of partsOf(value, PART)) this.sql.exec("INSERT INTO parts VALUES (?, ?, ?)", key, part++, text);
+    for (const piece of typeof value === "string" ? [value] : value)
+      for (const text of partsOf(piece, PART)) this.sql.exec("INSERT INTO parts VALUES (?, ?, ?)", key, part++, text);
   }
 
   delete(key: string): void {

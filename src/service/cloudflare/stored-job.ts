@@ -16,6 +16,8 @@ export interface JobRecord extends JobEntry {
   owner: string;
   /** The length of the specification. */
   characters: number;
+  /** Of a study's results, if they were posted. */
+  postedHash?: string;
   /** How often the job has been resumed since it last made progress. */
   restarts: number;
   /** Whether the index and KV know how the job ended. */
@@ -46,6 +48,10 @@ export class StoredJob {
     return this.record.status;
   }
 
+  private get entry(): JobEntry {
+    return { status: this.status, study: this.record.study, storedCharacters: this.store.characters };
+  }
+
   get account() {
     return objectOf(this.env, this.env.ACCOUNTS, this.record.owner);
   }
@@ -68,9 +74,7 @@ export class StoredJob {
 
   /** Tells the index, which may refuse a new job. */
   note(): Promise<Problem | undefined> {
-    return this.writes.use(async () =>
-      this.record.isDeleted ? undefined : this.account.noteJob({ status: this.status, study: this.record.study }),
-    );
+    return this.writes.use(async () => (this.record.isDeleted ? undefined : this.account.noteJob(this.entry)));
   }
 
   /** Brings the copies in line with a job that is over. Returns when the job expires. */
@@ -91,7 +95,7 @@ export class StoredJob {
       }
       if (record.isSettled) return expiry;
       const scenarios = isPublished && JSON.parse(store.get("result") ?? "").scenarios;
-      await this.account.noteJob({ status, study: record.study });
+      await this.account.noteJob(this.entry);
       if (scenarios) await putStudy(env.STUDIES, status, scenarios);
       this.save({}, { isSettled: !record.isDeleted });
       return expiry;

@@ -30,11 +30,13 @@ export interface Paging {
   cursor?: string;
 }
 
-/** The platform could not be reached, and the same call may succeed later. */
-export class Unavailable extends Error {}
-
+/** Any call may throw a `ProblemError`. */
 export interface Service {
   of(owner: string): Service;
+  /** Why the service cannot do all its work, if that is so. */
+  fault(): Promise<Problem | undefined>;
+  /** Before a deletion, which on a full disk needs room too. */
+  makeRoom(): Promise<void>;
   /** Counts a request against the owner's rate, and says why if it must be refused. */
   admit(needsWork: boolean): Promise<Problem | undefined>;
   /** Charges the owner for these instruction words, and for all that this service's answers and forecasts took. */
@@ -60,10 +62,10 @@ export interface Service {
   cancelJob(id: string): Promise<JobStatus | undefined>;
   deleteJob(id: string): Promise<boolean>;
   jobSpec(id: string): Promise<JobSpec | undefined>;
-  /** A `JobResult` or a `JobPartial`, as JSON text. */
-  jobText(id: string, part: "result" | "partial"): Promise<string | undefined>;
+  /** A `JobSpec`, a `JobResult` or a `JobPartial`, as JSON text. */
+  jobText(id: string, part: "spec" | "result" | "partial"): Promise<string | undefined>;
   /** The same, as the body of a response. */
-  jobBody(id: string, part: "result" | "partial"): Promise<string | ReadableStream | undefined>;
+  jobBody(id: string, part: "spec" | "result" | "partial"): Promise<string | ReadableStream | undefined>;
 
   replicates(id: string, offset: number, limit: number): Promise<ReplicatePage | undefined>;
   studyMetrics(id: string): Promise<ScenarioMetrics[] | undefined>;
