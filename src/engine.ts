@@ -5,7 +5,8 @@ import { parse } from "../schemas/parse.ts";
 import { problemOfInput } from "../schemas/problem.ts";
 import { ProblemError } from "../schemas/problem-error.ts";
 import type { JobInput, JobKind, JobResults } from "../schemas/types.ts";
-import { useBackend } from "./language/native.ts";
+import { toMachineCode } from "./language/native.ts";
+import { useCompiler } from "./language/register-file.ts";
 import { type JobSpec, openJob } from "./tools/index.ts";
 import { specOf } from "./tools/request.ts";
 import { jsonOf } from "./workflow/answer.ts";
@@ -31,7 +32,7 @@ export interface RunOptions {
   drive?(spec: JobSpec, options: RunOptions): Promise<JobResult>;
 }
 
-useBackend((_, emit) => new WebAssembly.Module(emit() as Uint8Array<ArrayBuffer>));
+useCompiler(toMachineCode);
 
 async function inThisThread(spec: JobSpec, { signal, onProgress }: RunOptions): Promise<JobResult> {
   const job = openJob(spec);

@@ -5,9 +5,10 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, 
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Plugin } from "esbuild";
+import { interpreterCode } from "../language/interpreter-code.ts";
 import { bundledPackages, bundlesOf, filesOf } from "./bundles.ts";
 
-async function workers(): Promise<Record<string, string>> {
+async function workers(): Promise<Record<string, string | Uint8Array>> {
   const pages = await filesOf({
     entryPoints: ["main.tsx", "style.css", "index.html", "icon.svg"].map((name) => `src/dashboard/${name}`),
     loader: { ".html": "copy", ".svg": "copy", ".csv": "text", ".mod": "text" },
@@ -15,7 +16,7 @@ async function workers(): Promise<Record<string, string>> {
     minify: true,
   });
   const { worker, lane } = await bundlesOf(".", pages);
-  return { "worker.js": worker, "lane.js": lane };
+  return { "worker.js": worker, "lane.js": lane, "interpreter.wasm": interpreterCode() };
 }
 
 /** The bundled packages' licences ask that their text goes with their code. */
@@ -73,10 +74,10 @@ const outputs = await Promise.all([
 outputs.push({ "LICENSES.txt": licences() });
 
 mkdirSync("dist", { recursive: true });
-for (const [name, text] of outputs.flatMap(Object.entries<string>)) {
+for (const [name, text] of outputs.flatMap(Object.entries<string | Uint8Array>)) {
   // By renaming, since another test or server may be starting from these files.
   const draft = `dist/${name}.${process.pid}`;
-  writeFileSync(draft, text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
+  writeFileSync(draft, text, { mode: name === "covarium.js" ? 0o755 : 0o644 });
   renameSync(draft, `dist/${name}`);
 }
 

@@ -2,6 +2,7 @@
 import { hash } from "node:crypto";
 import { basename, resolve } from "node:path";
 import * as esbuild from "esbuild";
+import { interpreterCode } from "../language/interpreter-code.ts";
 
 export interface Bundles {
   worker: string;
@@ -22,17 +23,29 @@ export async function filesOf(options: esbuild.BuildOptions): Promise<Record<str
   return Object.fromEntries(outputFiles.map(({ path, text }) => [basename(path), text]));
 }
 
+/** Cloudflare runs WebAssembly only as a module of its own beside the script. */
+const importedInterpreter: esbuild.Plugin = {
+  name: "imported-interpreter",
+  setup: (build) =>
+    build.onResolve({ filter: /\/interpreter-module\.ts$/ }, () => ({ path: "./interpreter.wasm", external: true })),
+};
+
+export const FOR_WORKERD = {
+  conditions: ["workerd"],
+  external: ["cloudflare:workers"],
+  plugins: [importedInterpreter],
+};
+
 /** `pages` holds the dashboard's files by name. Without them, the Worker serves only the API. */
 export async function bundlesOf(root: string, pages: Record<string, string> = {}): Promise<Bundles> {
-  const workerd = { absWorkingDir: resolve(root), conditions: ["workerd"], external: ["cloudflare:workers"] };
-  const loaded = await filesOf({ ...workerd, entryPoints: ["src/service/cloudflare/loaded-lane.ts"], minify: true });
+  const workerd = { absWorkingDir: resolve(root), ...FOR_WORKERD };
+  const engine = await filesOf({ ...workerd, entryPoints: ["src/service/jobs/lane.ts"], minify: true });
   const files = await filesOf({
     ...workerd,
     entryPoints: { worker: "src/worker.ts", lane: "src/service/cloudflare/fit-process.ts" },
     define: {
       PAGE_FILES: JSON.stringify(pages),
-      LOADED_LANE: JSON.stringify(loaded["loaded-lane.js"]),
-      ENGINE_HASH: JSON.stringify(hash("sha256", loaded["loaded-lane.js"]).slice(0, 12)),
+      ENGINE_HASH: JSON.stringify(hash("sha256", engine["lane.js"] + interpreterCode()).slice(0, 12)),
     },
   });
   return { worker: files["worker.js"], lane: files["lane.js"] };

@@ -5,12 +5,13 @@ import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { parse } from "smol-toml";
+import { interpreterCode } from "../language/interpreter-code.ts";
 import type { Bundles } from "./bundles.ts";
 import { DataFolder, STORES } from "./data-folder.ts";
 import { lockFolder } from "./folder-lock.ts";
 import { Reaper } from "./reaper.ts";
 import { startSupervisor } from "./supervisor.ts";
-import { apiConfig, type Backend, laneConfig, type WranglerConfig } from "./workerd-config.ts";
+import { apiConfig, laneConfig, type WranglerConfig } from "./workerd-config.ts";
 import { type WorkerdOptions, WorkerdProcess } from "./workerd-process.ts";
 
 export interface LocalOptions {
@@ -31,7 +32,6 @@ export interface LocalOptions {
   v8Flags?: string[];
   /** How long a fit process may go without answering. */
   patienceMs?: number;
-  backend?: Backend;
 }
 
 export interface LocalService {
@@ -52,7 +52,6 @@ const isSmallHeap = (flag: string) => Number(/^--max.old.space.size=(\d+)/.exec(
 
 export async function startLocalService(options: LocalOptions): Promise<LocalService> {
   const { root, bundles, host = LOOPBACK[0], port, dataFolder, key = "", v8Flags = [], patienceMs = 120_000 } = options;
-  const { backend = "compiler" } = options;
   if (!LOOPBACK.includes(host) && !key) throw new Error(`Set COVARIUM_KEY before listening on ${host}`);
   const wrangler = parse(readFileSync(join(root, "wrangler.toml"), "utf8")) as unknown as WranglerConfig;
   const folder = new DataFolder(dataFolder);
@@ -79,8 +78,9 @@ export async function startLocalService(options: LocalOptions): Promise<LocalSer
   try {
     // Other users of the machine can reach loopback, so each call to a fit process or the supervisor must show this.
     const TOKEN = randomUUID();
+    const interpreter = { "interpreter.wasm": interpreterCode() };
     const lane = {
-      files: { "lane.capnp": laneConfig(wrangler, v8Flags, backend), "lane.js": bundles.lane },
+      files: { "lane.capnp": laneConfig(wrangler, v8Flags), "lane.js": bundles.lane, ...interpreter },
       env: { TOKEN },
       patienceMs,
     };
@@ -92,8 +92,8 @@ export async function startLocalService(options: LocalOptions): Promise<LocalSer
     const env = { ...Object.fromEntries(vars), API_KEYS: key, FIT_PROCESSES: `${fits.length}`, SMALL_HEAP, TOKEN };
     supervisor = await startSupervisor(folder, fits, TOKEN);
     const ports = { fits: fits.map((fit) => fit.port), launcher: (supervisor.address() as AddressInfo).port };
-    const config = apiConfig(wrangler, Object.keys(env), ports, v8Flags, backend);
-    const files = { "api.capnp": config, "worker.js": bundles.worker };
+    const config = apiConfig(wrangler, Object.keys(env), ports, v8Flags);
+    const files = { "api.capnp": config, "worker.js": bundles.worker, ...interpreter };
     const args = STORES.map((name) => `--directory-path=${name}=${join(dataFolder, name)}`);
     const { url } = await start({ files, args, env, host, port, patienceMs: API_PATIENCE_MS });
     return { url, processes, stop };

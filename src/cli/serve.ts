@@ -5,16 +5,12 @@ import { fileURLToPath } from "node:url";
 import { type LocalOptions, type LocalService, startLocalService } from "./local-service.ts";
 import { logTo } from "./log-file.ts";
 import { processCount, setting } from "./settings.ts";
-import { BACKENDS, type Backend } from "./workerd-config.ts";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 
 function startBuilt(options: Omit<LocalOptions, "root" | "bundles">): Promise<LocalService> {
   const [worker, lane] = ["worker.js", "lane.js"].map((name) => readFileSync(join(root, "dist", name), "utf8"));
-  const backend = (process.env.COVARIUM_BACKEND || "compiler") as Backend;
-  if (!Object.hasOwn(BACKENDS, backend))
-    throw new Error(`COVARIUM_BACKEND must be ${Object.keys(BACKENDS).join(", ")}`);
-  return startLocalService({ ...options, backend, root, bundles: { worker, lane } });
+  return startLocalService({ ...options, root, bundles: { worker, lane } });
 }
 
 /** To read a job of a service that is not running. */

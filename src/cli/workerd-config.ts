@@ -8,14 +8,6 @@ export interface WranglerConfig {
   kv_namespaces: { binding: string }[];
 }
 
-/** How models become machine code: at once, by way of the Worker Loader as when deployed, or not at all. */
-export const BACKENDS = {
-  compiler: ['(name = "COMPILER", unsafeEval = void)'],
-  loader: ['(name = "LOADER", workerLoader = ())'],
-  interpreter: [],
-};
-export type Backend = keyof typeof BACKENDS;
-
 const text = (value: string) => JSON.stringify(value);
 const list = <Item>(items: Item[], each: (item: Item, k: number) => string) => `[${items.map(each).join(", ")}]`;
 
@@ -27,7 +19,7 @@ function configOf(wrangler: WranglerConfig, script: string, worker: string, serv
 const config :Workerd.Config = (
   services = [
     (name = "main", worker = (
-      modules = [(name = "main.js", esModule = embed ${text(script)})],
+      modules = [(name = "main.js", esModule = embed ${text(script)}), (name = "interpreter.wasm", wasm = embed "interpreter.wasm")],
       compatibilityDate = ${text(wrangler.compatibility_date)},
       ${worker}
     )),
@@ -38,8 +30,8 @@ const config :Workerd.Config = (
 );`;
 }
 
-export const laneConfig = (wrangler: WranglerConfig, v8Flags: string[], backend: Backend): string =>
-  configOf(wrangler, "lane.js", `bindings = [${[...variables(["TOKEN"]), ...BACKENDS[backend]]}]`, [], v8Flags);
+export const laneConfig = (wrangler: WranglerConfig, v8Flags: string[]): string =>
+  configOf(wrangler, "lane.js", `bindings = [${variables(["TOKEN"])}]`, [], v8Flags);
 
 /**
  * The folders `objects` and `kv` are given on the command line. A KV binding speaks GET, PUT and DELETE, which a
@@ -50,13 +42,11 @@ export function apiConfig(
   names: string[],
   ports: { fits: number[]; launcher: number },
   v8Flags: string[],
-  backend: Backend,
 ): string {
   const externals = [["LAUNCHER", ports.launcher], ...ports.fits.map((port, k) => [`FIT_${k}`, port])];
   const objects = wrangler.durable_objects.bindings;
   const bindings = [
     ...variables(names),
-    ...BACKENDS[backend],
     ...objects.map(({ name, class_name }) => `(name = ${text(name)}, durableObjectNamespace = ${text(class_name)})`),
     ...wrangler.kv_namespaces.map(({ binding }) => `(name = ${text(binding)}, kvNamespace = "kv")`),
     ...externals.map(([name]) => `(name = "${name}", service = "${name}")`),

@@ -16,7 +16,7 @@ const RETRY_MS = 500;
 
 export interface WorkerdOptions {
   /** By name: the configuration first, and then the files that it embeds. */
-  files: Record<string, string>;
+  files: Record<string, string | Uint8Array>;
   args?: string[];
   env: Record<string, string>;
   host: string;

@@ -1,6 +1,7 @@
 // Graphs to flat instruction lists over a file of registers.
 import { type Node, reachable } from "./graph.ts";
 import { Op } from "./operations.ts";
+import type { Image } from "./register-file.ts";
 import { type Instruction, type Program, schedule } from "./schedule.ts";
 
 /** Writes `value` into the register of the input `target`, for the programs that run later. */
@@ -58,7 +59,7 @@ function stepsOf(total: Node, { products: [added, subtracted], others }: Terms):
 
 /** Lays out one register file, and assembles the programs that share it. */
 export class Assembler {
-  readonly programs: Program[] = [];
+  private readonly programs: Program[] = [];
   private readonly registers = new Map<Node, number>();
   private readonly deferred = new Set<Node>();
 
@@ -82,11 +83,11 @@ export class Assembler {
     return new Int32Array(nodes.map((node) => this.register(node)));
   }
 
-  /** A register file with the numbers in place. Call it after the last program is assembled. */
-  registerFile(): Float64Array {
-    const file = new Float64Array(this.registers.size);
-    for (const [node, index] of this.registers) if (node.op === Op.Number) file[index] = node.value;
-    return file;
+  /** Call it after the last program is assembled. */
+  image(): Image {
+    const numbers = new Float64Array(this.registers.size);
+    for (const [node, index] of this.registers) if (node.op === Op.Number) numbers[index] = node.value;
+    return { programs: this.programs, numbers };
   }
 
   /** What the programs assembled so far expect from earlier stages. */
@@ -139,7 +140,8 @@ export class Assembler {
       writes[k].after.push(...(readers.get(target) ?? []).filter((reader) => reader !== writes[k]));
     });
     const results = this.addresses([...outputs, ...updates.map(([target]) => target)]);
-    const program = { code: schedule(instructions), results, native: undefined };
+    const code = schedule(instructions);
+    const program = { code, results, index: this.programs.length, words: code.length };
     this.programs.push(program);
     return program;
   }

@@ -15,8 +15,9 @@ export interface Program {
   code: Int32Array;
   /** The registers that it writes for others to read. */
   results: Int32Array;
-  /** The same as machine code, bound to its register file. */
-  native: (() => void) | undefined;
+  /** Its place among the programs of its register file, and the length of its code. */
+  index: number;
+  words: number;
 }
 
 const OPERANDS: Partial<Record<Op, number>> = {
@@ -25,11 +26,13 @@ const OPERANDS: Partial<Record<Op, number>> = {
   ...{ [Op.TwoProducts]: 4, [Op.DifferenceOfProducts]: 4, [Op.AddTwoProducts]: 5, [Op.SubtractTwoProducts]: 5 },
 };
 
+export const operandsOf = (op: Op): number => OPERANDS[op] ?? 2;
+
 export function* instructionsOf({ code }: Program): Generator<Omit<Instruction, "after">> {
   for (let at = 0; at < code.length; ) {
     const op: Op = code[at];
     const end = code[at + 1];
-    const size = 1 + (OPERANDS[op] ?? 2);
+    const size = 1 + operandsOf(op);
     for (at += 2; at < end; at += size) yield { op, target: code[at], operands: [...code.subarray(at + 1, at + size)] };
   }
 }

@@ -1,98 +1,94 @@
-// Programs as a WebAssembly module, whose memory is their register file. It is made of instructions and numbers alone,
-// so no text of a model reaches it, and it does the interpreter's arithmetic in the same order, so it gives the same bits.
-import { apply, Op } from "./operations.ts";
-import { instructionsOf, type Program } from "./schedule.ts";
+// A small assembler for WebAssembly, whose encoding is that of its Core Specification, chapter 5.
+//
+// A function is written in postfix, as words between spaces. A number is a double, and #8 an integer. A variable's name
+// gets it, and =name sets it. `load@8` reads a double 8 bytes past an address, and `word@8` an integer.
 
-export const IMPORTS = { exp: Math.exp, expm1: Math.expm1, log: Math.log, apply };
+export const PAGE = 65_536;
 
-/** In postfix, with a to e for the operands. The rare operations call `apply`, with `o` for their number. */
-const FORMULAS: Partial<Record<Op, string>> = {
-  [Op.Add]: "ab+",
-  [Op.Subtract]: "ab-",
-  [Op.Multiply]: "ab*",
-  [Op.Divide]: "ab/",
-  [Op.Negate]: "a~",
-  [Op.Exp]: "aE",
-  [Op.Expm1]: "aM",
-  [Op.Log]: "aL",
-  [Op.Sqrt]: "aS",
-  [Op.Scale]: "0ab*a0=?",
-  [Op.Select]: "cba0=?aaa=?",
-  [Op.Copy]: "a",
-  [Op.AddProduct]: "abc*+",
-  [Op.SubtractProduct]: "abc*-",
-  [Op.TwoProducts]: "ab*cd*+",
-  [Op.DifferenceOfProducts]: "ab*cd*-",
-  [Op.AddTwoProducts]: "abc*+de*+",
-  [Op.SubtractTwoProducts]: "abc*-de*-",
+type Type = keyof typeof TYPES;
+
+export interface Signature {
+  parameters: Record<string, Type>;
+  result?: Type;
+}
+
+export interface Routine extends Signature {
+  locals?: Record<string, Type>;
+  body: string;
+}
+
+const TYPES = { int: 0x7f, long: 0x7e, double: 0x7c, pair: 0x7b };
+
+const WORDS: Record<string, number[]> = {
+  ...{ block: [0x02, 0x40], loop: [0x03, 0x40], if: [0x04, 0x40], end: [0x0b], return: [0x0f], select: [0x1b] },
+  ...{ "+": [0xa0], "-": [0xa1], "*": [0xa2], "/": [0xa3], "==": [0x61], "<": [0x63], "<=": [0x65] },
+  ...{ abs: [0x99], neg: [0x9a], trunc: [0x9d], sqrt: [0x9f], max: [0xa5] },
+  ...{ not: [0x45], "int<": [0x49], "int+": [0x6a], and: [0x71], toDouble: [0xb7] },
+  ...{ "long+": [0x7c], "long-": [0x7d], "<<": [0x86], ">>": [0x87], bits: [0xbd], ofBits: [0xbf], ofLong: [0xb9] },
 };
 
-// The encoding is that of the WebAssembly Core Specification, chapter 5.
-const [I32, F64, CALL, LOCAL_GET, LOCAL_SET, LOAD, STORE, I32_CONST, END] = [
-  0x7f, 0x7c, 0x10, 0x20, 0x21, 0x2b, 0x39, 0x41, 0x0b,
-];
-const CODES: Record<string, number[]> = {
-  ...{ "+": [0xa0], "-": [0xa1], "*": [0xa2], "/": [0xa3], "~": [0x9a], S: [0x9f], "=": [0x61], "?": [0x1b] },
-  ...{ E: [CALL, 0], M: [CALL, 1], L: [CALL, 2], A: [CALL, 3], 0: [0x44, 0, 0, 0, 0, 0, 0, 0, 0] },
+/** These take numbers after an @, and the first bytes are given here. */
+const WITH_NUMBERS: Record<string, number[]> = {
+  ...{ load: [0x2b, 3], store: [0x39, 3], word: [0x28, 2] },
+  ...{ br: [0x0c], brIf: [0x0d], brTable: [0x0e] },
 };
-const PAGE = 65_536;
-/** Engines allow a function 50,000. */
-const MAX_LOCALS = 40_000;
 
 function unsigned(value: number): number[] {
   return value < 128 ? [value] : [(value & 127) | 128, ...unsigned(value >>> 7)];
 }
+function signed(value: bigint): number[] {
+  const low = Number(value & 127n);
+  return value >= -64n && value < 64n ? [low] : [low | 128, ...signed(value >> 7n)];
+}
 const sized = (bytes: number[]) => unsigned(bytes.length).concat(bytes);
-const vector = (items: number[][]) => unsigned(items.length).concat(...items);
+const vector = (items: number[][]) => unsigned(items.length).concat(items.flat());
 const section = (id: number, items: number[][]) => [id].concat(sized(vector(items)));
-const name = (text: string) => sized([...new TextEncoder().encode(text)]);
+const text = (name: string) => sized([...new TextEncoder().encode(name)]);
 
-/** What no other program reads stays in a local variable. */
-function bodyOf(program: Program): number[] {
-  const results = new Set(program.results);
-  const locals = new Map<number, number>();
-  const code: number[] = [];
-  const access = (register: number, inLocal: number, inMemory: number) => {
-    const local = locals.get(register);
-    if (local === undefined) code.push(inMemory, 3, ...unsigned(8 * register));
-    else code.push(inLocal, ...unsigned(local));
-  };
-  for (const { op, target, operands } of instructionsOf(program)) {
-    if (!results.has(target) && !locals.has(target) && locals.size < MAX_LOCALS) locals.set(target, locals.size);
-    if (!locals.has(target)) code.push(I32_CONST, 0);
-    for (const symbol of FORMULAS[op] ?? "oabA") {
-      const operand = operands["abcde".indexOf(symbol)];
-      if (operand === undefined) code.push(...(CODES[symbol] ?? [I32_CONST, op]));
-      else {
-        if (!locals.has(operand)) code.push(I32_CONST, 0);
-        access(operand, LOCAL_GET, LOAD);
-      }
-    }
-    access(target, LOCAL_SET, STORE);
-  }
-  return sized(vector([[...unsigned(locals.size), F64]]).concat(code, END));
+function typeOf({ parameters, result }: Signature): number[] {
+  const types = (list: Type[]) => vector(list.map((type) => [TYPES[type]]));
+  return [0x60, ...types(Object.values(parameters)), ...types(result ? [result] : [])];
 }
 
-/** It imports `IMPORTS` as "math", and exports "memory" and each program under its index. */
-export function moduleOf(programs: readonly Program[], registers: number): Uint8Array {
-  const pages = unsigned(Math.ceil((8 * registers + 1) / PAGE));
-  const imports = Object.keys(IMPORTS).map((key) => [...name("math"), ...name(key), 0, +(key === "apply")]);
-  const exports = programs.map((_, k) => [...name(String(k)), 0, ...unsigned(imports.length + k)]);
+function codeOf({ parameters, locals = {}, body }: Routine, functions: readonly string[]): number[] {
+  const known = new Map(functions.map((name, k) => [name, [0x10, ...unsigned(k)]]));
+  [...Object.keys(parameters), ...Object.keys(locals)].forEach((name, k) => {
+    known.set(name, [0x20, ...unsigned(k)]).set(`=${name}`, [0x21, ...unsigned(k)]);
+  });
+  const encode = (word: string): number[] => {
+    const [name, ...numbers] = word.split("@");
+    if (numbers.length) return WITH_NUMBERS[name].concat(...numbers.map((it) => unsigned(Number(it))));
+    if (word.startsWith("##")) return [0x42, ...signed(BigInt(word.slice(2)))];
+    if (word.startsWith("#")) return [0x41, ...signed(BigInt(word.slice(1)))];
+    if (Number.isNaN(Number(word)) && word !== "NaN") throw new Error(`${word} is no word of the assembler`);
+    return [0x44, ...new Uint8Array(Float64Array.of(Number(word)).buffer)];
+  };
+  const code = vector(Object.values(locals).map((type) => [1, TYPES[type]]));
+  for (const word of `${body} end`.trim().split(/\s+/)) {
+    const bytes = WORDS[word] ?? known.get(word) ?? encode(word);
+    known.set(word, bytes);
+    code.push(...bytes);
+  }
+  return sized(code);
+}
+
+/** It takes "memory" and the `imports` from the object "host", and exports each routine. A function's name calls it. */
+export function moduleOf(
+  imports: Record<string, Signature>,
+  routines: Record<string, Routine>,
+): Uint8Array<ArrayBuffer> {
+  const [taken, own] = [Object.keys(imports), Object.keys(routines)];
+  const bodies = Object.values(routines).map((routine) => codeOf(routine, [...taken, ...own]));
+  const fromHost = (name: string, ...kind: number[]) => [...text("host"), ...text(name), ...kind];
+  const indices = own.map((_, k) => unsigned(taken.length + k));
+  const exports = own.map((name, k) => [...text(name), 0, ...indices[k]]);
   return new Uint8Array(
     [0, 0x61, 0x73, 0x6d, 1, 0, 0, 0].concat(
-      section(1, [
-        [0x60, 1, F64, 1, F64],
-        [0x60, 3, I32, F64, F64, 1, F64],
-        [0x60, 0, 0],
-      ]),
-      section(2, imports),
-      section(
-        3,
-        programs.map(() => [2]),
-      ),
-      section(5, [[1, ...pages, ...pages]]),
-      section(7, [[...name("memory"), 2, 0], ...exports]),
-      section(10, programs.map(bodyOf)),
+      section(1, [...Object.values(imports), ...Object.values(routines)].map(typeOf)),
+      section(2, [fromHost("memory", 2, 0, 1), ...taken.map((name, k) => fromHost(name, 0, k))]),
+      section(3, indices),
+      section(7, exports),
+      section(10, bodies),
     ),
   );
 }

@@ -1,6 +1,6 @@
 // The individual part of a model, compiled with the derivatives that one use of it needs.
 import { Assembler } from "../language/assembler.ts";
-import { link } from "../language/native.ts";
+import { RegisterFile } from "../language/register-file.ts";
 import type { Program } from "../language/schedule.ts";
 import { type CarryProgram, carriedVariables, carryProgram } from "./carry.ts";
 import { Builder } from "./doses.ts";
@@ -17,8 +17,8 @@ export interface Load {
 }
 
 export interface Kernel {
-  /** Shared by every user of the kernel, so nothing may be kept in them from one subject to the next. */
-  registers: Float64Array;
+  /** Shared by every user of the kernel, so nothing may be kept in it from one subject to the next. */
+  file: RegisterFile;
   /** The first of the consecutive registers of the subject's constants, and of its η. */
   given: number;
   givenCount: number;
@@ -77,9 +77,8 @@ export function compileKernel(split: Split, usage: Usage, directions: number, or
   const observe = assembler.program(EVENT, results);
   const outputs = assembler.addresses(results);
   const segment = assembler.program(0, assembler.takeDeferred());
-  const registers = link(assembler.programs, assembler.registerFile());
   return {
-    registers,
+    file: new RegisterFile(assembler.image()),
     given,
     givenCount: split.inputs.length,
     etas,

@@ -1,7 +1,7 @@
 // NONMEM's dosing rules on a linear model. Doses wait in a list, and are added by superposition when a time is asked for.
 import { LIMITS } from "../../schemas/limits.ts";
 import type { Events } from "../data/events.ts";
-import { execute } from "../language/interpreter.ts";
+import type { RegisterFile } from "../language/register-file.ts";
 import type { Program } from "../language/schedule.ts";
 import { lastStarted, type Pending, PendingList, type Schedule, type Solver } from "./doses.ts";
 import { Argument, type LinearPrograms, type RoutePrograms } from "./linear-programs.ts";
@@ -13,6 +13,7 @@ export class LinearSolver implements Solver {
   work = 0;
   private clock = 0.5;
   private isEmpty = true;
+  private readonly r: Float64Array;
   private readonly pending: PendingList;
   private readonly events: Events;
   private readonly routeOf: Uint8Array;
@@ -20,11 +21,12 @@ export class LinearSolver implements Solver {
 
   constructor(
     private readonly programs: LinearPrograms,
-    private readonly r: Float64Array,
+    private readonly file: RegisterFile,
     schedule: Schedule,
   ) {
     ({ events: this.events, routeOf: this.routeOf, dosesFirst: this.dosesFirst } = schedule);
-    this.pending = new PendingList(r, programs.dose);
+    this.r = file.registers;
+    this.pending = new PendingList(this.r, programs.dose);
   }
 
   reset(time: number): void {
@@ -122,7 +124,7 @@ export class LinearSolver implements Solver {
   }
 
   private run(program: Program): void {
-    this.work += execute(program, this.r);
+    this.work += this.file.run(program);
   }
 
   private clear(time: number): void {

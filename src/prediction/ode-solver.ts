@@ -1,6 +1,7 @@
 // NONMEM's dosing rules on differential equations, which are integrated from one event to the next.
 import { LIMITS } from "../../schemas/limits.ts";
 import type { Events } from "../data/events.ts";
+import type { RegisterFile } from "../language/register-file.ts";
 import { Integrator } from "../numerics/ode/integrator.ts";
 import { lastStarted, type Pending, PendingList, type Schedule, type Solver, TIE } from "./doses.ts";
 import type { OdePrograms, OdeRoute } from "./ode-programs.ts";
@@ -13,6 +14,7 @@ export const MAX_STEPS = 200_000;
 const LONG_SERIES = 12;
 
 export class OdeSolver implements Solver {
+  private readonly r: Float64Array;
   private readonly system: OdeSystem;
   private readonly integrator: Integrator;
   private readonly steadyState: SteadyState;
@@ -34,11 +36,13 @@ export class OdeSolver implements Solver {
 
   constructor(
     private readonly programs: OdePrograms,
-    private readonly r: Float64Array,
+    file: RegisterFile,
     schedule: Schedule,
   ) {
     ({ events: this.events, routeOf: this.routeOf, dosesFirst: this.dosesFirst } = schedule);
-    this.system = new OdeSystem(programs, r);
+    const r = file.registers;
+    this.r = r;
+    this.system = new OdeSystem(programs, file);
     this.integrator = new Integrator(this.system, programs.tolerance, MAX_STEPS);
     this.steadyState = new SteadyState(this.system, this.integrator, programs.isSink);
     this.pending = new PendingList(r, programs.dose);

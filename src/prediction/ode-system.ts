@@ -1,5 +1,5 @@
 // The state of a model with differential equations, and what can be done to it. It knows nothing of records.
-import { execute } from "../language/interpreter.ts";
+import type { RegisterFile } from "../language/register-file.ts";
 import type { Program } from "../language/schedule.ts";
 import type { Equations, Shape } from "../numerics/ode/equations.ts";
 import { TIE } from "./doses.ts";
@@ -12,11 +12,14 @@ export class OdeSystem implements Equations {
   work = 0;
   /** While this is set, the equations see T = 0 whatever the time. */
   isClockStopped = false;
+  private readonly r: Float64Array;
 
   constructor(
     private readonly programs: OdePrograms,
-    private readonly r: Float64Array,
+    private readonly file: RegisterFile,
   ) {
+    const r = file.registers;
+    this.r = r;
     this.shape = programs.shape;
     const size = this.shape.sizes[this.shape.sizes.length - 1];
     this.state = r.subarray(programs.state, programs.state + size);
@@ -24,7 +27,7 @@ export class OdeSystem implements Equations {
   }
 
   run(program: Program): void {
-    this.work += execute(program, this.r);
+    this.work += this.file.run(program);
   }
 
   evaluate(time: number, order: number): void {

@@ -3,7 +3,6 @@
 import type { Dataset } from "../data/dataset.ts";
 import { isDose, isReset } from "../data/events.ts";
 import { EVENT_ITEMS } from "../data/items.ts";
-import { execute } from "../language/interpreter.ts";
 import type { Program } from "../language/schedule.ts";
 import { countWork } from "../numerics/meter.ts";
 import { counterValues } from "./counters.ts";
@@ -27,6 +26,8 @@ interface BoundLoad extends Load {
   values: Float64Array;
 }
 
+const NO_REGISTERS: Float64Array = new Float64Array();
+
 function load(r: Float64Array, loads: readonly BoundLoad[], record: number): void {
   for (let k = 0; k < loads.length; k++) r[loads[k].register] = loads[k].values[record];
 }
@@ -40,8 +41,9 @@ function loadDose(r: Float64Array, loads: readonly BoundLoad[], { dose, time }: 
 }
 
 export class Predictor {
-  private readonly r: Float64Array;
-  private readonly solver?: Solver;
+  /** The kernel's registers, and a solver that works on them. Both change when the registers move. */
+  private r = NO_REGISTERS;
+  private solver: Solver | undefined = undefined;
   private readonly doseCalls?: DoseCalls;
   private readonly segmentLoads: BoundLoad[];
   private readonly recordLoads: BoundLoad[];
@@ -54,14 +56,8 @@ export class Predictor {
     private readonly binding: Binding,
   ) {
     const { dataset, routing, epsilons = [] } = binding;
-    this.r = kernel.registers;
-    const { kinetics } = kernel;
-    if (kinetics && dataset.events) {
-      const { events, conventions } = dataset;
-      const rest = [this.r, { events, routeOf: routing.routeOf, dosesFirst: !!conventions.dosesFirst }] as const;
-      if (kernel.callsAtDoses) this.doseCalls = new DoseCalls(dataset, events);
-      this.solver = kinetics.kind === "closed" ? new LinearSolver(kinetics, ...rest) : new OdeSolver(kinetics, ...rest);
-    }
+    if (kernel.kinetics && dataset.events && kernel.callsAtDoses)
+      this.doseCalls = new DoseCalls(dataset, dataset.events);
     const valuesOf = (source: Load["source"]) => {
       if (source === "compartment") return routing.observedIn;
       if (typeof source === "string") return counterValues(source, dataset);
@@ -83,6 +79,7 @@ export class Predictor {
 
   /** Writes the kernel's outputs for each wanted record, one record after the other. */
   predictInto(out: Float64Array, subject: number, given: Float64Array, eta: Float64Array): void {
+    if (this.kernel.file.claimOften() !== this.r) this.attach();
     const { r, kernel, solver } = this;
     const { dataset, wanted, routing } = this.binding;
     const { events, starts } = dataset;
@@ -112,10 +109,21 @@ export class Predictor {
       load(r, this.recordLoads, record);
       if (carry) this.run(carry.program);
       if (!wanted[record]) continue;
-      this.ownWork += execute(observe, r) + 4 * outputs.length;
+      this.ownWork += kernel.file.run(observe) + 4 * outputs.length;
       for (let k = 0; k < outputs.length; k++) out[written++] = r[outputs[k]];
     }
     countWork(this.work - before);
+  }
+
+  private attach(): void {
+    const { file, kinetics } = this.kernel;
+    const { events, conventions } = this.binding.dataset;
+    this.r = file.registers;
+    if (!kinetics || !events) return;
+    this.ownWork = this.work;
+    const schedule = { events, routeOf: this.binding.routing.routeOf, dosesFirst: !!conventions.dosesFirst };
+    this.solver =
+      kinetics.kind === "closed" ? new LinearSolver(kinetics, file, schedule) : new OdeSolver(kinetics, file, schedule);
   }
 
   /** Moves on from the record before. As in NONMEM, this record gives the parameters for the time between the two. */
@@ -160,7 +168,7 @@ export class Predictor {
   }
 
   private run(program: Program): void {
-    this.ownWork += execute(program, this.r);
+    this.ownWork += this.kernel.file.run(program);
   }
 
   private enter(record: number): void {

@@ -5,14 +5,14 @@ import type { Dataset, View } from "../data/dataset.ts";
 import { Assembler } from "../language/assembler.ts";
 import { adjoints } from "../language/derivatives.ts";
 import type { Node } from "../language/graph.ts";
-import { execute } from "../language/interpreter.ts";
+import { type Image, RegisterFile } from "../language/register-file.ts";
 import type { Program } from "../language/schedule.ts";
 import { countWork } from "../numerics/meter.ts";
 import { Stage } from "./stages.ts";
 import type { Trace } from "./trace.ts";
 
 export interface SetupPrograms {
-  registers: Float64Array;
+  image: Image;
   parameters: number;
   columns: { view: View; register: number }[];
   population: Program;
@@ -43,14 +43,18 @@ export function compileSetup(trace: Trace, outputs: Node[], weighted: Node[], fr
     scores: assembler.addresses(scores),
   };
   const isUsed = scores.map((node) => node !== graph.zero);
-  return { ...addresses, parameters, population, subject, weights, score, isUsed, registers: assembler.registerFile() };
+  return { ...addresses, parameters, population, subject, weights, score, isUsed, image: assembler.image() };
 }
 
 export class Setup {
   /** The outputs for the subject last entered. */
   readonly values: Float64Array;
   work = 0;
-  private readonly r: Float64Array;
+  private readonly file: RegisterFile;
+  private r: Float64Array;
+  /** What the registers were last given, from which they are filled again when they have moved. */
+  private readonly parameters: number[] = [];
+  private subject = -1;
   private readonly columns: { values: Float64Array; register: number }[];
 
   constructor(
@@ -59,36 +63,60 @@ export class Setup {
     private readonly constants: readonly number[],
   ) {
     this.values = new Float64Array(programs.outputs.length);
-    this.r = programs.registers.slice();
+    this.file = new RegisterFile(programs.image);
+    this.r = this.file.registers;
     this.columns = programs.columns.map(({ view, register }) => ({ values: dataset.values(view), register }));
   }
 
   setParameters(vector: Float64Array): void {
-    this.r.set(vector, this.programs.parameters);
-    this.r.set(this.constants, this.programs.parameters + vector.length);
-    countWork(execute(this.programs.population, this.r));
+    for (let k = 0; k < vector.length; k++) this.parameters[k] = vector[k];
+    this.r = this.file.claim();
+    countWork(this.runPopulation());
   }
 
   enter(subject: number): void {
-    const { r, columns, values } = this;
-    const { outputs, subject: program } = this.programs;
-    const record = this.dataset.starts[subject];
-    for (let k = 0; k < columns.length; k++) r[columns[k].register] = columns[k].values[record];
-    this.run(program);
+    const { values } = this;
+    const { outputs } = this.programs;
+    const r = this.claim();
+    this.subject = subject;
+    this.count(this.runSubject());
     for (let k = 0; k < outputs.length; k++) values[k] = r[outputs[k]];
   }
 
   /** The score of the subject last entered. */
   scoreInto(out: Float64Array, offset: number, weights: Float64Array): void {
-    const { r } = this;
+    const r = this.claim();
     const { scores, score, weights: first } = this.programs;
     for (let k = 0; k < weights.length; k++) r[first + k] = weights[k];
-    this.run(score);
+    this.count(this.file.run(score));
     for (let k = 0; k < scores.length; k++) out[offset + k] = r[scores[k]];
   }
 
-  private run(program: SetupPrograms["score"]): void {
-    const words = execute(program, this.r);
+  /** Filling the registers again is not counted as work, which must depend on the request alone. */
+  private claim(): Float64Array {
+    if (this.file.claim() === this.r) return this.r;
+    this.r = this.file.registers;
+    this.runPopulation();
+    if (this.subject >= 0) this.runSubject();
+    return this.r;
+  }
+
+  private runPopulation(): number {
+    const { r, parameters, constants } = this;
+    const first = this.programs.parameters;
+    for (let k = 0; k < parameters.length; k++) r[first + k] = parameters[k];
+    for (let k = 0; k < constants.length; k++) r[first + parameters.length + k] = constants[k];
+    return this.file.run(this.programs.population);
+  }
+
+  private runSubject(): number {
+    const { r, columns } = this;
+    const record = this.dataset.starts[this.subject];
+    for (let k = 0; k < columns.length; k++) r[columns[k].register] = columns[k].values[record];
+    return this.file.run(this.programs.subject);
+  }
+
+  private count(words: number): void {
     this.work += words;
     countWork(words);
   }

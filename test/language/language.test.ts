@@ -3,9 +3,9 @@ import { describe, expect, it } from "vitest";
 import { Assembler } from "../../src/language/assembler.ts";
 import { adjoints, Tangents } from "../../src/language/derivatives.ts";
 import { Graph } from "../../src/language/graph.ts";
-import { execute } from "../../src/language/interpreter.ts";
 import { Scope } from "../../src/language/lowering.ts";
 import { parse } from "../../src/language/parser.ts";
+import { RegisterFile } from "../../src/language/register-file.ts";
 import { expectNear, refusal } from "../support.ts";
 
 /** Code over X and Z, as a function that returns the nodes which `outputsOf` makes of Y. */
@@ -23,9 +23,10 @@ function compile(code, outputsOf = (y) => [y]) {
   const program = assembler.program(0, outputs);
   const addresses = assembler.addresses(outputs);
   return (x = 0, z = 0) => {
-    const registers = assembler.registerFile();
+    const file = new RegisterFile(assembler.image());
+    const registers = file.claim();
     registers.set([x, z]);
-    execute(program, registers);
+    file.run(program);
     return Array.from(addresses, (address) => registers[address]);
   };
 }

@@ -1,8 +1,7 @@
 import fc from "fast-check";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { ModelInput } from "../../schemas/model.ts";
 import { readAnalysis } from "../../src/formats/analysis.ts";
-import { useBackend } from "../../src/language/native.ts";
 import { Compiler } from "../../src/prediction/compiler.ts";
 import { Evaluator } from "../../src/prediction/evaluator.ts";
 import { expectNear, refusal } from "../support.ts";
@@ -183,8 +182,6 @@ describe("differential equations", () => {
 it("equations that are too much work for so many subjects are refused after a few of them", () => {
   const slow =
     "$SUBROUTINES ADVAN6\n$MODEL NCOMP=1\n$PK\nK = 1\n$DES\nDADT(1) = SIN(1E6 * T)\n$ERROR\nY = A(1) + EPS(1)";
-  useBackend((_, emit) => new WebAssembly.Module(emit()));
-  onTestFinished(() => useBackend(undefined));
   const rows = Array.from({ length: 4000 }, (_, k) => ({ ID: 1 + (k >> 1), TIME: k % 2 }));
   expect(refusal(() => predictions(slow, rows))).toMatchObject({ code: "limit-exceeded", pointer: "/data" });
 });

@@ -1,18 +1,17 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, it } from "vitest";
-import { filesOf } from "../../src/cli/bundles.ts";
+import { FOR_WORKERD, filesOf } from "../../src/cli/bundles.ts";
 import { analyse, bolusModel, bolusRows, csvOf, effect } from "../support.ts";
 import { root, startService } from "./client.ts";
 
 const files = await filesOf({
   entryPoints: [join(root, "test/service/strict-worker.ts")],
-  external: ["cloudflare:workers"],
+  ...FOR_WORKERD,
   define: { PAGE_FILES: "{}", ENGINE_HASH: '"strict"' },
 });
 const client = await startService({
   bundles: { worker: files["strict-worker.js"], lane: "" },
-  backend: "interpreter",
   processes: 0,
   key: "secret",
   vars: { LANE_COUNT: 70 },

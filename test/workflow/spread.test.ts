@@ -1,7 +1,8 @@
-import { afterEach, describe, expect, it } from "vitest";
+import { afterEach, describe, expect, it, vi } from "vitest";
 import { FitRequest } from "../../schemas/fit.ts";
 import { JobRequest } from "../../schemas/job.ts";
-import { useBackend } from "../../src/language/native.ts";
+import { toMachineCode } from "../../src/language/native.ts";
+import { useCompiler } from "../../src/language/register-file.ts";
 import { openFit } from "../../src/tools/fit/fit.ts";
 import { openScm } from "../../src/tools/search/job.ts";
 import { decode, encode } from "../../src/workflow/codec.ts";
@@ -31,7 +32,7 @@ describe.each([
   ["an ODE with censored data", censored],
 ])("a fit of %s", (_, inputs) => {
   const expected = whole(inputs);
-  afterEach(() => useBackend(undefined));
+  afterEach(() => useCompiler(undefined));
 
   it("has the same digits when its subjects are spread over lanes", () => {
     const [job, ...lanes] = [0, 1, 2].map(() => spreading(open(inputs), { pass: 0, task: 1 }));
@@ -50,10 +51,10 @@ describe.each([
   });
 
   it("has the same digits as machine code", () => {
-    const asked = [];
-    useBackend((_, emit) => asked[asked.push(new WebAssembly.Module(emit())) - 1]);
+    const compile = vi.fn(toMachineCode);
+    useCompiler(compile, 10);
     expect(whole(inputs)).toEqual(expected);
-    expect(asked.length).toBeGreaterThan(0);
+    expect(compile).toHaveBeenCalled();
   });
 });
 

@@ -13,7 +13,6 @@ declare global {
     BRANCHES: DurableObjectNamespace<BranchObject>;
     LANES: DurableObjectNamespace<LaneObject>;
     STUDIES: KVNamespace;
-    LOADER?: WorkerLoader;
     LANE_COUNT: number | string;
     REQUESTS_PER_MINUTE: number | string;
     CPU_SECONDS_PER_DAY: number | string;

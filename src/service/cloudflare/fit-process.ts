@@ -19,12 +19,12 @@ async function answer(request: Request, owner: string): Promise<Response> {
 }
 
 export default {
-  fetch(request, { TOKEN, LOADER }, context) {
+  fetch(request, { TOKEN }, context) {
     if (request.headers.get("authorization") !== TOKEN) return new Response(null, { status: 403 });
     const [, owner] = request.url.split("/question/");
-    const response = ofSameBuild(request, () => (owner ? answer(request, owner) : turns.run(request, LOADER)));
+    const response = ofSameBuild(request, () => (owner ? answer(request, owner) : turns.run(request)));
     // A call that is dropped with its connection would never pass its turn on.
     context.waitUntil(response);
     return response;
   },
-} satisfies ExportedHandler<{ TOKEN: string; LOADER?: WorkerLoader }>;
+} satisfies ExportedHandler<{ TOKEN: string }>;

@@ -2,12 +2,9 @@
 import { type Call, Lane, type Reply } from "../jobs/lane.ts";
 import { Pool, pause, type Share } from "../jobs/pool.ts";
 import { DEADLINE_MS } from "./calls.ts";
-import { LoadingLane } from "./loading-lane.ts";
-import "./local-compiler.ts";
 
 /** Lanes that share an isolate share its memory, and so one copy of each job. */
 export const lane = new Lane();
-const loading = new LoadingLane(lane);
 
 /** One thread, shared among owners. */
 export class Turns {
@@ -23,12 +20,12 @@ export class Turns {
     return this.thread.use(turn, { ...share, patienceMs: DEADLINE_MS });
   }
 
-  async run(request: Request, loader?: WorkerLoader): Promise<Response> {
+  async run(request: Request): Promise<Response> {
     const call = await request.json<Call>();
     async function run() {
       // Unless a call gives way once, it ends before the next is read, and no queue ever forms.
       if (lane.isShared) await pause(0);
-      return loader ? loading.run(call, loader) : lane.run(call);
+      return lane.run(call);
     }
     const share = { owner: call.owner, workOf: (reply: Reply) => ("work" in reply ? reply.work : 0) };
     return Response.json(await (call.tasks.length ? this.take(run, share) : run()));

@@ -10,7 +10,7 @@ export class LaneObject extends DurableObject<Env> {
   private readonly turns = new Turns();
 
   override fetch(request: Request): Promise<Response> {
-    return ofSameBuild(request, () => this.turns.run(request, this.env.LOADER));
+    return ofSameBuild(request, () => this.turns.run(request));
   }
 }
 

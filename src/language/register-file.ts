@@ -1,0 +1,122 @@
+// Where programs run. All register files share one WebAssembly memory, since a runtime has room for only about a
+// hundred of those. When it is full it is cleared, and each file comes back at its next use.
+import { HOST } from "./formulas.ts";
+import { STOP } from "./interpreter-code.ts";
+import interpreter from "./interpreter-module.ts";
+import type { Program } from "./schedule.ts";
+import { PAGE } from "./wasm.ts";
+
+/** The programs that share a register file, and its first values. */
+export interface Image {
+  programs: readonly Program[];
+  numbers: Float64Array;
+}
+
+type Run = (address: number) => void;
+/** Gives each program as machine code, which takes the address of the registers. */
+export type Compile = (image: Image, host: WebAssembly.ModuleImports) => Run[];
+
+const LEAST_PAGES = 64;
+/** A fit uses its two kernels and its setup in turn, so the memory holds at least so many of its largest file. */
+const IN_TURN = 3;
+/** After about this many uses, machine code has saved as much time as it takes to make. */
+const WORTH_COMPILING = 1000;
+
+class Machine {
+  readonly host: WebAssembly.ModuleImports;
+  readonly words: Int32Array;
+  readonly run: Run;
+
+  constructor(readonly pages: number) {
+    // Growing would detach the buffer, after which V8 checks every access to any typed array.
+    const memory = new WebAssembly.Memory({ initial: pages, maximum: pages });
+    this.host = { ...HOST, memory };
+    this.words = new Int32Array(memory.buffer);
+    this.run = new WebAssembly.Instance(interpreter, { host: this.host }).exports.run as Run;
+  }
+}
+
+/** The memory between two clearings. */
+let era = { machine: new Machine(LEAST_PAGES), used: 0, largest: 0 };
+let compiler: { compile: Compile; uses: number } | undefined;
+
+/** Whether it can compile is a property of the platform, which says so once. No result depends on it. */
+export function useCompiler(compile: Compile | undefined, uses = WORTH_COMPILING): void {
+  compiler = compile && { compile, uses };
+}
+
+function allocate(bytes: number): number {
+  const { machine, used } = era;
+  era.largest = Math.max(era.largest, bytes);
+  const pages = Math.max(LEAST_PAGES, Math.ceil((IN_TURN * era.largest) / PAGE));
+  if (pages > machine.pages || used + bytes > machine.pages * PAGE) {
+    const suits = pages <= machine.pages && machine.pages <= 2 * pages;
+    era = { machine: suits ? machine : new Machine(pages), used: 0, largest: bytes };
+  }
+  era.used += bytes;
+  return era.used - bytes;
+}
+
+export class RegisterFile {
+  /** Valid from `claim` until another file is claimed. */
+  registers: Float64Array;
+  private era?: typeof era;
+  private interpret = era.machine.run;
+  /** Of the registers, and of each program's code. */
+  private address = 0;
+  private readonly entries: number[] = [];
+  private native?: Run[];
+  private uses = 0;
+
+  constructor(private readonly image: Image) {
+    this.registers = image.numbers;
+  }
+
+  /** Call before each use. If it returns other registers than last time, they hold nothing but the image's numbers. */
+  claim(): Float64Array {
+    if (this.era !== era) this.load();
+    return this.registers;
+  }
+
+  /** Like `claim`, for a file that may be used often enough to be compiled. */
+  claimOften(): Float64Array {
+    const registers = this.claim();
+    if (compiler && !this.native && ++this.uses >= compiler.uses)
+      this.native = compiler.compile(this.image, era.machine.host);
+    return registers;
+  }
+
+  /** Returns the work done, in instruction words. */
+  run({ index, words }: Program): number {
+    if (words === 0) return 0;
+    if (this.native) this.native[index](this.address);
+    else this.interpret(this.entries[index]);
+    return words;
+  }
+
+  /** Copies the numbers, and the code with addresses in place of positions and registers. */
+  private load(): void {
+    const { programs, numbers } = this.image;
+    const size = programs.reduce((sum, { words }) => sum + words + 2, 2 * numbers.length);
+    const address = allocate(8 * Math.ceil(size / 2));
+    const { words, run } = era.machine;
+    if (this.era?.machine !== era.machine) this.native = undefined;
+    this.era = era;
+    this.interpret = run;
+    this.address = address;
+    this.registers = new Float64Array(words.buffer, address, numbers.length);
+    this.registers.set(numbers);
+    let first = address / 4 + 2 * numbers.length;
+    for (const { code, index } of programs) {
+      for (let at = 0; at < code.length; ) {
+        const end = code[at + 1];
+        words[first + at] = code[at];
+        words[first + at + 1] = 4 * (first + end);
+        for (at += 2; at < end; at++) words[first + at] = address + 8 * code[at];
+      }
+      words[first + code.length] = STOP;
+      this.entries[index] = 4 * first;
+      first += code.length + 2;
+    }
+  }
+}
