@@ -1,7 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { JobRequest } from "../../schemas/job.ts";
 import { run } from "../../src/engine.ts";
-import { range } from "../../src/numerics/statistics.ts";
 import { openJob } from "../../src/tools/index.ts";
 import { LocalRun } from "../../src/workflow/local.ts";
 import { analyse, bolusModel, effect, expectNear, fit, refusal, simulate } from "../support.ts";
@@ -274,7 +273,7 @@ it("as a method of a study, says how often a design finds the true structure", a
         scm: { method: "scm", pForward: 0.01, pBackward: 0.005 },
         own: {
           method: "develop",
-          parts: ["structure", "covariates"],
+          parts: ["structure", "variability", "covariates"],
           space: { compartments: [1, 2], error: ["proportional"] },
         },
       },
@@ -292,5 +291,5 @@ it("as a method of a study, says how often a design finds the true structure", a
   });
   // With the true structure found, the rest is scm on the true model.
   expectNear([rich.rbias, rich.predictionError], [scm.rbias, scm.predictionError], 0.01);
-  expect((await shareOf(range(4).map((k) => 12 * (k + 1)))).own.trueStructure).toBe(0);
+  expect((await shareOf([12, 24, 36, 48])).own).toMatchObject({ trueStructure: 0, failures: [] });
 });
