@@ -71,9 +71,3 @@ export type FittedRelation = z.infer<typeof FittedRelation>;
 
 export const labelOf = ({ labels }: { labels?: readonly string[] }, level: number): string =>
   labels?.[level] ?? String(level);
-
-/** The effect that a fit found, in a form that holds on other data too. */
-export function effectOf({ centre, levels, labels, coefficients, ...rest }: FittedRelation): Effect {
-  const portable = (level: number) => labels?.[level] ?? level;
-  return { ...rest, centre: portable(centre), levels: levels?.map(portable), initial: coefficients };
-}

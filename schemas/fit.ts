@@ -222,6 +222,7 @@ export const FitResult = z
     sigma: z.array(Element),
     estimates: Estimates.describe("In the form that `initial` takes."),
     relations: z.array(FittedRelation),
+    covariates: z.array(z.string()).optional().describe("Of the relations, and those that the parameters' code reads."),
     onBound: z.array(z.string()),
     otherOptima: z
       .array(z.object({ ofv: z.number(), estimates: Estimates }))

@@ -1,4 +1,5 @@
 // What callers ask of a result. It imports only types, so the command and the dashboard load no schema for it.
+import type { Effect, FittedRelation } from "./effect.ts";
 import type { FitResult, FitStatus } from "./fit.ts";
 import type { JobResult } from "./job.ts";
 import type { ModelInput } from "./model.ts";
@@ -16,4 +17,10 @@ export function finalFitOf(result: JobResult): FitResult | undefined {
   if ("final" in result) return result.final;
   if ("fit" in result) return result.fit;
   return "relations" in result ? result : undefined;
+}
+
+/** The effect that a fit found, in a form that holds on other data too. */
+export function effectOf({ centre, levels, labels, coefficients, scale: _, ...rest }: FittedRelation): Effect {
+  const portable = (level: number) => labels?.[level] ?? level;
+  return { ...rest, centre: portable(centre), levels: levels?.map(portable), initial: coefficients };
 }

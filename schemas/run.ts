@@ -1,6 +1,6 @@
 // The run record: what a project's log says of each job.
 import * as z from "zod";
-import { FitResult } from "./fit.ts";
+import { CovarianceKind, FitResult } from "./fit.ts";
 
 const UNITS = /^([\w.]{1,40}:[^,]{1,40}(,[\w.]{1,40}:[^,]{1,40})*)?$/;
 export const UnitsText = z.string().max(2000).regex(UNITS, "Expected names with units, such as TIME:h,DV:mg/L,CL:L/h");
@@ -16,7 +16,8 @@ export const Annotations = z
 export type Annotations = z.infer<typeof Annotations>;
 
 const RunFit = z.object({
-  ...FitResult.pick({ status: true, ofv: true, parameterCount: true, aic: true, bic: true }).shape,
+  ...FitResult.pick({ status: true, ofv: true, parameterCount: true, aic: true, bic: true, covariates: true }).shape,
+  covariance: CovarianceKind.optional().describe("The kind of its standard errors."),
   basis: z.string().optional().describe("The method and the observations. OFVs of one basis can be compared."),
   effects: z.array(z.string()).optional().describe("Such as `WT on CL (power)`."),
 });

@@ -7,3 +7,7 @@ const ITEMS = new Set([...EVENT_ITEMS, "ID", "TIME", "DV", "L2", ...Object.keys(
 
 /** Under any of its names, since a mapping or $INPUT may give it two. */
 export const isItem = (table: Table, name: string): boolean => table.synonyms(name).some((own) => ITEMS.has(own));
+
+/** What describes a record, and is no covariate. */
+export const isRecordItem = (name: string): boolean =>
+  EVENT_ITEMS.has(name) || /^(ID|TIME|TAD|DV|DVID|YTYPE|L2)$/.test(name);

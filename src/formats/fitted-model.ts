@@ -1,9 +1,10 @@
 // A fit that is passed back, read together with its model and with the data that it now meets.
 import type { Estimates } from "../../schemas/common.ts";
-import { type Effect, effectOf, type FittedRelation } from "../../schemas/effect.ts";
+import type { Effect, FittedRelation } from "../../schemas/effect.ts";
 import type { EstimationOptions, FittedModel, Inline } from "../../schemas/fit.ts";
 import { InputError, refuse, within } from "../../schemas/input-error.ts";
 import type { ModelInput } from "../../schemas/model.ts";
+import { effectOf } from "../../schemas/results.ts";
 import { throwFault } from "../data/cells.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { cached } from "../data/table.ts";

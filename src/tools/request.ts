@@ -19,8 +19,14 @@ export function inlineOnly<Request extends Inputs, Needed extends "model" | "dat
 
 export async function specOf(labelled: JobRequest): Promise<JobSpec> {
   const { label, ...request }: JobRequest & { label?: string } = labelled;
-  if (request.kind === "develop") return inlineOnly(request, ["data"]);
-  if (request.kind !== "study") return inlineOnly(request);
+  if (request.kind !== "study") {
+    // The inputs stand where the schema puts them, also if they came from a job, since the order counts in the hash.
+    const { kind, model, data, fit, ...rest } = inlineOnly(
+      request,
+      request.kind === "develop" ? ["data"] : ["model", "data"],
+    );
+    return { kind, model, data, fit, ...rest } as JobSpec;
+  }
   const { kind: _, chunkSize, ...study } = request;
   return studyJob(inlineOnly(study, []), chunkSize);
 }

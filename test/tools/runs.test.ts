@@ -27,6 +27,13 @@ test("AIC and BIC count what is estimated, and the subjects with observations", 
   expect([parameterCount, aic, bic]).toEqual([7, ofv + 14, ofv + 7 * Math.log(60)]);
 });
 
+test("a fit names the covariates of its parameters, whether in code or in effects", () => {
+  const options = { estimate: false, covariance: "none" };
+  const of = (stream, effects = []) => fit({ model: { nonmem: stream }, data: { text }, effects, options }).covariates;
+  expect(of(nonmem)).toEqual([]);
+  expect(of(nonmem.replace("S2 = V", "V = V*WT/70\nUNUSED = SEX\nS2 = V"), [age])).toEqual(["AGE", "WT"]);
+});
+
 test("ΔOFV is given only between good fits of the same observations by the same method", () => {
   const base = ran({});
   const against = (fields) => deltaOfv(recordOf(ran(fields)), recordOf(base));

@@ -1,12 +1,14 @@
 // A fit as users see it.
 
 import type { CovarianceKind, FitResult } from "../../../schemas/fit.ts";
+import { isRecordItem } from "../../data/items.ts";
 import { informedSubjects } from "../../data/resample.ts";
 import type { Analysis } from "../../formats/analysis.ts";
 import { packSamples } from "../../formats/samples.ts";
 import { fittedRelations } from "../../model/effects.ts";
 import { dataHashOf, identityOf, observationHashOf, siteHashOf } from "../../model/identity.ts";
 import { isActive, MATRICES, type Matrix, slotsOf } from "../../model/slots.ts";
+import { ENGINE, variablesOf } from "../../model/variables.ts";
 import { entry, triangle } from "../../numerics/linear.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { naturalCovariance } from "../covariance/covariance.ts";
@@ -32,6 +34,17 @@ function criteriaOf({ model, dataset }: LikelihoodSurface, ofv: number | null) {
   const parameterCount = slotsOf(model).filter(({ free }) => free).length;
   const penalised = (each: number) => (ofv === null ? null : ofv + each * parameterCount);
   return { parameterCount, aic: penalised(2), bic: penalised(Math.log(informedSubjects(dataset).length)) };
+}
+
+function covariatesOf({ dataset }: LikelihoodSurface, { written, effects }: ReportOptions): string[] {
+  const variables = variablesOf(written);
+  const isParameter = (name: string) =>
+    name !== ENGINE && variables.estimated.has(name) && !variables.predicted.has(name);
+  const coded = dataset.table.names.filter(
+    (name) =>
+      !isRecordItem(name) && !variables.live.includes(name) && [...variables.computedFrom(name)].some(isParameter),
+  );
+  return [...new Set([...effects.map(({ covariate }) => covariate), ...coded])];
 }
 
 export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOptions, compiler: Compiler): FitResult {
@@ -92,6 +105,7 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
     ...withMeaning(model, dataset, { theta, omega, relations: fittedRelations(options.effects, estimates.theta) }),
     sigma,
     estimates,
+    covariates: covariatesOf(surface, options),
     onBound: fit.onBound,
     otherOptima: fit.otherOptima,
     covariance: covariance ?? null,

@@ -4,7 +4,7 @@ import { type Level, labelOf } from "../../../schemas/effect.ts";
 import { refuse } from "../../../schemas/input-error.ts";
 import { Dataset } from "../../data/dataset.ts";
 import { isDose } from "../../data/events.ts";
-import { EVENT_ITEMS } from "../../data/items.ts";
+import { isRecordItem } from "../../data/items.ts";
 import { informedSubjects } from "../../data/resample.ts";
 import { requireColumn } from "../../data/strata.ts";
 import { labelIndex, numericTable } from "../../data/table.ts";
@@ -22,10 +22,6 @@ export interface Profile {
   /** Replaces its covariates. */
   set?: Values;
 }
-
-/** What describes a record, and is no covariate. */
-export const isRecordItem = (name: string): boolean =>
-  EVENT_ITEMS.has(name) || /^(ID|TIME|TAD|DV|DVID|YTYPE|L2)$/.test(name);
 
 interface Column {
   values: Float64Array;

@@ -3,11 +3,12 @@
 import type { ForestRequest } from "../../../schemas/exposure.ts";
 import { refuse, within } from "../../../schemas/input-error.ts";
 import { levelsByFrequency } from "../../data/covariates.ts";
+import { isRecordItem } from "../../data/items.ts";
 import { requireColumn } from "../../data/strata.ts";
 import { endpointColumn } from "../../estimation/diagnostics/records.ts";
 import { isCategorical } from "../../model/covariate-kind.ts";
 import { covariateExtremes, quantile, sorted } from "../../numerics/statistics.ts";
-import { isRecordItem, type Profiles, type Values } from "../exposure/profiles.ts";
+import type { Profiles, Values } from "../exposure/profiles.ts";
 
 export interface Row {
   group: string;

@@ -29,9 +29,10 @@ export function runFitOf(result: JobResult): RunRecord["fit"] {
   const fit = finalFitOf(result);
   // frem's OFV includes its covariates, and so has no basis in common with any other.
   if (!fit) return "baseOfv" in result ? { status: result.status, ofv: result.ofv } : undefined;
-  const { status, ofv, parameterCount, aic, bic, method, identity, relations } = fit;
+  const { status, ofv, parameterCount, aic, bic, method, identity, relations, covariates } = fit;
   const basis = identity?.observations && `${method} ${identity.observations}`;
-  return { status, ofv, parameterCount, aic, bic, basis, effects: relations.map(effectText) };
+  const effects = relations.map(effectText);
+  return { status, ofv, parameterCount, aic, bic, basis, effects, covariates, covariance: fit.covariance?.kind };
 }
 
 /** Requests are as `JobRequest` parses them, with their inputs inline. A job that is not done has no `result`. */

@@ -1,13 +1,13 @@
 // Under M3 a column may flag the records below the limit. In a replicate it has to follow the simulated values.
 import type { Dataset } from "../../data/dataset.ts";
 import { withColumns } from "../../data/with-columns.ts";
+import { isRecordItem } from "../../data/items.ts";
 import { endpointValues } from "../../estimation/diagnostics/records.ts";
 import { hasLikelihood } from "../../estimation/linearised/sensitivities.ts";
 import type { Model } from "../../model/model.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { simulable } from "../../simulation/censoring.ts";
 import { inputsOf } from "../../simulation/inputs.ts";
-import { isRecordItem } from "../exposure/profiles.ts";
 import { endpointsOf, observedRecords, singleLimitOf } from "../vpc/observed.ts";
 
 export type Censor = (simulated: Dataset) => Dataset;

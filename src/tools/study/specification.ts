@@ -1,8 +1,8 @@
 import type * as z from "zod";
-import { effectOf } from "../../../schemas/effect.ts";
 import type { Inline } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import { LIMITS } from "../../../schemas/limits.ts";
+import { effectOf } from "../../../schemas/results.ts";
 import { type StudyRequest, StudySpec } from "../../../schemas/study.ts";
 import { checked, requireUsable } from "../../estimation/estimators/given-fit.ts";
 import { readModel } from "../../formats/analysis.ts";
