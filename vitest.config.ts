@@ -13,6 +13,7 @@ export default defineConfig(({ mode }) => ({
   test: {
     include: [APART.includes(mode) ? `test/${mode}/*.test.ts` : "test/**/*.test.ts"],
     exclude: APART.filter((name) => name !== mode).map((name) => `test/${name}/**`),
+    globalSetup: mode === "browser" ? "test/browser/build.ts" : [],
     // By default one core is left idle, which on two cores doubles the time.
     maxWorkers: "100%",
     testTimeout: 120_000,

@@ -102,6 +102,12 @@ export class Job<Kind extends JobKind = JobKind> {
     return this.transport.send("GET", path, { query: { units }, signal }, (response) => response.arrayBuffer());
   }
 
+  /** A finished study's replicates, as CSV. */
+  replicates(options: CallOptions = {}): Promise<string> {
+    const path = `${this.path.replace("jobs", "studies")}/replicates.csv`;
+    return this.transport.send("GET", path, options, (response) => response.text());
+  }
+
   /** Changes the given fields. An empty text removes one. */
   annotate(annotations: Annotations, options?: CallOptions): Promise<JobStatus> {
     return this.transport.json("PATCH", this.path, { ...options, body: annotations });

@@ -1,4 +1,5 @@
 import { useEffect, useRef, useState } from "preact/hooks";
+import { ConnectionError, ProblemError } from "../client/index.ts";
 import { pause } from "../client/transport.ts";
 import { key } from "./session.ts";
 
@@ -9,6 +10,28 @@ export interface Loading<T> {
   isBusy: boolean;
 }
 
+const RECONNECT_SECONDS = 2;
+
+/** Tries until the service can be reached, and tells `onLoss` each time that it cannot. */
+export async function persistently<T>(
+  call: () => Promise<T>,
+  onLoss: (error: unknown) => void,
+  signal: AbortSignal,
+): Promise<T> {
+  for (;;) {
+    try {
+      return await call();
+    } catch (error) {
+      if (
+        !(error instanceof ConnectionError || (error instanceof ProblemError && error.problem.code === "unavailable"))
+      )
+        throw error;
+      onLoss(error);
+      await pause(RECONNECT_SECONDS, signal);
+    }
+  }
+}
+
 /** Loads again when an input or the key changes, after `delay` seconds without a further change. */
 export function useLoad<T>(load: (signal: AbortSignal) => Promise<T>, inputs: unknown[], delay = 0): Loading<T> {
   const [state, setState] = useState<Loading<T>>({ isBusy: true });
@@ -16,8 +39,9 @@ export function useLoad<T>(load: (signal: AbortSignal) => Promise<T>, inputs: un
     const controller = new AbortController();
     const { signal } = controller;
     setState(({ value }) => ({ value, isBusy: true }));
+    const onLoss = (error: unknown) => setState(({ value }) => ({ value, error, isBusy: true }));
     pause(delay, signal)
-      .then(() => load(signal))
+      .then(() => persistently(() => load(signal), onLoss, signal))
       .then(
         (value) => signal.aborted || setState({ value, isBusy: false }),
         (error) => signal.aborted || setState({ error, isBusy: false }),

@@ -1,19 +1,35 @@
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { Check, Field } from "./controls.tsx";
-import { useAction } from "./hooks.ts";
+import { Check, Field } from "./form/controls.tsx";
+import { useAction, useLoad } from "./hooks.ts";
 import { Alert, ErrorView } from "./parts.tsx";
-import { clientWith, isAskingForKey, key, needsKey, setKey } from "./session.ts";
+import { client, clientWith, isAskingForKey, key, needsKey, refusedKey, setKey } from "./session.ts";
+
+/** Says whose key is in use. */
+export function KeyButton(): JSX.Element {
+  const isRefused = refusedKey.value === key.value;
+  const { value } = useLoad(async (signal) => (key.value ? client.value.usage({ signal }) : undefined), [isRefused]);
+  const text = !key.value ? "Key" : isRefused ? "Key refused" : value ? `Key: ${value.name}` : "Key";
+  return (
+    <button
+      type="button"
+      class={key.value && isRefused ? "quiet danger" : "quiet"}
+      onClick={() => (isAskingForKey.value = true)}
+    >
+      {text}
+    </button>
+  );
+}
 
 export function KeyDialog(): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
   const text = useSignal("");
-  const remember = useSignal(false);
+  const remember = useSignal<boolean | undefined>(false);
   const { run, error, isBusy } = useAction();
   useEffect(() => dialog.current?.showModal(), []);
-  const close = (value = key.value) => {
-    if (value !== key.value) setKey(value, remember.value);
+  const close = (value?: string) => {
+    if (value !== undefined) setKey(value, !!remember.value);
     dialog.current?.close();
   };
   const submit = (event: Event) => {

@@ -2,20 +2,22 @@ import { render } from "preact";
 import { LocationProvider, Route, Router, useLocation } from "preact-iso/router";
 import { STYLES } from "../plots/styles.ts";
 import { AnalysisPage } from "./analysis/page.tsx";
+import { keepDrafts } from "./drafts.ts";
+import { ComparePage } from "./jobs/compare.tsx";
 import { JobPage } from "./jobs/job-page.tsx";
 import { JobsPage } from "./jobs/list.tsx";
-import { KeyDialog } from "./key-dialog.tsx";
+import { KeyButton, KeyDialog } from "./key-dialog.tsx";
 import { ReferencePage } from "./reference/page.tsx";
 import { isAskingForKey, key } from "./session.ts";
 import { StudiesPage } from "./studies/page.tsx";
 
 const PAGES = { "/": "Analysis", "/studies": "Studies", "/jobs": "Jobs", "/docs": "API" };
 
-const KeyedJobPage = ({ id }: { id: string }) => <JobPage key={id + key.value} id={id} />;
+const KeyedJobPage = ({ id }: { id: string }) => <JobPage key={id} id={id} />;
 
 function Shell() {
   const { path } = useLocation();
-  const section = `/${path.split("/")[1]}`;
+  const section = `/${path.split("/")[1]}`.replace("/compare", "/jobs");
   return (
     <>
       <a class="skip" href="#main">
@@ -33,15 +35,15 @@ function Shell() {
             </a>
           ))}
         </nav>
-        <button type="button" class="quiet" onClick={() => (isAskingForKey.value = true)}>
-          {key.value ? "Key ✓" : "Key"}
-        </button>
+        <KeyButton key={key.value} />
       </header>
-      <main id="main" tabIndex={-1}>
+      {/* Nothing that one key has loaded stays for the next. */}
+      <main key={key.value} id="main" tabIndex={-1}>
         <Router onRouteChange={() => document.getElementById("main")?.focus({ preventScroll: true })}>
           <Route path="/studies" component={StudiesPage} />
           <Route path="/jobs" component={JobsPage} />
           <Route path="/jobs/:id" component={KeyedJobPage} />
+          <Route path="/compare" component={ComparePage} />
           <Route path="/docs" component={ReferencePage} />
           <Route default component={AnalysisPage} />
         </Router>
@@ -55,8 +57,9 @@ const sheet = new CSSStyleSheet();
 sheet.replaceSync(STYLES);
 document.adoptedStyleSheets = [sheet];
 
+keepDrafts();
 render(
-  <LocationProvider scope={/^\/($|jobs|studies|docs)/}>
+  <LocationProvider scope={/^\/($|jobs|compare|studies|docs)/}>
     <Shell />
   </LocationProvider>,
   document.body,

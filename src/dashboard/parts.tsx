@@ -2,6 +2,8 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { ConnectionError, ProblemError } from "../client/index.ts";
+import type { Fields } from "../client/requests.ts";
+import { faultText } from "./form/places.ts";
 import { isAskingForKey, needsKey } from "./session.ts";
 
 export function Alert({ title, children }: { title?: string; children: ComponentChildren }): JSX.Element {
@@ -13,7 +15,8 @@ export function Alert({ title, children }: { title?: string; children: Component
   );
 }
 
-export function ErrorView({ error }: { error: unknown }): JSX.Element | null {
+/** `request` lets a fault be placed by the name of its effect or covariate. */
+export function ErrorView({ error, request }: { error: unknown; request?: Fields }): JSX.Element | null {
   if (error === undefined) return null;
   if (needsKey(error)) {
     return (
@@ -25,10 +28,8 @@ export function ErrorView({ error }: { error: unknown }): JSX.Element | null {
     );
   }
   if (error instanceof ProblemError) {
-    const { title, detail, pointer, errors } = error.problem;
-    const faults = errors?.map((it) => `${it.pointer}: ${it.detail}`) ?? [
-      pointer && !detail.startsWith(pointer) ? `${detail} (at ${pointer})` : detail,
-    ];
+    const { title, errors = [error.problem] } = error.problem;
+    const faults = errors.map((fault) => faultText(fault, request));
     return (
       <Alert title={title}>
         {faults.map((text) => (

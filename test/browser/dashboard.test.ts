@@ -1,80 +1,35 @@
 // npm run test:browser: the dashboard's flows in Chromium, against the built service.
-import { readFileSync, rmSync } from "node:fs";
-import { join } from "node:path";
-import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from "vitest";
-import { launchChromium } from "../../bench/chromium.mjs";
+import { expect, test } from "vitest";
 import oral from "../../examples/oral.csv";
 import nonmem from "../../examples/oral.mod";
-import { Covarium } from "../../src/client/index.ts";
-import { build, serve, workspace } from "../cli/command.ts";
 import { cellsOf, workbook } from "../client/workbook.ts";
-
-const cwd = workspace();
-let browser;
-let service;
-let client;
-let page;
-let faults;
-
-beforeAll(async () => {
-  build();
-  [browser, service] = await Promise.all([launchChromium(), serve({ cwd })]);
-  client = new Covarium({ url: service.url });
-});
-afterAll(async () => {
-  await Promise.all([browser?.close(), service?.stop()]);
-  rmSync(cwd, { recursive: true });
-});
-
-// In every test: no exception, no breach of the security policy, and no request to anywhere else.
-beforeEach(async () => {
-  faults = [];
-  page = await browser.newPage({ baseURL: service.url });
-  page.setDefaultTimeout(60_000);
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (line) => /Content Security Policy/i.test(line.text()) && faults.push(line.text()));
-  page.on("request", (request) => /^(blob:)?http:\/\/127\.0\.0\.1:/.test(request.url()) || faults.push(request.url()));
-  page.on("dialog", (dialog) => (dialog.type() === "confirm" ? dialog.accept() : faults.push(dialog.message())));
-});
-afterEach(async () => {
-  await page.close();
-  expect(faults).toEqual([]);
-});
-
-const example = (name) => JSON.parse(readFileSync(join(cwd, name), "utf8"));
-const button = (name) => page.getByRole("button", { name, exact: true });
-const see = (text) => page.getByText(text).first().waitFor();
-const state = (name) => page.locator(`h1 .state.${name}`).waitFor();
-const shownJob = () => client.job(page.url().split("/").at(-1));
-const choose = (files) =>
-  page
-    .locator("input[type=file]")
-    .setInputFiles(
-      Object.entries(files).map(([name, content]) => ({ name, mimeType: "", buffer: Buffer.from(content) })),
-    );
-
-async function run(name) {
-  const before = page.url();
-  await button(name).click();
-  await page.waitForURL((url) => url.href !== before);
-  await state("done");
-  await page.locator(".results svg").first().waitFor({ state: "attached" });
-  return shownJob().result();
-}
-
-async function download(name) {
-  const [file] = await Promise.all([page.waitForEvent("download"), button(name).click()]);
-  return readFileSync(await file.path(), "utf8");
-}
+import {
+  button,
+  choose,
+  client,
+  download,
+  example,
+  field,
+  finished,
+  overflow,
+  page,
+  run,
+  see,
+  service,
+  shownJob,
+  start,
+} from "./page.ts";
 
 test("from the example to a fit, a search, a forest plot and a report", async () => {
   await page.goto("/");
   await button("Oral example").click();
   const fit = await run("Fit the model");
   expect(await page.locator(".cv-headline").innerText()).toContain(Math.abs(fit.ofv).toFixed(3).slice(0, 4));
+  expect(await button("Forest plot").count()).toBe(0);
 
   await button("Select covariates").click();
-  await page.getByLabel("AGE on V").uncheck();
+  for (const name of ["CL", "V"]) await field(name).check();
+  await field("AGE on V").uncheck();
   await page.getByLabel("p to stay").fill("0.001");
   const search = await run("Start the search");
   expect([search.effects.length, search.settings.pBackward, search.final.relations.length]).toEqual([5, 0.001, 3]);
@@ -100,14 +55,32 @@ test.each([
   ["Bootstrap", "Run the bootstrap", "bootstrap"],
   ["Profiles", "Profile the likelihood", "profile"],
   ["Select covariates", "Start the search", "compare"],
-])("%s runs from its form", async (task, start, kind) => {
+])("%s runs from its form", async (task, text, kind) => {
   await page.goto("/");
   await button("With a control stream").click();
   await page.getByRole("radio", { name: task }).check();
   if (/vpc|bootstrap/.test(kind)) await page.getByLabel("Samples").fill("40");
-  if (kind === "compare") await page.getByLabel("wam").check();
-  await run(start);
+  const ticks = { frem: ["WT", "SEX"], compare: ["CL", "wam"] }[kind] ?? [];
+  for (const name of ticks) await field(name).check();
+  await run(text);
   expect(await shownJob().request()).toMatchObject({ kind, model: { nonmem } });
+});
+
+test("a data file alone is enough to find a model, which can then be edited", async () => {
+  await page.goto("/");
+  await choose({ "oral.csv": oral });
+  await page.getByRole("radio", { name: "Find a model" }).check();
+  await field("WT").check();
+  const job = await start("Find a model");
+  await page
+    .locator("main:has(h1 .running)")
+    .getByText(/so far/i)
+    .first()
+    .waitFor();
+  const { final } = await job.result();
+  expect(await job.request()).not.toHaveProperty("model");
+  await button("Edit the final model").click();
+  expect((await run("Fit the model")).ofv).toBeCloseTo(final.ofv, 1);
 });
 
 test("problems stand at their rows and lines, and users' text stays text", async () => {
@@ -140,7 +113,7 @@ test("a dropped workbook with other headers gives the CSV's answer", async () =>
   await page.dispatchEvent("h1", "drop", { dataTransfer });
   await page.getByLabel("Sheet").selectOption("PK");
   await page.getByRole("combobox", { name: "DV", exact: true }).selectOption("Level");
-  await page.getByLabel("WT on CL").check();
+  await field("WT on CL").check();
   const { ofv } = await run("Fit the model");
   const request = example("fit.json");
   expect(ofv).toBeCloseTo((await client.fit({ ...request, data: { text: oral } })).ofv, 3);
@@ -155,55 +128,11 @@ test("a search's steps arrive while it runs", async () => {
   await see("There is no such job");
 });
 
-test("the paper's study starts with one click, fills in, and keeps its curves when cancelled", async () => {
-  await page.goto("/studies");
-  await button("Start the paper's study").click();
-  await page.locator(".results svg").first().waitFor({ state: "attached" });
-  await state("running");
-  await button("Cancel").click();
-  await state("cancelled");
-  await page.reload();
-  await page.locator(".results svg").first().waitFor({ state: "attached" });
-});
-
-test("a study of one's own can be costed and run", async () => {
-  await page.goto("/studies");
-  for (const [name, text] of Object.entries({
-    Subjects: "20, 30",
-    "True effects": "0.04",
-    Correlations: "0",
-    Replicates: "3",
-  }))
-    await page.getByLabel(name).fill(text);
-  await page.getByLabel("all-subsets").check();
-  await button("Estimate the cost").click();
-  await see(/fits and .* on one core/);
-  const { scenarios } = await run("Start the study");
-  expect(scenarios.map(({ subjects, methods }) => [subjects, methods["all-subsets"].replicates])).toEqual([
-    [20, 3],
-    [30, 3],
-  ]);
-});
-
-test("a selection's final model becomes the truth of a study", async () => {
-  const search = example("scm.json");
-  const job = await client.submit({ ...search, kind: "select", method: "wam", data: { text: oral } });
-  await page.goto(job.link);
-  await button("Study this design").click();
-  await page.getByLabel("Replicates").fill("1");
-  const { study, scenarios } = await run("Start the study");
-  expect(study.trueEffects.map(({ initial }) => initial)).toEqual(
-    (await job.result()).final.relations.map((it) => it.coefficients),
-  );
-  expect(scenarios.map(({ subjects }) => subjects)).toEqual([30, 60, 120]);
-});
-
 test("a fit needs only the keyboard, and no page overflows a phone", async () => {
   const pressOn = async (name) => {
     while (!(await button(name).evaluate((it) => it === document.activeElement))) await page.keyboard.press("Tab");
     await page.keyboard.press("Enter");
   };
-  const overflow = () => page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
   await page.setViewportSize({ width: 360, height: 740 });
   await page.goto("/");
   await pressOn("Oral example");
@@ -233,26 +162,17 @@ test("the reference lists every route, and runs its examples", async () => {
   expect(await button("Run").count()).toBe(await page.locator(".route").count());
 });
 
-test("a service with a key asks for it, and never shows it", async ({ onTestFinished }) => {
-  const key = "a-key-of-sufficient-length";
-  const keyed = await serve({ cwd, env: { COVARIUM_KEY: key, COVARIUM_DATA: "keyed", COVARIUM_PROCESSES: "1" } });
-  onTestFinished(keyed.stop);
-  await page.goto(`${keyed.url}/jobs`);
-  await button("Enter a key").click();
-  for (const [attempt, answer] of [
-    ["wrong", "does not accept this key"],
-    [key, "No jobs yet"],
-  ]) {
-    await page.getByLabel("Key", { exact: true }).fill(attempt);
-    await page.keyboard.press("Enter");
-    await see(answer);
-  }
-  await page.goto(`${keyed.url}/docs#get-v1-usage`);
+test("the reference's command is what Run sends, with the id that is given", async () => {
+  const job = await finished({ kind: "fit", ...example("fit.json"), data: { text: oral } });
+  await page.goto("/docs#patch-v1-jobs-id");
+  await field("id").fill(job.id);
+  await page.getByText("Edit the body").click();
+  await page.getByLabel("The body of PATCH").fill('{ "label": "Mine" }');
+  await see(`-d '{ "label": "Mine" }'`);
+  expect(await field("curl request").innerText()).toContain(`-X PATCH '${service.url}/v1/jobs/${job.id}'`);
   await button("Run").click();
-  await see('"activeJobs"');
-  expect(await page.locator("body").innerText()).toContain("Bearer $COVARIUM_KEY");
-  expect(await page.content()).not.toContain(key);
-  expect(await page.evaluate(() => localStorage.length)).toBe(0);
+  await see('"inputHash"');
+  expect((await job.status()).label).toBe("Mine");
 });
 
 test("pages come with a strict policy, and are revalidated", async () => {

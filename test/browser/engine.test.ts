@@ -5,7 +5,7 @@ import { launchChromium } from "../../bench/chromium.mjs";
 import text from "../../examples/oral.csv";
 import nonmem from "../../examples/oral.mod";
 import { run } from "../../src/engine.ts";
-import { build, root } from "../cli/command.ts";
+import { root } from "../cli/command.ts";
 
 const WORKER = `
 import { run } from "./engine.js";
@@ -22,7 +22,6 @@ onmessage = ({ data }) =>
       );`;
 
 test("a worker fits as Node does, with WebAssembly, and a message stops a long run", async ({ onTestFinished }) => {
-  build();
   const browser = await launchChromium();
   onTestFinished(() => browser.close());
   const context = await browser.newContext();

@@ -9,7 +9,9 @@ import { fileURLToPath } from "node:url";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 
-export const build = () => execFileSync("npm", ["run", "--silent", "build"], { cwd: root });
+export function build() {
+  execFileSync("npm", ["run", "--silent", "build"], { cwd: root });
+}
 
 /** A new folder with the example files. */
 export function workspace() {

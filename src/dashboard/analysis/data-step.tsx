@@ -1,41 +1,41 @@
-import { batch } from "@preact/signals";
 import type { JSX } from "preact";
 import oralData from "../../../examples/oral.csv";
 import oralModel from "../../../examples/oral.mod";
 import type { ValidateResult } from "../../../schemas/validation.ts";
-import type { Model, Report } from "../../client/index.ts";
+import type { Report } from "../../client/index.ts";
 import { countsOf, previewOf, tablesOf } from "../../client/validation.ts";
 import { dataPathOf } from "../../formats/model-file.ts";
 import { BlockView, FactList } from "../../plots/report-view.tsx";
-import { Field, Options, Select } from "../controls.tsx";
-import { type Action, useLoad } from "../hooks.ts";
+import { analysis } from "../drafts.ts";
+import { at, fieldOf, fieldsIn, view } from "../form/binding.ts";
+import { optionsOf, Select } from "../form/controls.tsx";
+import { useLoad } from "../hooks.ts";
 import { Busy, Disclosure, ErrorView } from "../parts.tsx";
 import { client } from "../session.ts";
-import * as draft from "./draft.ts";
+import { take, withText } from "./files.ts";
 import { Findings, isOfData } from "./findings.tsx";
-import { choices } from "./model-choices.ts";
 
 const ITEMS = ["ID", "TIME", "DV", "AMT", "EVID", "MDV", "RATE", "CMT", "II", "ADDL", "SS"];
 
+const { request, about, sheets } = analysis;
+const data = fieldOf(request, "data");
+const columns = () => fieldsIn(at(data.value, "columns"));
+const stream = () => fieldOf<string>(request, "model/nonmem").value;
+
 function loadExample(asControlStream: boolean) {
-  batch(() => {
-    draft.setData("oral.csv", [{ name: "oral.csv", text: oralData }]);
-    draft.candidates.value = ["CL", "V"].flatMap((name) => ["WT", "AGE", "SEX"].map((it) => `${name}:${it}`));
-    draft.fremCovariates.value = ["WT", "AGE", "SEX"];
-    choices.absorption.value = "first-order";
-    if (asControlStream) draft.setModelText(oralModel);
-    else draft.modelMode.value = "choices";
-  });
+  const files = { "oral.csv": oralData, ...(asControlStream && { "oral.mod": oralModel }) };
+  analysis.open();
+  take(Object.entries(files).map(([name, text]) => ({ name, sheets: [{ name, text }] })));
 }
 
-function Picker({ reading }: { reading: Action }) {
-  const name = draft.file.value?.name;
-  const wanted = draft.usesControlStream() && dataPathOf(draft.modelText.value);
+function Picker({ takeFiles }: Pick<Props, "takeFiles">) {
+  const name = data.value || sheets.value.length ? (about.value.dataName ?? "The request's data") : undefined;
+  const wanted = dataPathOf(`${stream() ?? ""}`);
   const pick = ({ currentTarget }: { currentTarget: HTMLInputElement }) => {
     const files = [...(currentTarget.files ?? [])];
     // So that the same file, once corrected, can be chosen again.
     currentTarget.value = "";
-    reading.run(() => draft.takeFiles(files));
+    takeFiles(files);
   };
   return (
     <>
@@ -43,7 +43,9 @@ function Picker({ reading }: { reading: Action }) {
         <input type="file" multiple class="unseen" onChange={pick} />
         <b>{name ?? (wanted ? `Now add the data: $DATA names ${wanted}` : "Drop files here, or choose them")}</b>
         <span>
-          {name ? "Drop or choose another file" : "A data set as CSV, text or xlsx, and perhaps a control stream"}
+          {name
+            ? "Drop or choose another file"
+            : "A data set as CSV, text or xlsx, and perhaps a model, a request or an scm file"}
         </span>
       </label>
       {!name && (
@@ -61,31 +63,48 @@ function Picker({ reading }: { reading: Action }) {
   );
 }
 
-function ColumnMapping({ header }: { header: string[] }) {
-  const options = Object.fromEntries(header.map((name) => [name, name]));
-  const isNamed = (item: string) => header.some((name) => name.toUpperCase() === item);
+function SheetChoice() {
+  const chosen = view(
+    () => sheets.value.find(({ text }) => text === at(data.value, "text"))?.name,
+    (name) => {
+      const sheet = sheets.value.find((it) => it.name === name);
+      data.value = sheet && withText(data.value, sheet.text);
+      about.value = { ...about.value, dataFrom: undefined };
+    },
+  );
+  const options = { "": "Choose one", ...optionsOf(sheets.value.map(({ name }) => name)) };
   return (
-    <div class="fields dense">
-      {ITEMS.map((item) => (
-        <Field key={item} label={item}>
-          <select
-            value={draft.columns.value[item] ?? ""}
-            onChange={(event) => (draft.columns.value = { ...draft.columns.value, [item]: event.currentTarget.value })}
-          >
-            <option value="">{isNamed(item) ? "As named" : "–"}</option>
-            <Options options={options} />
-          </select>
-        </Field>
-      ))}
+    <div class="fields">
+      <Select label="Sheet" bind={chosen} options={options} />
     </div>
   );
 }
 
-function Overview({ model }: { model: Model }) {
-  const body = { model, data: draft.draftData() };
+function ColumnMapping({ header }: { header: string[] }) {
+  const isNamed = (item: string) => header.some((name) => name.toUpperCase() === item);
+  const headerOf = (item: string) =>
+    view(
+      () => columns()[item] as string | undefined,
+      (own) => {
+        const mapped = Object.entries({ ...columns(), [item]: own }).filter(([, it]) => it);
+        fieldOf(data, "columns").value = mapped.length ? Object.fromEntries(mapped) : undefined;
+      },
+    );
+  return (
+    <div class="fields dense">
+      {[...new Set([...ITEMS, ...Object.keys(columns())])].map((item) => {
+        const options = { "": isNamed(item) ? "As named" : "–", ...optionsOf(header.filter(Boolean)) };
+        return <Select key={item} label={item} bind={headerOf(item)} options={options} />;
+      })}
+    </div>
+  );
+}
+
+function Overview() {
+  const body = { model: request.value.model, data: data.value };
   const { value, error } = useLoad(
     (signal) => client.value.call<Pick<Report, "sections">>("POST", "/v1/report", { body, signal }),
-    [draft.sheet(), draft.columns.value, JSON.stringify(model)],
+    [body.model, body.data],
   );
   if (!value) return error ? <ErrorView error={error} /> : <Busy>Describing the data</Busy>;
   const figures = value.sections.flatMap(({ blocks }) => blocks).filter(({ type }) => type === "figure");
@@ -99,38 +118,27 @@ function Overview({ model }: { model: Model }) {
 }
 
 interface Props {
-  reading: Action;
+  takeFiles(files: File[]): void;
   check?: ValidateResult;
-  model?: Model;
 }
 
-export function DataStep({ reading, check, model }: Props): JSX.Element {
-  const sheets = draft.file.value?.sheets ?? [];
-  const sheet = draft.sheet();
+export function DataStep({ takeFiles, check }: Props): JSX.Element {
   const findings = check?.problems.filter(isOfData) ?? [];
   const lacksItem = (item: string) => !check?.header.some((name) => name.toUpperCase() === item);
+  const isMapped = Object.keys(columns()).length > 0;
   return (
     <>
-      <Picker reading={reading} />
-      {reading.isBusy && <Busy>Reading</Busy>}
-      <ErrorView error={reading.error} />
-      {sheets.length > 1 && (
-        <div class="fields">
-          <Select
-            label="Sheet"
-            bind={draft.sheetName}
-            options={{ "": "Choose one", ...Object.fromEntries(sheets.map(({ name }) => [name, name])) }}
-          />
-        </div>
-      )}
-      {sheet && check && (
+      <Picker takeFiles={takeFiles} />
+      {sheets.value.length > 1 && <SheetChoice />}
+      {!!data.value && check && (
         <>
           <Findings
             subject="data"
             findings={findings}
             unlisted={check.problemCount - check.problems.length}
-            text={sheet.text}
+            text={`${at(data.value, "text") ?? ""}`}
             lineOf={({ row }) => row}
+            header={stream() === undefined ? check.header : []}
           />
           {check.data && (
             <div class="cv-report summary">
@@ -148,14 +156,14 @@ export function DataStep({ reading, check, model }: Props): JSX.Element {
                 </div>
               </Disclosure>
             )}
-            {!draft.usesControlStream() && check.header.length > 0 && (
-              <Disclosure summary="Columns under other names" isOpen={["ID", "TIME", "DV"].some(lacksItem)}>
+            {(stream() === undefined || isMapped) && check.header.length > 0 && (
+              <Disclosure summary="Columns under other names" isOpen={isMapped || ["ID", "TIME", "DV"].some(lacksItem)}>
                 <ColumnMapping header={check.header} />
               </Disclosure>
             )}
-            {check.valid && model && (
+            {check.valid && !!request.value.model && (
               <Disclosure summary="Plots of the data">
-                <Overview model={model} />
+                <Overview />
               </Disclosure>
             )}
           </div>

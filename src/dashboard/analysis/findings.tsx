@@ -1,8 +1,12 @@
 // Problems that /v1/validate found, each beside the line of the file that has it.
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import { columnName } from "../../../schemas/column-name.ts";
 import type { Finding } from "../../../schemas/validation.ts";
 import { findingText } from "../../client/validation.ts";
+import { analysis } from "../drafts.ts";
+import { at } from "../form/binding.ts";
+import { faultText } from "../form/places.ts";
 import { Alert } from "../parts.tsx";
 
 interface Props {
@@ -10,13 +14,24 @@ interface Props {
   findings: Finding[];
   unlisted?: number;
   text: string;
+  /** The file's own names for its columns. */
+  header?: string[];
   lineOf(finding: Finding): number | undefined;
 }
 
 export const isOfData = ({ pointer, code }: Finding): boolean =>
   pointer?.startsWith("/data") ?? code === "invalid-data";
 
-export function Findings({ subject, findings, unlisted = 0, text, lineOf }: Props): JSX.Element | null {
+/** With the user's own header for a column, and the form's words for a field of the model. */
+function wordingOf(finding: Finding, header: string[]): string {
+  const request = analysis.request.value;
+  const { column: name, pointer = "" } = finding;
+  const own = at(request, `data/columns/${name}`) ?? header.find((it) => columnName(it) === name) ?? name;
+  const detail = findingText({ ...finding, column: name && `${own}` });
+  return /^\/(model\/(?!nonmem)|options|fit)/.test(pointer) ? faultText({ pointer, detail }, request) : detail;
+}
+
+export function Findings({ subject, findings, unlisted = 0, text, header = [], lineOf }: Props): JSX.Element | null {
   const last = Math.max(0, ...findings.map((finding) => lineOf(finding) ?? 0));
   const lines = useMemo(() => text.split(/\r\n?|\n/, last), [text, last]);
   if (findings.length === 0) return null;
@@ -28,8 +43,7 @@ export function Findings({ subject, findings, unlisted = 0, text, lineOf }: Prop
           const line = lineOf(finding);
           return (
             <li key={k}>
-              {findingText(finding)}
-              {/^\/model\/(?!nonmem)/.test(finding.pointer ?? "") && <span class="muted"> at {finding.pointer}</span>}
+              {wordingOf(finding, header)}
               {line && lines[line - 1] ? (
                 <code>
                   <span>{line}</span>

@@ -1,14 +1,17 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect } from "preact/hooks";
+import { useLocation } from "preact-iso/router";
+import type { ValidateInput } from "../../client/index.ts";
+import { analysis } from "../drafts.ts";
+import { at } from "../form/binding.ts";
+import { Launcher, Parent } from "../form/launcher.tsx";
 import { useAction, useLoad, useTitle } from "../hooks.ts";
-import { Launcher } from "../launcher.tsx";
 import { Busy, ErrorView } from "../parts.tsx";
 import { client } from "../session.ts";
 import { DataStep } from "./data-step.tsx";
-import * as draft from "./draft.ts";
+import { read, take } from "./files.ts";
 import { ModelStep } from "./model-step.tsx";
-import { draftRequest } from "./request.ts";
-import { TASKS, TaskStep } from "./task-step.tsx";
+import { startText, TaskStep } from "./task-step.tsx";
 
 const TYPING_SECONDS = 0.2;
 
@@ -37,43 +40,66 @@ function useDrop(take: (files: File[]) => void) {
   }, []);
 }
 
-export function AnalysisPage(): JSX.Element {
-  useTitle("Analysis");
-  const reading = useAction();
-  useDrop((files) => reading.run(() => draft.takeFiles(files)));
-  const { model, error } = draft.attemptModel();
-  const sheet = draft.sheet();
-  const checking = useLoad(
+/** What the service finds in the draft's model and data. While other data are checked, nothing. */
+function useCheck() {
+  const { model, data, fit, options } = analysis.request.value;
+  const method = at(options, "method");
+  const records = at(data, "text") ?? at(data, "rows");
+  const { value, error, isBusy } = useLoad(
     async (signal) => {
-      const request = { model, data: draft.draftData() };
-      return { sheet, check: model || sheet ? await client.value.validate(request, { signal }) : undefined };
+      const request = { model, data, fit, options: { method } } as ValidateInput;
+      return { records, check: model || data || fit ? await client.value.validate(request, { signal }) : undefined };
     },
-    [sheet, draft.columns.value, JSON.stringify(model)],
+    [model, records, JSON.stringify({ ...(data as object), text: 0, rows: 0 }), fit, method],
     TYPING_SECONDS,
   );
-  const check = checking.value?.sheet === sheet ? checking.value?.check : undefined;
-  const parameters = check?.model?.parameters.map(({ name }) => name);
-  const space = parameters && check?.data ? { parameters, covariates: check.data.covariates } : undefined;
-  const obstacle = !sheet
+  return { check: value?.records === records ? value?.check : undefined, error, isBusy };
+}
+
+export function AnalysisPage(): JSX.Element {
+  useTitle("Analysis");
+  const { route } = useLocation();
+  const reading = useAction();
+  const takeFiles = (files: File[]) => reading.run(async () => route(take(await Promise.all(files.map(read))), true));
+  useDrop(takeFiles);
+  const request = analysis.request.value;
+  const { check, error, isBusy } = useCheck();
+  const hasData = !!(request.data || at(request, "fit/job"));
+  const space = {
+    parameters: check?.model?.parameters.map(({ name }) => name) ?? [],
+    covariates: check?.data?.covariates ?? [],
+  };
+  const obstacle = !hasData
     ? "Add data first"
-    : checking.isBusy && !check
+    : isBusy && !check
       ? "Checking the data"
-      : error || !check?.valid
-        ? "Correct the problems above first"
-        : undefined;
+      : check?.valid
+        ? undefined
+        : "Correct the problems above first";
+  const revision = analysis.revision.value;
   return (
     <div class="page">
-      <header class="heading">
-        <h1>New analysis</h1>
-        <p>Fit a population model, select its covariates, and check it.</p>
+      <header class="heading split">
+        <div>
+          <h1>New analysis</h1>
+          {analysis.about.value.parent ? (
+            <Parent draft={analysis} />
+          ) : (
+            <p>Fit a population model, select its covariates, and check it.</p>
+          )}
+        </div>
+        <button type="button" class="quiet" onClick={() => analysis.open()}>
+          Empty the form
+        </button>
       </header>
-      <ErrorView error={checking.error} />
+      <ErrorView error={error} request={request} />
       <Step title="Data">
-        <DataStep reading={reading} check={check} model={model} />
-        {sheet && checking.isBusy && !check && <Busy>Checking the data</Busy>}
+        <DataStep takeFiles={takeFiles} check={check} />
+        {(reading.isBusy || (hasData && isBusy && !check)) && <Busy>Checking the data</Busy>}
+        <ErrorView error={reading.error} />
       </Step>
       <Step title="Model">
-        <ModelStep check={check} error={error} />
+        <ModelStep key={revision} check={check} />
         {check?.warnings.map((text) => (
           <p key={text} class="warning">
             {text}
@@ -81,16 +107,9 @@ export function AnalysisPage(): JSX.Element {
         ))}
       </Step>
       <Step title="Analysis">
-        <TaskStep space={space} />
+        <TaskStep key={revision} space={space} />
       </Step>
-      <Launcher
-        key={draft.task.value}
-        text={TASKS[draft.task.value][1]}
-        label={draft.settings.label.value || draft.file.value?.name}
-        obstacle={obstacle}
-        onStart={draft.noteJob}
-        request={() => draftRequest(space ?? { parameters: [], covariates: [] })}
-      />
+      <Launcher draft={analysis} text={startText(request)} obstacle={obstacle} />
     </div>
   );
 }

@@ -1,13 +1,24 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
-import { Check, Input, Select, Switch, TextArea } from "../controls.tsx";
-import { MethodPicker } from "../method-picker.tsx";
-import { Disclosure } from "../parts.tsx";
-import * as draft from "./draft.ts";
-import { FremList, Grid } from "./grid.tsx";
-import { type Space, TAKEN_BY } from "./request.ts";
+import { useRef } from "preact/hooks";
+import type { Fields } from "../../client/requests.ts";
+import { analysis } from "../drafts.ts";
+import { fieldOf, leftovers, listOf, view } from "../form/binding.ts";
+import { Leftovers, Switch, TextArea } from "../form/controls.tsx";
+import { Methods } from "../form/methods.tsx";
+import { LABELS } from "../form/places.ts";
+import { WholeRequest } from "../form/whole-request.tsx";
+import { CovariateList } from "./covariate-list.tsx";
+import { Effects, type Space } from "./effects.tsx";
+import { isSearch, methodsOf, withKind, withMethods } from "./requests.ts";
+import { Settings, settingsOf } from "./settings.tsx";
 
-export const TASKS = {
+/** The tab, the button that starts the job, and what it does. */
+const TASKS: Record<string, [string, string, string]> = {
+  develop: [
+    "Find a model",
+    "Find a model",
+    "Searches for the structure, the residual error, the variability and the effects of the ticked covariates.",
+  ],
   fit: ["Fit", "Fit the model", "Estimates with their standard errors, and diagnostic plots."],
   select: ["Select covariates", "Start the search", "Searches the ticked relations. Several methods are compared."],
   frem: ["frem", "Run frem", "Estimates the effects of all ticked covariates at once, as random effects."],
@@ -20,90 +31,92 @@ export const TASKS = {
   bootstrap: ["Bootstrap", "Run the bootstrap", "Intervals from fits to resampled subjects."],
   sir: ["SIR", "Run SIR", "Intervals by sampling importance resampling."],
   profile: ["Profiles", "Profile the likelihood", "Intervals from each parameter's likelihood profile."],
-} as const;
+  exposure: ["Exposure", "Simulate the exposure", "AUC, Cmax and trough under a regimen."],
+};
 
-const { settings } = draft;
+const { request } = analysis;
 
-function Search() {
-  const isUsed = (name: keyof typeof TAKEN_BY) => TAKEN_BY[name].some((it) => draft.methods.value.includes(it));
+const taskOf = (own: Fields) => (isSearch(own) ? "select" : `${own.kind}`);
+export const startText = (own: Fields): string => TASKS[taskOf(own)]?.[1] ?? "Start the job";
+
+function Tabs() {
+  // A look at other tabs loses nothing: each is made from the request as it was last edited.
+  const last = useRef<{ edited: Fields; shown: Fields }>(undefined);
+  const task = view(
+    () => taskOf(request.value),
+    (kind) => {
+      const edited = last.current?.shown === request.value ? last.current.edited : request.value;
+      request.value = taskOf(edited) === kind ? edited : withKind(edited, kind);
+      last.current = { edited, shown: request.value };
+    },
+  );
+  const names = Object.fromEntries(Object.entries(TASKS).map(([name, [text]]) => [name, text]));
+  return <Switch label="Analysis" bind={task} options={names} />;
+}
+
+function Search({ space }: { space: Space }) {
+  if (request.value.psnConfig !== undefined) {
+    return (
+      <>
+        <TextArea label={LABELS.psnConfig} bind={fieldOf(request, "psnConfig")} rows={14} />
+        <p>
+          <button type="button" onClick={() => (request.value = withKind(request.value, "select"))}>
+            Tick the relations instead
+          </button>
+        </p>
+      </>
+    );
+  }
+  const methods = view(
+    () => methodsOf(request.value),
+    (own) => (request.value = withMethods(request.value, own)),
+  );
   return (
     <>
-      <h3>Methods</h3>
-      <MethodPicker bind={draft.methods} />
-      <div class="fields">
-        {isUsed("pForward") && <Input label="p to enter" bind={settings.pForward} inputMode="decimal" />}
-        {isUsed("pBackward") && <Input label="p to stay" bind={settings.pBackward} inputMode="decimal" />}
-        {isUsed("criterion") && (
-          <Select
-            label="Ranking criterion"
-            bind={settings.criterion}
-            options={{ "": "The method's own", aic: "AIC", aicc: "AICc", bic: "BIC" }}
-          />
-        )}
-      </div>
+      <h3>Candidate relations</h3>
+      <Effects space={space} effects={listOf(fieldOf(request, "effects"))} areCandidates />
+      <Methods bind={methods} />
     </>
   );
 }
 
-function Sampling({ space }: { space: Space }) {
-  const strata = Object.fromEntries(space.covariates.filter(({ levels }) => levels).map(({ name }) => [name, name]));
-  const isVpc = draft.task.value === "vpc";
-  return (
-    <>
-      <div class="fields">
-        <Input label="Samples" bind={settings.samples} inputMode="numeric" />
-        <Select label="Stratify on" bind={settings.stratify} options={{ "": "Nothing", ...strata }} />
-        {isVpc && (
-          <Select label="Against" bind={settings.x} options={{ TIME: "Time", TAD: "Time after dose", PRED: "PRED" }} />
-        )}
-      </div>
-      {isVpc && <Check label="Prediction-corrected" bind={settings.predictionCorrected} />}
-    </>
-  );
-}
+/** The field that lists covariates without their parameters, if the request has one. */
+const listField = ({ kind, frem }: Fields) =>
+  kind === "frem" || kind === "develop" ? "covariates" : frem ? "frem" : undefined;
 
 function Covariates({ space }: { space: Space }) {
-  const task = draft.task.value;
-  if (space.covariates.length === 0) return <p class="muted">The data have no covariates.</p>;
-  if (task === "frem") return <FremList space={space} />;
+  const field = listField(request.value);
+  const effects = listOf(fieldOf(request, "effects"));
+  const names = space.covariates.map(({ name }) => name);
+  if (isSearch(request.value)) return <Search space={space} />;
   return (
     <>
-      <h3>{task === "select" ? "Candidate relations" : "Covariate effects to add to the model"}</h3>
-      <Grid space={space} pairs={task === "select" ? draft.candidates : draft.included} />
+      {field && (
+        <CovariateList names={names} bind={listOf(fieldOf(request, field))} hasLog={request.value.kind !== "develop"} />
+      )}
+      {(effects.value.length > 0 || (!field && names.length > 0)) && (
+        <>
+          <h3>Covariate effects to add to the model</h3>
+          <Effects space={space} effects={effects} areCandidates={false} />
+        </>
+      )}
     </>
   );
 }
 
-export function TaskStep({ space }: { space?: Space }): JSX.Element {
-  const task = draft.task.value;
-  // Fields from an earlier run must not act unseen.
-  const [hasFurther] = useState(settings.further.peek() !== "");
-  const names = Object.fromEntries(Object.entries(TASKS).map(([name, [text]]) => [name, text]));
+const SHOWN = /^(kind|model|fit|data\/(text|rows|id|columns)|effects|methods?|rules|psnConfig|options\/tables)$/;
+
+export function TaskStep({ space }: { space: Space }): JSX.Element {
+  const settings = settingsOf(request.value);
+  const isShown = (path: string) => SHOWN.test(path) || path in settings || path === listField(request.value);
   return (
     <>
-      <Switch label="Analysis" bind={draft.task} options={names} />
-      <p class="muted">
-        {TASKS[task][2]} {!space && "The settings appear once the data and the model can be read."}
-      </p>
-      {space && (
-        <>
-          <Covariates space={space} />
-          {task === "select" && <Search />}
-          {(task === "bootstrap" || task === "vpc") && <Sampling space={space} />}
-          <Disclosure summary="Name, seed and further fields" isOpen={hasFurther}>
-            <div class="fields">
-              <Input label="Name" bind={settings.label} placeholder={draft.file.value?.name} maxLength={100} />
-              <Input label="Seed" bind={settings.seed} inputMode="numeric" />
-            </div>
-            <TextArea
-              label="Further fields of the request, as JSON"
-              bind={settings.further}
-              rows={3}
-              placeholder='{ "options": { "method": "foce" } }'
-            />
-          </Disclosure>
-        </>
-      )}
+      <Tabs />
+      <p class="muted">{TASKS[taskOf(request.value)]?.[2]}</p>
+      <Covariates space={space} />
+      <Settings request={request} settings={settings} covariates={space.covariates} />
+      <Leftovers items={leftovers(request.value, isShown)} />
+      <WholeRequest request={request} apart={["model", "fit"]} />
     </>
   );
 }

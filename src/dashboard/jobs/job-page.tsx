@@ -1,18 +1,20 @@
-import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { useLocation } from "preact-iso/router";
+import { deltaOfv } from "../../../schemas/run-log.ts";
 import { isActive, type Job, type JobStatus, ProblemError, type Report } from "../../client/index.ts";
 import { progressText, shareDone } from "../../client/progress.ts";
 import { ReportView } from "../../plots/report-view.tsx";
-import { Input } from "../controls.tsx";
 import { curlOf } from "../curl.ts";
 import { useAction, useLoad, useTitle } from "../hooks.ts";
 import { Busy, Code, Disclosure, Empty, ErrorView, save } from "../parts.tsx";
 import { client, key, needsKey } from "../session.ts";
+import { AnnotationDialog } from "./annotations.tsx";
 import { useLive } from "./live.ts";
 import { NextSteps } from "./next-steps.tsx";
-import { confirmsDeletion, KIND_NAMES, lengthText, State, startText } from "./status.tsx";
+import { FIGURES } from "./record.ts";
+import { confirmsCancelling, confirmsDeletion, KIND_NAMES, lengthText, State, startText, titleOf } from "./status.tsx";
+import { VpcChoices } from "./vpc-choices.tsx";
 
 const DATA_FILE = "data.csv";
 
@@ -46,40 +48,31 @@ function Curl({ job }: Pick<Props, "job">) {
   );
 }
 
-/** They are kept in the page's link. */
-function UnitsForm() {
-  const { route, path, query } = useLocation();
-  const units = useSignal(query.units ?? "");
-  const apply = (event: Event) => {
-    event.preventDefault();
-    route(`${path}?units=${encodeURIComponent(units.value.trim().replace(/\s*([,:])\s*/g, "$1"))}`, true);
-  };
-  return (
-    <form class="row units" onSubmit={apply}>
-      <Input label="For the axes and tables" bind={units} placeholder="TIME:h, DV:mg/L, CL:L/h" />
-      <button type="submit">Apply</button>
-    </form>
-  );
-}
-
-function Head({ job, status }: Props) {
+function Head({ job, status, refresh }: Props & { refresh(): void }) {
   const { run, error, isBusy } = useAction();
-  const { route, query } = useLocation();
+  const { route } = useLocation();
+  const [isAnnotating, setAnnotating] = useState(false);
   const name = `${status.kind}-${job.id.slice(0, 8)}`;
-  const download = (format: "html" | "zip") =>
-    run(async () => save(`${name}.${format}`, await job.download(format, { units: query.units || undefined })));
+  const download = (format: "html" | "zip") => run(async () => save(`${name}.${format}`, await job.download(format)));
+  const replicates = () => run(async () => save(`${name}-replicates.csv`, await job.replicates()));
+  const cancel = () => confirmsCancelling(status) && run(() => job.cancel().then(refresh));
   const remove = () => confirmsDeletion(status) && run(() => job.delete().then(() => route("/jobs")));
+  const endAnnotation = () => {
+    setAnnotating(false);
+    refresh();
+  };
+  const facts = [status.label && KIND_NAMES[status.kind], status.run?.model, status.dataName];
   return (
     <>
       <header class="heading split">
         <div>
           <h1>
-            {KIND_NAMES[status.kind]} <State status={status} />
+            {titleOf(status)} <State status={status} />
           </h1>
-          <p>{[status.label, startText(status), lengthText(status)].filter(Boolean).join(" · ")}</p>
+          <p>{[...facts, startText(status), lengthText(status)].filter(Boolean).join(" · ")}</p>
         </div>
         <div class="row" aria-busy={isBusy}>
-          {status.state === "done" && (
+          {!isActive(status) && (
             <>
               <button type="button" class="primary" onClick={() => download("html")}>
                 Download the report
@@ -93,8 +86,16 @@ function Head({ job, status }: Props) {
               </button>
             </>
           )}
+          {status.kind === "study" && status.state === "done" && (
+            <button type="button" title="A row for each replicate and method, as CSV" onClick={replicates}>
+              Replicates
+            </button>
+          )}
+          <button type="button" onClick={() => setAnnotating(true)}>
+            {status.kind === "study" ? "Name and note" : "Name, note and units"}
+          </button>
           {isActive(status) ? (
-            <button type="button" onClick={() => run(() => job.cancel())}>
+            <button type="button" onClick={cancel}>
               Cancel
             </button>
           ) : (
@@ -105,7 +106,29 @@ function Head({ job, status }: Props) {
         </div>
       </header>
       <ErrorView error={error} />
+      {isAnnotating && <AnnotationDialog status={status} onClose={endAnnotation} />}
     </>
+  );
+}
+
+function Lineage({ status: { id, parent, run } }: Pick<Props, "status">) {
+  const { value: earlier, error } = useLoad(
+    async (signal) => client.value.job(`${parent}`).status({ signal }),
+    [parent],
+  );
+  const delta = FIGURES.ΔOFV(undefined, deltaOfv(run, earlier?.run));
+  return (
+    <p class="lineage">
+      Follows from {earlier ? <a href={`/jobs/${parent}`}>{titleOf(earlier)}</a> : error ? "a deleted job" : "…"}
+      {!!run?.changes.length && `: ${run.changes.join("; ")}`}
+      {delta && ` · ΔOFV ${delta}`}
+      {earlier?.run?.fit && run?.fit && (
+        <>
+          {" · "}
+          <a href={`/compare?jobs=${parent},${id}`}>Side by side</a>
+        </>
+      )}
+    </p>
   );
 }
 
@@ -128,12 +151,12 @@ function Results({ report }: { report: Report }) {
 
 export function JobPage({ id }: { id: string }): JSX.Element {
   const job = client.value.job(id);
-  const units = useLocation().query.units || undefined;
-  const [attempt, setAttempt] = useState(0);
-  const { status, report, error } = useLive(job, units, attempt);
+  const [round, setRound] = useState(0);
+  const refresh = () => setRound((last) => last + 1);
+  const { status, report, error } = useLive(job, round);
   // Progress comes several times a second, and must not draw the figures again.
   const results = useMemo(() => (report?.sections.length ? <Results report={report} /> : undefined), [report]);
-  useTitle(status ? `${KIND_NAMES[status.kind]}, ${status.state}` : "Job");
+  useTitle(status ? `${titleOf(status)}, ${status.state}` : "Job");
 
   if (error instanceof ProblemError && error.problem.code === "not-found") {
     return (
@@ -146,11 +169,11 @@ export function JobPage({ id }: { id: string }): JSX.Element {
   }
   return (
     <div class="page wide">
-      {status && <Head job={job} status={status} />}
+      {status && <Head job={job} status={status} refresh={refresh} />}
       <ErrorView error={error ?? (status?.problem && new ProblemError(status.problem))} />
       {error !== undefined && !needsKey(error) && (
         <p>
-          <button type="button" onClick={() => setAttempt(attempt + 1)}>
+          <button type="button" onClick={refresh}>
             Try again
           </button>
         </p>
@@ -163,11 +186,13 @@ export function JobPage({ id }: { id: string }): JSX.Element {
               <span class="muted">{progressText(status)}</span>
             </div>
           )}
-          {!isActive(status) && status.kind !== "study" && <NextSteps job={job} status={status} />}
+          {status.parent && <Lineage status={status} />}
+          {status.note && <p class="note">{status.note}</p>}
+          {!isActive(status) && <NextSteps job={job} status={status} />}
           <div class="folds">
-            {status.state === "done" && status.kind !== "study" && (
-              <Disclosure summary="Units">
-                <UnitsForm />
+            {!isActive(status) && status.kind === "vpc" && (
+              <Disclosure summary="Choices of this VPC" isOpen>
+                <VpcChoices job={job} status={status} />
               </Disclosure>
             )}
             <Disclosure summary="This request with curl">

@@ -1,6 +1,9 @@
+// A job's status and its report, as they change. They are polled: a browser has only six connections to a local
+// service, and event streams in six tabs would take them all.
 import { useEffect, useState } from "preact/hooks";
-import { isActive, type Job, type JobStatus, type Report, type ReportOptions } from "../../client/index.ts";
-import { key } from "../session.ts";
+import { isActive, type Job, type JobStatus, type Report } from "../../client/index.ts";
+import { pause } from "../../client/transport.ts";
+import { persistently } from "../hooks.ts";
 
 export interface Live {
   status?: JobStatus;
@@ -8,44 +11,34 @@ export interface Live {
   error?: unknown;
 }
 
-async function follow(job: Job, options: ReportOptions, show: (change: Live) => void): Promise<void> {
-  let described: unknown;
-  let isDescribing = false;
-  let isStale = false;
-  // One request at a time, so a slow report skips changes instead of queueing them.
-  async function describe() {
-    isDescribing = true;
-    while (isStale) {
-      isStale = false;
-      show(
-        await job.report(options).then(
-          (report) => ({ report, error: undefined }),
-          (error) => ({ error }),
-        ),
-      );
+/** Most jobs end within a second, so the pauses start short. */
+const PAUSE_SECONDS = { first: 0.04, growth: 1.25, longest: 1, unseen: 5 };
+
+async function follow(job: Job, signal: AbortSignal, show: (change: Live) => void): Promise<void> {
+  const ask = <T>(call: () => Promise<T>) => persistently(call, (error) => show({ error }), signal);
+  let described: number | undefined;
+  for (let seconds = PAUSE_SECONDS.first; ; seconds = Math.min(seconds * PAUSE_SECONDS.growth, PAUSE_SECONDS.longest)) {
+    const status = await ask(() => job.status({ signal }));
+    show({ status, error: undefined });
+    if (!isActive(status) || (status.tasks.done !== described && !document.hidden)) {
+      described = status.tasks.done;
+      show({ report: await ask(() => job.report({ signal })), error: undefined });
     }
-    isDescribing = false;
-  }
-  for await (const { status, partial } of job.progress(options)) {
-    show({ status });
-    if (partial === described && isActive(status)) continue;
-    described = partial;
-    isStale = true;
-    if (!isDescribing) describe();
+    if (!isActive(status)) return;
+    await pause(document.hidden ? PAUSE_SECONDS.unseen : seconds, signal);
   }
 }
 
-/** A job's status and its report, as they change. A new `attempt` connects again. */
-export function useLive(job: Job, units: string | undefined, attempt: number): Live {
+/** Each new `round` asks afresh. */
+export function useLive(job: Job, round: number): Live {
   const [live, setLive] = useState<Live>({});
   useEffect(() => {
     const controller = new AbortController();
     const show = (change: Live) => {
       if (!controller.signal.aborted) setLive((last) => ({ ...last, ...change }));
     };
-    setLive(({ status, report }) => ({ status, report }));
-    follow(job, { units, signal: controller.signal }, show).catch((error) => show({ error }));
+    follow(job, controller.signal, show).catch((error) => show({ error }));
     return () => controller.abort();
-  }, [job.id, units, attempt, key.value]);
+  }, [job.id, round]);
   return live;
 }

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { outcomeOf, verdictOf } from "../../../schemas/run-log.ts";
 import type { JobKind, JobStatus } from "../../client/index.ts";
 import { durationText } from "../../client/progress.ts";
 
@@ -19,8 +20,13 @@ export const KIND_NAMES: Record<JobKind, string> = {
 };
 
 export function State({ status }: { status: JobStatus }): JSX.Element {
-  return <span class={`state ${status.state}`}>{status.state}</span>;
+  const outcome = outcomeOf(status);
+  const verdict = verdictOf(status);
+  const text = verdict === "unconverged" ? (outcome === "failed" ? "fit failed" : "not converged") : outcome;
+  return <span class={`state ${status.state} ${verdict}`}>{text}</span>;
 }
+
+export const titleOf = ({ kind, label }: Pick<JobStatus, "kind" | "label">): string => label ?? KIND_NAMES[kind];
 
 export const startText = ({ created }: JobStatus): string =>
   new Date(created).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -28,5 +34,8 @@ export const startText = ({ created }: JobStatus): string =>
 export const lengthText = ({ created, finished }: JobStatus): string =>
   finished ? durationText((Date.parse(finished) - Date.parse(created)) / 1000) : "";
 
-export const confirmsDeletion = ({ kind, label }: JobStatus): boolean =>
-  confirm(`Delete "${[KIND_NAMES[kind], label].filter(Boolean).join(": ")}" with its data and results?`);
+export const confirmsCancelling = (status: JobStatus): boolean =>
+  confirm(`Stop "${titleOf(status)}"? What it has found so far stays, but to finish it must run again from the start.`);
+
+export const confirmsDeletion = (status: JobStatus): boolean =>
+  confirm(`Delete "${titleOf(status)}" with its data and results?`);

@@ -100,7 +100,7 @@ export const EXAMPLES: Record<string, Example[]> = {
   "GET /v1/datasets": [{}],
   "DELETE /v1/datasets/{id}": [{ needs: ["a stored data set", (client) => client.storeData({ rows })] }],
 
-  "POST /v1/jobs": kinds.map((kind) => ({ title: kind, body: JOBS[kind], query: { label: LABEL } })),
+  "POST /v1/jobs": kinds.map((kind) => ({ title: kind, body: { ...JOBS[kind], label: LABEL } })),
   "POST /v1/jobs/dry-run": [{ body: { ...JOBS.study, replicates: 1000 } }],
   "GET /v1/jobs": [{ query: { limit: "5" } }],
   "GET /v1/jobs/{id}": [finished("fit")],
@@ -150,5 +150,8 @@ export function requestOf(
   made: { id?: string; fields?: Fields } = {},
 ) {
   const search = query ? `?${new URLSearchParams(query)}` : "";
-  return { path: path.replace(/\{\w+\}/, own ?? made.id ?? "ID") + search, body: body && { ...body, ...made.fields } };
+  return {
+    path: path.replace(/\{\w+\}/, encodeURIComponent(own ?? made.id ?? "ID")) + search,
+    body: body && { ...body, ...made.fields },
+  };
 }

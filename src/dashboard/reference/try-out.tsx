@@ -2,9 +2,10 @@
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { isFields, parseFields } from "../../client/requests.ts";
-import { Select, TextArea } from "../controls.tsx";
+import { type Fields, isFields } from "../../client/requests.ts";
 import { curlOf, prettyJson } from "../curl.ts";
+import { Input, Select } from "../form/controls.tsx";
+import { CodeArea, JSON_SYNTAX, unreadable } from "../form/typed.tsx";
 import { useAction } from "../hooks.ts";
 import { Code, Disclosure, ErrorView, save } from "../parts.tsx";
 import { client, isAskingForKey, key } from "../session.ts";
@@ -45,21 +46,44 @@ function AnswerView({ answer: { status, milliseconds, bytes, type } }: { answer:
 
 function Runner({ route: { method, path }, example }: { route: Route; example: Example }) {
   const { data, ...others } = example.body ?? {};
-  const usesFile = isFields(data) && data.text === DATA_FILE.text;
-  const edited = useSignal(prettyJson(usesFile ? others : example.body));
-  const [sent, setSent] = useState(requestOf(path, example));
+  const hasFile = isFields(data) && data.text === DATA_FILE.text;
+  const body = useSignal<Fields>(hasFile ? others : (example.body ?? {}));
+  const id = useSignal(example.id);
+  const hasFields = useSignal(false);
   const [answer, setAnswer] = useState<Answer>();
   const { run, error, isBusy } = useAction();
 
+  const label = `The body of ${method} ${path}`;
+  const parameter = /\{(\w+)\}/.exec(path)?.[1];
+  const usesFile = () => hasFile && !body.value.data;
+  const isComplete = () => (parameter ? !!id.value?.trim() : !example.needs || hasFields.value);
+  /** The command and the button both send this. */
+  const current = () =>
+    requestOf(path, {
+      ...example,
+      id: id.value?.trim(),
+      body: example.body && { ...body.value, ...(usesFile() && { data }) },
+    });
+
   async function send() {
-    const body = example.body && { ...(usesFile && { data }), ...parseFields(edited.value, "The body") };
-    const request = requestOf(path, { ...example, body }, await example.needs?.[1](client.value));
+    if (unreadable.value.includes(label)) throw new Error("Correct the body first");
+    if (!isComplete()) {
+      const made = await example.needs?.[1](client.value);
+      id.value = made?.id;
+      body.value = { ...body.value, ...made?.fields };
+      hasFields.value = true;
+    }
+    const request = current();
+    const stored = usesFile() && { data: await client.value.storeData({ text: DATA_FILE.text }) };
     const headers = { "content-type": "application/json", ...(key.value && { authorization: `Bearer ${key.value}` }) };
     const start = performance.now();
-    const response = await fetch(request.path, { method, headers, body: JSON.stringify(request.body) });
+    const response = await fetch(request.path, {
+      method,
+      headers,
+      body: request.body && JSON.stringify({ ...request.body, ...stored }),
+    });
     const bytes = await response.arrayBuffer();
     const { status } = response;
-    setSent(request);
     setAnswer({
       status,
       bytes,
@@ -69,26 +93,40 @@ function Runner({ route: { method, path }, example }: { route: Route; example: E
     if (status === 401) isAskingForKey.value = true;
   }
 
-  const isFileSent = isFields(sent.body?.data) && sent.body.data.text === DATA_FILE.text;
-  const call = { method, url: location.origin + sent.path, hasKey: key.value !== "", body: sent.body };
+  const request = current();
+  const call = { method, url: location.origin + request.path, hasKey: key.value !== "", body: request.body };
   return (
     <>
-      <Code label="curl request" text={curlOf({ ...call, dataFile: isFileSent ? DATA_FILE.name : undefined })} />
+      {parameter && <Input label={parameter} bind={id} />}
+      {isComplete() ? (
+        <Code label="curl request" text={curlOf({ ...call, dataFile: usesFile() ? DATA_FILE.name : undefined })} />
+      ) : (
+        example.needs && (
+          <p class="muted">
+            {parameter ? "Give an id. Without one, Run" : "Run"} first makes {example.needs[0]}. The command then
+            appears here.
+          </p>
+        )
+      )}
       {example.body && (
         <Disclosure summary="Edit the body">
-          <TextArea label={usesFile ? `Without data, ${DATA_FILE.name} is sent` : "JSON"} bind={edited} rows={10} />
+          <CodeArea
+            label={label}
+            hint={hasFile ? `Without data, ${DATA_FILE.name} is stored and named` : undefined}
+            bind={body}
+            syntax={JSON_SYNTAX}
+          />
         </Disclosure>
       )}
       <p class="row">
         <button type="button" class="primary" aria-busy={isBusy} onClick={() => run(send)}>
           Run
         </button>
-        {usesFile && (
+        {usesFile() && (
           <button type="button" onClick={() => save(DATA_FILE.name, DATA_FILE.text)}>
             Download {DATA_FILE.name}
           </button>
         )}
-        {example.needs && <span class="muted">Run first makes {example.needs[0]}.</span>}
       </p>
       <ErrorView error={error} />
       {answer && <AnswerView answer={answer} />}
@@ -98,13 +136,17 @@ function Runner({ route: { method, path }, example }: { route: Route; example: E
 
 export function TryOut({ route }: { route: Route }): JSX.Element | null {
   const examples = EXAMPLES[`${route.method} ${route.path}`];
-  const chosen = useSignal("0");
+  const chosen = useSignal<string | undefined>("0");
   if (!examples) return null;
   return (
     <div class="stack">
       <h3>Example</h3>
       {examples.length > 1 && (
-        <Select label="Variant" bind={chosen} options={{ ...examples.map(({ title }) => title) } as object} />
+        <Select
+          label="Variant"
+          bind={chosen}
+          options={Object.fromEntries(examples.map(({ title = "" }, k) => [k, title]))}
+        />
       )}
       <Runner key={chosen.value} route={route} example={examples[Number(chosen.value)]} />
     </div>

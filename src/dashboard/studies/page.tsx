@@ -1,57 +1,45 @@
 import type { JSX } from "preact";
-import { Input, Select, TextArea, Tick } from "../controls.tsx";
-import { prettyJson } from "../curl.ts";
+import type { PresetName } from "../../../schemas/study.ts";
+import { study } from "../drafts.ts";
+import { useStart } from "../form/launcher.tsx";
 import { useAction, useLoad, useTitle } from "../hooks.ts";
 import { JobList } from "../jobs/list.tsx";
-import { Launcher, useStart } from "../launcher.tsx";
-import { MethodPicker } from "../method-picker.tsx";
-import { Busy, Disclosure, Empty, ErrorView } from "../parts.tsx";
-import { fill, form, own, PRESETS, studyRequest } from "./form.ts";
+import { Busy, Empty, ErrorView } from "../parts.tsx";
+import { client } from "../session.ts";
+import { Setup } from "./setup.tsx";
 
-function Setup() {
-  const source = form.source.value;
-  const sources = { ...PRESETS, ...(own.value && { own: own.value.label }) };
-  const { value: named, error, isBusy } = useLoad(fill, [source]);
-  if (!named) return error ? <ErrorView error={error} /> : <Busy>Loading</Busy>;
+const PRESETS: Record<PresetName, string> = {
+  "amann-wicha": "Continuous covariate",
+  "amann-wicha-categorical": "Categorical covariate",
+};
+
+async function openPreset(name: PresetName, signal?: AbortSignal): Promise<void> {
+  study.open({ kind: "study", ...(await client.value.preset(name, { signal })), replicates: 100 });
+}
+
+function OwnStudy() {
+  const choosing = useAction();
+  const isEmpty = !study.request.value.kind;
+  const { error } = useLoad(async (signal) => isEmpty && openPreset("amann-wicha", signal), [isEmpty]);
   return (
-    <>
-      <div class="fields thirds">
-        <Select label="Design" bind={form.source} options={sources} />
-        <Input label="Replicates of each scenario" bind={form.replicates} inputMode="numeric" />
-        <Input label="Seed" bind={form.seed} inputMode="numeric" />
-        <Input label="Subjects" bind={form.subjects} hint="Each combination is a scenario" />
-        <Input
-          label="True effects"
-          bind={form.effects}
-          hint="Coefficients of the true covariate"
-          placeholder="As fitted"
-        />
-        {source !== "own" && (
-          <Input label="Correlations" bind={form.correlations} hint="With a covariate that has no effect" />
-        )}
+    <section class="card stack" aria-label="Your own study">
+      <div class="split">
+        <h2>Your own study</h2>
+        <div class="row">
+          <span class="muted">Start from the paper's design:</span>
+          {Object.entries(PRESETS).map(([name, text]) => (
+            <button key={name} type="button" onClick={() => choosing.run(() => openPreset(name as PresetName))}>
+              {text}
+            </button>
+          ))}
+        </div>
       </div>
-      {source !== "own" && (
-        <>
-          <h3>The paper's methods</h3>
-          <div class="row">
-            {Object.entries(named).map(([name, settings]) => (
-              <Tick key={name} label={name} hint={prettyJson(settings)} bind={form.presetMethods} items={[name]} />
-            ))}
-          </div>
-        </>
+      {!study.about.value.parent && (
+        <p class="muted">To study a design of your own, choose “Study this design” on the page of a finished search.</p>
       )}
-      <h3>{source === "own" ? "Methods" : "Further methods"}</h3>
-      <MethodPicker bind={form.methods} />
-      <Disclosure summary="Model, population and candidates">
-        <TextArea label="The design, as JSON" bind={form.design} rows={22} />
-      </Disclosure>
-      <Launcher
-        text="Start the study"
-        label={source === "own" ? own.value?.label : "Variation on Amann & Wicha"}
-        obstacle={isBusy ? "Loading" : undefined}
-        request={() => studyRequest(named)}
-      />
-    </>
+      <ErrorView error={error ?? choosing.error} />
+      {isEmpty ? !error && <Busy>Loading</Busy> : <Setup key={study.revision.value} />}
+    </section>
   );
 }
 
@@ -59,7 +47,7 @@ export function StudiesPage(): JSX.Element {
   useTitle("Studies");
   const start = useStart();
   const { run, error, isBusy } = useAction();
-  const startPaper = () => run(() => start({ kind: "study", preset: "amann-wicha" }, "Amann & Wicha 2023"));
+  const startPaper = () => run(() => start({ kind: "study", preset: "amann-wicha" }, { label: "Amann & Wicha 2023" }));
   return (
     <div class="page">
       <header class="heading">
@@ -81,11 +69,7 @@ export function StudiesPage(): JSX.Element {
         </div>
         <ErrorView error={error} />
       </section>
-      <section class="card stack" aria-label="Your own study">
-        <h2>Your own study</h2>
-        <p class="muted">Vary the paper's design, or take your own from the page of a finished covariate selection.</p>
-        <Setup />
-      </section>
+      <OwnStudy />
       <section class="card stack" aria-label="Earlier studies">
         <h2>Earlier studies</h2>
         <JobList kind="study" empty={<Empty title="No studies yet">Those that you start will be listed here.</Empty>} />

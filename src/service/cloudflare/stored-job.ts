@@ -2,7 +2,7 @@
 import type { JobResult, JobStatus } from "../../../schemas/job.ts";
 import type { Problem } from "../../../schemas/problem.ts";
 import { requestOf } from "../../tools/request.ts";
-import { runFitOf, runOf } from "../../tools/runs/record.ts";
+import { runOf, withResult } from "../../tools/runs/record.ts";
 import { TASK_KEYS } from "../jobs/journal.ts";
 import { Pool } from "../jobs/pool.ts";
 import type { JobEntry } from "./account-object.ts";
@@ -63,7 +63,7 @@ export class StoredJob {
 
   noteResult(result: JobResult): void {
     const { run } = this.status;
-    this.save({ run: run && { ...run, fit: runFitOf(result) } });
+    this.save({ run: run && withResult(run, result) });
   }
 
   /** Leaves only the record, until `settle` has cleared the copies. */

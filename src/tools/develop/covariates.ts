@@ -1,9 +1,10 @@
 // The covariate part of model development: any selection method, on the design that the other parts have reached.
 import type { DevelopRequest } from "../../../schemas/develop.ts";
-import { type Effect, effectOf } from "../../../schemas/effect.ts";
+import type { Effect } from "../../../schemas/effect.ts";
 import type { Findings } from "../../../schemas/findings.ts";
 import { within } from "../../../schemas/input-error.ts";
 import type { MethodSettings } from "../../../schemas/methods.ts";
+import { effectOf } from "../../../schemas/results.ts";
 import { summariseContinuous } from "../../data/covariates.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import { isCategorical } from "../../model/covariate-kind.ts";

@@ -1,9 +1,9 @@
 // A request for model development, opened.
 import type { DevelopRequest, DevelopResult } from "../../../schemas/develop.ts";
-import { effectOf } from "../../../schemas/effect.ts";
 import type { Inline } from "../../../schemas/fit.ts";
 import { refuse, within } from "../../../schemas/input-error.ts";
 import type { JsonModel } from "../../../schemas/model.ts";
+import { effectOf } from "../../../schemas/results.ts";
 import { Dataset } from "../../data/dataset.ts";
 import { MISSING_VALUE } from "../../data/table.ts";
 import { checked } from "../../estimation/estimators/given-fit.ts";

@@ -4,7 +4,7 @@ import type { Relation } from "../../../schemas/effect.ts";
 import type { Inputs } from "../../../schemas/fit.ts";
 import type { JobResult } from "../../../schemas/job.ts";
 import type { ModelInput } from "../../../schemas/model.ts";
-import { finalFitOf } from "../../../schemas/results.ts";
+import { finalFitOf, finalModelOf } from "../../../schemas/results.ts";
 import type { CandidateEffect } from "../../../schemas/search.ts";
 import { Problem } from "../../formats/nonmem/records.ts";
 
@@ -119,11 +119,11 @@ export const isSameData = (a: RunRequest, b: RunRequest): boolean => fieldChange
 export function changesOf(request: RunRequest, { request: earlier, result }: Run): string[] {
   const isSameKind = request.kind === earlier.kind;
   // A search that is run again starts where its parent started, not where that ended.
-  const isRerun = isSameKind && SEARCHES.includes(request.kind) && !request.fit;
+  const isRerun = isSameKind && [...SEARCHES, "develop"].includes(request.kind) && !request.fit;
   const ended = isRerun ? undefined : result && finalFitOf(result)?.relations;
   const changes = [
     ...(isSameData(request, earlier) ? [] : ["other data"]),
-    ...modelChanges(earlier.model, request.model),
+    ...modelChanges(result && !isSameKind ? finalModelOf(earlier, result) : earlier.model, request.model),
     ...(request.kind === "study" ? [] : effectChanges(ended ?? effectsOf(earlier), effectsOf(request))),
     ...(isSameKind ? fieldChanges(settingsOf(earlier), settingsOf(request)) : []),
   ].map((text) => clipped(text.replace("options ", "")));

@@ -1,7 +1,7 @@
 // A job's entry in the run log.
 import type { JobResult } from "../../../schemas/job.ts";
 import type { ModelInput } from "../../../schemas/model.ts";
-import { finalFitOf } from "../../../schemas/results.ts";
+import { finalFitOf, finalModelOf } from "../../../schemas/results.ts";
 import type { RunRecord } from "../../../schemas/run.ts";
 import { Problem } from "../../formats/nonmem/records.ts";
 import { changesOf, clipped, effectText, type Run, type RunRequest } from "./changes.ts";
@@ -25,7 +25,7 @@ function modelName(model?: ModelInput): string {
     .join(", ");
 }
 
-export function runFitOf(result: JobResult): RunRecord["fit"] {
+function runFitOf(result: JobResult): RunRecord["fit"] {
   const fit = finalFitOf(result);
   // frem's OFV includes its covariates, and so has no basis in common with any other.
   if (!fit) return "baseOfv" in result ? { status: result.status, ofv: result.ofv } : undefined;
@@ -35,9 +35,14 @@ export function runFitOf(result: JobResult): RunRecord["fit"] {
   return { status, ofv, parameterCount, aic, bic, basis, effects, covariates, covariance: fit.covariance?.kind };
 }
 
+/** The record of a job that has now ended in `result`. */
+export function withResult(run: RunRecord, result: JobResult): RunRecord {
+  const found = finalModelOf({}, result);
+  return { ...run, model: found ? modelName(found) : run.model, fit: runFitOf(result) };
+}
+
 /** Requests are as `JobRequest` parses them, with their inputs inline. A job that is not done has no `result`. */
-export const runOf = (request: RunRequest, result?: JobResult, parent?: Run): RunRecord => ({
-  model: modelName(request.model),
-  changes: parent ? changesOf(request, parent) : [],
-  fit: result && runFitOf(result),
-});
+export function runOf(request: RunRequest, result?: JobResult, parent?: Run): RunRecord {
+  const run = { model: modelName(request.model), changes: parent ? changesOf(request, parent) : [] };
+  return result ? withResult(run, result) : run;
+}

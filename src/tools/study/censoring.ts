@@ -1,7 +1,7 @@
 // Under M3 a column may flag the records below the limit. In a replicate it has to follow the simulated values.
 import type { Dataset } from "../../data/dataset.ts";
-import { withColumns } from "../../data/with-columns.ts";
 import { isRecordItem } from "../../data/items.ts";
+import { withColumns } from "../../data/with-columns.ts";
 import { endpointValues } from "../../estimation/diagnostics/records.ts";
 import { hasLikelihood } from "../../estimation/linearised/sensitivities.ts";
 import type { Model } from "../../model/model.ts";

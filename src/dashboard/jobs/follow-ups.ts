@@ -1,0 +1,92 @@
+// The requests that usually follow a finished job.
+import type { Relation } from "../../../schemas/effect.ts";
+import type { FitResult } from "../../../schemas/fit.ts";
+import { finalFitOf, finalModelOf } from "../../../schemas/results.ts";
+import type { JobResult, JobStatus, Model } from "../../client/index.ts";
+import type { Fields } from "../../client/requests.ts";
+import { psnRules, readPsnConfig } from "../../formats/psn/options.ts";
+import { methodsOf, pairOf, withKind, withoutFit } from "../analysis/requests.ts";
+import { fieldsIn } from "../form/binding.ts";
+import { variableEffects, varying } from "../studies/truth.ts";
+
+/** The examinations that the job's result allows. */
+export function examinationsOf({ kind, run }: JobStatus): string[] {
+  const { status, covariates, effects } = run?.fit ?? {};
+  if (status !== "converged" && status !== "evaluated") return [];
+  if (kind === "frem") return ["forest"];
+  const hasCovariates = (covariates ?? effects ?? []).length > 0;
+  return [...(hasCovariates ? ["forest"] : []), "vpc", "bootstrap", "sir"].filter((it) => it !== kind);
+}
+
+/** Each examination has its own default, which only a choice other than the usual one replaces. */
+const chosen = (covariance: unknown) => (covariance === "r" || covariance === "s" ? covariance : undefined);
+
+export const examinationOf = ({ id, run }: JobStatus, kind: string): Fields => ({
+  kind,
+  fit: { job: id },
+  options: { covariance: chosen(run?.fit?.covariance) },
+});
+
+/** A frem job has no final fit, so its forest plot starts from its request. */
+export function fremForestOf({ model, data, fit, options, seed, covariates, covariance, uncertainty }: Fields): Fields {
+  const own = { ...fieldsIn(options), covariance: chosen(covariance) };
+  return { kind: "forest", model, data, fit, options: own, seed, frem: covariates, uncertainty };
+}
+
+function finalOf(request: Fields, result: JobResult): { model?: Model; fit: FitResult } {
+  const fit = finalFitOf(result);
+  if (!fit) throw new Error("This job has no final model");
+  return { model: finalModelOf(request, result), fit };
+}
+
+/** A fit of the model that a search has arrived at. */
+export function finalRequestOf(request: Fields, result: JobResult): Fields {
+  const { data, seed, options } = request;
+  const own = { ...fieldsIn(options), initial: undefined };
+  return withoutFit(withKind({ ...finalOf(request, result), data, seed, options: own }, "fit"));
+}
+
+function searchOf(request: Fields, result: JobResult): Fields {
+  if (typeof request.psnConfig !== "string" || !("steps" in result))
+    return { candidates: request.effects, methods: methodsOf(request) };
+  // The configuration's relations are known only with the data, and the steps list those that were tried.
+  const { method, direction, pForward, pBackward, parallelStates, maxSteps } = psnRules(
+    readPsnConfig(request.psnConfig),
+  );
+  const tried: Relation[] = [...result.base.relations, ...result.steps.flatMap(({ candidates }) => candidates)];
+  const distinct = new Map(
+    tried.map(({ parameter, covariate, form }) => [
+      pairOf({ parameter, covariate }) + form,
+      { parameter, covariate, form },
+    ]),
+  );
+  const rules = {
+    method,
+    direction: method === "scm" ? direction : undefined,
+    pForward,
+    pBackward,
+    parallelStates,
+    maxSteps,
+  };
+  return { candidates: [...distinct.values()], methods: { [method]: rules } };
+}
+
+/** The selected model is the truth, trials are drawn from the data's subjects, and the search is made as it was. */
+export function studyOf(request: Fields, result: JobResult): Fields {
+  const { model, fit: whole } = finalOf(request, result);
+  const { records, individuals, ...fit } = whole;
+  const [varied] = variableEffects({ fit });
+  if (!varied) throw new Error("The final model has no effect with a single coefficient, so there is none to study");
+  return {
+    kind: "study",
+    model,
+    data: request.data,
+    fit,
+    ...searchOf(request, result),
+    ...varying(varied),
+    subjects: [...new Set([0.5, 1, 2].map((factor) => Math.max(2, Math.round(factor * fit.subjects))))],
+    replicates: 100,
+    options: { method: fit.method, ...fieldsIn(request.options), initial: undefined },
+    seed: request.seed,
+  };
+}

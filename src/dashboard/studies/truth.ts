@@ -1,0 +1,20 @@
+// A study's true effects, of which one varies between the scenarios.
+import type { Effect, FittedRelation } from "../../../schemas/effect.ts";
+import { effectOf } from "../../../schemas/results.ts";
+import type { Fields } from "../../client/requests.ts";
+import { at, listIn } from "../form/binding.ts";
+
+export const trueEffectsOf = (study: Fields): Effect[] => [
+  ...listIn<Effect>(study.trueEffects),
+  ...listIn<FittedRelation>(at(study, "fit/relations")).map(effectOf),
+];
+
+/** Those of one coefficient. */
+export const variableEffects = (study: Fields): Effect[] =>
+  trueEffectsOf(study).filter(({ form, initial }) => form !== "custom" && [initial].flat().length === 1);
+
+/** The fields that make a study vary this effect, at first at its own size. */
+export const varying = ({ parameter, covariate, form, centre, initial }: Effect): Fields => ({
+  trueEffect: { parameter, covariate, form, centre },
+  effects: [initial].flat(),
+});
