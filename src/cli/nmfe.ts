@@ -6,7 +6,8 @@ import { resultFiles } from "../formats/nonmem/results/files.ts";
 import { translatorLines } from "../formats/nonmem/results/listing.ts";
 import { RAW_EXTENSIONS } from "../formats/nonmem/results/raw-files.ts";
 import type { Run } from "../formats/nonmem/results/run.ts";
-import { type Folder, StreamRunner } from "../tools/nmfe/nmfe.ts";
+import type { Host } from "../tools/nmfe/host.ts";
+import { StreamRunner } from "../tools/nmfe/nmfe.ts";
 import type { Job } from "../workflow/procedure.ts";
 import { EXIT, Failure, failureOf, type Sources } from "./failure.ts";
 import { readBytes } from "./inputs.ts";
@@ -19,7 +20,7 @@ import { onThreads } from "./threads.ts";
 const readText = (path: string) => new TextDecoder().decode(readBytes(path));
 
 /** The working folder. It never lets a result replace the control stream or its data. */
-function workingFolder(modelPath: string, sources: Sources, signal: AbortSignal): Folder {
+function workingFolder(modelPath: string, sources: Sources, signal: AbortSignal): Host {
   const inputs = new Set([realpathSync(modelPath)]);
   const written = new Set<string>();
   const found = (path: string) =>

@@ -28,6 +28,10 @@ export interface Estimation {
   /** F_FLAG, as LIKELIHOOD or -2LL set it for all records. */
   flag: number;
   usesPrior: boolean;
+  /** Whether the last step itself moves the parameters. */
+  lastMoves: boolean;
+  /** Those of the warnings that hold only where one fit stands for all steps. */
+  aboutSteps: string[];
   warnings: string[];
 }
 
@@ -164,9 +168,9 @@ export function readEstimation(problem: Problem, setsFlag: boolean): Estimation 
   const warnings = CONSTANTS.flatMap((name) =>
     find(options, name, 6) ? [`The OFV leaves out the constant that ${name} asks for.`] : [],
   );
-  warnings.push(...standIn(last, estimate && !moves.at(-1)));
+  const aboutSteps = standIn(last, estimate && !moves.at(-1));
   if (!estimate && moves.includes(true)) {
-    warnings.push(
+    aboutSteps.push(
       "Only the last $ESTIMATION is run, so it evaluates the initial values and not an earlier step's estimates.",
     );
   }
@@ -176,6 +180,8 @@ export function readEstimation(problem: Problem, setsFlag: boolean): Estimation 
     settings: { method, foreign, estimate, covariance, modeStarts: Math.min(Math.max(starts, 0), 1000) },
     flag,
     usesPrior: !Number(find(options, "NOPRIOR", 5)?.value),
-    warnings,
+    lastMoves: moves.at(-1) ?? false,
+    aboutSteps,
+    warnings: [...warnings, ...aboutSteps],
   };
 }

@@ -10,19 +10,14 @@ import { hasOption, type TableRecord } from "../../formats/nonmem/results/table-
 import { readSimulation } from "../../formats/nonmem/simulation.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 import { TableColumns } from "../outputs/table-columns.ts";
-import { type Host, ProblemRunner } from "./problem.ts";
-
-export interface Folder extends Host {
-  /** The file that $DATA names. */
-  readData(path: string): string;
-  /** Removes what an earlier run left under this name. */
-  clear(path: string): void;
-}
+import type { Host } from "./host.ts";
+import { ProblemRunner } from "./problem.ts";
 
 const NOTES = {
   time: "The time of a covariance step is part of its estimation time.",
   random: "The simulation's random numbers are Covarium's own. The same seed gives other numbers in NONMEM.",
-  sampling: "A step with an EM method maximises the exact likelihood, which Covarium integrates by its own means.",
+  sampling:
+    "Steps keep the names of their methods. SAEM and IMP are run by the exact likelihood, and ITS by FOCE or Laplace.",
 };
 
 export class StreamRunner {
@@ -36,7 +31,7 @@ export class StreamRunner {
   constructor(
     stream: string,
     stem: string,
-    private readonly folder: Folder,
+    private readonly host: Host,
   ) {
     this.run = { stream, stem, messages: [], problems: [] };
   }
@@ -68,14 +63,14 @@ export class StreamRunner {
   }
 
   private open(records: ControlRecord[], index: number): ProblemRunner {
-    const { folder, compiler } = this;
+    const { host, compiler } = this;
     const path = dataPathOf(streamOf(records)) ?? invalid("The control stream has no $DATA");
     // An asterisk stands for the data of the problem before.
     if (path !== "*") this.dataPath = path;
     const seed = readSimulation(records.filter(({ name }) => name === "SIMULATION"))?.sources[0].seed;
     this.seed = seed ?? this.seed;
     const position = { seed: this.seed, scenario: seed === undefined ? index : 0 };
-    return new ProblemRunner(records, folder.readData(this.dataPath), { host: folder, compiler, position });
+    return new ProblemRunner(records, host.readData(this.dataPath), { host, compiler, position });
   }
 
   private fileOf({ file, number }: TableRecord): string {
@@ -83,14 +78,14 @@ export class StreamRunner {
   }
 
   private async runProblem(problem: ProblemRunner): Promise<void> {
-    const { folder, tableFiles } = this;
+    const { host, tableFiles } = this;
     const { tables, steps, run } = problem;
     for (const table of tables) {
       const file = this.fileOf(table);
       if (!table.file) this.note(`The $TABLE in line ${table.line} has no FILE, so it is written to ${file}.`);
       if (hasOption(table, "FORWARD") && tableFiles.has(file)) continue;
       tableFiles.delete(file);
-      folder.clear(file);
+      host.clear(file);
     }
     if (run.isSimulated) this.note(NOTES.random);
     if (steps.some(({ record }) => record.asksCovariance)) this.note(NOTES.time);
@@ -99,7 +94,7 @@ export class StreamRunner {
       const columns = new TableColumns(tabled, tables);
       for (const table of tables.filter((it) => tabled.hasConverged || !hasOption(it, "CONDITIONAL"))) {
         const file = this.fileOf(table);
-        folder.write(file, tableText(table, columns, tableFiles.has(file)), tableFiles.has(file));
+        host.write(file, tableText(table, columns, tableFiles.has(file)), tableFiles.has(file));
         tableFiles.add(file);
       }
       this.note(...columns.warnings);

@@ -1,31 +1,22 @@
-// One $PROBLEM, run as it is written: its simulation, each step of estimation, and its tables.
-import type { Estimates } from "../../../schemas/common.ts";
-import { FitRequest, type FitResult, type Inline } from "../../../schemas/fit.ts";
 import { InputError, within } from "../../../schemas/input-error.ts";
-import { parse } from "../../../schemas/parse.ts";
+import { isUsable } from "../../../schemas/results.ts";
 import type { Dataset } from "../../data/dataset.ts";
-import { conventionsOf, joinData, methodOf, type ReadModel, readData, readModel } from "../../formats/analysis.ts";
+import { conventionsOf, joinData, readData } from "../../formats/analysis.ts";
 import { STREAM } from "../../formats/nonmem/import.ts";
 import { stepsOf, streamOf, titleOf } from "../../formats/nonmem/problems.ts";
 import { type ControlRecord, invalid, Problem } from "../../formats/nonmem/records.ts";
-import type { ProblemRun, Step, StepResult } from "../../formats/nonmem/results/run.ts";
-import { readStepRecord, type StepRecord } from "../../formats/nonmem/results/step-record.ts";
+import type { ProblemRun, Step } from "../../formats/nonmem/results/run.ts";
 import { readTables, sourcesOf, type TableRecord } from "../../formats/nonmem/results/table-record.ts";
 import { streamVocabulary } from "../../formats/nonmem/results/vocabulary.ts";
 import { readSimulation } from "../../formats/nonmem/simulation.ts";
 import { targetsOf } from "../../language/syntax.ts";
 import { Call, decided } from "../../model/calls.ts";
-import { codeOf, isFirstOrder, type Model, withInitial } from "../../model/model.ts";
-import { activeEtasOf } from "../../model/slots.ts";
+import { codeOf, type Model, withInitial } from "../../model/model.ts";
 import type { Position } from "../../numerics/random.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
-import { fitTask } from "../../workflow/fit-task.ts";
-import type { Job } from "../../workflow/procedure.ts";
-import { spreading } from "../../workflow/spread.ts";
-import { fitRequested, requestedFit } from "../fit/fit.ts";
-import type { JobSpec } from "../index.ts";
-import { etasOf, muOf, stepResultOf } from "../outputs/step.ts";
+import { muOf } from "../outputs/step.ts";
 import type { Tabled } from "../outputs/table-columns.ts";
+import type { Host } from "./host.ts";
 import { inSubproblem, ProblemSimulation } from "./simulation.ts";
 import {
   bySubject,
@@ -36,48 +27,16 @@ import {
   type Specification,
   specificationText,
 } from "./starts.ts";
-
-/** What a run needs of the world outside the engine. */
-export interface Host {
-  read(path: string): string;
-  write(path: string, parts: Iterable<string>, appends?: boolean): void;
-  /** `spec` opens a job with the same tasks, so that other threads can share in them. Simulated data have none. */
-  drive<Result>(job: Job<Result>, spec?: JobSpec): Promise<Result>;
-  seconds(): number;
-}
-
-interface PlannedStep {
-  stream: string;
-  read: ReadModel;
-  record: StepRecord;
-}
-
-interface Start {
-  estimates?: Estimates;
-  /** Every η of the model, for each subject in turn. */
-  etas?: Float64Array;
-}
+import { StepRunner, type StepStart } from "./step.ts";
 
 /** The run acts on these itself, so the import need not say that it passes over them. */
 const ACTED_ON = ["SIMULATION", "ETAS", "PHIS", "TABLE"];
-
-/** The stream of a single subject has its residual variances in $OMEGA. */
-function asOneSubject(result: StepResult): StepResult {
-  const swapped = ({ theta, sigma }: Estimates) => ({ theta, omega: sigma, sigma: [] });
-  const iterations = result.history.iterations.map((it) => ({ ...it, estimates: swapped(it.estimates) }));
-  return {
-    ...result,
-    estimates: swapped(result.estimates),
-    history: { ...result.history, iterations },
-    shrinkage: undefined,
-  };
-}
 
 export class ProblemRunner {
   readonly run: ProblemRun;
   readonly tables: TableRecord[];
   readonly warnings = new Set<string>();
-  readonly steps: PlannedStep[];
+  readonly steps: StepRunner[];
   private readonly records: ControlRecord[];
   private readonly specification?: Specification;
   private readonly simulation?: ProblemSimulation;
@@ -103,7 +62,9 @@ export class ProblemRunner {
       settings && new ProblemSimulation(this.records, settings, context.position, this.specification?.estimates);
     if (settings?.isOnly && named("ESTIMATION").length)
       invalid("ONLYSIMULATION rules out $ESTIMATION", named("ESTIMATION")[0].line);
-    this.steps = settings?.isOnly ? [] : stepsOf(this.records).map((records) => this.plan(streamOf(records)));
+    this.steps = settings?.isOnly
+      ? []
+      : stepsOf(this.records).map((records) => new StepRunner(streamOf(records), context.host, context.compiler));
 
     const reads = [...(this.simulation ? [this.simulation.read] : []), ...this.steps.map(({ read }) => read)];
     const read = reads[reads.length - 1];
@@ -147,13 +108,7 @@ export class ProblemRunner {
     }
   }
 
-  private plan(stream: string): PlannedStep {
-    const read = readModel({ nonmem: stream });
-    const record = readStepRecord(new Problem(stream), methodOf(read.settings), read.settings.estimate);
-    return { stream, read, record };
-  }
-
-  private firstStart(model: Model, dataset: Dataset): Start {
+  private firstStart(model: Model, dataset: Dataset): StepStart {
     const { specification, context } = this;
     const count = model.omega.names.length;
     const estimates = specification?.estimates;
@@ -168,66 +123,23 @@ export class ProblemRunner {
   }
 
   private async estimate(dataset: Dataset, subproblem?: number) {
-    const { host, compiler } = this.context;
     const steps: Step[] = [];
-    let start: Start | undefined;
-    let tabled: (Tabled & { hasConverged: boolean }) | undefined;
+    let start: StepStart | undefined;
+    let last: (Tabled & { hasConverged: boolean }) | undefined;
     this.run.subproblems.push(steps);
-    for (const step of this.steps) {
-      const { record } = step;
-      const began = host.seconds();
-      const { model: written, fit } = await this.fit(step, dataset, start, subproblem);
-      if (typeof fit === "string") {
-        steps.push({ ...record, result: fit });
-        return undefined;
-      }
-      const seconds = host.seconds() - began;
-      start = { estimates: fit.estimates, etas: etasOf(fit) };
-      const fitted = { model: { ...written, initial: fit.estimates }, dataset, compiler, etas: etasOf(fit) };
-      const result = stepResultOf(fitted, fit, { record, written });
-      steps.push({ ...record, result: step.read.layout?.isSingleSubject ? asOneSubject(result) : result, seconds });
+    for (const runner of this.steps) {
+      const joined = joinData(runner.read, dataset);
+      const analysis = subproblem ? { ...joined, model: inSubproblem(joined.model, subproblem) } : joined;
+      start ??= this.firstStart(analysis.model, dataset);
+      const { step, fit, end, tabled } = await runner.run(analysis, start, subproblem ? undefined : this.data);
+      steps.push(step);
+      if (!fit || !tabled) return undefined;
+      if (runner.estimates) start = end;
       for (const warning of fit.warnings) this.warnings.add(warning);
-      if (record.specificationFile) host.write(record.specificationFile, [specificationText(this.records, fit)]);
-      tabled = {
-        ...fitted,
-        etas: isFirstOrder(written) && !record.isPosthoc ? fitted.etas.map(() => 0) : fitted.etas,
-        objectives: result.subjects.map(({ ofv }) => ofv),
-        hasConverged: fit.status === "converged" || fit.status === "evaluated",
-      };
+      if (step.specificationFile)
+        this.context.host.write(step.specificationFile, [specificationText(this.records, fit)]);
+      last = { ...tabled, hasConverged: isUsable(fit) };
     }
-    return tabled;
-  }
-
-  /** The fit, or why its objective function has no value. */
-  private async fit({ stream, read, record }: PlannedStep, dataset: Dataset, from?: Start, subproblem?: number) {
-    const { host, compiler } = this.context;
-    const joined = joinData(read, dataset);
-    const analysis = subproblem ? { ...joined, model: inSubproblem(joined.model, subproblem) } : joined;
-    const { estimates, etas } = from ?? this.firstStart(analysis.model, dataset);
-    // Given η are the first of MCETA's starts.
-    const modeStarts = Math.max(read.settings.modeStarts - +!!etas, 0);
-    const options = { modeStarts, ...(!record.asksCovariance && { covariance: "none" as const }) };
-    const request = parse(FitRequest, {
-      model: { nonmem: stream },
-      data: { text: this.data },
-      options,
-    }) as Inline<FitRequest>;
-    const requested = requestedFit(request, compiler, analysis);
-    const { workspace } = requested;
-    const { model } = workspace;
-    const [active, count] = [activeEtasOf(model), model.omega.names.length];
-    const start = { estimates: estimates ?? model.initial, etas: etas?.filter((_, k) => active.includes(k % count)) };
-    const own = { ...requested, work: { ...requested.work, start } };
-    const job = spreading({ context: workspace, tasks: [fitTask], plan: () => fitRequested(own) });
-    // A model that cannot be compiled is refused. One without a value here may have one at other initial values.
-    workspace.surfaceOf(own.work);
-    try {
-      if (!estimates) workspace.check();
-    } catch (error) {
-      if (error instanceof InputError && error.code === "invalid-model") return { model, fit: error.message };
-      throw error;
-    }
-    const { report } = await host.drive(job, subproblem ? undefined : { kind: "fit", ...request });
-    return { model, fit: report.ofv === null ? report.warnings.join("\n") : (report as FitResult & { ofv: number }) };
+    return last;
   }
 }

@@ -7,6 +7,7 @@ import { Objective } from "../../estimation/likelihood/objective.ts";
 import { labelOf, type Place, placesOf } from "../../formats/nonmem/results/parameters.ts";
 import type { Shrinkage, StepResult, Subject } from "../../formats/nonmem/results/run.ts";
 import type { StepRecord } from "../../formats/nonmem/results/step-record.ts";
+import { unpackSamples } from "../../formats/samples.ts";
 import { targetsOf } from "../../language/syntax.ts";
 import { codeOf, isFirstOrder, type Model } from "../../model/model.ts";
 import { activeEtasOf, slotsOf, toVector } from "../../model/slots.ts";
@@ -51,7 +52,12 @@ export function muOf(fitted: Fitted): number[][] {
 }
 
 /** One evaluation at the fit's η, subject by subject, so that no pass is too long. */
-function subjectsOf(fitted: Fitted, order: Order, addsMu: boolean): Pick<StepResult, "subjects" | "gaussian"> {
+function subjectsOf(
+  fitted: Fitted,
+  order: Order,
+  addsMu: boolean,
+  samples?: Float64Array,
+): Pick<StepResult, "subjects" | "gaussian"> {
   const { model, dataset, compiler, etas } = fitted;
   const objective = new Objective(model, dataset, compiler);
   const parameters = toVector(model, objective.compiled.slots, model.initial);
@@ -62,18 +68,22 @@ function subjectsOf(fitted: Fitted, order: Order, addsMu: boolean): Pick<StepRes
   const [ids, mu] = [idColumn(fitted), addsMu ? muOf(fitted) : undefined];
   const subjects = range(dataset.subjects).map((subject): Subject => {
     const values = Float64Array.from(active, (eta) => etas[subject * count + eta]);
+    const width = (samples?.length ?? 0) / dataset.subjects;
+    const own = { values, samples: samples?.subarray(subject * width, (subject + 1) * width) };
     let variance: Float64Array | undefined;
     const keep = (_: number, at: { variance: Float64Array }) => (variance = at.variance);
-    const isSound = objective.sweep(parameters, { kind: "start", tolerance: TOLERANCE, values }, keep, [
+    const isSound = objective.sweep(parameters, { kind: "start", tolerance: TOLERANCE, ...own }, keep, [
       subject,
       subject + 1,
     ]);
     if (!isSound)
       throw new InputError("fit-failed", `ID ${dataset.id(subject)} has no finite OFV at the fit's estimates`);
+    // The exact method reports conditional means, as the EM methods do.
+    const centre = samples ? objective.trial.etas.subarray(subject * active.length) : values;
     return {
       id: ids[dataset.starts[subject]],
       ofv: objective.trial.ofv[subject],
-      location: places.map((at, k) => (values[at] ?? 0) + (mu?.[subject][order.omega[k]] ?? 0)),
+      location: places.map((at, k) => (centre[at] ?? 0) + (mu?.[subject][order.omega[k]] ?? 0)),
       covariance: triangle(count, (i, j) =>
         Math.min(places[i], places[j]) < 0 ? 0 : (variance?.[places[i] * active.length + places[j]] ?? 0),
       ),
@@ -170,7 +180,7 @@ export function stepResultOf(
       ],
     },
     evaluations: fit.evaluations,
-    ...subjectsOf(fitted, order, record.method.phases !== undefined),
+    ...subjectsOf(fitted, order, record.method.phases !== undefined, unpackSamples(fit.samples, fit.subjects)),
     shrinkage:
       isFirstOrder(written) && !record.isPosthoc ? undefined : shrinkageOf(fitted, fit, order, activeEtasOf(written)),
   };

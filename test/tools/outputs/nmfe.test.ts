@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { mean, range, standardDeviation } from "../../../src/numerics/statistics.ts";
+import { mean, range, standardDeviation, sum } from "../../../src/numerics/statistics.ts";
 import { csvOf, expectNear, fit } from "../../support.ts";
 import { nmfe, resultRow, streamOf, tableOf, tablesOf, text } from "./support.ts";
 
@@ -25,6 +25,33 @@ describe("a stream's steps", () => {
     expect(tablesOf(files["run.cov"]).map(({ number }) => number)).toEqual([2, 3]);
     expect(tableOf(files["run.phi"])["ETA(1)"].some(Boolean)).toBe(false);
     expect(files["run.lst"].split("#TBLN").map((part) => part.includes("#TERM"))).toEqual([false, true, true, false]);
+  });
+
+  test("keep the names of the EM methods, with φ and the subjects' parts of the exact OFV", async () => {
+    const steps = "$ESTIMATION METHOD=SAEM INTERACTION\n$ESTIMATION METHOD=IMP EONLY=1";
+    const files = await nmfe(streamOf(steps));
+    const [[saem, imp], phi] = [tablesOf(files["run.ext"]), tablesOf(files["run.phi"])[1]];
+    expect([saem.labels.at(-1), imp.title.split(":")[0]]).toEqual([
+      "SAEMOBJ",
+      "Objective Function Evaluation by Importance Sampling",
+    ]);
+    expect(resultRow(imp, 0)).toEqual(resultRow(saem, 0));
+    expect(files["run.lst"]).toContain(
+      " #TERM:\n STOCHASTIC PORTION WAS COMPLETED\n REDUCED STOCHASTIC PORTION WAS COMPLETED",
+    );
+    expectNear(sum(phi.OBJ), finalOfv(imp), { absolute: 1e-3 });
+    const own = fit({ model: { nonmem: streamOf(steps) }, data: { text }, options: { tables: true } });
+    const [mu, { individuals }] = [Math.log(own.theta[0].estimate), own];
+    expectNear(
+      phi["PHI(1)"],
+      individuals.map(({ etaMean }) => mu + etaMean[0]),
+      { absolute: 1e-3 },
+    );
+    expectNear(
+      phi["PHC(2,1)"],
+      individuals.map(({ etaVariance }) => etaVariance[1][0]),
+      { absolute: 1e-4 },
+    );
   });
 
   test("end where the objective function has no value", async () => {

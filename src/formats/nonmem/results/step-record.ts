@@ -59,7 +59,8 @@ const EXPECTATION = em("imp", "Objective Function Evaluation by Importance Sampl
 function methodOf(own: EstimationMethod, estimates: boolean, asked = ""): Method {
   const classical = CLASSICAL[own];
   const named = EM[Object.keys(EM).find((name) => abbreviates(asked, name)) ?? ""];
-  if (named || !classical) return estimates ? (named ?? (EM.IMP as Method)) : EXPECTATION;
+  if (!classical) return estimates ? (named ?? (EM.IMP as Method)) : EXPECTATION;
+  if (named?.code === "its") return named;
   const title = `${classical}${estimates ? "" : " (Evaluation)"}`;
   return { code: own, title, goal: "MINIMUM VALUE OF OBJECTIVE FUNCTION" };
 }
