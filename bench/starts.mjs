@@ -55,7 +55,12 @@ async function lagCost(service) {
   for (let seed = 0; seed <= count; seed++) {
     for (const [name, lag] of Object.entries(models)) {
       const model = modelWith(lag);
-      const { rows } = await service.call("/v1/simulate", { model, population: { arms: [{ records }] }, subjects: 60, seed });
+      const { rows } = await service.call("/v1/simulate", {
+        model,
+        population: { arms: [{ records }] },
+        subjects: 60,
+        seed,
+      });
       const before = process.cpuUsage();
       const { status } = await fit({ model, data: { rows } });
       if (status !== "converged") throw new Error(`With ${name}, trial ${seed} is ${status}`);

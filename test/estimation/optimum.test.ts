@@ -92,7 +92,7 @@ describe("a lag without an η", () => {
   });
 });
 
-it("a search converges on a kink, where no gradient vanishes", () => {
+it("a search that has halted on a kink has converged only if no way along the kink leads down", () => {
   const free = Float64Array.of(Infinity, Infinity);
   const surface = {
     ...{ lower: free.map((it) => -it), upper: free, reach: free, far: Infinity, radius: Infinity, noise: 0 },
@@ -108,12 +108,13 @@ it("a search converges on a kink, where no gradient vanishes", () => {
   const run = (steps) => {
     for (let step = steps.next(); ; step = steps.next()) if (step.done) return step.value;
   };
-  const [point, gradient] = [Float64Array.of(3, -2), new Float64Array(2)];
-  const search = startSearch(point, run(surface.probe(point, gradient)), gradient, surface.curvature());
-  let progress = "running";
-  while (progress === "running") progress = run(iterate(search, surface));
-  expect(progress).toBe("converged");
-  expectNear(search.point, [0.5, 0.5], 0.01);
+  const verdictAt = (x) => {
+    const [point, gradient] = [Float64Array.of(x, x), new Float64Array(2)];
+    const value = run(surface.probe(point, gradient));
+    const halted = { ...startSearch(point, value, gradient, surface.curvature()), failures: 3, valueAtRestart: value };
+    return run(iterate(halted, surface));
+  };
+  expect([0.5, 0.3].map(verdictAt)).toEqual(["converged", "stalled"]);
 });
 
 describe("an oral model", () => {
@@ -153,6 +154,10 @@ describe("an oral model", () => {
     expectNear(errorsOf(found), errorsOf(known), 0.02);
   });
 
+  it("takes the scale of a log-normal η from the model, and needs no second start for it", () => {
+    expect(from({ KA: varying(1.2, 1e-9) }).attempts).toBe(1);
+  });
+
   it("raises an additive η that starts too small to have any effect", () => {
     const [usual, tiny] = [80, 1e-9].map((variance) =>
       from({ V: { initial: 40, iiv: { distribution: "normal", variance } } }),
@@ -161,15 +166,17 @@ describe("an oral model", () => {
   });
 
   it("takes short steps along a θ that is a logarithm", () => {
-    const parameters = { A: { initial: -2 }, B: { initial: 12 }, C: { initial: 1 } };
+    const parameters = { A: { initial: -3 }, B: { initial: 18 }, C: { initial: 1 } };
     const logs = {
       CL: { ...varying(1, 0.09), fixed: true },
       V: { ...varying(1, 0.06), fixed: true },
       KA: { ...varying(1, 0.2), fixed: true },
     };
     const equations = "KA = KA * EXP(A)\nV = V * EXP(B)\nCL = CL * EXP(C)";
-    const model = { ...truth, parameters: { ...logs, ...parameters }, equations };
-    expectSameOptimum(fit({ model, data, options: { ...options, retries: 0 } }), known);
+    const usual = modelWith({ KA: varying(1.2, 0.2) });
+    const own = dataOf(usual, 24);
+    const model = { ...usual, parameters: { ...logs, ...parameters }, equations };
+    expectSameOptimum(fit({ model, data: own, options }), fit({ model: usual, data: own, options }));
   });
 
   it("finds the same start under other names", () => {

@@ -12,9 +12,10 @@ import type { ModesFound, Rival } from "../likelihood/estimator.ts";
 import { EXACT } from "../likelihood/mode.ts";
 import type { Individual } from "../likelihood/objective.ts";
 import { type Iterate, withIterate } from "./history.ts";
+import { ambiguityWarnings, type Optimum, type OtherOptimum, otherOptimaOf } from "./other-optima.ts";
 import { addSums, runSteps, type Steps } from "./passes.ts";
 import { endsRound, type Round, renew } from "./renewal.ts";
-import { distance, isHopeless, type Restart, restartsAround, retryAround } from "./restarts.ts";
+import { isHopeless, type Restart, restartsAround, retryAround } from "./restarts.ts";
 import type { LikelihoodSurface } from "./surface.ts";
 
 export interface FitSettings {
@@ -53,7 +54,7 @@ export interface Fit {
   modelVariances?: Float64Array;
   onBound: string[];
   /** Where other attempts converged, from the lowest up. */
-  otherOptima?: { ofv: number; estimates: Estimates }[];
+  otherOptima?: OtherOptimum[];
   messages: string[];
   iterations: number;
   evaluations: number;
@@ -82,7 +83,7 @@ export interface FitState {
   restart?: Restart;
   restarts?: Restart[];
   tried?: string[];
-  optima?: { ofv: number; point: Float64Array }[];
+  optima?: Optimum[];
   /** The subjects with a better mode than the one that counts. */
   remote?: number[];
   attempts: number;
@@ -101,15 +102,9 @@ const START_TOLERANCE = { warm: 1e-6, cold: 1e-4 };
 const MODE_SEARCHES = { free: 4, most: 12 };
 const COLD_RIVALS = 3;
 const MAX_RESTARTS = 16;
-/** Optima are distinct if the OFV would rise by this much between them: about one standard error. */
-const DISTINCT = 1;
-/** No test at the 5% level tells an optimum this near from the best. */
-const CLOSE = 3.84;
 /** A converged attempt is preferred to an unconverged one that is at most this much lower, as in PsN. */
 const ACCEPTED_DIFFERENCE = 0.5;
 const SAME_OPTIMUM = 1e-3;
-
-const AMBIGUOUS = "Other estimates fit the data almost as well: see otherOptima.";
 
 const merit = ({ status, search }: Attempt) => search.value + (status === "converged" ? 0 : ACCEPTED_DIFFERENCE);
 
@@ -203,8 +198,8 @@ export class Fitter {
     else if (status === "exhausted")
       messages.push(`The search had not converged after ${settings.maxIterations} iterations.`);
     const ofv = state.search ? state.search.value - sum(objective.current.lift) : null;
-    const otherOptima = this.otherOptima();
-    if (ofv !== null && otherOptima && otherOptima[0].ofv < ofv + CLOSE) messages.unshift(AMBIGUOUS);
+    const otherOptima = state.search && otherOptimaOf(coordinates, state.search, state.optima ?? []);
+    messages.unshift(...ambiguityWarnings(ofv, otherOptima));
     return {
       status,
       ofv,
@@ -245,24 +240,6 @@ export class Fitter {
     yield* this.surface.sweep(search.point, { kind: "restore", values: states }, search.gradient.slice());
     this.surface.accept();
     this.state.search = search;
-  }
-
-  private otherOptima(): Fit["otherOptima"] {
-    const { search, optima = [] } = this.state;
-    const { coordinates } = this.surface;
-    if (!search || optima.every(({ point }) => point === search.point)) return undefined;
-    // The sign of a standard deviation means nothing.
-    const plain = (point: Float64Array) => coordinates.toPoint(coordinates.toEstimates(point));
-    const seen = [plain(search.point)];
-    const others = optima
-      .toSorted((a, b) => a.ofv - b.ofv)
-      .filter(({ point }) => {
-        const isNew = seen.every((it) => distance({ ...search, point: it }, plain(point)) > DISTINCT);
-        return isNew && seen.push(plain(point));
-      });
-    return others.length
-      ? others.map(({ ofv, point }) => ({ ofv, estimates: coordinates.toEstimates(point) }))
-      : undefined;
   }
 
   /** The first retry starts beside the lowest point so far, later ones ever further from the start. */
