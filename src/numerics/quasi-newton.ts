@@ -156,6 +156,8 @@ function promiseOnKink(search: Search, hessian: Float64Array, surface: Parameter
   });
   const fall = (gradient: Float64Array) =>
     -0.5 * dot(gradient, direction({ point, gradient }, hessian, surface) ?? gradient.map(() => Number.NaN));
+  // The method is slow to take weight away again, so the nearest slopes come first.
+  sides.sort((a, b) => a.charge - b.charge);
   let mean = sides[0];
   for (let sweep = 0; sweep < 5 * MAX_OVERSHOT; sweep++) {
     for (const { gradient, charge } of sides) {
