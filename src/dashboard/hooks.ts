@@ -1,7 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { ConnectionError, ProblemError } from "../client/index.ts";
 import { pause } from "../client/transport.ts";
-import { key } from "./session.ts";
+import { isOutage, key } from "./session.ts";
 
 export interface Loading<T> {
   /** While a new one loads, the last. */
@@ -22,10 +21,7 @@ export async function persistently<T>(
     try {
       return await call();
     } catch (error) {
-      if (
-        !(error instanceof ConnectionError || (error instanceof ProblemError && error.problem.code === "unavailable"))
-      )
-        throw error;
+      if (!isOutage(error)) throw error;
       onLoss(error);
       await pause(RECONNECT_SECONDS, signal);
     }

@@ -1,6 +1,6 @@
 // The service that served this page, and the key to it.
 import { computed, signal } from "@preact/signals";
-import { Covarium, ProblemError } from "../client/index.ts";
+import { ConnectionError, Covarium, type ProblemCode, ProblemError } from "../client/index.ts";
 
 const STORED_KEY = "covarium-key";
 
@@ -36,5 +36,9 @@ export function setKey(value: string, remember: boolean): void {
   key.value = value;
 }
 
-export const needsKey = (error: unknown): boolean =>
-  error instanceof ProblemError && error.problem.code === "unauthorized";
+const hasCode = (code: ProblemCode) => (error: unknown) => error instanceof ProblemError && error.problem.code === code;
+
+export const needsKey = hasCode("unauthorized");
+export const isMissing = hasCode("not-found");
+/** The same call may succeed once the service is back. */
+export const isOutage = (error: unknown): boolean => error instanceof ConnectionError || hasCode("unavailable")(error);

@@ -118,6 +118,15 @@ test("a search's VPC stays one of the final model, when it is stratified or its 
   expect([edited.fit, edited.stratify, edited.effects]).toMatchObject([undefined, ["SEX"], [weight]]);
 });
 
+test("a form whose job has been deleted still starts", async () => {
+  await page.goto("/");
+  await button("Oral example").click();
+  await (await start("Fit the model")).delete();
+  await page.getByRole("link", { name: "Analysis" }).click();
+  await see("Fit a population model");
+  expect((await (await start("Fit the model")).status()).parent).toBeUndefined();
+});
+
 test("follow-ups keep the units and the kind of covariance", async () => {
   await page.goto((await finished({ kind: "fit", model, data, effects: [weight], options: { covariance: "r" } })).link);
   await button("Name, note and units").click();

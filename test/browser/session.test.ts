@@ -6,7 +6,7 @@ import { Covarium } from "../../src/client/index.ts";
 import { serve } from "../cli/command.ts";
 import { answers, button, choose, client, cwd, download, field, page, see, start, state } from "./page.ts";
 
-const LONG = { kind: "study", preset: "amann-wicha" };
+const LONG = { kind: "bootstrap", model: { nonmem }, data: { text: oral }, samples: 10_000 };
 
 async function enterKey(key, on = page) {
   await on.getByRole("banner").getByRole("button", { name: /^Key/ }).click();
@@ -109,7 +109,7 @@ test("open pages go on after a restart of the service", async ({ onTestFinished 
   await button("Oral example").click();
   for (const tab of [page, watcher]) await tab.getByText("No connection").waitFor();
 
-  own = await serve({ cwd, env: { ...env, PORT: new URL(own.url).port } });
+  own = await serve({ cwd, env, port: new URL(own.url).port });
   await job.cancel();
   await watcher.locator("h1 .cancelled").waitFor();
   await start("Fit the model");

@@ -31,9 +31,9 @@ export async function ending(child) {
   return { stdout, stderr, code };
 }
 
-/** `covarium serve` on a free port, with its state in `cwd`. */
-export async function serve(options) {
-  const child = launch(["serve", "--port=0"], options);
+/** `covarium serve` on a free port unless one is given, with its state in `cwd`. */
+export async function serve({ port = 0, ...options }) {
+  const child = launch(["serve", `--port=${port}`], options);
   child.stderr.pipe(process.stderr);
   const { value: line } = await createInterface(child.stdout)[Symbol.asyncIterator]().next();
   return {

@@ -6,7 +6,7 @@ import type { Sheet } from "../../client/workbook.ts";
 import { isJsonText, isModelText } from "../../formats/model-file.ts";
 import { analysis, openRequest } from "../drafts.ts";
 import { at, fieldsIn } from "../form/binding.ts";
-import { withKind, withoutFit } from "./requests.ts";
+import { withKind } from "./requests.ts";
 
 export interface Dropped {
   name: string;
@@ -63,7 +63,7 @@ export function take(files: Dropped[]): string {
     about = { ...(!table && about), label: `${label}`.slice(0, 200) };
   }
   if (config) {
-    const { method: _, effects, ...search } = withKind(request.fit ? withoutFit(request) : request, "select");
+    const { method: _, effects, ...search } = withKind(request, "select");
     request = { ...search, kind: "scm", psnConfig: config.sheets[0].text };
   }
   if (table) {

@@ -14,7 +14,7 @@ import { CodeArea, NumberInput } from "../form/typed.tsx";
 import { Code, Disclosure, Scroller } from "../parts.tsx";
 import { Findings, isOfData } from "./findings.tsx";
 import * as choices from "./model-choices.ts";
-import { pairOf, withoutFit } from "./requests.ts";
+import { pairOf, takesEffects, withoutFit } from "./requests.ts";
 
 const { request } = analysis;
 
@@ -112,7 +112,7 @@ function GivenFit({ fit }: { fit: Partial<FittedModel> }) {
         <b>At the estimates of an earlier fit</b>
         {typeof ofv === "number" && ` (OFV ${formatNumber(ofv, 3)}, ${method})`}
         {Array.isArray(relations) && `, with ${relations.map(pairOf).join(", ") || "no effects"}`}. If you change the
-        model, it is fitted anew with those effects.
+        model, it is fitted anew, {takesEffects(request.value) ? "with" : "without"} those effects.
       </p>
       <button type="button" onClick={() => (request.value = withoutFit(request.value))}>
         Fit it anew

@@ -33,13 +33,16 @@ export function withKind(request: Fields, kind: string): Fields {
   return { ...own, effects, options };
 }
 
+export const takesEffects = ({ kind, psnConfig }: Fields): boolean =>
+  kind !== "frem" && kind !== "develop" && !psnConfig;
+
 /** A fit belongs to its model. Without it the request can take another, and keeps the fit's effects and method. */
 export function withoutFit({ fit, ...request }: Fields): Fields {
   const { relations, method, settings } = fieldsIn(fit) as Partial<FittedModel>;
   const listed = listIn(at(request, "model/effects")).map(pairOf);
   const found = (relations ?? []).filter((it) => !listed.includes(pairOf(it))).map(effectOf);
   const own = isSearch(request) ? found.map((it) => ({ ...it, forced: true })) : found;
-  const effects = request.kind === "frem" || request.psnConfig ? undefined : [...own, ...listIn(request.effects)];
+  const effects = takesEffects(request) ? [...own, ...listIn(request.effects)] : undefined;
   const stated = fieldsIn(request.options);
   const modeStarts = stated.modeStarts ?? (settings?.modeStarts || undefined);
   return { ...request, effects, options: { ...stated, method: stated.method ?? method, modeStarts } };

@@ -8,14 +8,14 @@ import { at } from "./binding.ts";
 /** What goes with a request, and changes no result. */
 export interface About {
   label?: string;
-  parent?: Pick<JobStatus, "id" | "kind" | "label">;
+  parent?: string;
   dataName?: string;
   /** A job that holds these data. A reload fetches them from there, so that the browser stores none. */
   dataFrom?: string;
 }
 
-export const aboutChildOf = ({ id, kind, label, dataName }: JobStatus): About => ({
-  parent: { id, kind, label },
+export const aboutChildOf = ({ id, dataName }: JobStatus): About => ({
+  parent: id,
   dataName,
   dataFrom: id,
 });

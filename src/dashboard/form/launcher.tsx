@@ -10,7 +10,7 @@ import { formatCount } from "../../plots/format.ts";
 import { useAction, useLoad } from "../hooks.ts";
 import { titleOf } from "../jobs/status.tsx";
 import { ErrorView } from "../parts.tsx";
-import { client } from "../session.ts";
+import { client, isMissing } from "../session.ts";
 import { fieldOf } from "./binding.ts";
 import { Input, Remove } from "./controls.tsx";
 import type { About, Draft } from "./draft.ts";
@@ -20,7 +20,7 @@ import { unreadable } from "./typed.tsx";
 export function useStart(): (request: Fields, about: About) => Promise<JobStatus> {
   const { route } = useLocation();
   return async (request, { label, parent, dataName }) => {
-    const job = await client.value.submit(request as JobInput, { label: label || undefined, parent: parent?.id });
+    const job = await client.value.submit(request as JobInput, { label: label || undefined, parent });
     const status = await (dataName ? job.annotate({ dataName: dataName.slice(0, 200) }) : job.status());
     route(`/jobs/${job.id}`);
     return status;
@@ -33,12 +33,18 @@ function forecastText({ fits, cpuSeconds, basis }: JobForecast): string {
 }
 
 export function Parent({ draft }: { draft: Draft }): JSX.Element | null {
-  const { parent } = draft.about.value;
-  if (!parent) return null;
+  const parent = fieldOf<string>(draft.about, "parent");
+  const id = parent.value;
+  const { value: status, error } = useLoad(async (signal) => id && client.value.job(id).status({ signal }), [id]);
+  const unlink = () => {
+    parent.value = undefined;
+  };
+  useEffect(() => (isMissing(error) ? unlink() : undefined), [error]);
+  if (!id) return null;
   return (
     <p>
-      Follows from <a href={`/jobs/${parent.id}`}>{titleOf(parent)}</a>{" "}
-      <Remove what="the link to that job" onClick={() => (fieldOf(draft.about, "parent").value = undefined)} />
+      Follows from <a href={`/jobs/${id}`}>{status ? titleOf(status) : "an earlier job"}</a>{" "}
+      <Remove what="the link to that job" onClick={unlink} />
     </p>
   );
 }

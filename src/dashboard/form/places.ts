@@ -13,7 +13,7 @@ export const LABELS = {
   x: "Against",
   bins: "Bins",
   lloq: "LLOQ",
-  predictionCorrected: "Prediction correction",
+  predictionCorrected: "Pred-corrected",
   pForward: "p to enter",
   pBackward: "p to stay",
   criterion: "Ranking criterion",

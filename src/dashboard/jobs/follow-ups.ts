@@ -6,7 +6,7 @@ import type { JobResult, JobStatus, Model } from "../../client/index.ts";
 import type { Fields } from "../../client/requests.ts";
 import { psnRules, readPsnConfig } from "../../formats/psn/options.ts";
 import { methodsOf, pairOf, withKind, withoutFit } from "../analysis/requests.ts";
-import { fieldsIn } from "../form/binding.ts";
+import { fieldsIn, listIn } from "../form/binding.ts";
 import { variableEffects, varying } from "../studies/truth.ts";
 
 /** The examinations that the job's result allows. */
@@ -75,7 +75,12 @@ function searchOf(request: Fields, result: JobResult): Fields {
 export function studyOf(request: Fields, result: JobResult): Fields {
   const { model, fit: whole } = finalOf(request, result);
   const { records, individuals, ...fit } = whole;
-  const [varied] = variableEffects({ fit });
+  // A forced effect is always found.
+  const forced = listIn(request.effects)
+    .filter((it) => it.forced)
+    .map(pairOf);
+  const effects = variableEffects({ fit });
+  const varied = effects.find((it) => !forced.includes(pairOf(it))) ?? effects[0];
   if (!varied) throw new Error("The final model has no effect with a single coefficient, so there is none to study");
   return {
     kind: "study",

@@ -8,7 +8,7 @@ import { ReportView } from "../../plots/report-view.tsx";
 import { curlOf } from "../curl.ts";
 import { useAction, useLoad, useTitle } from "../hooks.ts";
 import { Busy, Code, Disclosure, Empty, ErrorView, save } from "../parts.tsx";
-import { client, key, needsKey } from "../session.ts";
+import { client, isMissing, isOutage, key, needsKey } from "../session.ts";
 import { AnnotationDialog } from "./annotations.tsx";
 import { useLive } from "./live.ts";
 import { NextSteps } from "./next-steps.tsx";
@@ -119,7 +119,8 @@ function Lineage({ status: { id, parent, run } }: Pick<Props, "status">) {
   const delta = FIGURES.ΔOFV(undefined, deltaOfv(run, earlier?.run));
   return (
     <p class="lineage">
-      Follows from {earlier ? <a href={`/jobs/${parent}`}>{titleOf(earlier)}</a> : error ? "a deleted job" : "…"}
+      Follows from{" "}
+      {earlier ? <a href={`/jobs/${parent}`}>{titleOf(earlier)}</a> : isMissing(error) ? "a deleted job" : "…"}
       {!!run?.changes.length && `: ${run.changes.join("; ")}`}
       {delta && ` · ΔOFV ${delta}`}
       {earlier?.run?.fit && run?.fit && (
@@ -158,7 +159,7 @@ export function JobPage({ id }: { id: string }): JSX.Element {
   const results = useMemo(() => (report?.sections.length ? <Results report={report} /> : undefined), [report]);
   useTitle(status ? `${titleOf(status)}, ${status.state}` : "Job");
 
-  if (error instanceof ProblemError && error.problem.code === "not-found") {
+  if (isMissing(error)) {
     return (
       <div class="page">
         <Empty title="There is no such job">
@@ -171,7 +172,7 @@ export function JobPage({ id }: { id: string }): JSX.Element {
     <div class="page wide">
       {status && <Head job={job} status={status} refresh={refresh} />}
       <ErrorView error={error ?? (status?.problem && new ProblemError(status.problem))} />
-      {error !== undefined && !needsKey(error) && (
+      {error !== undefined && !needsKey(error) && !isOutage(error) && (
         <p>
           <button type="button" onClick={refresh}>
             Try again

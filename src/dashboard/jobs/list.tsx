@@ -79,11 +79,11 @@ function Row({ row, chosen, act, annotate }: RowProps) {
       </td>
       {chosen &&
         Object.entries(FIGURES).map(([name, textOf]) => (
-          <td key={name} class="number">
+          <td key={name} class="number" data-name={name}>
             {textOf(status.run?.fit, row.deltaOfv)}
           </td>
         ))}
-      <td class="muted">{startText(status)}</td>
+      <td class="muted optional">{startText(status)}</td>
       <td class="end">
         <button type="button" class="quiet" onClick={() => annotate(status)}>
           Rename

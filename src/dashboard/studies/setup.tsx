@@ -40,7 +40,7 @@ function Design() {
       : population || preset
         ? "Simulated"
         : undefined,
-    "True model has": trueEffectsOf(request.value).map(effectText).join(", "),
+    Truth: trueEffectsOf(request.value).map(effectText).join(", "),
     Candidates: listIn(candidates).map(effectText).join(", "),
   };
   return (

@@ -16,5 +16,5 @@ export const variableEffects = (study: Fields): Effect[] =>
 /** The fields that make a study vary this effect, at first at its own size. */
 export const varying = ({ parameter, covariate, form, centre, initial }: Effect): Fields => ({
   trueEffect: { parameter, covariate, form, centre },
-  effects: [initial].flat(),
+  effects: [initial ?? []].flat().map((value) => Number(value.toPrecision(4))),
 });
