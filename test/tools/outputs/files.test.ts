@@ -180,6 +180,14 @@ describe("the files of a request", () => {
     expect(files["model.cov"]).toBeUndefined();
   });
 
+  test("have the fit's predictions and residuals under a log-normal error", () => {
+    const model = { ...bolusModel, error: { logNormal: { sd: 0.2 } } };
+    const { records, ...own } = fit({ model, data, options: { estimate: false, tables: true } });
+    const table = tableOf(outputs({ model, data, fit: own }).files.sdtab);
+    const residuals = records.dv.map((dv, k) => (dv === null ? 0 : dv - records.pred[k]));
+    expectNear([table.PRED, table.RES, table.CWRES], [records.pred, residuals, records.cwres], { absolute: 1e-3 });
+  });
+
   test("refuse an item by name, which a fit only warns of", () => {
     const tables = [{ file: "t", items: ["ID", "EIWRES"] }];
     expect(refusal(() => outputs({ model: bolusModel, data, tables }))).toMatchObject({
