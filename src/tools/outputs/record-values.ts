@@ -21,6 +21,12 @@ export interface Fitted {
   isExported?: boolean;
 }
 
+/** Under a log-normal error, residuals are weighted by the Y of the estimation, which is not the prediction. */
+export const asEstimated = (fitted: Fitted): Fitted => ({
+  ...fitted,
+  model: { ...fitted.model, fitsLogarithms: false },
+});
+
 /** For each record. */
 export function idColumn({ dataset, isExported }: Fitted): Float64Array {
   const { ids, isRenumbered } = idsOf(dataset);

@@ -13,7 +13,7 @@ import { codeOf, isFirstOrder, type Model } from "../../model/model.ts";
 import { activeEtasOf, slotsOf, toVector } from "../../model/slots.ts";
 import { entry, type Triangle, triangle } from "../../numerics/linear.ts";
 import { finiteOrNull, mean, range, sum } from "../../numerics/statistics.ts";
-import { type Fitted, idColumn, RecordValues } from "./record-values.ts";
+import { asEstimated, type Fitted, idColumn, RecordValues } from "./record-values.ts";
 
 /** The model's indexes, in the order in which the files number them. */
 export type Order = Record<keyof Estimates, readonly number[]>;
@@ -96,7 +96,7 @@ function subjectsOf(
 function epsilonShrinkage(fitted: Fitted, overall: number | null): (number | null)[] {
   const { sigma } = fitted.model.initial;
   if (sigma.length < 2) return sigma.map(() => overall);
-  const at = new RecordValues(fitted, []).at(true);
+  const at = new RecordValues(asEstimated(fitted), []).at(true);
   const squares = columnOf(fitted.dataset, "DV").map((dv, k) => (dv - at.mean[k]) ** 2 / at.variance[k]);
   return at.h.map((slopes, k) => {
     const own = squares.filter((_, record) => at.isGaussian[record] && slopes[record] !== 0 && sigma[k][k] > 0);

@@ -5,10 +5,9 @@ import { cached, MISSING_VALUE } from "../../data/table.ts";
 import type { TableValues } from "../../formats/nonmem/results/table-file.ts";
 import type { Diagnostic, Source } from "../../formats/nonmem/results/table-items.ts";
 import { samplingOf, sourcesOf, type TableRecord } from "../../formats/nonmem/results/table-record.ts";
-import { uncensored } from "../../model/calls.ts";
 import { range } from "../../numerics/statistics.ts";
 import { MAX_DECORRELATED } from "../../numerics/whitening.ts";
-import { type Fitted, idColumn, RecordValues } from "./record-values.ts";
+import { asEstimated, type Fitted, idColumn, RecordValues } from "./record-values.ts";
 import { MAX_WEIGHTED, Residuals } from "./residuals.ts";
 import { Sampled } from "./sampled.ts";
 
@@ -88,18 +87,16 @@ export class TableColumns implements TableValues {
       case "H":
         return this.parts.values.at(true).h[indexOf("sigma", source.index)];
       case "diagnostic":
-        return model.fitsLogarithms && !isWeighted ? this.onOwnScale(source) : this.parts.residuals.of(source);
+        return this.residualsFor(source).of(source);
       case "sampled":
         return this.sampledColumn(source.name);
     }
   }
 
-  /** Under a log-normal error, the Y of an estimation is no prediction, and that of a simulation is. */
-  private onOwnScale(item: Diagnostic): Float64Array {
-    const fitted = { ...this.tabled, model: uncensored(this.tabled.model) };
-    const values = new Residuals(fitted, new RecordValues(fitted, []), false).of(item);
-    const { isGaussian } = this.parts.values.at(false);
-    return item.part === "prediction" ? values : values.map((value, record) => (isGaussian[record] ? value : 0));
+  private residualsFor({ part }: Diagnostic): Residuals {
+    if (!this.tabled.model.fitsLogarithms || part !== "weighted") return this.parts.residuals;
+    const fitted = asEstimated(this.tabled);
+    return new Residuals(fitted, new RecordValues(fitted, []), samplingOf(this.tables).isCholesky);
   }
 
   private noteLargeSubjects(): void {

@@ -185,7 +185,11 @@ describe("the files of a request", () => {
     const { records, ...own } = fit({ model, data, options: { estimate: false, tables: true } });
     const table = tableOf(outputs({ model, data, fit: own }).files.sdtab);
     const residuals = records.dv.map((dv, k) => (dv === null ? 0 : dv - records.pred[k]));
-    expectNear([table.PRED, table.RES, table.CWRES], [records.pred, residuals, records.cwres], { absolute: 1e-3 });
+    expectNear(
+      [table.PRED, table.RES, table.CWRES, table.IWRES],
+      [records.pred, residuals, records.cwres, records.iwres],
+      { absolute: 1e-3 },
+    );
   });
 
   test("refuse an item by name, which a fit only warns of", () => {
