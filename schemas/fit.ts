@@ -42,7 +42,15 @@ const Origin = {
     .object({ missingValue: z.number(), modeStarts: ModeStarts.optional(), ofvError: OfvError.optional() })
     .optional(),
   etas: z
-    .object({ ids: z.array(z.string()), columns: z.array(z.array(z.number())) })
+    .object({
+      ids: z.array(z.string()),
+      columns: z.array(z.array(z.number())),
+      subpopulation: z.array(z.int().min(1)).optional().describe("Of a mixture: the one that `columns` belong to."),
+      bySubpopulation: z
+        .array(z.array(z.array(z.number())))
+        .optional()
+        .describe("The columns of each subpopulation."),
+    })
     .optional()
     .describe("Each subject's η: one column for each row of `estimates.omega`."),
   samples: z.base64().optional().describe("Of an exact fit: the subjects' samples, by which it gives its OFV again."),
@@ -155,12 +163,23 @@ export const Flag = z.object({
 });
 export type Flag = z.infer<typeof Flag>;
 
+const EtaBar = z
+  .array(z.object({ name: z.string(), mean: z.number(), se: z.number(), p: z.number() }))
+  .describe("The mean of each η that has a variance, and its test against 0.");
+
+const Subpopulation = z.object({
+  name: z.string(),
+  probability: z.number().describe("Before a subject's observations are seen; the mean over the subjects."),
+  subjects: z.int().describe("How many with observations have it as their most probable one."),
+  certainty: z.number().nullable().describe("The mean probability that these belong to it."),
+  shrinkage: z.object({ eta: Column, ebv: Column }).describe("Among these subjects; null for an η that does not act."),
+  etaBar: EtaBar,
+});
+
 const Diagnostics = z.object({
   conditionNumber: z.number().nullable().describe("Of the estimates' correlation matrix."),
   effectsConditionNumber: z.number().nullable().describe("The same, for the covariate coefficients alone."),
-  etaBar: z
-    .array(z.object({ name: z.string(), mean: z.number(), se: z.number(), p: z.number() }))
-    .describe("The mean of each η that has a variance, and its test against 0."),
+  etaBar: EtaBar,
   flags: z.array(Flag),
 });
 
@@ -233,6 +252,7 @@ export const FitResult = z
       .object({ eta: Column, ebv: Column, epsilon: z.number().nullable() })
       .nullable()
       .describe("On the SD scale, in percent; null for an η without variance."),
+    subpopulations: z.array(Subpopulation).optional().describe("Of a mixture."),
     individuals: z
       .array(
         z.object({

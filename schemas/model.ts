@@ -4,6 +4,7 @@ import { Effects, Level } from "./effect.ts";
 import { LIMITS } from "./limits.ts";
 
 export const MAX_COMPARTMENTS = 50;
+export const MAX_SUBPOPULATIONS = 16;
 
 export const Code = z.string().max(LIMITS.codeCharacters);
 const Formula = z.union([z.number(), z.string().max(2000)]);
@@ -93,6 +94,23 @@ const Flow = z.strictObject({
   rate: Formula.describe("A first-order rate constant."),
 });
 
+const Subpopulation = z.strictObject({
+  name: Name.optional().describe("Default: its number, from 1."),
+  probability: z
+    .union([
+      z.strictObject({ initial: z.number().min(0).max(1).optional(), fixed: z.boolean().default(false) }),
+      z.string().max(2000),
+    ])
+    .optional()
+    .describe(
+      "A parameter, or a formula of typical values and of columns at the first observation. The first subpopulation has what the others leave. Default: estimated, from equal shares.",
+    ),
+  parameters: z
+    .record(Name, Parameter.omit({ iov: true }))
+    .default({})
+    .describe("Where it differs from the first: with `initial` a typical value of its own, and with `iiv` its own η."),
+});
+
 export const ResponseType = z.enum(["emax", "inhibit-input", "inhibit-output", "stimulate-input", "stimulate-output"]);
 
 export const JsonModel = z
@@ -144,6 +162,12 @@ export const JsonModel = z
       .max(20)
       .default([])
       .describe("Endpoints whose residuals are correlated in records that share the column L2."),
+    subpopulations: z
+      .array(Subpopulation)
+      .min(2)
+      .max(MAX_SUBPOPULATIONS)
+      .optional()
+      .describe("Makes the model a mixture. Code can read a subject's subpopulation as MIXNUM, from 1."),
     effects: Effects.default([]),
     equations: Code.optional().describe("Run after the parameters are drawn; may change them or define others."),
     method: EstimationMethod.optional().describe("Default: laplace with `belowLimit` or `likelihood`, else focei."),

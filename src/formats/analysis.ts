@@ -12,13 +12,13 @@ import { namedTable } from "../data/named-table.ts";
 import { type Layout, nonmemTable } from "../data/nonmem-table.ts";
 import type { Source } from "../data/source.ts";
 import { MISSING_VALUE } from "../data/table.ts";
-import { targetsOf } from "../language/syntax.ts";
+import { type Statement, targetsOf } from "../language/syntax.ts";
 import { uncensored } from "../model/calls.ts";
 import { checkMissingCodes, checkSuperposition } from "../model/data-checks.ts";
 import { siteOf } from "../model/effect-site.ts";
 import { pairKey, type ResolvedEffect, resolveEffect, withEffects } from "../model/effects.ts";
 import { hasLabels, withLabels } from "../model/labels.ts";
-import { codeOf, type Model, withCode } from "../model/model.ts";
+import { allCodeOf, type Model, withCode, withMixtureCode } from "../model/model.ts";
 import { type Reference, referencesOf, unknownNames } from "../model/references.ts";
 import { selectorsOf } from "../model/selectors.ts";
 import { ignoredColumns } from "./ignored-columns.ts";
@@ -47,6 +47,8 @@ export interface Analysis {
   written: Model;
   /** Where the search for each subject's η starts: every η of the model, for each subject in turn. */
   etas?: Float64Array;
+  /** With those of a mixture's fit: each subject's subpopulation, from 0, and its η in one after the other. */
+  subpopulations?: { classes: number[]; etas: Float64Array };
   /** A fit that was passed in, its estimates in this model's order, and its OFV if that must hold here. */
   given?: { fit: FittedModel; estimates: Estimates; ofv?: number; samples?: Float64Array };
   /** The effects that are part of `model`. */
@@ -115,8 +117,13 @@ export function joinData(
   for (const error of unknownNames(references, dataset.table)) throw error;
   if (json) checkRecords(json, dataset, read);
   const measured = dataset.table.has("DV") ? read : uncensored(read);
-  const model = hasLabels(codeOf(read))
-    ? withCode(measured, (code, part) => within(read.origin[part], () => withLabels(code, dataset, warnings)))
+  const labelled = (code: Statement[], pointer = "/model") =>
+    within(pointer, () => withLabels(code, dataset, warnings));
+  const model = hasLabels(allCodeOf(read))
+    ? withMixtureCode(
+        withCode(measured, (code, part) => labelled(code, read.origin[part])),
+        (code) => labelled(code, read.mixture?.origin),
+      )
     : measured;
   if (!json) checkMissingCodes(model, dataset);
   checkSuperposition(model, dataset);

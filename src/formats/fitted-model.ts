@@ -184,6 +184,23 @@ function etasFor(
   return etas;
 }
 
+/** Each subject's subpopulation, and its η in one after the other. */
+function subpopulationsFor(
+  given: NonNullable<FittedModel["etas"]>,
+  places: number[],
+  { model, dataset }: Analysis,
+  isOwn: boolean,
+): Analysis["subpopulations"] {
+  const { ids, subpopulation, bySubpopulation } = given;
+  if (!model.mixture || !subpopulation || !bySubpopulation) return undefined;
+  const count = model.mixture.names.length;
+  if (bySubpopulation.length !== count || subpopulation.some((k) => k > count))
+    refuse("/fit/etas", `The model has ${count} subpopulations`);
+  const columns = bySubpopulation.flatMap((own) => places.map((k) => own[k] ?? []));
+  const classes = etasFor({ ids, columns: [subpopulation.map((k) => k - 1)] }, [0], dataset, isOwn);
+  return { classes: [...classes], etas: etasFor({ ids, columns }, range(columns.length), dataset, isOwn) };
+}
+
 /** A search takes its scale from the initial values, and from a variance that has vanished it would never move. */
 function searchable(model: Model, estimates: Estimates): Estimates {
   const { theta, initial } = model;
@@ -231,6 +248,7 @@ export function withFit(analysis: Analysis, { model: input, fit, options }: Requ
       modeStarts: fit.settings?.modeStarts ?? settings.modeStarts,
     },
     etas: fit.etas && places ? etasFor(fit.etas, places, dataset, isOwn && !!identity) : analysis.etas,
+    subpopulations: fit.etas && places && subpopulationsFor(fit.etas, places, analysis, isOwn && !!identity),
     given: {
       fit,
       estimates,

@@ -4,7 +4,7 @@ import type { Dataset } from "../data/dataset.ts";
 import { isShapedLikeDoses, probableDoseColumn, reportNoAmtColumn } from "../data/dose-columns.ts";
 import { isDose } from "../data/events.ts";
 import { expressionsOf, targetsOf, termsOf } from "../language/syntax.ts";
-import { codeOf, type Model } from "../model/model.ts";
+import { allCodeOf, type Model } from "../model/model.ts";
 import { range } from "../numerics/statistics.ts";
 
 const DURATIONS = /^(DUR|DURATION|TINF|INFDUR|INF_DUR|INFUSION_(DURATION|TIME))$/;
@@ -15,7 +15,7 @@ const ROUTES = /^(ADM|ADMID|ADMINISTRATION_ID)$/;
 const FEW_VALUES = 20;
 
 function namesRead(model: Model): Set<string> {
-  const terms = expressionsOf(codeOf(model)).flatMap(termsOf);
+  const terms = expressionsOf(allCodeOf(model)).flatMap(termsOf);
   return new Set(terms.flatMap((term) => (term.kind === "name" || term.kind === "covariate" ? [term.name] : [])));
 }
 

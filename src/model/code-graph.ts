@@ -28,6 +28,8 @@ export class CodeGraph {
   /** The inputs that stand for names which no earlier line has set: columns, as a rule. */
   readonly columns = new Map<Node, View>();
   readonly scope: Scope;
+  /** A mixture's MIXNUM. */
+  private readonly subpopulation?: Node;
   private readonly inputs = new Map<string, Node>();
 
   /** With `isTypical`, every η is 0. */
@@ -37,10 +39,12 @@ export class CodeGraph {
     this.thetas = model.theta.map(() => g.input(0));
     this.etas = model.omega.names.map(() => (isTypical ? g.zero : g.input(0)));
     this.epsilons = model.sigma.names.map(() => g.input(0));
+    if (model.mixture) this.subpopulation = g.input(0);
     this.scope = new Scope(g, {
       resolve: (term) => {
         if (term.kind === "constant") return g.number(model.constants[term.index]);
         if (term.name === "ICALL") return g.number(Call.estimation);
+        if (this.subpopulation && /^MIX(NUM|EST)$/.test(term.name)) return this.subpopulation;
         if (term.name === "F" && kinetics) return this.input("F", true);
         const covariate = term.kind === "covariate";
         const node = this.input(`${term.name} ${covariate}`);
@@ -69,7 +73,7 @@ export class CodeGraph {
     return g.substitute([this.nodeOf(variable)], new Map(this.epsilons.map((node) => [node, g.zero])))[0];
   }
 
-  /** `root` as a function of θ and η, on one record of the data. A name that is no column is 0. */
+  /** `root` as a function of θ, η and the subpopulation, on one record of the data. A name that is no column is 0. */
   onRecord(root: Node, dataset: Pick<Dataset, "table" | "values">) {
     const { thetas, etas } = this;
     const nodes = reachable([root]);
@@ -79,7 +83,8 @@ export class CodeGraph {
       return view && dataset.table.has(view.name) ? [{ node, all: dataset.values(view) }] : [];
     });
     for (const { id } of this.amounts) values[id] = 1;
-    const valueOn = (record: number, theta: ArrayLike<number>, eta: readonly number[] = []) => {
+    const valueOn = (record: number, theta: ArrayLike<number>, eta: readonly number[] = [], subpopulation = 0) => {
+      if (this.subpopulation) values[this.subpopulation.id] = subpopulation + 1;
       for (const { node, all } of columns) values[node.id] = all[record];
       for (let k = 0; k < thetas.length; k++) values[thetas[k].id] = theta[k];
       for (let k = 0; k < etas.length; k++) values[etas[k].id] = eta[k] ?? 0;

@@ -1,4 +1,5 @@
 // Data that a model would compute with in silence, to a result that nobody means.
+
 import type { Dataset } from "../data/dataset.ts";
 import { dependents, Tangents } from "../language/derivatives.ts";
 import { reachable } from "../language/graph.ts";
@@ -6,6 +7,7 @@ import { inputsOf, type Statement } from "../language/syntax.ts";
 import { range } from "../numerics/statistics.ts";
 import { graphOf } from "./code-graph.ts";
 import { amount } from "./flows.ts";
+import { subpopulationCount } from "./mixture.ts";
 import { codeOf, type Model } from "./model.ts";
 import { ENGINE, readBy, variablesOf } from "./variables.ts";
 
@@ -21,11 +23,28 @@ function isGuarded(model: Model, column: string, inputs: ReadonlySet<string>): b
   );
 }
 
+/** A mixture's probabilities read a subject's first observation. */
+function checkMixtureInputs({ mixture }: Model, dataset: Dataset): void {
+  const { table, starts, conventions } = dataset;
+  const tested = testedIn(mixture?.code ?? []);
+  for (const name of [...inputsOf(mixture?.code ?? [])].filter((it) => table.has(it) && !tested.includes(it))) {
+    const values = dataset.values({ name, covariate: false, at: "baseline" });
+    const subject = starts.findIndex((record) => values[record] === conventions.missingValue);
+    if (subject >= 0) reportMissingCode(dataset, name, dataset.baseline(subject));
+  }
+}
+
+function reportMissingCode({ table, conventions: { missingValue } }: Dataset, name: string, record: number): void {
+  const reason = `${name} is ${missingValue}, the code for a missing value, and the model would compute with that number. Give a value, or let the code decide: IF (${name}.EQ.${missingValue}) …`;
+  table.report(reason, { row: table.row(record), column: name });
+}
+
 /** To a control stream −99 is a number, so that its code can test for it. Code that never does would compute with it. */
 export function checkMissingCodes(model: Model, dataset: Dataset): void {
   const { table, observed, starts, conventions } = dataset;
   const { missingValue } = conventions;
   const inputs = inputsOf(codeOf(model));
+  checkMixtureInputs(model, dataset);
   for (const name of [...inputs].filter((it) => table.has(it))) {
     const values = dataset.values({ name, covariate: false, at: "record" });
     if (!values.includes(missingValue) || isGuarded(model, name, inputs)) continue;
@@ -45,10 +64,10 @@ export function checkMissingCodes(model: Model, dataset: Dataset): void {
     const theta = model.initial.theta.map((value, k) => (value || model.theta[k].fixed ? value : 1e-3));
     const records =
       model.pkReads === "first" ? [...starts.subarray(0, -1)] : range(table.size).filter((k) => observed[k]);
-    const record = records.find((k) => values[k] === missingValue && !Object.is(before(k, theta), after(k, theta)));
-    if (record === undefined) continue;
-    const reason = `${name} is ${missingValue}, the code for a missing value, and the model would compute with that number. Give a value, or let the code decide: IF (${name}.EQ.${missingValue}) …`;
-    table.report(reason, { row: table.row(record), column: name });
+    const differs = (k: number, own: number) => !Object.is(before(k, theta, [], own), after(k, theta, [], own));
+    const subpopulations = range(subpopulationCount(model));
+    const record = records.find((k) => values[k] === missingValue && subpopulations.some((own) => differs(k, own)));
+    if (record !== undefined) reportMissingCode(dataset, name, record);
   }
 }
 

@@ -16,7 +16,7 @@ import {
 import { entry, triangle } from "../numerics/linear.ts";
 import { range } from "../numerics/statistics.ts";
 import { variableOf, withFactors } from "./effect-site.ts";
-import { codeOf, type Model } from "./model.ts";
+import { allCodeOf, codeOf, type Model } from "./model.ts";
 import { isActive, MATRICES, type Matrix } from "./slots.ts";
 
 /** Raise it with any change that gives an unchanged model another hash. Older fits are then matched by names alone. */
@@ -105,6 +105,13 @@ export function identityOf(model: Model): Omit<Identity, "data" | "sites"> {
       : [];
   const defaults = kinetics?.kind === "differential" && [kinetics.defaultDose, kinetics.defaultObservation];
   const values = [...rates, ...outputs.map(name)].map((it) => hashed(it, variables));
+  const shares = new Map<string, Value>();
+  run(model.mixture?.code ?? [], shares);
+  if (model.mixture)
+    values.push(
+      ...model.mixture.names.map((_, k) => hashed(name(`P(${k + 1})`), shares)),
+      hashed(name("NSPOP"), shares),
+    );
   const { hash, reads } = combined([defaults, pkReads, errorRuns, outputs].join(), values);
   const orderOf = (kind: Matrix | "theta") => {
     const used = reads.filter((it) => it.startsWith(kind)).map((it) => Number(it.split(" ")[1]));
@@ -146,7 +153,7 @@ export function siteHashOf(model: Model, parameter: string): string {
 
 /** Of the values as this model reads them, so the file's format, its IDs and its other columns do not count. */
 export function dataHashOf(model: Model, dataset: Dataset): string {
-  const code = codeOf(model);
+  const code = allCodeOf(model);
   const terms = expressionsOf(code).flatMap(termsOf);
   const columns = (names: Iterable<string>, covariate: boolean) =>
     [...new Set(names)]

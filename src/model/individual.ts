@@ -7,6 +7,7 @@ import { assignmentsOf, targetsOf } from "../language/syntax.ts";
 import { range, sum } from "../numerics/statistics.ts";
 import { graphOf } from "./code-graph.ts";
 import { siteOf } from "./effect-site.ts";
+import { subpopulationCount } from "./mixture.ts";
 import type { Model } from "./model.ts";
 import { distributionOf, LINKS, type Link, parametersOfEtas, variedBy } from "./scales.ts";
 import { isActive } from "./slots.ts";
@@ -99,6 +100,8 @@ export function etaOf(model: Model, parameter: string): number | undefined {
 const SAMPLED = 100;
 const STEP = 1e-4;
 
+type Place = { record: number; subpopulation: number };
+
 /** An η's parameter, for a typical subject of the data. */
 export class Variability {
   readonly parameter: string;
@@ -121,18 +124,20 @@ export class Variability {
     this.distribution = distributionOf(model, parameter, k) ?? "other";
     const valueOn = code.onRecord(variedBy(code, parameter, k), dataset);
     const etas = code.etas.map(() => 0);
-    const on = (record: number, eta: number, theta = estimates) => valueOn(record, theta, etas.fill(eta, k, k + 1));
+    const on = ({ record, subpopulation }: Place, eta: number, theta = estimates) =>
+      valueOn(record, theta, etas.fill(eta, k, k + 1), subpopulation);
     const { size } = dataset.table;
     // The golden ratio spreads the records evenly, without falling in step with a subject's pattern of records.
     const sampled = range(valueOn.readsData ? Math.min(size, SAMPLED) : 1).map((j) =>
       size <= SAMPLED ? j : Math.floor(((j * 0.6180339887) % 1) * size),
     );
     const typical = sampled
-      .map((record) => ({ record, value: on(record, 0) }))
-      .filter(({ record, value }) => Math.abs(on(record, STEP) - value) > 0)
+      .flatMap((record) => range(subpopulationCount(model)).map((subpopulation) => ({ record, subpopulation })))
+      .map((place) => ({ place, value: on(place, 0) }))
+      .filter(({ place, value }) => Math.abs(on(place, STEP) - value) > 0)
       .sort((a, b) => a.value - b.value);
-    const { record } = typical[typical.length >> 1] ?? { record: 0 };
-    this.at = (eta, theta) => on(record, eta, theta);
+    const place = typical[typical.length >> 1]?.place ?? { record: 0, subpopulation: 0 };
+    this.at = (eta, theta) => on(place, eta, theta);
   }
 
   /** How far this η moves the parameter on the scale of `link`. */

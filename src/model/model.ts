@@ -93,6 +93,14 @@ export interface Prior {
   sigma: WishartPrior[];
 }
 
+/** Subpopulations, which the rest of the code tells apart by MIXNUM. */
+export interface Mixture {
+  names: string[];
+  /** Sets NSPOP and each P(n), from θ and from the columns at a subject's first observation. Its variables are its own. */
+  code: Statement[];
+  origin: string;
+}
+
 export type Part = "pk" | "des" | "error";
 
 export interface Model {
@@ -118,6 +126,9 @@ export interface Model {
   ofvError?: number;
   prior?: Prior;
   covariateModel?: CovariateModel;
+  mixture?: Mixture;
+  /** Makes a mixture the model of one subpopulation, counted from 0. In a fit MIXEST is 0, and idle η are left out. */
+  subpopulation?: { index: number; isEstimating?: boolean; idleEtas?: number[] };
   /** The parts of the request that the code came from, for messages. */
   origin: Record<Part, string>;
 }
@@ -128,6 +139,12 @@ export const isFirstOrder = ({ method }: Pick<Model, "method">): boolean => meth
 export function codeOf({ pk, kinetics, error }: Model): Statement[] {
   return [...pk, ...(kinetics?.kind === "differential" ? kinetics.equations : []), ...error];
 }
+
+/** With the code that gives a mixture's probabilities, for questions about the data that a model reads. */
+export const allCodeOf = (model: Model): Statement[] => [...(model.mixture?.code ?? []), ...codeOf(model)];
+
+export const withMixtureCode = (model: Model, change: (code: Statement[]) => Statement[]): Model =>
+  model.mixture ? { ...model, mixture: { ...model.mixture, code: change(model.mixture.code) } } : model;
 
 export function withCode(model: Model, change: (code: Statement[], part: Part) => Statement[]): Model {
   const { pk, kinetics, error } = model;

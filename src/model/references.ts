@@ -18,7 +18,7 @@ export interface Reference {
 
 /** NONMEM's own variables. The engine gives them their value, or refuses them by name. */
 const BUILT_IN =
-  /^([FT]|EVID|MDV|NEWIND|NEWL2|ICALL|IREP|COMACT|NPDE_MODE|A_0FLG|MIX(NUM|EST)|DOSTIM|TSTATE|(NI|ND|LI)REC|MNOW|PR_(Y|CT)|(FIRST|LAST)(REC|OBS|DOS))$/;
+  /^([FT]|EVID|MDV|NEWIND|NEWL2|ICALL|IREP|COMACT|NPDE_MODE|A_0FLG|MIX(NUM|EST|P)|DOSTIM|TSTATE|(NI|ND|LI)REC|MNOW|PR_(Y|CT)|(FIRST|LAST)(REC|OBS|DOS))$/;
 
 /** The names that must be columns, each with the place of its first mention. */
 export function referencesOf(pieces: readonly Piece[], model: Model, amounts: readonly string[] = []): Reference[] {

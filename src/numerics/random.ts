@@ -10,6 +10,7 @@ export const Purpose = {
   modes: 4,
   draws: 5,
   resampling: 6,
+  subpopulations: 7,
   integration: 16,
   proposals: 17,
 } as const;

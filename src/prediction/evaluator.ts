@@ -7,6 +7,7 @@ import { type Node, reachable } from "../language/graph.ts";
 import { logarithmOf } from "../language/logarithm.ts";
 import { EXIT } from "../language/syntax.ts";
 import { predicting } from "../model/calls.ts";
+import { alternativesOf, MIXTURE_VARIABLES, refuseMixture } from "../model/mixture.ts";
 import type { Model } from "../model/model.ts";
 import { parametersOfEtas } from "../model/scales.ts";
 import { toVector } from "../model/slots.ts";
@@ -15,6 +16,7 @@ import { compileKernel } from "./kernel.ts";
 import { MAX_STEPS } from "./ode-solver.ts";
 import { isTooLong, LongPass } from "./pass-limit.ts";
 import { Predictor } from "./predictor.ts";
+import { Proportions } from "./proportions.ts";
 import { compileSetup, Setup } from "./setup.ts";
 import { type RecordInput, split } from "./split.ts";
 import type { Trace } from "./trace.ts";
@@ -48,6 +50,7 @@ function build(trace: Trace, variables?: readonly string[]) {
   const derived = (name: string): Node | undefined => {
     const epsilon = model.sigma.names.findIndex((_, k) => slopeOfY(k) === name);
     if (epsilon >= 0) return trace.linearised()[epsilon + 1];
+    if (model.mixture && MIXTURE_VARIABLES.includes(name)) return trace.mixtureVariable(name);
     return name === LOG_Y ? logarithmOf(trace.graph, trace.y) : undefined;
   };
   const named = (variables ?? [...assigned.keys()].filter(isParameter)).map((name): [string, Node] => [
@@ -79,61 +82,88 @@ export class Evaluator {
   /** Each ε for each record; 0 until a simulation fills them. */
   readonly epsilons: Float64Array[];
   private readonly compiled: ReturnType<typeof build>;
-  private readonly setup: Setup;
-  private readonly predictor: Predictor;
+  /** One for each subpopulation. */
+  private readonly engines: { compiled: ReturnType<typeof build>; setup: Setup; predictor: Predictor }[];
 
   constructor(
     private readonly model: Model,
     private readonly dataset: Dataset,
-    compiler: Compiler,
+    private readonly compiler: Compiler,
     /** The variables to give in place of the individual parameters. */
     variables?: readonly string[],
     /** Marks the only records to compute. The others get NaN. */
     private readonly wanted = new Uint8Array(dataset.table.size).fill(1) as Uint8Array,
   ) {
-    const { product, routing } = compiler.compile(`values ${variables}`, predicting(model), dataset, (trace) =>
-      build(trace, variables),
-    );
-    const { size } = dataset.table;
-    this.compiled = product;
-    this.parameters = product.parameters;
-    this.width = product.kernel.outputs.length;
-    this.epsilons = model.sigma.names.map(() => new Float64Array(size));
-    this.setup = new Setup(product.setup, dataset, model.constants);
-    this.predictor = new Predictor(product.kernel, {
-      dataset,
-      routing,
-      wanted,
-      epsilons: this.epsilons,
+    this.epsilons = model.sigma.names.map(() => new Float64Array(dataset.table.size));
+    this.engines = alternativesOf(predicting(model)).map((own) => {
+      const { product, routing } = compiler.compile(`values ${variables}`, own, dataset, (trace) =>
+        build(trace, variables),
+      );
+      return {
+        compiled: product,
+        setup: new Setup(product.setup, dataset, model.constants),
+        predictor: new Predictor(product.kernel, { dataset, routing, wanted, epsilons: this.epsilons }),
+      };
     });
+    this.compiled = this.engines[0].compiled;
+    this.parameters = this.compiled.parameters;
+    this.width = this.compiled.kernel.outputs.length;
   }
 
   get work(): number {
-    return this.setup.work + this.predictor.work;
+    let work = 0;
+    for (const { setup, predictor } of this.engines) work += setup.work + predictor.work;
+    return work;
   }
 
   /** Whether DV is handed on to later records, so that one pass cannot simulate the model. */
   get carriesDv(): boolean {
-    return this.compiled.carriesDv;
+    return this.engines.some(({ compiled }) => compiled.carriesDv);
   }
 
-  /** `etas` holds every η of the model for each subject in turn; without it they are 0. */
-  evaluate(estimates: Estimates, etas?: Float64Array): Float64Array {
-    const { model, dataset, setup, width } = this;
+  /**
+   * `etas` holds every η of the model for each subject in turn; without it they are 0. A mixture needs each subject's
+   * subpopulation, from 0.
+   */
+  evaluate(estimates: Estimates, etas?: Float64Array, classes?: ArrayLike<number>): Float64Array {
+    const { model, dataset, engines, width } = this;
+    if (engines.length > 1 && !classes) refuseMixture(model, "This analysis", "It needs each subject's subpopulation");
     const { slots, activeEtas } = this.compiled;
     const values = new Float64Array(dataset.table.size * width);
     const eta = new Float64Array(activeEtas.length);
     const before = this.work;
-    setup.setParameters(toVector(model, slots, estimates));
+    for (const { setup } of engines) setup.setParameters(toVector(model, slots, estimates));
     for (let subject = 0; subject < dataset.subjects; subject++) {
+      const { setup, predictor } = engines[engines.length > 1 && classes ? classes[subject] : 0];
       if (etas) for (let a = 0; a < eta.length; a++) eta[a] = etas[subject * model.omega.names.length + activeEtas[a]];
       setup.enter(subject);
-      this.predictor.predictInto(values.subarray(dataset.starts[subject] * width), subject, setup.values, eta);
+      predictor.predictInto(values.subarray(dataset.starts[subject] * width), subject, setup.values, eta);
       this.spread(values, subject);
       if (isTooLong(this.work - before, (subject + 1) / dataset.subjects))
         throw new LongPass("Send fewer subjects at a time");
     }
     return values;
+  }
+
+  /** At η = 0, with every subject in this subpopulation. */
+  typicalIn(subpopulation: number, estimates: Estimates): Float64Array {
+    return this.evaluate(estimates, undefined, new Uint8Array(this.dataset.subjects).fill(subpopulation));
+  }
+
+  /** At η = 0. Of a mixture, the mean over the subpopulations, with each subject's probabilities as weights. */
+  typical(estimates: Estimates): Float64Array {
+    const { model, dataset, width, engines } = this;
+    if (engines.length === 1) return this.evaluate(estimates);
+    const priors = new Proportions(model, dataset, this.compiler).at(estimates);
+    const means = new Float64Array(dataset.table.size * width);
+    for (let k = 0; k < engines.length; k++) {
+      const values = this.typicalIn(k, estimates);
+      priors.forEach((prior, subject) => {
+        const end = dataset.starts[subject + 1] * width;
+        if (prior[k]) for (let at = dataset.starts[subject] * width; at < end; at++) means[at] += prior[k] * values[at];
+      });
+    }
+    return means;
   }
 
   column(values: Float64Array, output: number): number[] {

@@ -95,6 +95,18 @@ function upstreamIn(
   };
 }
 
+/** The η on which the likelihood depends. */
+export function liveEtasOf(trace: Trace): number[] {
+  const system = systemOf(trace);
+  const live = upstreamIn(
+    system,
+    trace.amounts,
+    trace.carried,
+    trace.held,
+  )([...trace.contribution(), ...nodesOf(system)]);
+  return trace.activeEtas.filter((k) => live.has(trace.random.omega[k]));
+}
+
 export function split(trace: Trace, outputs: Node[], free: Node[]): Split {
   const system = systemOf(trace);
   const live = upstreamIn(system, trace.amounts, trace.carried, trace.held)([...outputs, ...nodesOf(system)]);

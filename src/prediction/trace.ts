@@ -1,4 +1,5 @@
 // A model's code as one graph over parameters, data, random effects and amounts.
+
 import { InputError, within } from "../../schemas/input-error.ts";
 import { type Dataset, type View, viewKey } from "../data/dataset.ts";
 import { cached } from "../data/table.ts";
@@ -10,6 +11,7 @@ import { Op } from "../language/operations.ts";
 import { randomFromTheStart } from "../language/random.ts";
 import { EXIT, type Expression, expressionsOf, namesIn, targetsOf, termsOf } from "../language/syntax.ts";
 import { asDifferential } from "../model/flows.ts";
+import { MIXTURE_VARIABLES, probabilityTerms } from "../model/mixture.ts";
 import { compartmentCount, type Kinetics, type Model } from "../model/model.ts";
 import { isActive, type Matrix, type Slot, slotsOf } from "../model/slots.ts";
 import { range } from "../numerics/statistics.ts";
@@ -21,7 +23,7 @@ import { truncatedDeviance } from "./truncation.ts";
 
 /** NONMEM's run-time flags, as they stand during estimation. */
 const FLAGS: Record<string, number | undefined> = { ICALL: 2, IREP: 0, COMACT: 0, NPDE_MODE: 0, A_0FLG: 1 };
-const UNSUPPORTED = /^(NEWL2|MIXNUM|MIXEST|TSTATE|MNOW|PR_Y|PR_CT|(FIRST|LAST)(REC|OBS|DOS))$/;
+const UNSUPPORTED = /^(NEWL2|TSTATE|MNOW|PR_Y|PR_CT|(FIRST|LAST)(REC|OBS|DOS))$/;
 /** These are 0 where an IF passes over them. They never keep the value of an earlier record. */
 const ZERO_UNLESS_SET = /^(A_0\(|DADT\(|MTIME\(|F_FLAG$|MTDIFF$)/;
 const DOSE_PARAMETER = /^(F|D|R|ALAG)\d+$/;
@@ -79,6 +81,10 @@ export class Trace {
   readonly error: Scope;
   readonly carried: Carried[];
   readonly held: Held[] = [];
+  /** Of a mixture's subpopulations. */
+  readonly probabilities: Node[];
+  /** MIXNUM, and MIXEST. */
+  private readonly subpopulation: { current: Node; estimated: Node };
   private readonly previous = new Map<string, Node>();
   /** For each variable that the equations may leave as it was: that value, and whether they read it themselves. */
   private readonly kept = new Map<string, { previous: Node; isRead: boolean }>();
@@ -101,6 +107,8 @@ export class Trace {
     this.random = { omega: this.randomInputs("omega", Stage.eta), sigma: this.randomInputs("sigma", Stage.record) };
     this.activeEtas = this.random.omega.flatMap((node, k) => (node === g.zero ? [] : [k]));
     this.factors = { omega: this.factorOf("omega"), sigma: this.factorOf("sigma") };
+    this.probabilities = this.probabilitiesOf(model);
+    this.subpopulation = this.subpopulationOf(model);
     this.amounts = range(model.kinetics ? compartmentCount(model.kinetics) + +usage.hasOutput : 0).map(() =>
       g.input(Stage.record),
     );
@@ -264,6 +272,49 @@ export class Trace {
     return { pk, des, error };
   }
 
+  private probabilitiesOf({ mixture }: Model): Node[] {
+    if (!mixture) return [];
+    const g = this.graph;
+    const scope = new Scope(g, {
+      resolve: (reference) => {
+        if (reference.kind === "constant") return this.constants[reference.index];
+        const { name, kind } = reference;
+        if (this.isColumn(name)) return this.column({ name, covariate: kind === "covariate", at: "baseline" });
+        throw new InputError("invalid-model", `${name} is not a column of the data, and no earlier line sets it`);
+      },
+      element: (array, indexes, line) =>
+        /^(THETA|OMEGA|SIGMA)$/.test(array) ? this.element("pk", array, indexes, line) : undefined,
+      unassigned: (name) => (name.startsWith("P(") ? g.zero : g.number(Number.NaN)),
+    });
+    return within(mixture.origin, () => {
+      scope.run(mixture.code);
+      return probabilityTerms(mixture).map((term) => scope.evaluate(term));
+    });
+  }
+
+  /** The trace of a whole mixture shows what depends on what, but nothing can be computed from it. */
+  private subpopulationOf({ subpopulation, mixture }: Model) {
+    const g = this.graph;
+    const current = subpopulation ? g.number(subpopulation.index + 1) : mixture ? g.input(Stage.subject) : g.one;
+    if (mixture && !subpopulation)
+      this.refusals.set(
+        current,
+        new InputError("unsupported", "A mixture model is not supported here", { pointer: "/model" }),
+      );
+    return { current, estimated: subpopulation?.isEstimating ? g.zero : current };
+  }
+
+  /** MIXNUM, MIXEST or MIXP; or with an `index`, that element of MIXP. */
+  mixtureVariable(name: string, line?: number, index?: number): Node {
+    const { graph: g, probabilities, subpopulation } = this;
+    if (!this.model.mixture) return this.refused("pk", `${name} needs a mixture: $MIX, or subpopulations`, line);
+    if (name !== "MIXP") return name === "MIXNUM" ? subpopulation.current : subpopulation.estimated;
+    if (index !== undefined && !Number.isNaN(index) && !probabilities[index - 1])
+      throw new InputError("invalid-model", `There is no MIXP(${index})`, { line });
+    const chosen = index ? g.number(index) : subpopulation.current;
+    return probabilities.reduce((rest, own, k) => g.select(g.apply(Op.Equal, chosen, g.number(k + 1)), own, rest));
+  }
+
   private refused(part: Part, reason: string, line?: number): Node {
     const node = this.graph.input(Stage.record);
     this.refusals.set(node, new InputError("unsupported", reason, { pointer: this.model.origin[part], line }));
@@ -333,7 +384,8 @@ export class Trace {
   private randomInputs(kind: Matrix, stage: number): Node[] {
     const { names, blocks } = this.model[kind];
     const active = blocks.filter((block) => isActive(this.model, kind, block)).flatMap((block) => block.members);
-    return names.map((_, k) => (active.includes(k) ? this.graph.input(stage) : this.graph.zero));
+    const idle = (kind === "omega" && this.model.subpopulation?.idleEtas) || [];
+    return names.map((_, k) => (active.includes(k) && !idle.includes(k) ? this.graph.input(stage) : this.graph.zero));
   }
 
   private factorOf(kind: Matrix): Node[][] {
@@ -387,6 +439,7 @@ export class Trace {
           return this.column({ name, covariate: true, at: reference.baseline ? "baseline" : at });
         if (name === "T" && part !== "pk" && this.model.kinetics?.kind === "differential")
           return isAtRecord ? recordTime() : this.time;
+        if (this.model.mixture && MIXTURE_VARIABLES.includes(name)) return this.mixtureVariable(name);
         return this.isColumn(name) ? this.column({ name, covariate: false, at }) : this.unset(reference, part, at);
       },
       element: (array, indexes, line) => this.element(part, array, indexes, line),
@@ -419,6 +472,7 @@ export class Trace {
     if (value !== undefined) return this.graph.number(value);
     if (name === "DOSTIM" && part !== "pk") return this.refused(part, "DOSTIM outside $PK is not supported", line);
     if (isCounter(name) && !this.assigned.has(name)) return this.counter(name);
+    if (MIXTURE_VARIABLES.includes(name) && !this.assigned.has(name)) return this.mixtureVariable(name, line);
     if (UNSUPPORTED.test(name) && !this.assigned.has(name)) return this.refused(part, `${name} is not supported`, line);
     if (part === "des" && this.assignedInEquations.has(name)) return this.keptOf(name, true);
     if (this.assignedInEquations.has(name) && !this.assigned.has(name))
@@ -446,6 +500,7 @@ export class Trace {
     // An output compartment that is never on holds nothing.
     if (array === "A")
       return pick(this.model.kinetics && !this.usage.hasOutput ? [...this.amounts, this.graph.zero] : this.amounts, i);
+    if (array === "MIXP") return this.mixtureVariable(array, line, i);
     if (array === "MNEXT" || array === "DOSREC") return this.refused(part, `${array} is not supported`, line);
     if (array !== "OMEGA" && array !== "SIGMA") return undefined;
     const kind = array === "OMEGA" ? "omega" : "sigma";

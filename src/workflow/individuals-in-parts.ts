@@ -2,35 +2,53 @@
 
 import type { FitResult } from "../../schemas/fit.ts";
 import { informedSubjects } from "../data/resample.ts";
-import { type Individuals, NO_INDIVIDUALS, summaryOf } from "../estimation/diagnostics/individuals.ts";
+import { type Individuals, NO_INDIVIDUALS } from "../estimation/diagnostics/individuals.ts";
+import { membershipOf, mixtureWarnings } from "../estimation/diagnostics/membership.ts";
 import { describeRecords } from "../estimation/diagnostics/records.ts";
+import { summaryOf } from "../estimation/diagnostics/summary.ts";
 import type { Fit } from "../estimation/estimators/fit.ts";
 import type { LikelihoodSurface } from "../estimation/estimators/surface.ts";
+import { subpopulationCount } from "../model/mixture.ts";
 import { range, sum } from "../numerics/statistics.ts";
+import type { Compiler } from "../prediction/compiler.ts";
 import { type FitWork, fitAll } from "./fit-task.ts";
 import type { Procedure } from "./procedure.ts";
 
 /** A part's shrinkages give back the means that they were made of, and those means add up to the whole's. */
-function pooled(parts: readonly FitResult[], fit: Fit, surface: LikelihoodSurface): Individuals {
+function pooled(parts: readonly FitResult[], fit: Fit, surface: LikelihoodSurface, compiler: Compiler): Individuals {
   const kept = (shrinkage?: number | null) => (1 - (shrinkage ?? 0) / 100) ** 2;
-  const ofEtas = (value: (part: FitResult, subject: number, eta: number) => number) =>
+  const subpopulations = range(subpopulationCount(surface.model));
+  const membership = membershipOf(surface, fit.estimates, surface.objective.current, compiler);
+  const ofEtas = (value: (part: FitResult, subject: number, eta: number, k: number) => number) =>
     Float64Array.from(
       parts.flatMap((part) =>
-        range(part.subjects).flatMap((own) => fit.estimates.omega.map((_, k) => value(part, own, k))),
+        range(part.subjects).flatMap((own) =>
+          subpopulations.flatMap((k) => fit.estimates.omega.map((_, eta) => value(part, own, eta, k))),
+        ),
       ),
     );
   const weights = parts.map(
     ({ records, observations }) => records?.type.filter((type) => type === "observation").length ?? observations,
   );
-  return summaryOf(surface, fit, {
-    etas: ofEtas(({ etas }, subject, k) => etas?.columns[k][subject] ?? 0),
-    variances: ofEtas(({ shrinkage }, _, k) => fit.estimates.omega[k][k] * (1 - kept(shrinkage?.ebv[k]))),
+  const summary = summaryOf(surface, fit, {
+    membership,
+    etas: ofEtas(({ etas }, subject, eta, k) => (etas?.bySubpopulation?.[k] ?? etas?.columns)?.[eta][subject] ?? 0),
+    variances: ofEtas(
+      (part, _, eta, k) =>
+        fit.estimates.omega[eta][eta] * (1 - kept((part.subpopulations?.[k] ?? part).shrinkage?.ebv[eta])),
+    ),
     meanSquare: sum(parts.map(({ shrinkage }, k) => weights[k] * kept(shrinkage?.epsilon))) / sum(weights),
   });
+  return { ...summary, warnings: mixtureWarnings(surface, surface.objective.current, membership) };
 }
 
 /** `fit` is the result of `work`. */
-export function* individualsInParts(fit: Fit, work: FitWork, surface: LikelihoodSurface): Procedure<Individuals> {
+export function* individualsInParts(
+  fit: Fit,
+  work: FitWork,
+  surface: LikelihoodSurface,
+  compiler: Compiler,
+): Procedure<Individuals> {
   if (fit.ofv === null) return NO_INDIVIDUALS;
   const { blocks, dataset } = surface;
   const subjects = work.subjects ?? range(dataset.subjects);
@@ -54,7 +72,7 @@ export function* individualsInParts(fit: Fit, work: FitWork, surface: Likelihood
   );
   const parts = outcomes.flatMap(({ report }) => (report?.etas ? [report] : []));
   if (parts.length < outcomes.length) return NO_INDIVIDUALS;
-  const summary = pooled(parts, fit, surface);
+  const summary = pooled(parts, fit, surface, compiler);
   if (!work.report?.tables) return summary;
   const tables = parts.flatMap(({ records }) => records ?? []);
   const joined = (column: "pred" | "ipred" | "iwres" | "cwres") => tables.flatMap((table) => table[column]);

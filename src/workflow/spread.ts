@@ -127,7 +127,7 @@ export function spreading<Result>(job: Job<Result, Workspace>, least = LEAST, mo
     if (!needsModel) return run.outcome();
     // The search for the modes after FO takes some ten times the work of its own pass.
     if (found.isHuge || (isFirstOrder(model) && 10 * answer > most))
-      return run.outcome(yield* individualsInParts(run.fitter.result(), work, run.surface));
+      return run.outcome(yield* individualsInParts(run.fitter.result(), work, run.surface, job.context.compiler));
     return (yield* ask(loneFit, [{ work, limit: Infinity, from: run.fitter.checkpoint() }]))[0] as FitOutcome;
   }
 

@@ -5,7 +5,7 @@ import { withModes } from "../estimation/diagnostics/individuals.ts";
 import type { Start } from "../estimation/estimators/fit.ts";
 import { checkStartingValues, withStartingValues } from "../estimation/estimators/starting-values.ts";
 import { LikelihoodSurface } from "../estimation/estimators/surface.ts";
-import { compileForEstimation } from "../estimation/likelihood/compiled.ts";
+import { compiledOf } from "../estimation/likelihood/objective.ts";
 import { type Analysis, methodOf } from "../formats/analysis.ts";
 import { type ResolvedEffect, withEffects } from "../model/effects.ts";
 import { type Model, withInitial } from "../model/model.ts";
@@ -45,10 +45,10 @@ export class Workspace {
   /** The free θ that the objective of a model with these effects does not depend on. */
   unusedThetas(effects: readonly ResolvedEffect[]): number[] {
     const model = withEffects(this.model, effects);
-    const { slots, setup } = this.compiler.compile("estimation", model, this.dataset, compileForEstimation).product;
+    const { slots, isUsed } = compiledOf(model, this.dataset, this.compiler);
     return slots
       .filter(({ free }) => free)
-      .flatMap((slot, k) => (slot.kind === "theta" && !setup.isUsed[k] ? [slot.index] : []));
+      .flatMap((slot, k) => (slot.kind === "theta" && !isUsed[k] ? [slot.index] : []));
   }
 
   modelOf({ transformations, effects, isPilot }: Candidate): Model {

@@ -1,22 +1,25 @@
 // Each subject's estimates at a fit's population parameters, with shrinkage and residuals.
+
 import type { FitResult } from "../../../schemas/fit.ts";
+import { subpopulationCount } from "../../model/mixture.ts";
 import { isFirstOrder, type Model } from "../../model/model.ts";
 import { toVector } from "../../model/slots.ts";
-import { normalCdf } from "../../numerics/distributions.ts";
-import { dot, entry, type Triangle, triangle } from "../../numerics/linear.ts";
-import { finiteOrNull, mean, range, standardDeviation, sum } from "../../numerics/statistics.ts";
+import { dot, type Triangle, triangle } from "../../numerics/linear.ts";
+import { finiteOrNull, range, sum } from "../../numerics/statistics.ts";
 import { inverseRoot, MAX_DECORRELATED } from "../../numerics/whitening.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import type { Fit } from "../estimators/fit.ts";
+import { MixtureEstimator } from "../estimators/mixture.ts";
 import type { LikelihoodSurface } from "../estimators/surface.ts";
 import type { Conditional } from "../likelihood/conditional.ts";
 import { Objective, type Visit } from "../likelihood/objective.ts";
 import { hasLikelihood } from "../linearised/sensitivities.ts";
+import { membershipOf, mixtureWarnings } from "./membership.ts";
 import { describeRecords } from "./records.ts";
+import { type Summary, summaryOf } from "./summary.ts";
 
-export type Individuals = Pick<FitResult, "shrinkage" | "etas" | "individuals" | "records"> &
-  Pick<FitResult["diagnostics"], "etaBar">;
+export type Individuals = Summary & Pick<FitResult, "individuals" | "records"> & { warnings?: string[] };
 
 export const NO_INDIVIDUALS: Individuals = { shrinkage: null, etaBar: [] };
 
@@ -47,44 +50,17 @@ function conditionalResidualsInto(cwres: Float64Array, conditional: Conditional)
   for (const [k, row] of inverseRoot(variance).entries()) cwres[first + own[k]] = dot(row, residuals);
 }
 
-/** From every η of each subject in turn, their conditional variances, and the mean squared weighted residual. */
-export function summaryOf(
-  { model, dataset, objective }: LikelihoodSurface,
-  fit: Fit,
-  { etas, variances, meanSquare }: { etas: Float64Array; variances: Float64Array; meanSquare: number },
-): Individuals {
-  const count = model.omega.names.length;
-  const informed = range(dataset.subjects).filter((subject) => dataset.observationsOf(subject) > 0);
-  const perEta = (values: Float64Array, kept: (own: number[], omega: number) => number) =>
-    range(count).map((k) => {
-      const own = informed.map((subject) => values[subject * count + k]);
-      return finiteOrNull(100 * (1 - kept(own, entry(fit.estimates.omega, k, k))));
-    });
-  const shrinkage = {
-    eta: perEta(etas, (own, omega) => standardDeviation(own) / Math.sqrt(omega)),
-    ebv: perEta(variances, (own, omega) => Math.sqrt(Math.max(1 - mean(own) / omega, 0))),
-    epsilon: finiteOrNull(100 * (1 - Math.sqrt(meanSquare))),
-  };
-  const etaBar = objective.compiled.activeEtas.map((k) => {
-    const own = informed.map((subject) => etas[subject * count + k]);
-    // NONMEM's ETABAR has the divisor N in its standard deviation.
-    const se = (standardDeviation(own) * Math.sqrt(own.length - 1)) / own.length || 0;
-    return { name: model.omega.names[k], mean: mean(own), se, p: se ? 2 * normalCdf(-Math.abs(mean(own)) / se) : 1 };
-  });
-  const subjects = range(dataset.subjects);
-  const columns = range(count).map((k) => subjects.map((subject) => etas[subject * count + k]));
-  return { shrinkage, etaBar, etas: { ids: subjects.map(dataset.id, dataset), columns } };
-}
-
 /** The conditional mean and variance of every η of each subject that has observations. */
-function momentsOf({ objective, model, coordinates }: LikelihoodSurface, { point }: Fit) {
+function momentsOf({ objective, model, coordinates }: LikelihoodSurface, { point }: Fit, classes?: number[]) {
   const { activeEtas } = objective.compiled;
   const q = activeEtas.length;
   const places = model.omega.names.map((_, k) => activeEtas.indexOf(k));
   const moments: { etaMean: number[]; etaVariance: Triangle }[] = [];
-  objective.evaluate(coordinates.toVector(point), TOLERANCE, (subject, { variance }) => {
+  objective.evaluate(coordinates.toVector(point), TOLERANCE, (subject, at) => {
+    const variance = classes && at instanceof MixtureEstimator ? at.varianceIn(classes[subject]) : at.variance;
+    const row = subject * subpopulationCount(model) + (classes?.[subject] ?? 0);
     moments[subject] = {
-      etaMean: places.map((a) => (a < 0 ? 0 : objective.trial.etas[subject * q + a])),
+      etaMean: places.map((a) => (a < 0 ? 0 : objective.trial.etas[row * q + a])),
       etaVariance: triangle(places.length, (i, j) =>
         Math.min(places[i], places[j]) < 0 ? 0 : variance[places[i] * q + places[j]],
       ),
@@ -101,12 +77,19 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
   const { compiled } = objective;
   const q = compiled.activeEtas.length;
   const count = model.omega.names.length;
-  const etas = new Float64Array(dataset.subjects * count);
-  const variances = new Float64Array(etas.length);
+  const parts = subpopulationCount(model);
+  const membership = membershipOf(surface, fit.estimates, surface.objective.current, compiler);
+  const classes = membership?.classes;
+  const modes = new Float64Array(dataset.subjects * parts * count);
+  const variances = new Float64Array(modes.length);
   const cwres = new Float64Array(tables ? dataset.observations : 0).fill(Number.NaN);
   const isMeasuredAgain = tables || objective !== surface.objective;
   const visit: Visit | undefined = tables
-    ? (_, { conditional }) => conditionalResidualsInto(cwres, conditional)
+    ? (subject, at) =>
+        conditionalResidualsInto(
+          cwres,
+          classes && at instanceof MixtureEstimator ? at.conditionalIn(classes[subject]) : at.conditional,
+        )
     : undefined;
   if (
     isMeasuredAgain &&
@@ -116,19 +99,26 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
   const evaluation = isMeasuredAgain ? objective.trial : objective.current;
   evaluation.etas.forEach((eta, at) => {
     const place = Math.floor(at / q) * count + compiled.activeEtas[at % q];
-    etas[place] = eta;
+    modes[place] = eta;
     variances[place] = evaluation.variances[at];
   });
 
   const meanSquare = sum(evaluation.squares) / sum(evaluation.gaussian);
-  const summary = summaryOf(surface, fit, { etas, variances, meanSquare });
+  const summary = {
+    ...summaryOf(surface, fit, { etas: modes, variances, meanSquare, membership }),
+    warnings: mixtureWarnings(surface, surface.objective.current, membership),
+  };
   if (!tables) return summary;
 
-  const moments = model.method === "exact" ? momentsOf(surface, fit) : [];
+  const etas = modes.filter((_, k) => {
+    const row = Math.floor(k / count);
+    return !classes || classes[Math.floor(row / parts)] === row % parts;
+  });
+  const moments = model.method === "exact" ? momentsOf(surface, fit, classes) : [];
   const evaluator = new Evaluator(model, dataset, compiler);
-  const values = evaluator.evaluate(fit.estimates, etas);
+  const values = evaluator.evaluate(fit.estimates, etas, classes);
   const fitted = model.fitsLogarithms
-    ? new Evaluator({ ...model, fitsLogarithms: false }, dataset, compiler).evaluate(fit.estimates, etas)
+    ? new Evaluator({ ...model, fitsLogarithms: false }, dataset, compiler).evaluate(fit.estimates, etas, classes)
     : values;
   const at = (record: number, output: number) => fitted[record * evaluator.width + output];
   const records = range(dataset.table.size);
@@ -145,6 +135,10 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
     individuals: range(dataset.subjects).map((subject) => ({
       id: dataset.id(subject),
       ofv: ofv[subject],
+      ...(membership && {
+        subpopulation: membership.classes[subject] + 1,
+        probabilities: membership.probabilities[subject],
+      }),
       eta: [...etas.subarray(subject * count, (subject + 1) * count)],
       ...moments[subject],
       parameters: Object.fromEntries(
@@ -159,7 +153,7 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
       type: described.type.map((type, record) =>
         type === "observation" && isLikelihood(record) ? "likelihood" : type,
       ),
-      pred: predictions(evaluator.evaluate(fit.estimates)),
+      pred: predictions(evaluator.evaluate(fit.estimates, undefined, classes)),
       ipred: predictions(values),
       iwres: perObservation((record, j) =>
         isLikelihood(record)

@@ -92,8 +92,12 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
     names: withError.map(({ name }) => name),
     matrix: triangle(withError.length, (i, j) => entry(natural, withError[i].at, withError[j].at)),
   };
-  const { etaBar, ...individuals } =
-    options.individuals ?? (fit.ofv === null ? NO_INDIVIDUALS : individualsOf(surface, fit, options.tables, compiler));
+  const {
+    etaBar,
+    warnings = [],
+    ...individuals
+  } = options.individuals ??
+  (fit.ofv === null ? NO_INDIVIDUALS : individualsOf(surface, fit, options.tables, compiler));
   const result = {
     status: fit.status,
     ofv: fit.ofv,
@@ -110,7 +114,7 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
     otherOptima: fit.otherOptima,
     covariance: covariance ?? null,
     ...individuals,
-    warnings: [...options.warnings, ...fit.messages],
+    warnings: [...options.warnings, ...fit.messages, ...warnings],
     iterations: fit.iterations,
     evaluations: fit.evaluations,
     attempts: fit.attempts,

@@ -3,7 +3,7 @@ import { times } from "../../numerics/linear.ts";
 import type { Routing } from "../../prediction/routes.ts";
 import type { Conditional } from "../likelihood/conditional.ts";
 import type { Estimator, Renewal, Sampling, ScoreChanges } from "../likelihood/estimator.ts";
-import { Evaluation } from "../likelihood/evaluation.ts";
+import { Evaluation, rowOf } from "../likelihood/evaluation.ts";
 import { Information } from "../likelihood/information.ts";
 import { Marginal } from "../likelihood/marginal.ts";
 import { ModeFinder } from "../likelihood/mode.ts";
@@ -198,9 +198,4 @@ export class ExactEstimator implements Estimator {
     }
     if (frame.glides) variance.set(sandwiched(map, variance, q));
   }
-}
-
-function rowOf({ subjects }: Evaluation, column: Float64Array, subject: number): Float64Array {
-  const width = column.length / subjects;
-  return column.subarray(subject * width, (subject + 1) * width);
 }

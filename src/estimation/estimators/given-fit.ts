@@ -4,6 +4,7 @@ import type { FittedModel } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import { isUsable } from "../../../schemas/results.ts";
 import type { Analysis } from "../../formats/analysis.ts";
+import { subpopulationCount } from "../../model/mixture.ts";
 import { range } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { Fitter, type Start } from "./fit.ts";
@@ -26,14 +27,20 @@ const EVALUATION = {
 } as const;
 
 /** Where the analysis's model, or one with further effects, starts: at the given fit, and at any given η. */
-export function startOf({ given, etas }: Pick<Analysis, "given" | "etas">, surface: LikelihoodSurface): Start {
+export function startOf(
+  analysis: Pick<Analysis, "given" | "etas" | "subpopulations">,
+  surface: LikelihoodSurface,
+): Start {
+  const { given } = analysis;
   const { model, dataset, objective } = surface;
+  const mixed = analysis.etas && analysis.subpopulations;
+  const [etas, rows] = [mixed?.etas ?? analysis.etas, dataset.subjects * (mixed ? subpopulationCount(model) : 1)];
   const estimates = given?.estimates ?? model.initial;
   const active = objective.compiled.activeEtas;
   const at = (k: number) => Math.floor(k / active.length) * model.omega.names.length + active[k % active.length];
   return {
     estimates: { ...estimates, theta: model.initial.theta.map((value, k) => estimates.theta[k] ?? value) },
-    etas: etas && Float64Array.from({ length: dataset.subjects * active.length }, (_, k) => etas[at(k)]),
+    etas: etas && Float64Array.from({ length: rows * active.length }, (_, k) => etas[at(k)]),
     samples: given?.samples,
   };
 }

@@ -1,14 +1,17 @@
 // Starting values for what a model leaves out: rough scales from the doses and samples, then a coarse pooled fit.
+
 import type { Estimates } from "../../../schemas/common.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import { uncensored } from "../../model/calls.ts";
+import { alternativesOf } from "../../model/mixture.ts";
 import { lackingInitial, type Model } from "../../model/model.ts";
 import { type Role, rolesOf } from "../../model/roles.ts";
 import { thetaScalesOf } from "../../model/scales.ts";
 import { median, range, sum } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { Evaluator, LOG_Y, Output } from "../../prediction/evaluator.ts";
+import { Proportions } from "../../prediction/proportions.ts";
 import { roughThetas, samplesByEndpoint } from "./rough-values.ts";
 
 const FLOWS: Role[] = ["clearance", "peripheral-clearance", "capacity"];
@@ -98,7 +101,7 @@ export function withStartingValues(model: Model, all: Dataset, compiler: Compile
   const rough = roughThetas(model, dataset, endpoints);
   const evaluator = new Evaluator(uncensored({ ...model, initial: estimatesAt(rough, sizes) }), dataset, compiler);
   const predictions = (theta: number[]) => {
-    const values = evaluator.evaluate(estimatesAt(theta, sizes));
+    const values = evaluator.typical(estimatesAt(theta, sizes));
     return endpoints.map((samples) =>
       samples.map(({ record, value }) => ({
         value,
@@ -131,7 +134,7 @@ export function withStartingValues(model: Model, all: Dataset, compiler: Compile
 function affordable(model: Model, dataset: Dataset, compiler: Compiler, budget: number): Dataset {
   if (model.kinetics?.kind !== "differential" || dataset.subjects < 5 * PROBED_SUBJECTS) return dataset;
   const probe = new Evaluator(model, dataset.select(range(PROBED_SUBJECTS)), compiler);
-  probe.evaluate(model.initial);
+  probe.typical(model.initial);
   const count = Math.max(Math.floor((PROBED_SUBJECTS * budget) / probe.work), PROBED_SUBJECTS);
   return count < dataset.subjects ? dataset.select(range(count)) : dataset;
 }
@@ -144,6 +147,18 @@ export function* startingFaults(
   budget = MAX_WORK,
 ): Generator<InputError> {
   const dataset = affordable(model, all, compiler, budget);
+  if (!model.mixture) return yield* faultsOf(model, dataset, compiler);
+  const proportions = new Proportions(model, all, compiler);
+  proportions.check(model.initial);
+  const priors = proportions.at(model.initial);
+  for (const [k, own] of alternativesOf(model).entries()) {
+    const members = range(dataset.subjects).filter((it) => priors[it][k] > 0 && dataset.observationsOf(it) > 0);
+    for (const fault of members.length ? faultsOf(own, dataset.select(members), compiler) : [])
+      yield new InputError(fault.code, `In subpopulation ${model.mixture.names[k]}: ${fault.reason}`, fault.location);
+  }
+}
+
+function* faultsOf(model: Model, dataset: Dataset, compiler: Compiler): Generator<InputError> {
   const evaluator = new Evaluator({ ...model, fitsLogarithms: undefined }, dataset, compiler);
   const values = evaluator.evaluate(model.initial);
   const { dv, observed, table } = dataset;
@@ -160,7 +175,9 @@ export function* startingFaults(
     const fault = (reason: string) =>
       new InputError("invalid-model", reason, { pointer: "/model", row: table.row(record) });
     if (Number.isNaN(value) && !(flag && Number.isFinite(mean))) dataset.lacksDv(record);
-    else if (flag === 1 && mean === 0 && !isUnderflow(record)) yield fault(`The likelihood of DV ${value} is 0`);
+    // Observations that are impossible in one subpopulation only put their subject into another.
+    else if (flag === 1 && mean === 0 && !model.mixture && !isUnderflow(record))
+      yield fault(`The likelihood of DV ${value} is 0`);
     else if (Number.isFinite(mean) && (flag === 2 || (flag === 1 ? mean >= 0 : flag === 0 && variance > 0))) continue;
     else if (flag && Number.isFinite(mean))
       yield fault(flag === 1 ? `The likelihood is ${mean}` : `F_FLAG is ${flag}, and must be 0, 1 or 2`);

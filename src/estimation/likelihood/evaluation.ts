@@ -66,3 +66,8 @@ export class Evaluation {
     return this.columns[this.columns.length - 1];
   }
 }
+
+export function rowOf({ subjects }: Evaluation, column: Float64Array, subject: number): Float64Array {
+  const width = column.length / subjects;
+  return column.subarray(subject * width, (subject + 1) * width);
+}

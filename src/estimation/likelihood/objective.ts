@@ -1,4 +1,5 @@
 // The objective function of a model on a data set, with each subject's score.
+
 import { DEFAULT_OFV_ERROR } from "../../../schemas/fit.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import type { Model } from "../../model/model.ts";
@@ -6,6 +7,7 @@ import type { Compiler } from "../../prediction/compiler.ts";
 import { isTooLong, LongPass } from "../../prediction/pass-limit.ts";
 import { ModeEstimator } from "../estimators/at-mode.ts";
 import { ExactEstimator } from "../estimators/exact.ts";
+import { MixtureEstimator } from "../estimators/mixture.ts";
 import { compileForEstimation } from "./compiled.ts";
 import { Conditional } from "./conditional.ts";
 import type { Estimator, ModeSearch, ModesFound, Renewal } from "./estimator.ts";
@@ -25,7 +27,7 @@ export type Origin =
 
 /** What a fit has found out about its subjects, with a row for each. */
 export interface Individual {
-  /** The η with a variance. */
+  /** The η with a variance; of a mixture, those in each subpopulation in turn. */
   etas?: Float64Array;
   /** The states of an exact fit. */
   samples?: Float64Array;
@@ -35,12 +37,20 @@ export interface Individual {
 const FAR: Renewal = { drift: 100 };
 
 function estimatorOf(model: Model, dataset: Dataset, compiler: Compiler): Estimator {
+  if (model.mixture && !model.subpopulation)
+    return new MixtureEstimator(model, dataset, compiler, (own) => estimatorOf(own, dataset, compiler));
   const { product, routing } = compiler.compile("estimation", model, dataset, compileForEstimation);
   const conditional = new Conditional(product, dataset, routing, model.constants);
   // Without η there is nothing to integrate.
   if (model.method !== "exact" || conditional.q === 0) return new ModeEstimator(conditional);
   return new ExactEstimator(conditional, routing, model.ofvError ?? DEFAULT_OFV_ERROR);
 }
+
+/** What the objective depends on. Only a mixture needs its estimator to tell. */
+export const compiledOf = (model: Model, dataset: Dataset, compiler: Compiler): Estimator["compiled"] =>
+  model.mixture
+    ? estimatorOf(model, dataset, compiler).compiled
+    : compiler.compile("estimation", model, dataset, compileForEstimation).product;
 
 export class Objective {
   readonly estimator: Estimator;

@@ -10,6 +10,7 @@ import { covarianceOf, readEstimation, type Settings, stepOptions } from "./esti
 import { firstTargets, withOccasionNames } from "./eta-names.ts";
 import { etaColumn } from "./etas.ts";
 import { readLayout } from "./layout.ts";
+import { readMixture } from "./mixture.ts";
 import { withOutput } from "./output.ts";
 import { type Parameters, readParameters } from "./parameters.ts";
 import { checkKnown, invalid, Problem, unsupported } from "./records.ts";
@@ -127,6 +128,7 @@ export function importControlStream(stream: string): Imported {
   );
   const sigma = effectsOf(parameters.sigma, distinct(labelsOf(parameters.sigma), "EPS"));
   const names = thetaNames(parameters, abbreviations);
+  const mixture = readMixture(problem, abbreviations, columns);
   const read: Model = {
     theta: parameters.thetas.map(({ theta }, k) => ({ name: names[k], ...theta })),
     omega,
@@ -144,6 +146,7 @@ export function importControlStream(stream: string): Imported {
     ...(["YLO", "YUP"].some((limit) => assigned.has(limit) || targetsOf(pk).has(limit)) && { isTruncated: true }),
     method: settings.method,
     ...(usesPrior && parameters.prior && { prior: parameters.prior }),
+    ...(mixture && { mixture: { ...mixture, origin: STREAM } }),
     origin: { pk: STREAM, des: STREAM, error: STREAM },
   };
   const hasEtas = problem.all("ETAS").length > 0 && columns.includes(etaColumn(0));
@@ -189,6 +192,7 @@ export function surveyControlStream(stream: string): { errors: InputError[]; lay
   if (abbreviations)
     for (const name of ["PK", "DES", "ERROR", "PRED"])
       attempt(() => readCode(problem.all(name), abbreviations, constants));
+  if (abbreviations) attempt(() => readMixture(problem, abbreviations, layout.names.flat()));
   // Whether a stream without ID is that of a single subject cannot be told from its records one by one.
   return {
     errors,

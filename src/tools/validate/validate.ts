@@ -32,6 +32,7 @@ import { isCategorical } from "../../model/covariate-kind.ts";
 import { siteOf } from "../../model/effect-site.ts";
 import { resolveEffect, resolveEstimable } from "../../model/effects.ts";
 import { parametersOf, varyingOf } from "../../model/individual.ts";
+import { alternativesOf } from "../../model/mixture.ts";
 import { codeOf, type Model } from "../../model/model.ts";
 import { referencesOf, unknownNames } from "../../model/references.ts";
 import { range } from "../../numerics/statistics.ts";
@@ -133,7 +134,7 @@ function checkLikelihood(given: Model, dataset: Dataset, findings: Findings): vo
   const compiler = new Compiler();
   const model = withStartingValues(given, dataset, compiler);
   // This reads every column that the code uses.
-  compiler.compile("estimation", model, dataset, compileForEstimation);
+  for (const own of alternativesOf(model)) compiler.compile("estimation", own, dataset, compileForEstimation);
   // Predictions from faulty data would only repeat their faults.
   if (findings.listed.some(({ row, column }) => row || column === "AMT")) return;
   let count = 0;
