@@ -55,6 +55,7 @@ export const ForestRequest = z
       .max(50)
       .default([])
       .describe("Combinations of covariate values."),
+    subpopulation: Level.optional().describe("Of a mixture: the reference subject's, by name or number. Default 1."),
     parameters: z.array(Name).max(50).optional().describe("Default: those that some row changes."),
     regimen: Regimen.nullish().describe(
       "For the exposures; null for none. Default: the data's median dose and interval.",
@@ -84,7 +85,7 @@ export const ForestResult = z
     band: z.tuple([z.number(), z.number()]),
     uncertainty: ForestRequest.shape.uncertainty.unwrap(),
     draws: z.int().describe("On which the intervals rest."),
-    reference: z.record(z.string(), Level).describe("The reference subject's covariates."),
+    reference: z.record(z.string(), Level).describe("The reference subject's covariates, and any `Subpopulation`."),
     regimen: Regimen.nullable(),
     quantities: z.array(
       z.object({
@@ -96,7 +97,7 @@ export const ForestResult = z
     ),
     rows: z.array(
       z.object({
-        group: z.string().describe("The covariate, or `Subgroups`."),
+        group: z.string().describe("The covariate, `Subgroups` or `Subpopulation`."),
         label: z.string().describe("Such as `52.1 (5th percentile)`, or a subgroup's name."),
         covariates: z.record(z.string(), Level),
         ratios: z.array(Ratio).describe("One for each of `quantities`."),
@@ -122,6 +123,9 @@ export const ExposureRequest = z
             .default({})
             .describe("Chooses among the data's subjects."),
           set: Values.default({}).describe("Replaces their covariates."),
+          subpopulation: Level.optional().describe(
+            "Of a mixture, by name or number. Simulated subjects are put into it; of estimated ones, its own are taken.",
+          ),
         }),
       )
       .min(1)
@@ -151,7 +155,9 @@ export const ExposureResult = z
         subjects: z.int(),
         ...perExposure(Spread),
         profile: z.object({ time: z.array(z.number()), lower: Column, median: Column, upper: Column }),
-        individuals: z.array(z.object({ id: z.string(), ...perExposure(z.number()) })).optional(),
+        individuals: z
+          .array(z.object({ id: z.string(), subpopulation: z.int().optional(), ...perExposure(z.number()) }))
+          .optional(),
       }),
     ),
     warnings: z.array(z.string()),
@@ -181,6 +187,8 @@ export const IndividualResult = z
   .object({
     id: z.string(),
     observations: z.int(),
+    subpopulation: z.int().optional().describe("Of a mixture: the most probable one, to which the estimates belong."),
+    probabilities: z.array(z.number()).optional().describe("Of each subpopulation. The intervals take in all of them."),
     eta: z.array(z.number()).describe("The conditional mode."),
     etaCovariance: Triangle,
     parameters: z.record(z.string(), Estimated).describe("At the patient's last record."),

@@ -258,6 +258,11 @@ export const FitResult = z
         z.object({
           id: z.string(),
           ofv: z.number(),
+          subpopulation: z
+            .int()
+            .optional()
+            .describe("The most probable one, from 1. η and predictions are those in it."),
+          probabilities: z.array(z.number()).optional().describe("Of each subpopulation, given the observations."),
           eta: z.array(z.number()).describe("The conditional mode."),
           etaMean: z.array(z.number()).optional().describe("Under the exact method: the conditional mean."),
           etaVariance: Triangle.optional().describe("Under the exact method: the conditional variance."),

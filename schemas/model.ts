@@ -106,7 +106,7 @@ const Subpopulation = z.strictObject({
       "A parameter, or a formula of typical values and of columns at the first observation. The first subpopulation has what the others leave. Default: estimated, from equal shares.",
     ),
   parameters: z
-    .record(Name, Parameter.omit({ iov: true }))
+    .record(Name, Parameter.omit({ iov: true }).extend({ iiv: Variability.omit({ distribution: true }).optional() }))
     .default({})
     .describe("Where it differs from the first: with `initial` a typical value of its own, and with `iiv` its own η."),
 });

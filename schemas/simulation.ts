@@ -65,7 +65,8 @@ const Rows = z.array(z.int()).describe("Where each record kept stands in the dat
 
 export const PredictResult = z
   .object({
-    pred: z.array(z.number().nullable()).describe("Y at η = ε = 0."),
+    pred: z.array(z.number().nullable()).describe("Y at η = ε = 0. Of a mixture, the mean over its subpopulations."),
+    bySubpopulation: z.array(z.array(z.number().nullable())).optional().describe("The same in each subpopulation."),
     row: Rows,
     warnings: z.array(z.string()),
   })
@@ -90,7 +91,13 @@ export const SimulateResult = z
     dv: z.array(z.number().nullable()).describe("Null for a record that is no observation."),
     ipred: z.array(z.number().nullable()),
     row: Rows,
-    individuals: z.array(z.object({ id: z.string(), eta: z.array(z.number()) })),
+    individuals: z.array(
+      z.object({
+        id: z.string(),
+        subpopulation: z.int().optional().describe("Of a mixture, from 1."),
+        eta: z.array(z.number()),
+      }),
+    ),
     rows: z
       .array(z.record(z.string(), z.number().nullable()))
       .optional()

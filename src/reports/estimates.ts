@@ -15,6 +15,7 @@ import { formatNumber, formatShort } from "../plots/format.ts";
 import { factBlock, facts, present, section, sentences, table, withUnit } from "./blocks.ts";
 import { withOneVarianceForOccasions } from "./occasions.ts";
 import { isValue } from "./series.ts";
+import { subpopulationTable } from "./subpopulations.ts";
 
 export const Z95 = normalQuantile(0.975);
 
@@ -177,6 +178,7 @@ export const estimateSection = (fit: FitResult, units: Units, title = "Estimates
       "ε shrinkage": isValue(fit.shrinkage?.epsilon) && `${formatNumber(fit.shrinkage.epsilon, 1)}%`,
     }),
     estimateTable(fit, units),
+    subpopulationTable(fit),
     relationTable(fit),
   ]);
 

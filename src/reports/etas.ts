@@ -1,4 +1,5 @@
 // Each subject's random effects, against the covariates.
+
 import { max } from "d3-array";
 import type { CovariateSummary } from "../../schemas/covariates.ts";
 import type { Figure, Panel } from "../../schemas/plot.ts";
@@ -9,6 +10,7 @@ import { formatNumber } from "../plots/format.ts";
 import { type Field, figure, present, sentences, table, withUnit } from "./blocks.ts";
 import type { FitWithTables } from "./goodness-of-fit.ts";
 import { boxes, correlation, rule, scatter, sharing } from "./series.ts";
+import { actsOn, membershipFields } from "./subpopulations.ts";
 
 const ETAS = 8;
 const COVARIATES = 12;
@@ -22,13 +24,15 @@ export function etaFigures(fit: FitWithTables, dataset: Dataset, summary: Covari
   const covariates = summary.covariates.map((it) => ({ ...it, values: baselineValues(dataset, it.name) }));
   const variances = variancesOf(fit);
   return variances.slice(0, ETAS).map(({ name, row }, place) => {
-    const etas = informed.map(({ eta }) => eta[row - 1]);
+    const isShown = (_: unknown, k: number) => actsOn(fit, informed[k], row - 1);
+    const etas = informed.filter(isShown).map(({ eta }) => eta[row - 1]);
     const y = { label: `η of ${name}` };
     const strengthOf = ({ values, levels }: (typeof covariates)[number]) => {
       const variables = levels?.map(({ level }) => values.map((value) => +(value === level))) ?? [values];
       return max(variables, (variable) => Math.abs(correlation(variable, etas))) ?? -1;
     };
     const varying = covariates
+      .map((it) => ({ ...it, values: it.values.filter(isShown) }))
       .map((it) => ({ ...it, strength: strengthOf(it) }))
       .filter(({ strength }) => strength >= 0);
     const strongest = varying.toSorted((a, b) => b.strength - a.strength).slice(0, COVARIATES);
@@ -64,6 +68,7 @@ export function individualTable(fit: FitWithTables): Table {
   return table({ id: "individuals", title: "Individuals" }, fit.individuals, [
     ["ID", (it) => it.id],
     ["OFV", (it) => it.ofv],
+    ...membershipFields(fit),
     ...variancesOf(fit).map(({ name, row }): Field<Individual> => [`ETA ${name}`, ({ eta }) => eta[row - 1]]),
     ...Object.keys(fit.individuals[0].parameters).map((name): Field<Individual> => [name, (it) => it.parameters[name]]),
   ]);

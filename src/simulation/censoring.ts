@@ -2,12 +2,14 @@
 // 28:481) such a record is an ordinary observation that fell below a limit, and the model's own code says how it is
 // distributed: under ICALL 4, or once the column that marks it is changed. That reading is then checked against the
 // record's likelihood.
+
 import { InputError } from "../../schemas/input-error.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { EVENT_ITEMS } from "../data/items.ts";
 import { withColumns } from "../data/with-columns.ts";
 import { assignmentsOf } from "../language/syntax.ts";
 import { uncensored } from "../model/calls.ts";
+import { subpopulationCount } from "../model/mixture.ts";
 import { codeOf, type Model } from "../model/model.ts";
 import { normalCdf, normalQuantile } from "../numerics/distributions.ts";
 import { semidefiniteFactor } from "../numerics/linear.ts";
@@ -53,8 +55,9 @@ export function simulable(fitted: Model, dataset: Dataset, compiler: Compiler): 
   if (!assignmentsOf(codeOf(fitted)).some(({ target }) => target === "F_FLAG")) return { model, dataset, limits };
   const reader = (data: Dataset, own = model) => {
     const evaluator = new Evaluator(own, data, compiler, [], data.observed);
-    return (etas?: Float64Array) => {
-      const values = evaluator.evaluate(model.initial, etas);
+    return (etas?: Float64Array, draw = 0) => {
+      const classes = new Uint8Array(data.subjects).fill(draw % subpopulationCount(model));
+      const values = evaluator.evaluate(model.initial, etas, classes);
       return (record: number, output: Output) => values[record * evaluator.width + output];
     };
   };
@@ -94,7 +97,7 @@ export function simulable(fitted: Model, dataset: Dataset, compiler: Compiler): 
   const draws = range(DRAWS).map((draw) => {
     const eta = random.at(draw).correlatedInto(new Float64Array(factor.length), factor);
     const etas = new Float64Array(dataset.subjects * eta.length).map((_, k) => eta[k % eta.length]);
-    const [likelihood, moments] = [before(etas), after(etas)];
+    const [likelihood, moments] = [before(etas, draw), after(etas, draw)];
     return flagged.map((record) => ({
       probability:
         likelihood(record, Output.Flag) === 1

@@ -8,6 +8,7 @@ import { semidefiniteFactor, type Triangle } from "../numerics/linear.ts";
 import { type Position, Purpose, Random } from "../numerics/random.ts";
 import type { Compiler } from "../prediction/compiler.ts";
 import { Evaluator, Output } from "../prediction/evaluator.ts";
+import { Proportions, pick } from "../prediction/proportions.ts";
 import { simulable } from "./censoring.ts";
 import type { Columns } from "./population.ts";
 
@@ -16,6 +17,8 @@ export interface Simulated {
   dv: Float64Array;
   ipred: number[];
   etas: Float64Array;
+  /** Of a mixture: each subject's subpopulation, from 0. */
+  classes?: number[];
 }
 
 /** Generated columns as a model reads them: by name, under either name of a synonym in $INPUT. */
@@ -41,6 +44,8 @@ export class Simulator {
   private readonly sigma: Triangle;
   /** Observations that follow each other with one value of L2 share their ε. */
   private readonly groups?: Float64Array;
+  /** Of a mixture's subpopulations, for each subject. */
+  private readonly probabilities?: number[][];
 
   /** Model and data must be `simulable`. */
   constructor(
@@ -56,11 +61,12 @@ export class Simulator {
       throw new InputError("unsupported", reason, { pointer: "/model" });
     }
     [this.omega, this.sigma] = [model.initial.omega, model.initial.sigma].map(semidefiniteFactor);
+    if (model.mixture) this.probabilities = new Proportions(model, dataset, compiler).at(model.initial);
     if (dataset.table.has("L2")) this.groups = dataset.values({ name: "L2", covariate: false, at: "record" });
   }
 
   /** `dv` holds the observations only, and `values` the evaluator's outputs. */
-  draw(position: Position): { dv: Float64Array; values: Float64Array; etas: Float64Array } {
+  draw(position: Position): Omit<Simulated, "ipred"> & { values: Float64Array } {
     const { model, dataset, evaluator, omega, sigma, groups } = this;
     const { starts, observed } = dataset;
     const [effects, residuals] = [Purpose.effects, Purpose.residuals].map((purpose) => new Random(position, purpose));
@@ -78,14 +84,16 @@ export class Simulator {
         isShared = true;
       }
     }
-    const values = evaluator.evaluate(model.initial, etas);
+    const random = this.probabilities && new Random(position, Purpose.subpopulations);
+    const classes = random && this.probabilities?.map((own, subject) => pick(own, random.at(subject).uniform()));
+    const values = evaluator.evaluate(model.initial, etas, classes);
     const dv = new Float64Array(dataset.observations);
     for (let record = 0, count = 0; count < dv.length; record++) {
       if (!observed[record]) continue;
       dv[count] = values[record * evaluator.width + Output.Y];
       if (!Number.isFinite(dv[count++])) throw evaluator.explain(record);
     }
-    return { dv, values, etas };
+    return { dv, values, etas, classes };
   }
 }
 
@@ -99,11 +107,12 @@ export function simulateObservations(
   requireValues(model);
   const ready = simulable(uncensored(model), dataset, compiler);
   const simulator = new Simulator(ready.model, ready.dataset, compiler);
-  const { dv, values, etas } = simulator.draw(position);
+  const { dv, values, etas, classes } = simulator.draw(position);
   let count = 0;
   return {
     dv: new Float64Array(dataset.observed).map((isObserved) => (isObserved ? dv[count++] : Number.NaN)),
     ipred: simulator.evaluator.column(values, Output.Mean),
     etas,
+    classes,
   };
 }

@@ -161,7 +161,7 @@ describe("a control stream", () => {
   });
 
   it.each([
-    ["$COVARIANCE", "$MIX\nNSPOP=2", "$MIX", 20],
+    ["$COVARIANCE", "$AES\nE(1)=2", "$AES", 20],
     ["$COVARIANCE", "$MSFI run.msf", "$MSFI", 20],
     ["$COVARIANCE", "$COVARIANCE WIBBLE", "WIBBLE", 20],
     ["INTERACTION", "STIELTJES", "STIELTJES", 19],

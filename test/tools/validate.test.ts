@@ -64,7 +64,7 @@ describe("validation", () => {
     const nonmem = oralStream
       .replace("(0, 3)", "(4, 3)")
       .replace("S2 = V", "S2 = (V")
-      .replace("$COVARIANCE", "$MIX")
+      .replace("$COVARIANCE", "$AES")
       .replace("IGNORE=@", "IGNORE=@ IGNORE=(ID.EQ.2)");
     const result = validated({ model: { nonmem }, data: oralData });
     expect(places(result)).toEqual(["/model/nonmem 11", "/model/nonmem 15", "/model/nonmem 20"]);

@@ -10,7 +10,6 @@ import { inverseRoot, MAX_DECORRELATED } from "../../numerics/whitening.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import type { Fit } from "../estimators/fit.ts";
-import { MixtureEstimator } from "../estimators/mixture.ts";
 import type { LikelihoodSurface } from "../estimators/surface.ts";
 import type { Conditional } from "../likelihood/conditional.ts";
 import { Objective, type Visit } from "../likelihood/objective.ts";
@@ -57,7 +56,7 @@ function momentsOf({ objective, model, coordinates }: LikelihoodSurface, { point
   const places = model.omega.names.map((_, k) => activeEtas.indexOf(k));
   const moments: { etaMean: number[]; etaVariance: Triangle }[] = [];
   objective.evaluate(coordinates.toVector(point), TOLERANCE, (subject, at) => {
-    const variance = classes && at instanceof MixtureEstimator ? at.varianceIn(classes[subject]) : at.variance;
+    const { variance } = at.within?.(classes?.[subject] ?? 0) ?? at;
     const row = subject * subpopulationCount(model) + (classes?.[subject] ?? 0);
     moments[subject] = {
       etaMean: places.map((a) => (a < 0 ? 0 : objective.trial.etas[row * q + a])),
@@ -85,11 +84,7 @@ export function individualsOf(surface: LikelihoodSurface, fit: Fit, tables: bool
   const cwres = new Float64Array(tables ? dataset.observations : 0).fill(Number.NaN);
   const isMeasuredAgain = tables || objective !== surface.objective;
   const visit: Visit | undefined = tables
-    ? (subject, at) =>
-        conditionalResidualsInto(
-          cwres,
-          classes && at instanceof MixtureEstimator ? at.conditionalIn(classes[subject]) : at.conditional,
-        )
+    ? (subject, at) => conditionalResidualsInto(cwres, (at.within?.(classes?.[subject] ?? 0) ?? at).conditional)
     : undefined;
   if (
     isMeasuredAgain &&

@@ -79,12 +79,19 @@ export class MixtureEstimator implements Estimator<MixedEvaluation> {
     return this.varianceIn(this.likeliest);
   }
 
-  conditionalIn(subpopulation: number) {
-    return this.parts[subpopulation].conditional;
+  within(subpopulation: number) {
+    const part = this.parts[subpopulation];
+    return {
+      variance: this.varianceIn(subpopulation),
+      // A sampler has to measure it first.
+      get conditional() {
+        return part.conditional;
+      },
+    };
   }
 
   /** The conditional variance of all η, of the subject last evaluated. Those that do not act keep their Ω. */
-  varianceIn(subpopulation: number): Float64Array {
+  private varianceIn(subpopulation: number): Float64Array {
     const { slots, activeEtas } = this.compiled;
     const { omega } = toEstimates(this.model, slots, this.parameters);
     const [places, { variance }] = [this.places[subpopulation], this.parts[subpopulation]];

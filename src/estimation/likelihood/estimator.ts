@@ -24,6 +24,8 @@ export interface Estimator<Own extends Evaluation = Evaluation> {
   /** Of the subject last evaluated: the model at its mode, and the conditional variance of its η. */
   readonly conditional: Conditional;
   readonly variance: Float64Array;
+  /** Of a mixture, those two are the most probable subpopulation's. This gives any other's. */
+  within?(subpopulation: number): Pick<Estimator, "conditional" | "variance">;
   /** Adds that subject's expected Hessian to a lower triangle. */
   addInformation(total: Float64Array): void;
 

@@ -15,7 +15,7 @@ import type { Evaluation, Range } from "./evaluation.ts";
 import { type Penalty, penaltyAt } from "./prior.ts";
 
 /** Sees each subject just after it was evaluated. */
-export type Visit = (subject: number, at: Pick<Estimator, "conditional" | "variance">) => void;
+export type Visit = (subject: number, at: Pick<Estimator, "conditional" | "variance" | "within">) => void;
 
 /** What an evaluation builds on. `values` has a row for each subject of the sweep. */
 export type Origin =

@@ -1,4 +1,5 @@
 // The JSON model, lowered to the code that a NONMEM user would have written.
+
 import type { Level } from "../../../schemas/effect.ts";
 import type { JsonModel } from "../../../schemas/model.ts";
 import { targetsOf } from "../../language/syntax.ts";
@@ -8,6 +9,7 @@ import { needsLaplace, Observations } from "./observations.ts";
 import { parametersOf } from "./parameters.ts";
 import { Sources } from "./source.ts";
 import { Structure } from "./structure.ts";
+import { mixtureOf } from "./subpopulations.ts";
 
 /** The model without its `effects`, which need the data; and the user's own code, in which amounts still have their names. */
 export function lowerJson(
@@ -22,6 +24,11 @@ export function lowerJson(
   checkCounts(0, sigma.effects.names.length);
   const { kinetics, error } = structure.finish(observations);
   const prior = { theta: thetaPrior, omega: omega.prior, sigma: sigma.prior };
+  const mixture = mixtureOf(
+    json,
+    theta.map(({ name }) => name),
+    sources,
+  );
   const model: Model = {
     theta,
     omega: omega.effects,
@@ -36,6 +43,7 @@ export function lowerJson(
     method: json.method ?? ([json, ...json.endpoints].some(needsLaplace) ? "laplace" : "focei"),
     ...(Object.values(prior).some(({ length }) => length) && { prior }),
     ...([json, ...json.endpoints].some(({ error }) => error?.logNormal) && { fitsLogarithms: true }),
+    ...(mixture && { mixture }),
     origin: {
       pk: "/model/equations",
       des: "/model/odes",

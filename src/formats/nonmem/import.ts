@@ -160,7 +160,16 @@ export function importControlStream(stream: string): Imported {
     layout,
     settings,
     replacements: abbreviations.replacements,
-    warnings: [...warningsOf(problem, skipsSimulation, hasEtas, writes), ...unset, ...warnings],
+    warnings: [
+      ...warningsOf(
+        problem,
+        skipsSimulation || problem.all("MIX").some(({ text }) => /^[^;\n]*ICALL/im.test(text)),
+        hasEtas,
+        writes,
+      ),
+      ...unset,
+      ...warnings,
+    ],
   };
 }
 

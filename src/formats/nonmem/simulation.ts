@@ -21,7 +21,7 @@ export interface Simulation {
 const COUNTS = ["SUBPROBLEMS", "SUBPROBS", "NSUBPROBLEMS", "NSUBPROBS", "NSUBS"];
 const KNOWN = `ONLYSIMULATION PREDICTION NOPREDICTION OMITTED TRUE REWIND NOREWIND RANMETHOD CLOCKSEED REQUESTFIRST
   REQUESTSECOND SUPRESET NOSUPRESET PARAFILE SOURCE_EPS`.split(/\s+/);
-const CODE = ["PK", "DES", "ERROR", "PRED"];
+const CODE = ["PK", "DES", "ERROR", "PRED", "MIX"];
 
 function randomSource(text: string, line: number): RandomSource {
   const [seed, ...words] = text

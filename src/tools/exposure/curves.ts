@@ -9,7 +9,7 @@ import { simulable } from "../../simulation/censoring.ts";
 import { batches } from "../../workflow/task.ts";
 import { observedRecords } from "../vpc/observed.ts";
 import type { Dosing } from "./dosing.ts";
-import type { Profile } from "./profiles.ts";
+import { classesOf, type Profile } from "./profiles.ts";
 
 /** The change of an exposure when the regimen's length doubles. Of an exponential approach, its square is then left. */
 const SETTLED = 1e-3;
@@ -69,6 +69,7 @@ export class Curves {
       const values = evaluator.evaluate(
         estimates,
         etas && Float64Array.from(own.flatMap((subject) => [...etas.subarray(subject * width, (subject + 1) * width)])),
+        classesOf(own.map((subject) => this.subjects[subject])),
       );
       const all = new Float64Array(records.length);
       for (let k = 0; k < all.length; k++) {

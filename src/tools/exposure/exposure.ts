@@ -2,13 +2,14 @@
 
 import type { Estimates } from "../../../schemas/common.ts";
 import type { ExposureRequest, ExposureResult } from "../../../schemas/exposure.ts";
-import type { Inline } from "../../../schemas/fit.ts";
+import type { FitResult, Inline } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import { requireColumn } from "../../data/strata.ts";
 import { checked } from "../../estimation/estimators/given-fit.ts";
 import { semidefiniteFactor } from "../../numerics/linear.ts";
 import { Purpose, Random } from "../../numerics/random.ts";
 import { mean, quantile, range, sorted } from "../../numerics/statistics.ts";
+import { Proportions, pick } from "../../prediction/proportions.ts";
 import { requireValues } from "../../simulation/observations.ts";
 import { fitTask } from "../../workflow/fit-task.ts";
 import { ask, type Job } from "../../workflow/procedure.ts";
@@ -17,7 +18,7 @@ import type { Workspace } from "../../workflow/workspace.ts";
 import { Examination } from "../fit/examination.ts";
 import { Curves } from "./curves.ts";
 import { Dosing } from "./dosing.ts";
-import { type Profile, Profiles } from "./profiles.ts";
+import { classesOf, type Profile, Profiles } from "./profiles.ts";
 
 const SUBJECTS_AT_ONCE = 100;
 /** The result's profile has every so many of the times behind the exposures. */
@@ -32,12 +33,12 @@ interface Task {
   regimen: number;
   estimates: Estimates;
   /** Of the subgroup's members, if they stand at their own. */
-  etas?: number[][];
+  estimated?: { subject: number; eta: number[]; subpopulation?: number }[];
 }
 
 function membersOf(
   profiles: Profiles,
-  { where, set }: ExposureRequest["subgroups"][number],
+  { where, set, subpopulation: given }: ExposureRequest["subgroups"][number],
   pointer: string,
 ): Profile[] {
   const { dataset } = profiles;
@@ -52,7 +53,26 @@ function membersOf(
   const values = profiles.valuesOf(set, `${pointer}/set`);
   const subjects = range(dataset.subjects).filter((subject) => tests.every((test) => test(dataset.starts[subject])));
   if (subjects.length === 0) refuse(`${pointer}/where`, "No subject of the data is in this subgroup");
-  return subjects.map((subject) => ({ subject, set: values }));
+  const subpopulation = profiles.subpopulationOf(given, `${pointer}/subpopulation`);
+  return subjects.map((subject) => ({ subject, set: values, subpopulation }));
+}
+
+/** Gives a subpopulation to each profile of a mixture that has none, with the probabilities of its own covariates. */
+function classified(chosen: Profile[], dosing: Dosing, estimates: Estimates, uniformOf: (k: number) => number) {
+  const { analysis, compiler } = dosing.profiles;
+  if (!analysis.model.mixture || classesOf(chosen)) return chosen;
+  const probabilities = new Proportions(analysis.model, dosing.datasetOf(chosen, 0), compiler).at(estimates);
+  return chosen.map((profile, k) => ({ ...profile, subpopulation: pick(probabilities[k], uniformOf(k)) }));
+}
+
+/** The members at their own η. If the subgroup has a subpopulation, only those for which that is the most probable. */
+function estimatedAmong(members: Profile[], individuals: NonNullable<FitResult["individuals"]>, pointer: string) {
+  const own = members.flatMap(({ subject, subpopulation: wanted }) => {
+    const { eta, subpopulation: number } = individuals[subject];
+    const subpopulation = number && number - 1;
+    return wanted === undefined || wanted === subpopulation ? [{ subject, eta, subpopulation }] : [];
+  });
+  return own.length ? own : refuse(pointer, "No subject of this subgroup has it as its most probable subpopulation");
 }
 
 /** Each of `rows` holds a subject's exposures, and then its concentrations at `time`. */
@@ -81,18 +101,21 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
   const members = subgroups.map((subgroup, k) => membersOf(profiles, subgroup, `/subgroups/${k}`));
 
   const measure = taskOf("measure", (task: Task, budget, from?: Turns<Float64Array[]>) => {
-    const [dosing, own] = [dosings[task.regimen], members[task.subgroup]];
+    const [dosing, all] = [dosings[task.regimen], members[task.subgroup]];
+    const own = task.estimated?.map(({ subject, subpopulation }) => ({ ...all[0], subject, subpopulation })) ?? all;
     const count = isOwn ? own.length : subjects;
     const factor = semidefiniteFactor(task.estimates.omega);
-    const random = new Random({ seed }, Purpose.effects);
+    const [random, lots] = [Purpose.effects, Purpose.subpopulations].map((purpose) => new Random({ seed }, purpose));
     // Every group has the same draws of η, so that chance adds little to their differences.
-    const etaOf = (k: number) => task.etas?.[k] ?? random.at(k).correlatedInto(new Float64Array(factor.length), factor);
+    const etaOf = (k: number) =>
+      task.estimated?.[k].eta ?? random.at(k).correlatedInto(new Float64Array(factor.length), factor);
     const blocks = batches(count, SUBJECTS_AT_ONCE);
     const slice = budget.inTurn({ first: 0, count: blocks.length }, from, (block) => {
       const chosen = range(blocks[block].count).map((k) => blocks[block].first + k);
+      const copies = chosen.map((k) => own[Math.floor((k * own.length) / count)]);
       const curves = new Curves(
         dosing,
-        chosen.map((k) => own[Math.floor((k * own.length) / count)]),
+        classified(copies, dosing, task.estimates, (k) => lots.at(chosen[k]).uniform()),
       );
       const etas = new Float64Array(chosen.flatMap((k) => [...etaOf(k)]));
       const rows = curves
@@ -117,7 +140,10 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
         coverage,
       ),
       individuals: isOwn
-        ? rows.map(([auc, cmax, trough], k) => ({ id: dataset.id(own[k].subject), auc, cmax, trough }))
+        ? rows.map(([auc, cmax, trough], k) => {
+            const { subject, subpopulation = -1 } = own[k];
+            return { id: dataset.id(subject), subpopulation: subpopulation + 1 || undefined, auc, cmax, trough };
+          })
         : undefined,
     };
     return { result };
@@ -140,8 +166,8 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
       const groups = yield* ask(
         measure,
         members.flatMap((own, subgroup) => {
-          const etas = individuals && own.map(({ subject }) => individuals[subject].eta);
-          return dosings.map((_, regimen) => ({ subgroup, regimen, estimates, etas }));
+          const estimated = individuals && estimatedAmong(own, individuals, `/subgroups/${subgroup}/subpopulation`);
+          return dosings.map((_, regimen) => ({ subgroup, regimen, estimates, estimated }));
         }),
       );
       const idle = [...new Set(subgroups.flatMap(({ set }) => Object.keys(set)))].filter(

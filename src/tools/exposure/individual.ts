@@ -1,8 +1,10 @@
 // One patient's parameters from a few samples, given a population's: the maximum a posteriori estimate.
+
 import type { IndividualRequest, IndividualResult } from "../../../schemas/exposure.ts";
 import type { Inline } from "../../../schemas/fit.ts";
 import { refuse } from "../../../schemas/input-error.ts";
 import { withModes } from "../../estimation/diagnostics/individuals.ts";
+import { membershipOf } from "../../estimation/diagnostics/membership.ts";
 import { describeRecords } from "../../estimation/diagnostics/records.ts";
 import { Fitter } from "../../estimation/estimators/fit.ts";
 import { checked } from "../../estimation/estimators/given-fit.ts";
@@ -11,12 +13,14 @@ import type { Analysis } from "../../formats/analysis.ts";
 import { readFitted } from "../../formats/fitted-model.ts";
 import { uncensored } from "../../model/calls.ts";
 import { logBaseOf } from "../../model/log-prediction.ts";
+import type { Model } from "../../model/model.ts";
 import { toVector } from "../../model/slots.ts";
-import { logChiSquareTail, normalQuantile } from "../../numerics/distributions.ts";
-import { entry, semidefiniteFactor, type Triangle, triangle } from "../../numerics/linear.ts";
+import { logChiSquareTail, normalCdf, normalQuantile } from "../../numerics/distributions.ts";
+import { dot, entry, semidefiniteFactor, type Triangle, triangle } from "../../numerics/linear.ts";
 import { finiteOrNull, range } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
+import { Proportions } from "../../prediction/proportions.ts";
 import { requireValues } from "../../simulation/observations.ts";
 import { Curves } from "./curves.ts";
 import { Dosing } from "./dosing.ts";
@@ -28,53 +32,103 @@ const MODE_STARTS = 4;
 const UNUSUAL = 0.001;
 /** In standard deviations, for the slopes behind the intervals. */
 const STEP = 0.01;
+/** A subpopulation that is less probable than this moves no interval. */
+const IMPROBABLE = 1e-6;
 
 interface Posterior {
+  /** From 0. Without a mixture there is one, with probability 1. */
+  subpopulation: number;
+  probability: number;
   eta: Float64Array;
   covariance: Triangle;
   /** Whether the samples are unlikely under the model. */
   isUnusual: boolean;
 }
 
-function posteriorOf({ model, dataset, settings }: Analysis, seed: number, compiler: Compiler): Posterior | undefined {
-  const eta = new Float64Array(model.omega.names.length);
-  if (dataset.observations === 0) return { eta, covariance: model.initial.omega, isUnusual: false };
-  const surface = new LikelihoodSurface(withModes(model), dataset, compiler);
+/** One for each subpopulation; or none, if the patient's OFV is not finite. */
+function posteriorsOf({ model, dataset, settings }: Analysis, seed: number, compiler: Compiler): Posterior[] {
+  const count = model.omega.names.length;
+  if (dataset.observations === 0) {
+    const [priors] = model.mixture ? new Proportions(model, dataset, compiler).at(model.initial) : [[1]];
+    const typical = { eta: new Float64Array(count), covariance: model.initial.omega, isUnusual: false };
+    return priors.map((probability, subpopulation) => ({ ...typical, subpopulation, probability }));
+  }
   const modeStarts = Math.max(settings.modeStarts, MODE_STARTS);
   const search = { estimate: false, covariance: "none", seed, retries: 0, maxIterations: 1, modeStarts } as const;
-  new Fitter(surface, { estimates: model.initial }, search).run(Infinity);
-  const { objective } = surface;
+  const evaluated = (own: Model) => {
+    const surface = new LikelihoodSurface(own, dataset, compiler);
+    new Fitter(surface, { estimates: model.initial }, search).run(Infinity);
+    return surface.objective;
+  };
+  const atModes = withModes(model);
+  const objective = evaluated(atModes);
+  const { current } = model.mixture && atModes !== model ? evaluated(model) : objective;
+  const [probabilities] = membershipOf({ model, dataset }, model.initial, current, compiler)?.probabilities ?? [[1]];
   const { slots, activeEtas } = objective.compiled;
-  let posterior: Posterior | undefined;
-  objective.evaluate(toVector(model, slots, model.initial), TOLERANCE, (_, { conditional, variance }) => {
-    for (const [a, k] of activeEtas.entries()) eta[k] = conditional.eta[a];
-    const at = range(eta.length).map((k) => activeEtas.indexOf(k));
-    const covariance = triangle(eta.length, (i, j) =>
-      at[i] < 0 || at[j] < 0 ? 0 : variance[at[i] * conditional.q + at[j]],
-    );
-    const isUnusual = logChiSquareTail(objective.trial.misfit[0], dataset.observations) < Math.log(UNUSUAL);
-    posterior = { eta, covariance, isUnusual };
+  const q = activeEtas.length;
+  const places = range(count).map((k) => activeEtas.indexOf(k));
+  let posteriors: Posterior[] = [];
+  objective.evaluate(toVector(model, slots, model.initial), TOLERANCE, (_, at) => {
+    const { etas, misfit } = objective.trial;
+    const isUnusual = logChiSquareTail(misfit[0], dataset.observations) < Math.log(UNUSUAL);
+    posteriors = probabilities.map((probability, subpopulation) => {
+      const { variance } = at.within?.(subpopulation) ?? at;
+      const eta = Float64Array.from(places, (a) => (a < 0 ? 0 : etas[subpopulation * q + a]));
+      const covariance = triangle(count, (i, j) =>
+        places[i] < 0 || places[j] < 0 ? 0 : variance[places[i] * q + places[j]],
+      );
+      return { eta, covariance, isUnusual, subpopulation, probability };
+    });
   });
-  return posterior;
+  return posteriors;
 }
 
-/** By the delta method, on the logarithmic scale for what is positive: exact for a log-normal parameter. */
-function estimatesOf(
-  { eta, covariance }: Posterior,
-  z: number,
-  measure: (eta?: Float64Array) => number[],
-  isLog = false,
-) {
+/** A quantity in one subpopulation: normal on the scale of `to`, which is the logarithmic one for what is positive. */
+interface Spread {
+  estimate: number;
+  sd: number;
+  to(value: number): number;
+  back(value: number): number;
+}
+
+type Measure = (subpopulation: number, eta?: Float64Array) => number[];
+
+/** By the delta method: exact for a log-normal parameter. */
+function spreadsOf({ eta, covariance, subpopulation }: Posterior, measure: Measure, isLog: boolean): Spread[] {
   const factor = semidefiniteFactor(covariance);
-  const moved = factor.flatMap((row, b) =>
-    row[b] > 0 ? [measure(eta.map((value, a) => value + (a < b ? 0 : STEP * entry(factor, a, b))))] : [],
-  );
-  const typical = measure();
-  return measure(eta).map((estimate, k) => {
+  const along = (b: number) => eta.map((value, a) => value + (a < b ? 0 : STEP * entry(factor, a, b)));
+  const moved = factor.flatMap((row, b) => (row[b] > 0 ? [measure(subpopulation, along(b))] : []));
+  return measure(subpopulation, eta).map((estimate, k) => {
     const isPositive = !isLog && estimate > 0 && moved.every((values) => values[k] > 0);
     const [to, back] = isPositive ? [Math.log, Math.exp] : [Number, Number];
-    const reach = (z * Math.hypot(...moved.map((values) => to(values[k]) - to(estimate)))) / STEP;
-    const [lower, upper] = [-reach, reach].map((shift) => finiteOrNull(back(to(estimate) + shift)));
+    return { estimate, sd: Math.hypot(...moved.map((values) => to(values[k]) - to(estimate))) / STEP, to, back };
+  });
+}
+
+/** A mixture's quantile lies between those of its parts, and is found by bisection. */
+function quantileOf(parts: Spread[], weights: number[], p: number): number {
+  const own = parts.map(({ estimate, sd, to, back }) => back(to(estimate) + normalQuantile(p) * sd));
+  let [low, high] = [Math.min(...own), Math.max(...own)];
+  for (let step = 0; step < 60 && low < high; step++) {
+    const middle = (low + high) / 2;
+    const below = parts.map(({ estimate, sd, to }) => {
+      const z = (to(middle) - to(estimate)) / sd;
+      return Number.isFinite(z) ? normalCdf(z) : +(middle >= estimate);
+    });
+    if (dot(below, weights) < p) low = middle;
+    else high = middle;
+  }
+  return high;
+}
+
+/** The estimates in the first of `posteriors`, and intervals over all of them. */
+function estimatesOf(posteriors: Posterior[], confidence: number, measure: Measure, isLog = false) {
+  const spreads = posteriors.map((posterior) => spreadsOf(posterior, measure, isLog));
+  const weights = posteriors.map(({ probability }) => probability);
+  const typical = measure(posteriors[0].subpopulation);
+  return spreads[0].map(({ estimate }, k) => {
+    const parts = spreads.map((own) => own[k]);
+    const [lower, upper] = [-1, 1].map((side) => finiteOrNull(quantileOf(parts, weights, (1 + side * confidence) / 2)));
     return { estimate: finiteOrNull(estimate), typical: finiteOrNull(typical[k]), lower, upper };
   });
 }
@@ -91,20 +145,22 @@ export function estimateIndividual(request: Inline<IndividualRequest>, compiler:
   requireValues(model);
   const evaluator = new Evaluator(uncensored(model), dataset, compiler);
   const last = dataset.table.size - 1;
-  const posterior = posteriorOf(analysis, request.seed, compiler);
+  const all = posteriorsOf(analysis, request.seed, compiler);
+  const posteriors = all.filter((it) => it.probability > IMPROBABLE).sort((a, b) => b.probability - a.probability);
+  const [posterior] = posteriors;
   if (!posterior) throw evaluator.explain(last);
-  const z = normalQuantile((1 + request.confidence) / 2);
-  const parametersAt = (eta?: Float64Array) => [
-    ...evaluator.evaluate(model.initial, eta).subarray(last * evaluator.width + Output.Parameters),
+  const { confidence } = request;
+  const parametersAt: Measure = (k, eta) => [
+    ...evaluator.evaluate(model.initial, eta, [k]).subarray(last * evaluator.width + Output.Parameters),
   ];
-  const predictionsAt = (eta?: Float64Array) => {
-    const values = evaluator.evaluate(model.initial, eta);
+  const predictionsAt: Measure = (k, eta) => {
+    const values = evaluator.evaluate(model.initial, eta, [k]);
     const flags = evaluator.column(values, Output.Flag);
     return evaluator.column(values, Output.Mean).map((mean, record) => (flags[record] ? Number.NaN : mean));
   };
   const isLog = logBaseOf(model, dataset, range(last + 1)) !== undefined;
-  const parameters = estimatesOf(posterior, z, parametersAt);
-  const predictions = estimatesOf(posterior, z, predictionsAt, isLog);
+  const parameters = estimatesOf(posteriors, confidence, parametersAt);
+  const predictions = estimatesOf(posteriors, confidence, predictionsAt, isLog);
   const profiles = request.regimens.length ? new Profiles(analysis, compiler, true) : undefined;
   const { row, time, dv } = describeRecords(dataset);
   const missing = effects.filter(({ covariate }) =>
@@ -113,6 +169,10 @@ export function estimateIndividual(request: Inline<IndividualRequest>, compiler:
   return {
     id: dataset.id(0),
     observations: dataset.observations,
+    ...(model.mixture && {
+      subpopulation: posterior.subpopulation + 1,
+      probabilities: all.map((it) => it.probability),
+    }),
     eta: [...posterior.eta],
     etaCovariance: posterior.covariance,
     parameters: Object.fromEntries(evaluator.parameters.map((name, k) => [name, parameters[k]])),
@@ -127,16 +187,21 @@ export function estimateIndividual(request: Inline<IndividualRequest>, compiler:
     },
     regimens: request.regimens.map((regimen, k) => {
       const dosing = new Dosing(profiles as Profiles, regimen, `/regimens/${k}`);
-      const curves = new Curves(dosing, [{ subject: 0 }]);
-      const [auc, cmax, trough] = estimatesOf(posterior, z, (eta) =>
-        dosing.exposuresOf(curves.at(model.initial, eta)[0]),
+      const curves = all.map(({ subpopulation }) => new Curves(dosing, [{ subject: 0, subpopulation }]));
+      const [auc, cmax, trough] = estimatesOf(posteriors, confidence, (own, eta) =>
+        dosing.exposuresOf(curves[own].at(model.initial, eta)[0]),
       );
-      if (curves.isEndless) throw dosing.endless();
+      if (curves.some(({ isEndless }) => isEndless)) throw dosing.endless();
       return { name: dosing.name, auc, cmax, trough };
     }),
     warnings: [
       ...analysis.warnings,
       ...missing.map(({ covariate, parameter }) => `${covariate} is missing, so it has no effect on ${parameter}.`),
+      ...(posterior.probability < confidence
+        ? [
+            "The patient's subpopulation is uncertain. The estimates are those in the most probable one; see the intervals.",
+          ]
+        : []),
       ...(posterior.isUnusual
         ? ["The samples are very unlikely under this model. Check their times, units and doses."]
         : []),

@@ -21,6 +21,14 @@ export interface Profile {
   subject: number;
   /** Replaces its covariates. */
   set?: Values;
+  /** Of a mixture, from 0. */
+  subpopulation?: number;
+}
+
+/** What an evaluator needs of a mixture's profiles. */
+export function classesOf(profiles: readonly Profile[]): number[] | undefined {
+  const classes = profiles.flatMap(({ subpopulation }) => subpopulation ?? []);
+  return classes.length === profiles.length ? classes : undefined;
 }
 
 interface Column {
@@ -81,6 +89,14 @@ export class Profiles {
 
   levelOf(name: string, code: number): Level {
     return this.labelsOf(name)?.[code] ?? code;
+  }
+
+  /** A subpopulation that a user gives by its name or its number, counted from 0. */
+  subpopulationOf(given: Level | undefined, pointer: string): number | undefined {
+    if (given === undefined) return undefined;
+    const { names } = this.analysis.model.mixture ?? refuse(pointer, "The model has no subpopulations");
+    const index = names.findIndex((name, k) => given === k + 1 || String(given).toUpperCase() === name);
+    return index < 0 ? refuse(pointer, `Expected one of ${names.join(", ")}`) : index;
   }
 
   /** Covariate values that a user sets. A level that an effect does not know would pass for its reference. */

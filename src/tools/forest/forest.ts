@@ -4,6 +4,7 @@ import type { ForestRequest, ForestResult, Regimen } from "../../../schemas/expo
 import type { Inline } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import { informedSubjects } from "../../data/resample.ts";
+import { namesIn } from "../../language/syntax.ts";
 import { siteOf } from "../../model/effect-site.ts";
 import { mainParametersOf } from "../../model/individual.ts";
 import { finiteOrNull, percentileInterval, range, sorted } from "../../numerics/statistics.ts";
@@ -14,7 +15,7 @@ import type { Workspace } from "../../workflow/workspace.ts";
 import { observedRegimen, typicalRegimen } from "../exposure/administration.ts";
 import { Curves } from "../exposure/curves.ts";
 import { Dosing } from "../exposure/dosing.ts";
-import { Profiles, type Values } from "../exposure/profiles.ts";
+import { classesOf, Profiles, type Values } from "../exposure/profiles.ts";
 import { Examination } from "../fit/examination.ts";
 import { rowsOf } from "./rows.ts";
 import { sourceOf } from "./source.ts";
@@ -68,11 +69,15 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult, Wo
     if (!profiles.inputs.ofVariable.has(name)) refuse(`/parameters/${k}`, `The model has no parameter ${name}`);
   });
   const parameters = request.parameters ?? candidateParameters(examination);
-  const { reference, rows } = rowsOf(profiles, request, parameters, askedDosing?.history.columns);
+  const { reference, subpopulation, rows } = rowsOf(profiles, request, parameters, askedDosing?.history.columns);
   const names = [...parameters, ...(asked ? EXPOSURE_NAMES : [])];
   const [subject = 0] = informedSubjects(dataset);
   const sets = [{}, ...rows.map(({ set }) => set)];
-  const subjects = sets.map((set) => ({ subject, set: { ...reference, ...set } }));
+  const subjects = sets.map((set, k) => ({
+    subject,
+    set: { ...reference, ...set },
+    subpopulation: rows[k - 1]?.subpopulation ?? subpopulation,
+  }));
 
   /** How long a regimen without a closed end must be, found once at the estimates. Null if it never settles. */
   const settle = taskOf("settle", (point: Float64Array) => {
@@ -97,7 +102,7 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult, Wo
       const evaluator = new Evaluator(model, design, compiler, parameters, wanted);
       return budget.inTurn({ first: 0, count: points.length }, from, (k) => {
         const { estimates, etas } = source.at(points[k], reference, sets);
-        const values = evaluator.evaluate(estimates, etas);
+        const values = evaluator.evaluate(estimates, etas, classesOf(subjects));
         const exposures = curves?.at(estimates, etas).map((curve) => dosing?.exposuresOf(curve));
         const quantities = sets.flatMap((_, row) => {
           const first = design.starts[row] * evaluator.width + Output.Parameters;
@@ -151,6 +156,12 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult, Wo
         values.some((value, k) => Number.isNaN(value) && !Number.isNaN(fitted[k])),
       );
       if (shownRows.length === 0) warnings.push("No covariate changes the typical subject.");
+      const { mixture } = model;
+      const shifting = [...namesIn(mixture?.code ?? [])].filter((name) => dataset.table.has(name));
+      if (shifting.length)
+        warnings.push(
+          `The rows leave out that the probabilities of the subpopulations depend on ${shifting.join(", ")}.`,
+        );
       if (broken.length)
         warnings.push(`${broken.length} draws give no finite value in some row, and are left out of it.`);
       return {
@@ -159,7 +170,7 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult, Wo
         band: request.band,
         uncertainty: request.uncertainty,
         draws: draws.length,
-        reference: levelsOf(reference),
+        reference: { ...levelsOf(reference), ...(mixture && { Subpopulation: mixture.names[subpopulation ?? 0] }) },
         regimen: regimen ?? null,
         quantities: shown.map((k) => ({
           name: names[k],

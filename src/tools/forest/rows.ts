@@ -15,6 +15,8 @@ export interface Row {
   label: string;
   /** Where it differs from the reference subject. */
   set: Values;
+  /** Of a mixture, from 0, if it is not the reference subject's. */
+  subpopulation?: number;
   /** Found in the model's code and not asked for, so its group is dropped if it changes nothing. */
   isOptional: boolean;
 }
@@ -63,7 +65,7 @@ export function rowsOf(
   request: ForestRequest,
   parameters: string[],
   ofPrediction: string[] = [],
-): { reference: Values; rows: Row[] } {
+): { reference: Values; subpopulation?: number; rows: Row[] } {
   const { inputs, analysis } = profiles;
   const declared = [
     ...analysis.effects.map(({ covariate }) => covariate),
@@ -94,5 +96,10 @@ export function rowsOf(
       ? own.values.map(({ value, label }) => ({ group: name, label, set: { [name]: value }, isOptional }))
       : [];
   });
-  return { reference, rows: [...rows, ...subgroups] };
+  const names = analysis.model.mixture?.names ?? [];
+  const subpopulation = profiles.subpopulationOf(request.subpopulation ?? names[0], "/subpopulation");
+  const others = names.flatMap((label, k) =>
+    k === subpopulation ? [] : [{ group: "Subpopulation", label, set: {}, subpopulation: k, isOptional: false }],
+  );
+  return { reference, subpopulation, rows: [...rows, ...subgroups, ...others] };
 }

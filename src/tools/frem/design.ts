@@ -9,6 +9,7 @@ import { isCategorical } from "../../model/covariate-kind.ts";
 import { covariatesOf } from "../../model/effects.ts";
 import type { FremDesign, FremVariable } from "../../model/frem.ts";
 import { etaLabelsOf } from "../../model/individual.ts";
+import { refuseMixture } from "../../model/mixture.ts";
 import type { Model } from "../../model/model.ts";
 import { isActive } from "../../model/slots.ts";
 import { dot, semidefiniteFactor, triangle } from "../../numerics/linear.ts";
@@ -107,6 +108,7 @@ export function fremDesign(
   covariates: readonly FremCovariate[],
   parameters?: readonly string[],
 ): DescribedDesign {
+  refuseMixture(model, "frem", "Take full-model, or a search such as scm");
   const coded = covariates.flatMap((covariate, k) =>
     within(`/covariates/${k}`, () => variablesOf(covariate, dataset, model)),
   );

@@ -11,6 +11,7 @@ import { streamVocabulary } from "../../formats/nonmem/results/vocabulary.ts";
 import { readSimulation } from "../../formats/nonmem/simulation.ts";
 import { targetsOf } from "../../language/syntax.ts";
 import { Call, decided } from "../../model/calls.ts";
+import { inSubpopulation } from "../../model/mixture.ts";
 import { codeOf, type Model, withInitial } from "../../model/model.ts";
 import type { Position } from "../../numerics/random.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
@@ -118,7 +119,7 @@ export class ProblemRunner {
       given?.values ??
       (specification?.etas && !this.simulation ? bySubject(specification.etas, dataset, count) : undefined);
     const fitted = values && { model: withInitial(model, estimates ?? {}, STREAM), dataset, etas: values, ...context };
-    const mu = fitted && given?.arePhis ? muOf(fitted).flat() : [];
+    const mu = fitted && given?.arePhis ? muOf({ ...fitted, model: inSubpopulation(fitted.model, 0) }).flat() : [];
     return { estimates, etas: values?.map((value, k) => value - (mu[k] ?? 0) || 0) };
   }
 

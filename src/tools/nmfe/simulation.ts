@@ -21,6 +21,7 @@ export interface Subproblem {
   /** With the simulated DV, and any other item that the code has set. */
   dataset: Dataset;
   etas: Float64Array;
+  subpopulations?: { classes: number[] };
   variables: Map<string, Float64Array>;
 }
 
@@ -66,7 +67,7 @@ export class ProblemSimulation {
     const names = [...new Set([...items, ...wanted.filter((name) => assigned.has(name))])];
     const simulator = new Simulator(model, dataset, compiler, undefined, names);
     this.drawUnobserved(simulator.evaluator.epsilons, model, dataset, position);
-    const { values, etas } = simulator.draw(position);
+    const { values, etas, classes } = simulator.draw(position);
     const column = (output: number) => new Float64Array(simulator.evaluator.column(values, output));
     const variables = new Map(names.map((name, k) => [name, column(Output.Parameters + k)]));
 
@@ -82,7 +83,13 @@ export class ProblemSimulation {
       original.table.synonyms(name).map((it) => [it, own] as const),
     );
     for (const name of changed.keys()) variables.delete(name);
-    return { model, dataset: withColumns(dataset, new Map([...synonyms, ...changed])), etas, variables };
+    return {
+      model,
+      dataset: withColumns(dataset, new Map([...synonyms, ...changed])),
+      etas,
+      subpopulations: classes && { classes },
+      variables,
+    };
   }
 
   private randomColumns(size: number, position: Position): Map<string, Float64Array> {

@@ -14,13 +14,13 @@ import type { Compiler } from "../../prediction/compiler.ts";
 import { fitTask } from "../../workflow/fit-task.ts";
 import { spreading } from "../../workflow/spread.ts";
 import { fitRequested, type RequestedFit, requestedFit } from "../fit/fit.ts";
-import { etasOf, stepResultOf } from "../outputs/step.ts";
+import { stepResultOf, subjectEstimatesOf } from "../outputs/step.ts";
 import type { Tabled } from "../outputs/table-columns.ts";
 import type { Host } from "./host.ts";
 
 export interface StepStart {
   estimates?: Estimates;
-  /** Every η of the model, for each subject in turn. */
+  /** Every η of the model, for each subject in turn; after a mixture's fit, in each subpopulation. */
   etas?: Float64Array;
   samples?: Float64Array;
 }
@@ -94,12 +94,12 @@ export class StepRunner {
     if (ofv === null) return { step: { ...record, result: fit.warnings.join("\n") } };
     const seconds = host.seconds() - began;
     const { model, dataset } = workspace;
-    const fitted = { model: { ...model, initial: estimates }, dataset, compiler, etas: etasOf(fit) };
+    const fitted = { model: { ...model, initial: estimates }, dataset, compiler, ...subjectEstimatesOf(fit) };
     const result = stepResultOf(fitted, { ...fit, ofv }, { record, written: model });
     return {
       step: { ...record, seconds, result: this.read.layout?.isSingleSubject ? asOneSubject(result) : result },
       fit,
-      end: { estimates, etas: fitted.etas, samples },
+      end: { estimates, etas: fitted.subpopulations?.etas ?? fitted.etas, samples },
       tabled: {
         ...fitted,
         etas: isFirstOrder(model) && !record.isPosthoc ? fitted.etas.map(() => 0) : fitted.etas,

@@ -38,12 +38,13 @@ export class Outputs {
     exported?: ExportResult,
   ) {
     this.analysis = readFitted(request, true);
-    const { model, dataset, given, etas } = this.analysis;
+    const { model, dataset, given, etas, subpopulations } = this.analysis;
     this.fitted = {
       model: { ...model, initial: given?.estimates ?? model.initial },
       dataset,
       compiler: new Compiler(),
       isExported: exported !== undefined,
+      subpopulations,
       etas: etas ?? new Float64Array(dataset.subjects * model.omega.names.length),
     };
     this.order = new ParameterRecords(model).order;

@@ -1,7 +1,9 @@
 // A model's variables on every record, with Y's derivatives along the η and the ε.
+
 import type { Dataset } from "../../data/dataset.ts";
 import { withColumns } from "../../data/with-columns.ts";
 import { idsOf } from "../../formats/nonmem/export/data-file.ts";
+import { tabledVariablesOf } from "../../formats/nonmem/results/vocabulary.ts";
 import { name, namesIn, rewritten, type Statement, targetsOf } from "../../language/syntax.ts";
 import { Call, decided } from "../../model/calls.ts";
 import { codeOf, type Model, withCode } from "../../model/model.ts";
@@ -17,6 +19,8 @@ export interface Fitted {
   compiler: Compiler;
   /** Every η of the model, for each subject in turn. */
   etas: Float64Array;
+  /** Of a mixture: the subpopulation that these η belong to, and after a fit the η in each. */
+  subpopulations?: { classes: number[]; etas?: Float64Array };
   /** Whether the files go with an export, which numbers the subjects anew unless their IDs are whole numbers. */
   isExported?: boolean;
 }
@@ -87,7 +91,7 @@ export class RecordValues {
     variables: readonly string[],
   ) {
     const { model, dataset } = namesIn(codeOf(fitted.model)).has("COMACT") ? this.afterTypicalPass() : fitted;
-    const assigned = targetsOf(codeOf(model));
+    const assigned = tabledVariablesOf(model);
     const own = [...new Set([...variables, "MDVRES"])].filter((variable) => assigned.has(variable));
     this.dataset = dataset;
     this.conditional = conditionalIn(codeOf(model));
@@ -108,12 +112,12 @@ export class RecordValues {
    * only the first pass sets keeps its value, so the second reads it like a column.
    */
   private afterTypicalPass(): Pick<Fitted, "model" | "dataset"> {
-    const { model, dataset, compiler } = this.fitted;
+    const { model, dataset, compiler, subpopulations } = this.fitted;
     const [first, second] = [1, 2].map((comact) => atPass(model, comact));
     const later = targetsOf(codeOf(second));
     const kept = [...targetsOf(codeOf(first))].filter((variable) => !later.has(variable));
     const evaluator = new Evaluator(first, dataset, compiler, kept);
-    const values = evaluator.evaluate(model.initial);
+    const values = evaluator.evaluate(model.initial, undefined, subpopulations?.classes);
     const columns = kept.map(
       (it, k) => [it, new Float64Array(evaluator.column(values, Output.Parameters + k))] as const,
     );
@@ -123,7 +127,7 @@ export class RecordValues {
   private pass(etas: Float64Array): (output: number) => Float64Array {
     const { evaluator, fitted } = this;
     const { width } = evaluator;
-    const values = evaluator.evaluate(fitted.model.initial, etas);
+    const values = evaluator.evaluate(fitted.model.initial, etas, fitted.subpopulations?.classes);
     return (output) => {
       const column = new Float64Array(values.length / width);
       for (let record = 0; record < column.length; record++) column[record] = values[record * width + output];

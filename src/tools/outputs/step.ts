@@ -1,14 +1,19 @@
 // A fit as NONMEM's files report it.
+
 import type { Estimates } from "../../../schemas/common.ts";
 import type { FitResult } from "../../../schemas/fit.ts";
 import { InputError } from "../../../schemas/input-error.ts";
+import { informedSubjects } from "../../data/resample.ts";
+import { membershipOf } from "../../estimation/diagnostics/membership.ts";
 import { columnOf } from "../../estimation/diagnostics/records.ts";
-import { Objective } from "../../estimation/likelihood/objective.ts";
+import { MixedEvaluation } from "../../estimation/likelihood/mixed.ts";
+import { Objective, type Visit } from "../../estimation/likelihood/objective.ts";
 import { labelOf, type Place, placesOf } from "../../formats/nonmem/results/parameters.ts";
 import type { Shrinkage, StepResult, Subject } from "../../formats/nonmem/results/run.ts";
 import type { StepRecord } from "../../formats/nonmem/results/step-record.ts";
 import { unpackSamples } from "../../formats/samples.ts";
 import { targetsOf } from "../../language/syntax.ts";
+import { subpopulationCount } from "../../model/mixture.ts";
 import { codeOf, isFirstOrder, type Model } from "../../model/model.ts";
 import { activeEtasOf, slotsOf, toVector } from "../../model/slots.ts";
 import { entry, type Triangle, triangle } from "../../numerics/linear.ts";
@@ -20,11 +25,20 @@ export type Order = Record<keyof Estimates, readonly number[]>;
 
 const TOLERANCE = 1e-9;
 
-/** Every η of the model, for each subject in turn. */
-export const etasOf = ({ etas, subjects, estimates }: FitResult): Float64Array =>
-  new Float64Array(subjects * estimates.omega.length).map(
-    (_, k) => etas?.columns[k % estimates.omega.length][Math.floor(k / estimates.omega.length)] ?? 0,
-  );
+const rowsOf = (columns: readonly number[][], subjects: number, width = columns.length) =>
+  new Float64Array(subjects * width).map((_, k) => columns[k % width]?.[Math.floor(k / width)] ?? 0);
+
+/** What a fit has found out about each subject. */
+export function subjectEstimatesOf({ etas, subjects, estimates }: FitResult): Pick<Fitted, "etas" | "subpopulations"> {
+  const { columns = [], subpopulation, bySubpopulation = [] } = etas ?? {};
+  return {
+    etas: rowsOf(columns, subjects, estimates.omega.length),
+    subpopulations: subpopulation && {
+      classes: subpopulation.map((k) => k - 1),
+      etas: rowsOf(bySubpopulation.flat(), subjects),
+    },
+  };
+}
 
 const ownOrder = ({ theta, omega, sigma }: Estimates): Order => ({
   theta: range(theta.length),
@@ -58,68 +72,85 @@ function subjectsOf(
   addsMu: boolean,
   samples?: Float64Array,
 ): Pick<StepResult, "subjects" | "gaussian"> {
-  const { model, dataset, compiler, etas } = fitted;
+  const { model, dataset, compiler, etas, subpopulations } = fitted;
   const objective = new Objective(model, dataset, compiler);
   const parameters = toVector(model, objective.compiled.slots, model.initial);
   const active = activeEtasOf(model);
   const count = model.omega.names.length;
   // As in NONMEM, FO has no η of its own: those of POSTHOC stand in the tables only.
   const places = order.omega.map((eta) => (isFirstOrder(model) ? -1 : active.indexOf(eta)));
-  const [ids, mu] = [idColumn(fitted), addsMu ? muOf(fitted) : undefined];
-  const subjects = range(dataset.subjects).map((subject): Subject => {
-    const values = Float64Array.from(active, (eta) => etas[subject * count + eta]);
+  const ids = idColumn(fitted);
+  const parts = range(subpopulationCount(model));
+  const allIn = (k: number) => ({ ...fitted, subpopulations: { classes: range(dataset.subjects).fill(k) } });
+  const mu = addsMu ? parts.map((k) => muOf(allIn(k))) : undefined;
+  const all = subpopulations?.etas ?? etas;
+  const { trial } = objective;
+  const bySubpopulation = range(dataset.subjects).map((subject) => {
+    const own = parts.map((k) => active.map((eta) => all[(subject * parts.length + k) * count + eta]));
+    let variances: Float64Array[] = [];
+    const keep: Visit = (_, at) => {
+      variances = parts.map((k) => (at.within?.(k) ?? at).variance);
+    };
     const width = (samples?.length ?? 0) / dataset.subjects;
-    const own = { values, samples: samples?.subarray(subject * width, (subject + 1) * width) };
-    let variance: Float64Array | undefined;
-    const keep = (_: number, at: { variance: Float64Array }) => (variance = at.variance);
-    const isSound = objective.sweep(parameters, { kind: "start", tolerance: TOLERANCE, ...own }, keep, [
-      subject,
-      subject + 1,
-    ]);
-    if (!isSound)
+    const from = {
+      values: Float64Array.from(own.flat()),
+      samples: samples?.subarray(subject * width, (subject + 1) * width),
+    };
+    if (!objective.sweep(parameters, { kind: "start", tolerance: TOLERANCE, ...from }, keep, [subject, subject + 1]))
       throw new InputError("fit-failed", `ID ${dataset.id(subject)} has no finite OFV at the fit's estimates`);
     // The exact method reports conditional means, as the EM methods do.
-    const centre = samples ? objective.trial.etas.subarray(subject * active.length) : values;
-    return {
-      id: ids[dataset.starts[subject]],
-      ofv: objective.trial.ofv[subject],
-      location: places.map((at, k) => (centre[at] ?? 0) + (mu?.[subject][order.omega[k]] ?? 0)),
-      covariance: triangle(count, (i, j) =>
-        Math.min(places[i], places[j]) < 0 ? 0 : (variance?.[places[i] * active.length + places[j]] ?? 0),
-      ),
-    };
+    const centres = samples ? parts.map((k) => trial.etas.subarray((subject * parts.length + k) * active.length)) : own;
+    return parts.map(
+      (k): Subject => ({
+        id: ids[dataset.starts[subject]],
+        ofv: (trial instanceof MixedEvaluation ? trial.parts[k] : trial).ofv[subject],
+        location: places.map((at, n) => (centres[k][at] ?? 0) + (mu?.[k][subject][order.omega[n]] ?? 0)),
+        covariance: triangle(count, (i, j) =>
+          Math.min(places[i], places[j]) < 0 ? 0 : (variances[k]?.[places[i] * active.length + places[j]] ?? 0),
+        ),
+      }),
+    );
   });
-  return { subjects, gaussian: sum(objective.trial.gaussian) };
+  const membership = membershipOf(fitted, model.initial, trial, compiler);
+  const subjects = bySubpopulation.map((own, subject) => ({
+    ...own[subpopulations?.classes[subject] ?? 0],
+    ofv: trial.ofv[subject],
+    subpopulations: membership?.probabilities[subject].map((probability, k) => ({ ...own[k], probability })),
+  }));
+  return { subjects, gaussian: sum(trial.gaussian) };
 }
 
 /** Each ε is judged on the observations that it enters. */
-function epsilonShrinkage(fitted: Fitted, overall: number | null): (number | null)[] {
-  const { sigma } = fitted.model.initial;
-  if (sigma.length < 2) return sigma.map(() => overall);
+function epsilonShrinkage(fitted: Fitted, overall: number | null, subpopulation?: number): (number | null)[] {
+  const { model, dataset, subpopulations } = fitted;
+  const { sigma } = model.initial;
+  if (sigma.length < 2 && subpopulation === undefined) return sigma.map(() => overall);
   const at = new RecordValues(asEstimated(fitted), []).at(true);
   const squares = columnOf(fitted.dataset, "DV").map((dv, k) => (dv - at.mean[k]) ** 2 / at.variance[k]);
+  const counts = at.isGaussian.slice();
+  for (const [subject, own] of subpopulations?.classes.entries() ?? [])
+    if (own !== (subpopulation ?? own)) counts.fill(0, dataset.starts[subject], dataset.starts[subject + 1]);
   return at.h.map((slopes, k) => {
-    const own = squares.filter((_, record) => at.isGaussian[record] && slopes[record] !== 0 && sigma[k][k] > 0);
+    const own = squares.filter((_, record) => counts[record] && slopes[record] !== 0 && sigma[k][k] > 0);
     return finiteOrNull(100 * (1 - Math.sqrt(mean(own))));
   });
 }
 
-function shrinkageOf(
-  fitted: Fitted,
-  { shrinkage, diagnostics }: FitResult,
-  order: Order,
-  active: number[],
-): Shrinkage | undefined {
-  if (!shrinkage) return undefined;
-  const { dataset } = fitted;
-  const epsilon = epsilonShrinkage(fitted, shrinkage.epsilon);
-  return {
-    subjects: range(dataset.subjects).filter((subject) => dataset.observationsOf(subject) > 0).length,
-    means: order.omega.map((eta) => diagnostics.etaBar[active.indexOf(eta)] ?? { mean: 0, se: 0, p: 1 }),
-    eta: order.omega.map((k) => shrinkage.eta[k]),
-    ebv: order.omega.map((k) => shrinkage.ebv[k]),
-    epsilon: order.sigma.map((k) => epsilon[k]),
-  };
+/** Of all subjects, or else of each subpopulation's. */
+function shrinkagesOf(fitted: Fitted, fit: FitResult, order: Order, active: number[]): Shrinkage[] | undefined {
+  const { shrinkage: overall, diagnostics, subpopulations } = fit;
+  if (!overall) return undefined;
+  const all = { shrinkage: overall, etaBar: diagnostics.etaBar, subjects: informedSubjects(fitted.dataset).length };
+  return (subpopulations ?? [all]).map(({ shrinkage, etaBar, subjects }, index) => {
+    const epsilon = epsilonShrinkage(fitted, overall.epsilon, subpopulations && index);
+    return {
+      subjects,
+      means: order.omega.map((eta) => etaBar[active.indexOf(eta)] ?? { mean: 0, se: 0, p: 1 }),
+      eta: order.omega.map((k) => shrinkage.eta[k]),
+      ebv: order.omega.map((k) => shrinkage.ebv[k]),
+      epsilon: order.sigma.map((k) => epsilon[k]),
+    };
+  });
 }
 
 /** The parameters that are estimated, in the order of a gradient. */
@@ -182,6 +213,6 @@ export function stepResultOf(
     evaluations: fit.evaluations,
     ...subjectsOf(fitted, order, record.method.phases !== undefined, unpackSamples(fit.samples, fit.subjects)),
     shrinkage:
-      isFirstOrder(written) && !record.isPosthoc ? undefined : shrinkageOf(fitted, fit, order, activeEtasOf(written)),
+      isFirstOrder(written) && !record.isPosthoc ? undefined : shrinkagesOf(fitted, fit, order, activeEtasOf(written)),
   };
 }

@@ -30,11 +30,18 @@ export function predict(request: Inline<PredictRequest>): PredictResult {
   const model = { ...given, initial: { ...given.initial, omega, sigma } };
   requireValues(model);
   const evaluator = new Evaluator(model, dataset, compiler);
-  const pred = evaluator.column(evaluator.evaluate(model.initial), Output.Y).map(finiteOrNull);
+  const predictionsIn = (values: Float64Array) => evaluator.column(values, Output.Y).map(finiteOrNull);
+  const pred = predictionsIn(evaluator.typical(model.initial));
+  const bySubpopulation = model.mixture?.names.map((_, k) => predictionsIn(evaluator.typicalIn(k, model.initial)));
   const undefinedAt = pred.findIndex((value, record) => value === null && dataset.observed[record]);
   if (undefinedAt >= 0) throw evaluator.explain(undefinedAt);
   const warnings = pred.includes(null) ? ["Null marks records, none an observation, where Y is not finite."] : [];
-  return { pred, row: range(pred.length).map(dataset.table.row), warnings: [...analysis.warnings, ...warnings] };
+  return {
+    pred,
+    bySubpopulation,
+    row: range(pred.length).map(dataset.table.row),
+    warnings: [...analysis.warnings, ...warnings],
+  };
 }
 
 type Request = Inline<SimulateRequest, "model">;
@@ -55,7 +62,7 @@ export function simulate(request: Request): SimulateResult {
   const compiler = new Compiler();
   const { dataset, warnings } = checked(analysis, compiler);
   const model = modelOf(analysis, request);
-  const { dv, ipred, etas } = simulateObservations(model, dataset, request, compiler);
+  const { dv, ipred, etas, classes } = simulateObservations(model, dataset, request, compiler);
   const count = model.omega.names.length;
   const records = range(dv.length);
   const cells = columns && [...columns.set("DV", dv)];
@@ -65,6 +72,7 @@ export function simulate(request: Request): SimulateResult {
     row: records.map(dataset.table.row),
     individuals: range(dataset.subjects).map((subject) => ({
       id: dataset.id(subject),
+      subpopulation: classes && classes[subject] + 1,
       eta: [...etas.subarray(subject * count, (subject + 1) * count)],
     })),
     rows:

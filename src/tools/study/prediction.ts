@@ -27,7 +27,7 @@ export function predictionErrorOf(
 ): (model: Fitted, workspace: Workspace) => number {
   const predict = (model: Model, dataset: Dataset, estimates = model.initial) => {
     const evaluator = new Evaluator(uncensored(model), dataset, study.compiler);
-    const values = evaluator.evaluate(estimates);
+    const values = evaluator.typical(estimates);
     return { means: evaluator.column(values, Output.Mean), flags: evaluator.column(values, Output.Flag) };
   };
   const fresh = study.fresh(scenario, index);

@@ -30,7 +30,7 @@ function requireOwnCensoring({ model }: Workspace, sample: Sample, compiler: Com
   if (!hasLikelihood(model)) return;
   const { dataset } = measured(sample);
   const evaluator = new Evaluator(model, dataset, compiler);
-  const flags = evaluator.column(evaluator.evaluate(model.initial), Output.Flag);
+  const flags = evaluator.column(evaluator.typical(model.initial), Output.Flag);
   if (flags.some((flag, record) => flag && dataset.observed[record])) {
     const reason =
       "A study can flag simulated records only under one limit for each endpoint. Let the model compare DV with the limit";

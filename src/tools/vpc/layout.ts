@@ -63,7 +63,8 @@ export class Layout {
   ) {
     const { predictionCorrected, lowerBound } = request;
     const evaluator = new Evaluator(model, dataset, compiler, [], dataset.observed);
-    const typical = evaluator.column(evaluator.evaluate(model.initial), Output.Mean);
+    // The correction must be the same for the data and for each simulation, so it cannot depend on a subpopulation.
+    const typical = evaluator.column(evaluator.typical(model.initial), Output.Mean);
     const [pred, x] = [typical, abscissaOf(dataset, request.x) ?? typical].map((all) => records.map((k) => all[k]));
     this.x = x;
     this.pred = pred;

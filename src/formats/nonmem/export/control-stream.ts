@@ -21,10 +21,11 @@ import {
   type Statement,
   targetsOf,
 } from "../../../language/syntax.ts";
-import { codeOf, isFirstOrder, lackingInitial, type Model } from "../../../model/model.ts";
+import { MIXTURE_VARIABLES } from "../../../model/mixture.ts";
+import { allCodeOf, codeOf, isFirstOrder, lackingInitial, type Model } from "../../../model/model.ts";
 import type { Analysis } from "../../analysis.ts";
 import type { Settings } from "../estimation.ts";
-import type { TableRecord } from "../results/table-record.ts";
+import { sourcesOf, type TableRecord } from "../results/table-record.ts";
 import type { Comments } from "./comments.ts";
 import { DataFile } from "./data-file.ts";
 import { type Code, kineticRecords, renamed } from "./kinetic-records.ts";
@@ -66,7 +67,7 @@ const USUAL_ITEMS = 50;
 const LINE = /\S.{0,130}(?= |$)|\S+/g;
 
 function namerOf(model: Model, { table }: Dataset): Namer {
-  const code = codeOf(model);
+  const code = allCodeOf(model);
   const taken = new Set([...table.names, ...namesIn(code), ...targetsOf(code)]);
   const counts = new Map<string, number>();
   return (stem) => {
@@ -123,6 +124,25 @@ function concrete(model: Model, dataset: Dataset, file: DataFile, parameters: Pa
   return { pk, des: equations, error };
 }
 
+/** NONMEM hands at most this many data items to $MIX. */
+const MIXTURE_ITEMS = 3;
+
+/** $MIX and $CONTR. As here, a data item stands for its value on the subject's first observation. */
+function mixtureRecords(model: Model, concreteOf: (model: Model) => Code, file: DataFile, fresh: Namer) {
+  const { pk } = concreteOf({ ...model, pk: model.mixture?.code ?? [], kinetics: undefined, error: [] });
+  const items = [...inputsOf(pk)].filter((it) => file.columns.has(it));
+  // A JSON model's formulas name its parameters, which $PK sets too.
+  const taken = targetsOf(codeOf(model));
+  const names = new Map(
+    [...targetsOf(pk)].filter((it) => taken.has(it) && it !== "NSPOP").map((it) => [it, fresh(`${it}_`)]),
+  );
+  return {
+    contr: items.length ? [`$CONTR DATA=(${items})`] : [],
+    code: renamed(pk, names),
+    warnings: items.length > MIXTURE_ITEMS ? [`NONMEM takes only ${MIXTURE_ITEMS} items in $CONTR.`] : [],
+  };
+}
+
 /** Without $SIGMA, only LIKELIHOOD or -2LL tells NM-TRAN that the data are a population's. */
 function estimationRecord(model: Model, { estimate, modeStarts }: Settings): string {
   const flags = assignmentsOf(model.error).flatMap(({ target, value }) =>
@@ -155,10 +175,18 @@ export function exportAnalysis(
   const file = new DataFile(dataset, model, fresh);
   const parameters = new ParameterRecords(model, comments);
   const own = concrete(model, dataset, file, parameters, fresh);
+  const mixture =
+    model.mixture && mixtureRecords(model, (it) => concrete(it, dataset, file, parameters, fresh), file, fresh);
   const phi = etas && file.addEtas(etas, parameters.order.omega);
   // NM-TRAN takes data without any η for those of a single subject.
   const isPooled = model.omega.names.length === 0;
   if (isPooled) own.pk.push(assign(fresh("NO_ETA"), element("ETA", 0)));
+  // NONMEM's tables list MIXEST and the like only by way of a variable.
+  const tabled = new Set(sourcesOf(tables).flatMap((source) => (source.kind === "variable" ? [source.name] : [])));
+  const copies = new Map(
+    MIXTURE_VARIABLES.filter((it) => mixture && tabled.has(it)).map((it) => [it, fresh(`${it}_`)]),
+  );
+  own.pk.push(...[...copies].map(([original, copy]) => assign(copy, name(original))));
   const { records, code } = model.kinetics ? kineticRecords(model.kinetics, own, fresh) : { records: [], code: own };
   const random = randomVariables([...code.pk, ...code.des, ...code.error]);
   const block = (opening: string[], statements: Statement[]) => [
@@ -174,7 +202,7 @@ export function exportAnalysis(
     : [block(["$PRED"], [...code.pk, ...code.error])];
   const variables = targetsOf([...code.pk, ...code.des, ...code.error]);
   file.addOthers(variables);
-  const listed = tableRecords(tables, file, variables);
+  const listed = tableRecords(tables, file, variables, copies);
   const sections = [
     [
       ...(file.columns.size > USUAL_ITEMS ? [`$SIZES PD=${file.columns.size}`] : []),
@@ -183,8 +211,10 @@ export function exportAnalysis(
       wrapped(`$INPUT ${[...file.columns.keys()].join(" ")}`, ""),
       "$DATA data.csv IGNORE=@",
       ...records,
+      ...(mixture?.contr ?? []),
     ],
     ...blocks,
+    mixture ? block(["$MIX"], mixture.code) : [],
     [...parameters.lines().map((line) => wrapped(line, "")), ...(isPooled ? ["$OMEGA 0 FIX"] : [])],
     phi ? ["$ETAS FILE=etas.phi"] : [],
     // NONMEM tries the given η only if MCETA is at least 1.
@@ -203,6 +233,6 @@ export function exportAnalysis(
     data: file.text(),
     phi,
     equations: equationsText(model),
-    warnings: [...warnings, ...listed.warnings],
+    warnings: [...warnings, ...(mixture?.warnings ?? []), ...listed.warnings],
   };
 }

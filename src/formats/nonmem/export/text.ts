@@ -31,6 +31,6 @@ export function equationsText(model: Model): string {
         kind === "DADT" ? `dA[${names[n - 1]}]/dt` : `A[${names[n - 1]}] at the start`,
       ),
   };
-  const parts = [model.pk, equations, model.error].filter(({ length }) => length);
+  const parts = [model.mixture?.code ?? [], model.pk, equations, model.error].filter(({ length }) => length);
   return parts.map((part) => codeLines(rewritten(part, readable), dialect).join("\n")).join("\n\n");
 }

@@ -2,7 +2,15 @@
 import { exponential } from "./fortran.ts";
 import { estimateLines, wrapped } from "./listed-estimates.ts";
 import { allDigits, shrinkageRows } from "./raw-files.ts";
-import { type PlacedStep, type ProblemRun, placedSteps, type Run, type StepResult, VERSION } from "./run.ts";
+import {
+  type PlacedStep,
+  type ProblemRun,
+  placedSteps,
+  type Run,
+  type Shrinkage,
+  type StepResult,
+  VERSION,
+} from "./run.ts";
 
 const GREEK: Record<string, string | undefined> = { θ: "THETA", η: "ETA", ε: "EPS", Ω: "OMEGA", Σ: "SIGMA", "−": "-" };
 const TERMINATIONS = {
@@ -63,8 +71,13 @@ export function terminationLines(
   ];
 }
 
-function shrinkageLines({ shrinkage }: StepResult): string[] {
-  if (!shrinkage) return [];
+const shrinkageLines = ({ shrinkage = [] }: StepResult): string[] =>
+  shrinkage.flatMap((own, k) => [
+    ...(shrinkage.length > 1 ? ["", ` SUBMODEL${right(k + 1, 5)}`] : []),
+    ...etaBarLines(own),
+  ]);
+
+function etaBarLines(shrinkage: Shrinkage): string[] {
   const [mean, se, p, eta, epsilon, ebv, counts, etaVariance, ebvVariance, epsilonVariance] = shrinkageRows(shrinkage);
   const labelled = (rows: Record<string, number[]>) =>
     Object.entries(rows).flatMap(([label, values]) => numbers(` ${label}`.padEnd(15), values));

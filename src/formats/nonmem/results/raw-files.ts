@@ -1,4 +1,4 @@
-// The .ext, .phi, .cov, .cor, .coi, .shk and .grd files. Each holds a table for each step of estimation.
+// The .ext, .phi, .phm, .cov, .cor, .coi, .shk and .grd files. Each holds a table for each step of estimation.
 import { entry, type Triangle } from "../../../numerics/linear.ts";
 import { formatted, labelLine, lineOf, type Style } from "./fortran.ts";
 import {
@@ -58,18 +58,35 @@ function ext(result: StepResult, step: PlacedStep): RawTable {
   };
 }
 
-function phi({ subjects }: StepResult, step: PlacedStep): RawTable {
+function phiLabels({ subjects }: StepResult, step: PlacedStep): string[] {
   const [location, spread] = step.method.phases ? ["PHI", "PHC"] : ["ETA", "ETC"];
   const omega = subjects[0].covariance;
   const pairs = omega.flatMap((row, i) => row.map((_, j) => `${spread}(${i + 1},${j + 1})`));
+  return ["SUBJECT_NO", "ID", ...numbered(location, omega.length), ...pairs, objectiveLabel(step)];
+}
+
+function phi(result: StepResult, step: PlacedStep): RawTable {
   return {
-    labels: ["SUBJECT_NO", "ID", ...numbered(location, omega.length), ...pairs, objectiveLabel(step)],
-    rows: subjects.map((it, k) => ({
+    labels: phiLabels(result, step),
+    rows: result.subjects.map((it, k) => ({
       keys: [k + 1, it.id],
       values: [...it.location, ...it.covariance.flat()],
       objective: it.ofv,
     })),
   };
+}
+
+/** Of a mixture: the .phi file with a row for each subpopulation of a subject. */
+function phm(result: StepResult, step: PlacedStep): RawTable {
+  if (!result.subjects[0].subpopulations) return undefined;
+  const rows = result.subjects.flatMap(({ id, subpopulations = [] }, subject) =>
+    subpopulations.map((it, k) => ({
+      keys: [subject + 1, id, k + 1],
+      values: [it.probability, ...it.location, ...it.covariance.flat()],
+      objective: Math.min(it.ofv, NOT_ESTIMATED),
+    })),
+  );
+  return { labels: phiLabels(result, step).toSpliced(2, 0, "SUBPOP", "PMIX"), rows };
 }
 
 const square =
@@ -94,10 +111,15 @@ export function shrinkageRows({ means, eta, ebv, epsilon, subjects }: Shrinkage)
 
 function shk({ shrinkage }: StepResult): RawTable {
   if (!shrinkage) return undefined;
-  const labels = numbered("ETA", Math.max(shrinkage.eta.length, shrinkage.epsilon.length));
+  const labels = numbered("ETA", Math.max(shrinkage[0].eta.length, shrinkage[0].epsilon.length));
   return {
     labels: ["TYPE", "SUBPOP", ...labels],
-    rows: shrinkageRows(shrinkage).map((row, k) => ({ keys: [k + 1, 1], values: labels.map((_, n) => row[n] ?? 0) })),
+    rows: shrinkage.flatMap((own, subpopulation) =>
+      shrinkageRows(own).map((row, k) => ({
+        keys: [k + 1, subpopulation + 1],
+        values: labels.map((_, n) => row[n] ?? 0),
+      })),
+    ),
   };
 }
 
@@ -109,7 +131,7 @@ function grd({ history, status }: StepResult): RawTable {
   return { labels: ["ITERATION", ...numbered("GRD", rows[0].values.length)], rows };
 }
 
-const TABLES = { ext, phi, cov: square((it) => it), cor: square(scaledOf), coi: square(precisionOf), shk, grd };
+const TABLES = { ext, phi, phm, cov: square((it) => it), cor: square(scaledOf), coi: square(precisionOf), shk, grd };
 
 export const RAW_EXTENSIONS = Object.keys(TABLES);
 

@@ -11,6 +11,8 @@ export interface Subject {
   /** The η, or under an EM method φ = μ + η, and their conditional covariance. */
   location: number[];
   covariance: Triangle;
+  /** Of a mixture: the same in each subpopulation, with its probability given the subject's observations. */
+  subpopulations?: (Subject & { probability: number })[];
 }
 
 /** By η or ε. The shrinkages are on the SD scale, in percent, and null for an effect without variance. */
@@ -35,7 +37,8 @@ export interface StepResult {
   /** How many observations are normally distributed. */
   gaussian: number;
   subjects: Subject[];
-  shrinkage?: Shrinkage;
+  /** One for each subpopulation. */
+  shrinkage?: Shrinkage[];
 }
 
 /** One $ESTIMATION, as it was run. */

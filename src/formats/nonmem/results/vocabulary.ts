@@ -3,6 +3,7 @@
 import { InputError } from "../../../../schemas/input-error.ts";
 import type { Layout } from "../../../data/nonmem-table.ts";
 import { targetsOf } from "../../../language/syntax.ts";
+import { MIXTURE_VARIABLES } from "../../../model/mixture.ts";
 import { codeOf, type Model } from "../../../model/model.ts";
 import { Problem, wordsOf } from "../records.ts";
 import type { Vocabulary } from "./table-items.ts";
@@ -13,9 +14,12 @@ const TARGET = /\b[A-Z]\w*(?=\s*=[^=])/gi;
 /** NM-TRAN adds these to data that lack them. */
 const IMPLIED = ["DV", "EVID", "MDV"];
 
+export const tabledVariablesOf = (model: Model): Set<string> =>
+  new Set([...targetsOf(codeOf(model)), ...(model.mixture ? MIXTURE_VARIABLES : [])]);
+
 export function vocabularyOf(model: Model, columns: readonly string[]): Vocabulary {
   return {
-    variables: targetsOf(codeOf(model)),
+    variables: tabledVariablesOf(model),
     columns: new Map([...IMPLIED, ...columns].map((name) => [name, name])),
     etas: model.omega.names.length,
     epsilons: model.sigma.names.length,

@@ -22,7 +22,7 @@ function usualTable({ model, dataset, effects }: Analysis, variables: ReadonlySe
   const items = [
     ...columns.filter((name) => dataset.table.has(name)),
     ...["EVID", "MDV", "DV", "PRED", "RES", "WRES", "CWRES", "IWRES"],
-    ...["IPRED", ...model.omega.names].filter((name) => variables.has(name)),
+    ...["IPRED", "MIXEST", ...model.omega.names].filter((name) => variables.has(name)),
   ];
   return { file: "sdtab", items: [...new Set(items), "ETAS(1:LAST)"], options: [] };
 }

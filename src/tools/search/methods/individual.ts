@@ -1,9 +1,11 @@
 // Methods that choose by regressions on the subjects' estimates, and fit only what those propose.
+
 import type { Findings } from "../../../../schemas/findings.ts";
 import { InputError } from "../../../../schemas/input-error.ts";
 import type { MethodName } from "../../../../schemas/methods.ts";
 import { pairKey } from "../../../model/effects.ts";
 import { etaOf } from "../../../model/individual.ts";
+import { refuseMixture } from "../../../model/mixture.ts";
 import { finiteOrNull, range } from "../../../numerics/statistics.ts";
 import { startFrom } from "../../../workflow/candidate.ts";
 import { type Fitted, hasConverged } from "../../../workflow/fit-cache.ts";
@@ -21,6 +23,7 @@ const SPLINES = [2, 3];
 /** The η of each parameter that has a candidate effect. */
 export function etasOf({ cache, space }: Search, method: MethodName): Record<string, number> {
   const { model } = cache.workspace;
+  refuseMixture(model, method, "It needs one set of η for each subject; take a method that compares fits, such as scm");
   const effects = openTerms(space).flatMap((term) => space[term].states.flat());
   return Object.fromEntries(
     effects.map(({ parameter }) => {

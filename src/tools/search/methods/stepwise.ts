@@ -1,9 +1,11 @@
 // The searches that differ from scm only in the order of their steps.
+
 import { InputError } from "../../../../schemas/input-error.ts";
 import { ScmRules } from "../../../../schemas/scm.ts";
 import { linearEstimates } from "../../../estimation/linearised/linearise.ts";
 import { hasLikelihood } from "../../../estimation/linearised/sensitivities.ts";
 import type { ResolvedEffect } from "../../../model/effects.ts";
+import { refuseMixture } from "../../../model/mixture.ts";
 import { scm, Walk } from "../scm.ts";
 import { fitBase, fitRequired, type Method, type Search } from "../search.ts";
 import { namesOf, statesOf } from "../space.ts";
@@ -70,6 +72,7 @@ function sitesOf({ cache, space }: Search): ResolvedEffect[] {
 /** The search runs on the linearised base model. What it finds must then pass the backward test in the model itself. */
 export const linearisedScm: Method<"linearised-scm"> = function* (search, given) {
   const { cache, space } = search;
+  refuseMixture(cache.workspace.model, "linearised-scm", "Take scm");
   const rules = { ...BOTH_WAYS, ...given };
   const open = space.filter(({ forced }) => !forced);
   const sites = sitesOf({ ...search, space: open }).map(({ parameter, additive }) => ({ parameter, additive }));
