@@ -10,7 +10,7 @@ import { expectNear } from "../support.ts";
  */
 export function expectGradient(model, dataset) {
   const surface = new LikelihoodSurface(model, dataset, new Compiler());
-  const { noise, isLaplace } = surface.objective.compiled;
+  const { noise, isLaplace = model.method === "laplace" } = surface.objective.compiled;
   const step = noise ? 1e-3 : 1e-5;
   const point = surface.coordinates.toPoint(model.initial).map((x, k) => x + 0.003 * Math.sin(k + 1));
   const at = (own, gradient = new Float64Array(point.length)) =>
