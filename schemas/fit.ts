@@ -227,6 +227,23 @@ export const History = z
   .describe("The search, from its start to its end. Of a long one, only some 50 iterations are kept.");
 export type History = z.infer<typeof History>;
 
+const Approximation = z
+  .object({
+    method: EstimationMethod,
+    ofv: z.number().nullable().describe("As the fit gave it. Null if these are not its data."),
+    exactOfv: z.number().nullable().describe("At the fit's estimates."),
+    excess: z.number().nullable().describe("How far `exactOfv` lies above the exact minimum. Null if none was found."),
+    parameters: z.array(
+      z.object({
+        name: z.string(),
+        approximate: z.number(),
+        exact: z.number(),
+        distance: z.number().nullable().describe("Their difference, in the exact fit's standard errors."),
+      }),
+    ),
+  })
+  .describe("Of a fit by another method that was passed to an exact one: how far it lies from that.");
+
 export const FitResult = z
   .object({
     status: FitStatus,
@@ -271,6 +288,7 @@ export const FitResult = z
       )
       .optional(),
     records: Records.optional(),
+    approximation: Approximation.optional(),
     diagnostics: Diagnostics,
     warnings: z.array(z.string()),
     iterations: z.int(),

@@ -44,10 +44,11 @@ export const fitWarnings = ({ status, warnings, diagnostics }: FitResult): strin
 
 export const formatOfv = (ofv: number | null): string => formatNumber(ofv, 3);
 
-export const fitHeadline = ({ status, ofv, subjects, observations, diagnostics }: FitResult): Facts =>
+export const fitHeadline = ({ status, ofv, ofvError, subjects, observations, diagnostics }: FitResult): Facts =>
   facts({
     Status: status,
     OFV: formatOfv(ofv),
+    "OFV error": ofvError,
     Subjects: subjects,
     Observations: observations,
     "Condition number": diagnostics.conditionNumber,
@@ -166,6 +167,25 @@ export function relationTable({ relations }: FitResult): Table {
   ]);
 }
 
+function approximationTable({ approximation }: FitResult): Table | undefined {
+  if (!approximation) return undefined;
+  const { method, ofv, exactOfv, excess, parameters } = approximation;
+  const caption = sentences(
+    `At the estimates of ${METHODS[method]} the exact OFV is ${formatOfv(exactOfv)}${ofv === null ? "" : `, where that method gives ${formatOfv(ofv)}`}.`,
+    excess !== null && `That is ${formatNumber(excess, 2)} above the exact minimum.`,
+  );
+  return table(
+    { id: "approximation", title: `${METHODS[method]} against the exact likelihood`, caption, main: true },
+    parameters,
+    [
+      ["Parameter", (it) => it.name],
+      ["Approximate", (it) => it.approximate],
+      ["Exact", (it) => it.exact],
+      ["Difference in SE", (it) => it.distance, 2],
+    ],
+  );
+}
+
 export const estimateSection = (fit: FitResult, units: Units, title = "Estimates"): Section =>
   section("estimates", title, [
     factBlock({
@@ -173,6 +193,7 @@ export const estimateSection = (fit: FitResult, units: Units, title = "Estimates
       Status:
         fit.status === "evaluated" ? "evaluated at the given values" : `${fit.status}, ${fit.iterations} iterations`,
       "Objective function (OFV)": formatOfv(fit.ofv),
+      "Its standard error": fit.ofvError,
       "Condition number": fit.diagnostics.conditionNumber,
       "That of the covariate block": fit.diagnostics.effectsConditionNumber,
       "ε shrinkage": isValue(fit.shrinkage?.epsilon) && `${formatNumber(fit.shrinkage.epsilon, 1)}%`,
@@ -180,6 +201,7 @@ export const estimateSection = (fit: FitResult, units: Units, title = "Estimates
     estimateTable(fit, units),
     subpopulationTable(fit),
     relationTable(fit),
+    approximationTable(fit),
   ]);
 
 export const equationSection = (model: Model): Section =>

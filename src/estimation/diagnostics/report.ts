@@ -1,12 +1,13 @@
 // A fit as users see it.
 
-import type { CovarianceKind, FitResult } from "../../../schemas/fit.ts";
+import { type CovarianceKind, DEFAULT_OFV_ERROR, type FitResult } from "../../../schemas/fit.ts";
 import { isRecordItem } from "../../data/items.ts";
 import { informedSubjects } from "../../data/resample.ts";
 import type { Analysis } from "../../formats/analysis.ts";
 import { packSamples } from "../../formats/samples.ts";
 import { fittedRelations } from "../../model/effects.ts";
 import { dataHashOf, identityOf, observationHashOf, siteHashOf } from "../../model/identity.ts";
+import type { Model } from "../../model/model.ts";
 import { isActive, MATRICES, type Matrix, slotsOf } from "../../model/slots.ts";
 import { ENGINE, variablesOf } from "../../model/variables.ts";
 import { entry, triangle } from "../../numerics/linear.ts";
@@ -45,6 +46,16 @@ function covariatesOf({ dataset }: LikelihoodSurface, { written, effects }: Repo
       !isRecordItem(name) && !variables.live.includes(name) && [...variables.computedFrom(name)].some(isParameter),
   );
   return [...new Set([...effects.map(({ covariate }) => covariate), ...coded])];
+}
+
+/** The error is itself an estimate, so only one this many times too large is worth a warning. */
+const IMPRECISE = 2;
+
+function imprecision({ ofvError: asked = DEFAULT_OFV_ERROR }: Model, { ofvError = 0 }: Fit): string[] {
+  if (ofvError <= IMPRECISE * asked) return [];
+  return [
+    `The OFV has a standard error of ${ofvError.toPrecision(2)}, and not the ${asked} aimed at. Set a smaller options.ofvError to allow it more work.`,
+  ];
 }
 
 export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOptions, compiler: Compiler): FitResult {
@@ -114,7 +125,7 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
     otherOptima: fit.otherOptima,
     covariance: covariance ?? null,
     ...individuals,
-    warnings: [...options.warnings, ...fit.messages, ...warnings],
+    warnings: [...options.warnings, ...fit.messages, ...imprecision(model, fit), ...warnings],
     iterations: fit.iterations,
     evaluations: fit.evaluations,
     attempts: fit.attempts,

@@ -22,14 +22,16 @@ const DRAFT_NOISE = 2;
 const STALE = 0.5;
 /** A fall is believed while the error that the drift adds is less than this share of it. */
 const CREDIBLE = 0.2;
+/** Where it is not believed the surface is flat, and this drift is borne, since further rounds would gain nothing. */
+const FLAT = 4;
 
 const isDrafted = ({ objective }: LikelihoodSurface) => objective.current.drift.some((it) => it >= UNANCHORED);
 
-function isDoubtful({ objective, model }: LikelihoodSurface, { value }: Search, round: Round): boolean {
-  const drift = mean(objective.current.drift);
-  return (
-    drift > 1 && DRIFT * (model.ofvError ?? DEFAULT_OFV_ERROR) * Math.sqrt(drift) > CREDIBLE * (round.value - value)
-  );
+const driftOf = ({ objective }: LikelihoodSurface) => mean(objective.current.drift);
+
+function isCredible(surface: LikelihoodSurface, { value }: Search, round: Round): boolean {
+  const error = DRIFT * (surface.model.ofvError ?? DEFAULT_OFV_ERROR) * Math.sqrt(driftOf(surface));
+  return error < CREDIBLE * (round.value - value);
 }
 
 /** Whether further steps would only follow the samples' errors. If the last one did so too, it is taken back. */
@@ -40,7 +42,7 @@ export function endsRound(
   round?: Round,
 ): boolean {
   if (!round || surface.model.method !== "exact") return false;
-  if (!isDrafted(surface)) return isDoubtful(surface, search, round);
+  if (!isDrafted(surface)) return driftOf(surface) > FLAT && !isCredible(surface, search, round);
   if (before.value - search.value > DRAFT_NOISE) return false;
   search.point = before.point;
   return true;
@@ -54,13 +56,14 @@ export function* renew(
   { estimate, maxIterations }: { estimate: boolean; maxIterations: number },
 ): Steps<boolean> {
   const { round = { number: 0, value: search.value } } = state;
-  if (!(mean(surface.objective.current.drift) > 1)) return false;
+  const isBelieved = isCredible(surface, search, round);
+  if (!(driftOf(surface) > (isBelieved ? 1 : FLAT))) return false;
   const isDraft =
     search.iterations < maxIterations &&
     round.number < MAX_ROUNDS.drafts &&
     round.value - search.value > FAR * surface.dataset.subjects;
   // Along a flat direction the few points' curvature is mostly error, and the rounds would swing to and fro.
-  const grows = !isDrafted(surface) && isDoubtful(surface, search, round);
+  const grows = !isDrafted(surface) && !isBelieved;
   const gradient = new Float64Array(search.point.length);
   const origin = { kind: "current", tolerance: 0, renewal: { isDraft, grows, drift: STALE } } as const;
   const value = round.number < MAX_ROUNDS.all ? yield* surface.sweep(search.point, origin, gradient) : Infinity;

@@ -1,9 +1,10 @@
 // Fits a subject's proposal to the conditional distribution of its η: first a part at each mode, and then further
 // parts where the points weigh most (Raftery & Bao 2010, Biometrics 66:1162).
+import { rotationInto } from "../../numerics/lattice.ts";
 import { cholesky, inverse, matrix, multiply } from "../../numerics/linear.ts";
 import { Purpose, Random } from "../../numerics/random.ts";
 import { range, sum } from "../../numerics/statistics.ts";
-import { type ModeFinder, NEAR } from "../likelihood/mode.ts";
+import type { ModeFinder } from "../likelihood/mode.ts";
 import type { Frame } from "./frame.ts";
 import type { Quadratic } from "./glide.ts";
 import {
@@ -18,8 +19,12 @@ import {
   volumeOf,
 } from "./proposal.ts";
 
-/** Modes are sought from so many opposite pairs of random z with this SD; from more if none of those has a likelihood. */
-const STARTS = { pairs: 2, spread: 1.5, most: 20 };
+/** Modes are sought from z = 0, and from starts that lie `spread` times as far out as the usual z. */
+const STARTS = { turns: 3, axes: 4, spread: 2.2, most: 8 };
+/** The decrement at which a mode is near enough. */
+const ROUGHLY = 0.03;
+/** From this squared distance for each η on, a point may belong to another mode than a part's. */
+const FOREIGN = 4;
 /** In squared conditional standard deviations. */
 const SAME_MODE = 1;
 /** A point gets a part of its own if it weighs this many times the mean. That part starts with at least this mass. */
@@ -68,9 +73,7 @@ export class Adaptation {
     for (const i of heavy) {
       if (added.length === HEAVY.most || proposal.length + added.length === mostParts(q)) break;
       if (added.some((part) => distanceOf(part, points, i * q, white) < 2 * q)) continue;
-      const peak = this.peakThrough(points.subarray(i * q, i * q + q));
-      const part = peak && this.partAt(peak);
-      if (part) added.push({ ...part, share: Math.max(weights[i], HEAVY.mass) });
+      added.push(...this.partsFor(points.slice(i * q, i * q + q), weights[i], [...parts, ...added]));
     }
     return dealt(this.prior(), refitted([...parts, ...added], cloud));
   }
@@ -85,7 +88,7 @@ export class Adaptation {
     const { z } = mode;
     const peaks: Peak[] = [];
     const descend = () => {
-      const peak = mode.solve(NEAR, false, false) && this.peakAt(z, mode.value);
+      const peak = this.descend();
       if (peak) peaks.push(peak);
     };
     for (const eta of etas) {
@@ -94,15 +97,40 @@ export class Adaptation {
     }
     z.fill(0);
     descend();
+    // Both ways along each axis of a random frame, and again with another while there is no mode.
+    const axes = range(z.length).map(() => z.slice());
     random.at(subject);
-    for (let pair = 0; pair < (peaks.length ? STARTS.pairs : STARTS.most); pair++) {
-      const start = z.map(() => STARTS.spread * random.normal());
-      for (const sign of [1, -1]) {
-        z.set(start.map((it) => sign * it));
+    for (let turn = 0; turn < (peaks.length ? STARTS.turns : STARTS.most); turn++) {
+      rotationInto(axes, random);
+      for (const start of axes.slice(0, STARTS.axes).flatMap((axis) => [axis, axis.map((it) => -it)])) {
+        z.set(start.map((it) => it * STARTS.spread * Math.sqrt(z.length)));
         descend();
       }
     }
     return peaks.sort((a, b) => a.level - b.level);
+  }
+
+  private descend(): Peak | undefined {
+    const { mode } = this;
+    return mode.solveInPiece(ROUGHLY, false, false) ? this.peakAt(mode.z, mode.value) : undefined;
+  }
+
+  /** A part for a point that the proposal has all but missed: at its mode if that is a new one, and else at the point. */
+  private partsFor(x: Float64Array, share: number, known: readonly Ellipsoid[]): Ellipsoid[] {
+    const white = x.slice();
+    const isBeyond = (point: Float64Array, most: number) => known.every((it) => distanceOf(it, point, 0, white) > most);
+    const own = this.peakThrough(x);
+    if (own) this.mode.z.set(own.z.map((it, a) => it * this.frame.signs[a]));
+    const top = own && isBeyond(x, FOREIGN * x.length) ? this.descend() : undefined;
+    const [there, atTop] = [own, top].map((peak) => peak && this.partAt(peak));
+    const part = atTop && isBeyond(atTop.centre, FOREIGN * x.length) ? atTop : there;
+    return part ? [{ ...part, share: Math.max(share, HEAVY.mass) }] : [];
+  }
+
+  /** The proposal with a part for a point that had this share of a sample's weight. */
+  mended(proposal: Proposal, { x, share }: { x: Float64Array; share: number }): Proposal {
+    const parts = proposal.slice(1, mostParts(x.length) - 1).map((part) => ({ ...part, share: part.share / SHARES }));
+    return dealt(this.prior(), [...parts, ...this.partsFor(x, share, parts)]);
   }
 
   /** Where the conditional was last measured, which was at this z of its own. */

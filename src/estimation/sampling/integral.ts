@@ -22,9 +22,10 @@ const BEYOND = { fixed: 45, perEta: 3 };
 const RESCALE = 200;
 /** What the arithmetic around a point's prediction costs, in instruction words. */
 const OVERHEAD = { fixed: 100, perElement: 4 };
-/** Places in `sums`: the quarters' weights, and the squared weights. */
+/** Places in `sums`: the quarters' weights, the squared weights, and the greatest. */
 const SQUARES = QUARTERS;
-const MOMENTS = QUARTERS + 1;
+const MOST = QUARTERS + 1;
+const MOMENTS = QUARTERS + 2;
 /** The median radius, over that of a normal distribution. */
 const WIDTH = 1.15;
 
@@ -42,6 +43,8 @@ export class Integral {
   readonly moments: Float64Array;
   /** Where the frame glides: the largest mean of its `push`. */
   flux = 0.5;
+  /** The point of the greatest weight, and its share of all. */
+  readonly heaviest: { x: Float64Array; share: number };
   work = 0;
 
   private readonly sums: Float64Array;
@@ -79,6 +82,7 @@ export class Integral {
     this.sums = vector(MOMENTS + this.moments.length + 2 * inputs.length + q);
     this.turned = range(SHARES).map(() => vector(q * q));
     this.rotation = range(q).map(() => vector());
+    this.heaviest = { x: vector(), share: 0.5 };
     this.points = vector(CAPACITY * q);
     this.measured = vector(CAPACITY * (1 + constants));
     const scale = 0.55 / Math.sqrt(q) + 0.45 / q ** 2;
@@ -208,6 +212,10 @@ export class Integral {
     if (weight === 0) return;
     sums[quarter] += weight;
     sums[SQUARES] += weight * weight;
+    if (weight > sums[MOST]) {
+      sums[MOST] = weight;
+      this.heaviest.x.set(x);
+    }
     const { centre } = proposal[1];
     let at = MOMENTS + q;
     for (let a = 0; a < q; a++) {
@@ -238,6 +246,7 @@ export class Integral {
     const total = sums[0] + sums[1] + sums[2] + sums[3];
     this.ofv = this.reference - 2 * Math.log(total / count / volumeOf(frame.scale, q)) + frame.conditional.offset;
     this.efficiency = (total * total) / sums[SQUARES] / count;
+    this.heaviest.share = sums[MOST] / total;
     let scatter = 0;
     for (let k = 0; k < QUARTERS; k++) scatter += ((QUARTERS * sums[k]) / total - 1) ** 2;
     this.errorVariance = (4 * scatter) / (QUARTERS * (QUARTERS - 1));

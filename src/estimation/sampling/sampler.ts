@@ -10,6 +10,7 @@ import type { Frame } from "./frame.ts";
 import type { Quadratic } from "./glide.ts";
 import { CAPACITY, Integral } from "./integral.ts";
 import { PointLikelihood } from "./point-likelihood.ts";
+import type { Proposal } from "./proposal.ts";
 import { type Anchor, readSample, type Sample, sampleSize, writeSample } from "./sample.ts";
 
 /** Numbers of points: of a draft, which is also the least with an error; that every evaluation sums; and in all. */
@@ -31,6 +32,9 @@ const WORN = 0.6;
 const UNINFORMED = { atMode: 0.7, later: 0.85 };
 /** A normal distribution that is cut at its mean has a flux of 1.6. */
 const MOST_FLUX = 0.6;
+
+/** A point stands out if its square is this share of the squared error asked for, and so many times a subject's allowance. */
+const MISSED = { total: 0.2, own: 4, rounds: 3 };
 
 export class Sampler {
   readonly integral: Integral;
@@ -134,7 +138,10 @@ export class Sampler {
   anchored(given: Sample, leastFew = 0): Sample | undefined {
     const { integral, frame, target } = this;
     const { anchor: old } = given;
-    const sample = old && old.target <= Math.fround(target) ? this.sum(given, old.count) && given : this.sized(given);
+    const lastWork = this.work + this.affordable();
+    const isSized = old && old.target <= Math.fround(target);
+    const first = isSized ? this.sum(given, old.count) && given : this.sized(given, lastWork);
+    const sample = first && this.mended(first, lastWork);
     if (!sample) return undefined;
     const { count, errorVariance, ofv } = integral;
     const [gradient, spread, moments] = [integral.gradient, integral.spread, integral.moments].map((it) => it.slice());
@@ -164,9 +171,8 @@ export class Sampler {
    * Improves the proposal on ever larger trials, which also tell how many points it needs. Those are then drawn afresh:
    * a sum that stopped once its own error looked small would mostly lack its rare heavy points, and so be biased.
    */
-  private sized(draft: Sample): Sample | undefined {
+  private sized(draft: Sample, lastWork: number): Sample | undefined {
     const { integral, adaptation } = this;
-    const lastWork = this.work + this.affordable();
     let sample = draft;
     let needed = 0;
     let most = POINTS.most;
@@ -183,9 +189,26 @@ export class Sampler {
       const own = count * (variance / (SLACK * this.allowance)) ** SIZING.power;
       needed = Math.min(needed ? SIZING.memory * needed + (1 - SIZING.memory) * own : own, most);
       const proposal = adaptation.improved(sample.proposal, integral.cloud(), true);
-      sample = this.rounded({ ...sample, proposal, stream: sample.stream + this.frame.conditional.dataset.subjects });
+      sample = this.redrawn(sample, proposal);
     }
     return this.sum(sample, 2 ** Math.round(Math.log2(Math.max(needed, POINTS.draft)))) ? sample : undefined;
+  }
+
+  /** Of the sample just summed. A single point that spoils the total error shows a region that the trials have missed. */
+  private mended(given: Sample, lastWork: number): Sample | undefined {
+    const { integral } = this;
+    const limit = Math.max(MISSED.total * this.target ** 2, MISSED.own * this.allowance);
+    let sample = given;
+    for (let round = 0; round < MISSED.rounds && this.work < lastWork; round++) {
+      if ((2 * integral.heaviest.share) ** 2 < limit) break;
+      sample = this.redrawn(sample, this.adaptation.mended(sample.proposal, integral.heaviest));
+      if (!this.sum(sample, Math.min(2 * integral.count, POINTS.most))) return undefined;
+    }
+    return sample;
+  }
+
+  private redrawn(sample: Sample, proposal: Proposal): Sample {
+    return this.rounded({ ...sample, proposal, stream: sample.stream + this.frame.conditional.dataset.subjects });
   }
 
   private leastPoints(): number {

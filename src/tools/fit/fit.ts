@@ -17,12 +17,15 @@ import { LocalRun } from "../../workflow/local.ts";
 import type { Job, Procedure } from "../../workflow/procedure.ts";
 import { Workspace } from "../../workflow/workspace.ts";
 import { checkInfluence } from "../search/space.ts";
+import { checkAgainstExact, isCheck } from "./check.ts";
 
 export interface RequestedFit {
   workspace: Workspace;
   work: FitWork;
   /** Whether the model without the effects is fitted first, so that this one cannot end above it. */
   viaBase: boolean;
+  /** Whether the given fit is an approximate one, which is compared with this one. */
+  checks?: boolean;
 }
 
 /** `initial.theta` may go on past the model's own θ to the effects' coefficients. */
@@ -53,7 +56,9 @@ export function requestedFit(
   analysis = readFitted(request, request.options.estimate !== false),
 ): RequestedFit {
   const { settings } = analysis;
-  const { estimate = settings.estimate, covariance = settings.covariance, tables, initial } = request.options;
+  const checks = isCheck(analysis, request);
+  const usual = checks && settings.covariance === "none" ? "sandwich" : settings.covariance;
+  const { estimate = settings.estimate || checks, covariance = usual, tables, initial } = request.options;
   const resolved = resolveAll(request.effects, analysis, "/effects", estimate ? resolveEstimable : resolveEffect);
   const { own, effects } = splitInitial(analysis, resolved, initial?.theta);
   const workspace = new Workspace(
@@ -66,14 +71,15 @@ export function requestedFit(
   const isOpen = (effect: Effect) => effect.initial === undefined && !effect.fixed && effect.form !== "custom";
   const viaBase = estimate && effects.length > 0 && !initial && request.effects.every(isOpen);
   const keepsModes = !estimate && isGivenFit(analysis, request);
-  return { workspace, work: { effects, keepsModes, estimate, covariance, report: { tables } }, viaBase };
+  return { workspace, work: { effects, keepsModes, estimate, covariance, report: { tables } }, viaBase, checks };
 }
 
 export type ReportedFit = FitOutcome & { report: FitResult };
 
-export function* fitRequested({ workspace, work, viaBase }: RequestedFit): Procedure<ReportedFit> {
+export function* fitRequested({ workspace, work, viaBase, checks }: RequestedFit): Procedure<ReportedFit> {
   const { analysis, compiler } = workspace;
   const { warnings } = checked(analysis, compiler, work.estimate);
+  if (checks) return yield* checkAgainstExact(workspace, work, warnings);
   const [base] = yield* fitAll(viaBase ? [workOf({ effects: [] })] : []);
   const fromBase = (exact: boolean) => ({ ...work, start: startFrom({ effects: [], fit: base }, work.effects, exact) });
   const limit = base ? ofvOf({ fit: base }) : Infinity;
