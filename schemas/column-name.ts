@@ -2,6 +2,7 @@
 
 const UNIT = /^([^()[\]（）]+)[([（]([^()[\]（）]*)[)\]）]$/;
 const NAME_LENGTH = 40;
+const PLAIN = new RegExp(`^[A-Z][A-Z\\d_]{0,${NAME_LENGTH - 1}}$`);
 
 /** A header without a comment sign before it, on one line. */
 export const bareHeader = (header: string): string =>
@@ -15,6 +16,7 @@ export const bareHeader = (header: string): string =>
  * their code points, so that every name can stand in NONMEM's code. A sign at the end leaves an underscore: "DV*" is not DV.
  */
 export function columnName(header: string): string {
+  if (PLAIN.test(header)) return header;
   const name = bareHeader(header)
     .replace(UNIT, "$1")
     .trim()

@@ -36,7 +36,11 @@ export function labelIndex(labels: readonly string[], label: string): number {
   return labels.findIndex((it) => it.toUpperCase() === wanted);
 }
 
-export function cached<T>(cache: Map<string, T>, key: string, make: () => T): T {
+export function cached<Key, T>(
+  cache: Pick<Map<Key, T>, "has" | "get"> & { set(key: Key, value: T): unknown },
+  key: Key,
+  make: () => T,
+): T {
   if (!cache.has(key)) cache.set(key, make());
   return cache.get(key) as T;
 }

@@ -11,7 +11,7 @@ import { type Conventions, Dataset } from "../data/dataset.ts";
 import { namedTable } from "../data/named-table.ts";
 import { type Layout, nonmemTable } from "../data/nonmem-table.ts";
 import type { Source } from "../data/source.ts";
-import { MISSING_VALUE } from "../data/table.ts";
+import { cached, MISSING_VALUE } from "../data/table.ts";
 import { type Statement, targetsOf } from "../language/syntax.ts";
 import { uncensored } from "../model/calls.ts";
 import { checkMissingCodes, checkSuperposition } from "../model/data-checks.ts";
@@ -60,8 +60,18 @@ export interface Analysis {
   warnings: string[];
 }
 
-/** A JSON model that does not list its occasions takes them from `dataset`. */
+const readings = new WeakMap<ModelInput, ReadModel>();
+
+/**
+ * A JSON model that does not list its occasions takes them from `dataset`. A caller who freezes an input has it read
+ * only once, and so keeps all that has been found out about its code.
+ */
 export function readModel(input: ModelInput, dataset?: Dataset): ReadModel {
+  const isKept = Object.isFrozen(input) && ("nonmem" in input || !hasOccasions(input));
+  return isKept ? cached(readings, input, () => readAfresh(input)) : readAfresh(input, dataset);
+}
+
+function readAfresh(input: ModelInput, dataset?: Dataset): ReadModel {
   if ("nonmem" in input) {
     const stream = within(STREAM, () => importControlStream(input.nonmem));
     const warnings = [...stream.warnings, ...tableWarnings(input.nonmem, stream)];

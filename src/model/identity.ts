@@ -1,6 +1,7 @@
 // Hashes that tell whether a fit meets its own model and its own data again, however they are written.
 import type { Identity } from "../../schemas/fit.ts";
 import type { Dataset } from "../data/dataset.ts";
+import { cached } from "../data/table.ts";
 import {
   call,
   choice,
@@ -31,17 +32,21 @@ const ARRAYS: Record<string, Matrix | "theta" | undefined> = {
 /** The variables that the solvers and the likelihood read. Others count only through these. */
 const OUTPUTS = /^(Y|F_FLAG|YLO|YUP|CALLFL|exit|SC|([SFDR]|ALAG)\d+|(A_0|DADT|MTIME)\(\d+\))$/;
 
+const DOUBLE = new Float64Array(1);
+const HALVES = new Int32Array(DOUBLE.buffer);
+
 /** Against mistakes, not forgery: SHA-256 of the data would take a third as long as a small fit. */
 function digest(parts: readonly (string | ArrayLike<number>)[]): string {
-  const value = new Float64Array(1);
-  const words = new Int32Array(value.buffer);
-  let [a, b] = [1, 2];
+  let a = 1;
+  let b = 2;
   for (const part of parts) {
-    for (let k = 0; k < part.length; k++) {
-      const own = typeof part === "string" ? part.charCodeAt(k) : part[k];
-      value[0] = Number.isNaN(own) ? Infinity : own + 0;
-      a = Math.imul(a ^ (a >>> 15) ^ words[1], 0x85ebca6b) + b;
-      b = Math.imul(b ^ (b >>> 13) ^ words[0], 0xc2b2ae35) + a;
+    // A loop that meets many kinds of array reads them several times more slowly.
+    const values = typeof part === "string" || Array.isArray(part) ? part : new Float64Array(part);
+    for (let k = 0; k < values.length; k++) {
+      const own = typeof values === "string" ? values.charCodeAt(k) : values[k];
+      DOUBLE[0] = Number.isNaN(own) ? Infinity : own + 0;
+      a = (Math.imul(a ^ (a >>> 15) ^ HALVES[1], 0x85ebca6b) + b) | 0;
+      b = (Math.imul(b ^ (b >>> 13) ^ HALVES[0], 0xc2b2ae35) + a) | 0;
     }
   }
   return [a, b].map((lane) => (lane >>> 0).toString(16).padStart(8, "0")).join("");
@@ -87,8 +92,13 @@ function run(statements: readonly Statement[], variables: Map<string, Value>, co
   }
 }
 
+type OfModel = Omit<Identity, "data" | "sites">;
+const identities = new WeakMap<Model, OfModel>();
+
 /** The order of statements and parameters, their names, initial values and bounds, and the method do not count. */
-export function identityOf(model: Model): Omit<Identity, "data" | "sites"> {
+export const identityOf = (model: Model): OfModel => cached(identities, model, () => identify(model));
+
+function identify(model: Model): OfModel {
   const { kinetics, pkReads, errorRuns, initial, prior } = model;
   const variables = new Map<string, Value>();
   run(codeOf(model), variables);

@@ -1,6 +1,10 @@
 type Sample = readonly number[] | Float64Array;
 
-export const range = (count: number): number[] => Array.from({ length: count }, (_, index) => index);
+export function range(count: number): number[] {
+  const indexes: number[] = [];
+  for (let index = 0; index + 1 <= count; index++) indexes.push(index);
+  return indexes;
+}
 
 export const chunks = <T>(items: readonly T[], size: number): T[][] =>
   range(Math.ceil(items.length / size)).map((k) => items.slice(k * size, (k + 1) * size));

@@ -82,14 +82,20 @@ export class OdeSystem implements Equations {
     if (this.programs.switches[c] >= 0) this.r[this.programs.switches[c]] = +isOn;
   }
 
+  private runAt(given: number, program: Program): void {
+    const time = this.isClockStopped ? 0 : given;
+    this.r[this.programs.time] = time;
+    if (this.programs.breaks.length) this.runAmongBreaks(time, program);
+    else this.run(program);
+  }
+
   /**
    * At a break, the equations are those of the side that is being integrated. But a branch such as
    * IF (T > TDOSE) X = LOG(T - TDOSE) is singular at its own edge, which shows in its having no value just beyond.
    * There the other side's equations are used, as the IF is written to do.
    */
-  private runAt(given: number, program: Program): void {
+  private runAmongBreaks(time: number, program: Program): void {
     const { r, programs } = this;
-    const time = this.isClockStopped ? 0 : given;
     const phase = r[programs.phase];
     for (let k = 0; k < programs.breaks.length; k++) {
       const at = r[programs.breaks[k].at];

@@ -95,6 +95,7 @@ export function startByName({ estimates, etas, exact }: Start, from: Model, to: 
     });
   };
   const [now, before] = [to, from].map((model) => activeEtasOf(model).map((k) => model.omega.names[k]));
+  const hasSameCode = to.pk === from.pk && to.error === from.error && to.kinetics === from.kinetics;
   const places = placesOf(now, before);
   const carried = new Float64Array(((etas?.length ?? 0) / before.length || 0) * now.length).map((_, k) => {
     const place = places[k % now.length];
@@ -104,6 +105,9 @@ export function startByName({ estimates, etas, exact }: Start, from: Model, to: 
     estimates: { theta, omega: matrixOf("omega"), sigma: matrixOf("sigma") },
     etas: carried.length || (etas && now.length === 0) ? carried : undefined,
     exact,
-    isRough: !exact && to.theta.some(({ name, fixed }, k) => !fixed && !knownNames.includes(name) && rolesOf(to)[k]),
+    isRough:
+      !exact &&
+      !hasSameCode &&
+      to.theta.some(({ name, fixed }, k) => !fixed && !knownNames.includes(name) && rolesOf(to)[k]),
   };
 }

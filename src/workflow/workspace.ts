@@ -1,6 +1,7 @@
 // One base model and its data, on which a job's tasks work.
 import type { EstimationOptions } from "../../schemas/fit.ts";
 import type { Dataset } from "../data/dataset.ts";
+import { cached } from "../data/table.ts";
 import { withModes } from "../estimation/diagnostics/individuals.ts";
 import type { Start } from "../estimation/estimators/fit.ts";
 import { checkStartingValues, withStartingValues } from "../estimation/estimators/starting-values.ts";
@@ -10,7 +11,15 @@ import { type Analysis, methodOf } from "../formats/analysis.ts";
 import { type ResolvedEffect, withEffects } from "../model/effects.ts";
 import { type Model, withInitial } from "../model/model.ts";
 import type { Compiler } from "../prediction/compiler.ts";
-import { type Candidate, type ModelOnData, type Parent, startByName, startFrom, transformed } from "./candidate.ts";
+import {
+  type Candidate,
+  type ModelOnData,
+  type Parent,
+  startByName,
+  startFrom,
+  type Transformation,
+  transformed,
+} from "./candidate.ts";
 import { hashOf } from "./hash.ts";
 import type { Budget, Slice, TaskKind } from "./task.ts";
 
@@ -21,6 +30,7 @@ export class Workspace {
   readonly model: Model;
   readonly dataset: Dataset;
   private readonly derived = new Map<string, ModelOnData>();
+  private readonly hashes = new WeakMap<Transformation, string>();
 
   constructor(
     readonly analysis: Analysis,
@@ -64,14 +74,18 @@ export class Workspace {
   startOf(parent: Parent, { transformations = [], effects }: Candidate): Start {
     const start = startFrom(parent, effects);
     const before = parent.transformations ?? [];
-    if (before === transformations || hashOf(before) === hashOf(transformations)) return start;
+    if (before.length === transformations.length && this.keyOf(before) === this.keyOf(transformations)) return start;
     return startByName(start, this.modelOf({ ...parent, effects }), this.modelOf({ transformations, effects }));
+  }
+
+  private keyOf(transformations: readonly Transformation[]): string {
+    return transformations.map((change) => cached(this.hashes, change, () => hashOf(change))).join();
   }
 
   private derive({ transformations = [], subjects }: Omit<Candidate, "effects">): ModelOnData {
     if (!subjects && transformations.length === 0) return this;
     const { derived } = this;
-    const key = hashOf([transformations, subjects]);
+    const key = this.keyOf(transformations) + (subjects ? ` ${hashOf(subjects)}` : "");
     let own = derived.get(key);
     if (own) return own;
     const whole = subjects && this.derive({ transformations });

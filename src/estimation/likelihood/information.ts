@@ -29,7 +29,7 @@ export class Information {
     const { q, slope, factor } = this.conditional;
     const size = slope.length;
     this.marginalise(variance);
-    weights.fill(0);
+    for (let k = size + q; k < weights.length; k++) weights[k] = 0;
     for (let column = 0; column < size; column++) {
       if (root[column * size + column] === 0) continue;
       for (let e = 0; e < size; e++) weights[e < q ? size - q + e : e - q] = e < column ? 0 : root[e * size + column];
@@ -38,7 +38,7 @@ export class Information {
     }
 
     // With UU′ the information about the mean of η, that about Ω = LL′ is ‖U′ dΩ U‖².
-    weights.fill(0);
+    for (let k = 0; k < size + q; k++) weights[k] = 0;
     for (let b = 0; b < q; b++) {
       for (let i = 0; i < q; i++) {
         let sum = 0;

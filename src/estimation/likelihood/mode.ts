@@ -97,7 +97,7 @@ export class ModeFinder {
   }
 
   solveFromMean(tolerance: number): boolean {
-    this.z.fill(0);
+    for (let a = 0; a < this.z.length; a++) this.z[a] = 0;
     return this.leap(tolerance, true);
   }
 

@@ -28,7 +28,8 @@ export function searchModes(
   const { q, compiled, piece } = conditional;
   if (q === 0 || compiled.atZero === "model") return;
   const [count, misfit] = [conditional.dataset.observationsOf(subject), current.misfit[subject]];
-  const logTail = !only && misfit > count + 2 ? logChiSquareTail(misfit, count) : 0;
+  // The 95th percentile of χ² lies above that of its normal approximation.
+  const logTail = !only && misfit > count + 1.645 * Math.sqrt(2 * count) ? logChiSquareTail(misfit, count) : 0;
   const isDoubtful =
     only?.has(subject) ?? (logTail < DOUBTFUL.logTail || current.nonlinearity[subject] > DOUBTFUL.nonlinearity);
   const isSearched = isDoubtful || starts > 0 || (everyone && q > 1);

@@ -48,8 +48,10 @@ export class Accuracy {
   }
 
   reset(): void {
-    this.peaks.fill(0);
-    this.onsets.fill(0);
+    for (let c = 0; c < this.peaks.length; c++) {
+      this.peaks[c] = 0;
+      this.onsets[c] = 0;
+    }
   }
 
   /** Returns the highest peak. */

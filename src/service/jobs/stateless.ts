@@ -2,7 +2,9 @@
 
 import type { FitRequest, FitResult, Inline } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
+import type { ModelInput } from "../../../schemas/model.ts";
 import type { ReplicateResult, StudyRequest } from "../../../schemas/study.ts";
+import { cached } from "../../data/table.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 import { LongPass } from "../../prediction/pass-limit.ts";
 import { fitWithin, requestedFit } from "../../tools/fit/fit.ts";
@@ -16,16 +18,27 @@ import { Budget } from "../../workflow/task.ts";
 /** Callers who send a model once tend to send it many times. Nothing of their data or results is kept. */
 export const compiler = new Compiler();
 
+/** What is large, or a study that holds data, is not kept. */
+const KEPT = { models: 32, studies: 8, characters: 20_000 };
+const models = new Map<string, ModelInput>();
+
+/** The same object for the same model, which is then read only once. */
+function known(model: ModelInput): ModelInput {
+  const key = JSON.stringify(model);
+  if (key.length > KEPT.characters) return model;
+  if (models.size === KEPT.models && !models.has(key)) models.clear();
+  return cached(models, key, () => Object.freeze({ ...model }));
+}
+
 export function fit(request: Inline<FitRequest>, budget = REQUEST_BUDGET): FitResult {
   try {
-    return fitWithin(requestedFit(request, compiler), budget);
+    return fitWithin(requestedFit({ ...request, model: known(request.model) }, compiler), budget);
   } catch (error) {
     throw error instanceof LongPass ? new LongPass("A job of kind fit spreads it over its lanes") : error;
   }
 }
 
-/** A burst sends one study thousands of times. One that is large, or holds data, is not kept. */
-const KEPT = { studies: 8, characters: 20_000 };
+/** A burst sends one study thousands of times. */
 const studies = new Map<string, { study: Study; hash?: string }>();
 
 export interface ReplicateInput {

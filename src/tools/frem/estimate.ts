@@ -96,9 +96,24 @@ export function* sampleFrem(
   return { points: normalDraws(point, covariance, axes, draws, position) };
 }
 
+const TAIL = 0.05;
+
 export function intervalOf(draws: Float64Array | number[] | undefined): Interval {
   const ascending = draws && sorted(draws);
-  return ascending ? { lower: quantile(ascending, 0.05), upper: quantile(ascending, 0.95) } : null;
+  return ascending ? { lower: quantile(ascending, TAIL), upper: quantile(ascending, 1 - TAIL) } : null;
+}
+
+/** Whether `intervalOf` does. Counting tells, unless one of its ends lies between the draws on either side of 0. */
+export function excludesZero(draws: Float64Array): boolean {
+  let [below, above] = [0, 0];
+  for (let k = 0; k < draws.length; k++) {
+    below += +(draws[k] < 0);
+    above += +(draws[k] > 0);
+  }
+  const excess = Math.max(below, above) - (1 - TAIL) * draws.length;
+  if (Math.abs(excess) > 2 && below + above === draws.length) return excess > 0;
+  const interval = intervalOf(draws);
+  return interval !== null && (interval.lower > 0 || interval.upper < 0);
 }
 
 /**
@@ -148,8 +163,7 @@ export function findingsOf(frem: FremFit, draws?: Float64Array[][]): Finding[] {
   return univariateCoefficients(frem, [frem.fit.point]).flatMap((row, eta) => {
     const sizes = row.map(([coefficient], k) => Math.abs(coefficient) * frem.design.variables[k].reach);
     return row.map(([coefficient], variable) => {
-      const interval = intervalOf(draws?.[eta][variable]);
-      const significant = interval !== null && (interval.lower > 0 || interval.upper < 0);
+      const significant = draws !== undefined && excludesZero(draws[eta][variable]);
       return {
         eta,
         variable,
