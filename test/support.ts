@@ -14,7 +14,10 @@ export const example = (name) => readFileSync(new URL(`../examples/${name}`, imp
 
 export const fit = (request, budget = undefined) => stateless.fit(FitRequest.parse(request), budget);
 export const predict = (request) => requests.predict(PredictRequest.parse(request)).pred;
-export const simulate = (request) => requests.simulate(SimulateRequest.parse(request));
+export function simulate(request) {
+  const result = requests.simulate(SimulateRequest.parse(request));
+  return { ...result, rows: result.rows?.slice() };
+}
 export const ofvAt = (model, data, initial = undefined) =>
   fit({ model, data, options: { estimate: false, covariance: "none", initial } }).ofv;
 

@@ -1,4 +1,5 @@
 // Prediction and simulation as users ask for them.
+
 import type { Inline } from "../../../schemas/fit.ts";
 import { refuse } from "../../../schemas/input-error.ts";
 import type { PredictRequest, PredictResult, SimulateRequest, SimulateResult } from "../../../schemas/simulation.ts";
@@ -12,6 +13,7 @@ import { Compiler } from "../../prediction/compiler.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import { datasetOf, requireValues, simulateObservations } from "../../simulation/observations.ts";
 import { Cohort, type Columns } from "../../simulation/population.ts";
+import { LazyList } from "../../workflow/answer.ts";
 
 const modelOf = (analysis: Analysis, request: Pick<PredictRequest, "effects" | "options">): Model =>
   withRequestedEffects(analysis, request, (base) =>
@@ -57,7 +59,10 @@ function designOf(request: Request): { analysis: Analysis; columns?: Columns } {
   return { analysis: withFit(joinData(read, datasetOf(columns, read)), request), columns };
 }
 
-export function simulate(request: Request): SimulateResult {
+type Rows = NonNullable<SimulateResult["rows"]>;
+
+/** As objects, the rows of a large population would take ten times the room of its columns. */
+export function simulate(request: Request): Omit<SimulateResult, "rows"> & { rows?: LazyList<Rows[number]> } {
   const { analysis, columns } = designOf(request);
   const compiler = new Compiler();
   const { dataset, warnings } = checked(analysis, compiler);
@@ -77,7 +82,9 @@ export function simulate(request: Request): SimulateResult {
     })),
     rows:
       cells &&
-      records.map((record) => Object.fromEntries(cells.map(([name, values]) => [name, finiteOrNull(values[record])]))),
+      new LazyList(dv.length, (record) =>
+        Object.fromEntries(cells.map(([name, values]) => [name, finiteOrNull(values[record])])),
+      ),
     warnings,
   };
 }
