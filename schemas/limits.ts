@@ -3,6 +3,8 @@ export const LIMITS = {
   bodyBytes: 25_000_000,
   /** A job's request with its data, in memory. Only Cloudflare limits that. */
   deployedJobBytes: 20_000_000,
+  /** Of the data, where an answer has a row of a table for each. */
+  deployedTableRecords: 200_000,
   jsonDepth: 32,
   /** In all the lists of one request. */
   jsonItems: 600_000,

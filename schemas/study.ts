@@ -228,3 +228,17 @@ export type StudyResult = z.infer<typeof StudyResult>;
 
 export const StudyEntry = z.object({ id: z.string(), created: z.string(), scenarios: z.int(), replicates: z.int() });
 export type StudyEntry = z.infer<typeof StudyEntry>;
+
+export const StudyPlanRequest = z
+  .strictObject({ study: ReplicateRequest.shape.study })
+  .meta({ id: "StudyPlanRequest" });
+
+export const StudyPlan = z
+  .object({
+    scenarios: z
+      .array(z.object({ subjects: z.int(), effect: z.number(), correlation: z.number() }))
+      .describe("A replicate's `scenario` is a position in this list."),
+    replicates: z.int().describe("Of each scenario."),
+  })
+  .meta({ id: "StudyPlan" });
+export type StudyPlan = z.infer<typeof StudyPlan>;

@@ -24,6 +24,16 @@ function variable(name: string): string | undefined {
     : given;
 }
 
+/** npm passes a signal on only to the shell between it and this process, and that just ends. */
+function afterParent(action: () => void): void {
+  const { ppid } = process;
+  const timer = setInterval(() => {
+    if (process.ppid === ppid) return;
+    clearInterval(timer);
+    action();
+  }, 100).unref();
+}
+
 /** covarium serve, and npm start. */
 export async function serve(): Promise<void> {
   const { COVARIUM_DATA, COVARIUM_HOST, COVARIUM_KEY, COVARIUM_LOG, COVARIUM_V8_FLAGS } = process.env;
@@ -40,5 +50,6 @@ export async function serve(): Promise<void> {
     log: COVARIUM_LOG === "-" ? console.log : logTo(COVARIUM_LOG || join(dataFolder, "service.log")),
   });
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => stop());
+  if (/^(start|npx)$/.test(process.env.npm_lifecycle_event ?? "")) afterParent(() => stop());
   console.log(`Covarium is ready at ${url}, with ${processes} fit processes and its state in ${dataFolder}`);
 }

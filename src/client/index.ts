@@ -10,6 +10,7 @@ import type { PredictResult, SimulateResult } from "../../schemas/simulation.ts"
 import type { PresetName, ReplicateResult, StudyResult, StudySpec } from "../../schemas/study.ts";
 import type * as Api from "../../schemas/types.ts";
 import type { ValidateResult } from "../../schemas/validation.ts";
+import { type BurstOptions, burst } from "./burst.ts";
 import { Job } from "./job.ts";
 import { type CallOptions, type ClientOptions, type SendOptions, Transport } from "./transport.ts";
 
@@ -19,6 +20,7 @@ export type { Problem, ProblemCode } from "../../schemas/problem.ts";
 export { ProblemError } from "../../schemas/problem-error.ts";
 export type { Report } from "../../schemas/report.ts";
 export type * from "../../schemas/types.ts";
+export type { BurstOptions } from "./burst.ts";
 export { isActive, type Job, type Progress, type ReportOptions } from "./job.ts";
 export { type CallOptions, type ClientOptions, ConnectionError } from "./transport.ts";
 
@@ -92,6 +94,21 @@ export class Covarium {
   /** One page, the newest first. */
   jobs(query: { kind?: Api.JobKind; limit?: number; cursor?: string } = {}, options?: CallOptions): Promise<JobList> {
     return this.call("GET", "/v1/jobs", { ...options, query });
+  }
+
+  /** Runs all replicates of a study as stateless calls, and returns them by scenario and index. */
+  burst(study: Api.ReplicateInput["study"], options: BurstOptions = {}): Promise<ReplicateResult[]> {
+    return burst(this.transport, study, options);
+  }
+
+  /** Turns replicates into the study's metrics, and stores both. */
+  storeStudy(
+    study: Api.ReplicateInput["study"],
+    results: ReplicateResult[],
+    { idempotencyKey = randomKey(), signal }: Pick<SubmitOptions, "idempotencyKey" | "signal"> = {},
+  ): Promise<Pick<StudyResult, "scenarios"> & { id: string }> {
+    const headers = { "idempotency-key": idempotencyKey };
+    return this.call("POST", "/v1/studies", { body: { study, results }, headers, signal });
   }
 
   study(id: string, options?: CallOptions): Promise<StudyResult> {

@@ -22,6 +22,8 @@ export interface SendOptions extends CallOptions {
   headers?: Record<string, string>;
   /** Sent as JSON, unless it is a string. */
   body?: unknown;
+  /** In place of the client's. */
+  retries?: number;
 }
 
 /** No answer came from the service, even after the retries. */
@@ -58,7 +60,7 @@ export class Transport {
 
   /** `read` takes the body from a successful response, so that one that is cut short is asked for again. */
   async send<T>(method: string, path: string, options: SendOptions, read: (response: Response) => Promise<T>) {
-    const { query = {}, body, signal } = options;
+    const { query = {}, body, signal, retries = this.retries } = options;
     const { key, fetch: call = fetch } = this.options;
     const url = new URL(this.url + path);
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
@@ -70,7 +72,7 @@ export class Transport {
     const init = { method, headers, signal, body: typeof body === "string" ? body : JSON.stringify(body) };
 
     for (let attempt = 0; ; attempt++) {
-      const isLast = attempt >= this.retries;
+      const isLast = attempt >= retries;
       let response: Response;
       let problem: Problem | undefined;
       try {
@@ -90,7 +92,7 @@ export class Transport {
         if (problem) throw new ProblemError(problem);
         throw new ConnectionError(`${this.url} answered with status ${response.status}, and not as Covarium does`);
       }
-      await pause(problem?.retryAfter ?? backoff(attempt), signal);
+      await pause(Math.max(problem?.retryAfter ?? 0, backoff(attempt)), signal);
     }
   }
 

@@ -12,11 +12,12 @@ const hasTables = (fit?: FitResult): fit is FitWithTables => Boolean(fit?.record
 export function diagnosticsOf(
   fit: FitResult,
   inputs: Inputs,
+  budget: number,
   npde?: (number | null)[],
 ): Pick<Content, "sections" | "attachments" | "files"> {
-  const tables = hasTables(fit) ? fit : inputs.tables();
+  const tables = hasTables(fit) ? fit : inputs.tables(budget);
   if (!hasTables(tables)) {
-    const reason = "The residuals could not be computed within one request. Run a fit job with options.tables.";
+    const reason = "The residuals could not be computed within one request. The command line has no such limit.";
     return { sections: [section("diagnostics", "Diagnostics", [note(reason)])] };
   }
   const { analysis, covariates, units } = inputs;

@@ -21,6 +21,8 @@ export function nonmemFiles(
   const notes: string[] = [];
   const attempt = <T>(what: string, action: () => T): T | undefined => {
     try {
+      // With no budget at all, not even the data are read.
+      if (budget === 0) throw new OutOfWork();
       return withCeiling(budget, action);
     } catch (error) {
       if (!(error instanceof InputError || error instanceof OutOfWork)) throw error;

@@ -94,7 +94,7 @@ function analysisContent(job: JobStatus, spec: Analysis, result: JobResult, unit
   );
   const own = kind.content(result, inputs);
   const npde = spec.kind === "vpc" ? (result as VpcResult).npde?.values : undefined;
-  const diagnostics = fit && fit.ofv !== null && kind.diagnosed ? diagnosticsOf(fit, inputs, npde) : undefined;
+  const diagnostics = fit && fit.ofv !== null && kind.diagnosed ? diagnosticsOf(fit, inputs, budget, npde) : undefined;
   return {
     ...own,
     sections: present([
@@ -137,7 +137,7 @@ function bundleOf(job: JobStatus, content: Content, spec?: JobSpec): ReportBundl
   };
 }
 
-/** `budget` limits the work on each kind of NONMEM's files. */
+/** `budget` limits the work on the residuals, and on each kind of NONMEM's files. */
 export function finishedReport(
   job: JobStatus,
   spec: JobSpec,

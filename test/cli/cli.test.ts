@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { execSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
@@ -8,7 +8,7 @@ import nonmem from "../../examples/oral.mod";
 import { tableText } from "../../src/cli/terminal.ts";
 import { Covarium } from "../../src/client/index.ts";
 import { cellsOf, workbook } from "../client/workbook.ts";
-import { build, ending, launch, root, serve, workspace } from "./command.ts";
+import { build, ending, isWindows, launch, root, serve, workspace } from "./command.ts";
 
 const cwd = workspace();
 const key = "a-key-of-sufficient-length";
@@ -82,7 +82,7 @@ describe("in its own process", () => {
     for (const name of ["result.json", "request.json"]) expect(read(`threads/${name}`)).toBe(read(`served/${name}`));
   });
 
-  test("Ctrl-C ends the run and leaves nothing", async () => {
+  test.skipIf(isWindows)("Ctrl-C ends the run and leaves nothing", async () => {
     const child = launch([...LONG_STUDY, "--threads=2"], { cwd: TMPDIR, env: { TMPDIR } });
     await vi.waitUntil(() => readdirSync(TMPDIR).length === 1, { timeout: 60_000 });
     await setTimeout(500);
@@ -91,7 +91,7 @@ describe("in its own process", () => {
   });
 });
 
-test("Ctrl-C cancels the job on a service at --url", async () => {
+test.skipIf(isWindows)("Ctrl-C cancels the job on a service at --url", async () => {
   const child = launch(LONG_STUDY, { cwd, env: remote });
   const [{ id }] = await vi.waitUntil(
     async () => {
@@ -197,9 +197,10 @@ test.each([
 
 test("the README's request gives the README's answer", async () => {
   const readme = readFileSync(join(root, "README.md"), "utf8");
-  const [request, answer] = readme.match(/```sh\n(data=[^`]+)```\s+```json\n([^`]+)/).slice(1);
-  const command = request.replaceAll("curl ", `curl -H 'authorization: Bearer ${key}' `);
-  const printed = execFileSync("sh", ["-c", command.replaceAll("127.0.0.1:8787", service.url)], { cwd: root });
+  const [request, answer] = readme.match(/```sh\n(curl [^`]+)```\s+```json\n([^`]+)/).slice(1);
+  const command = request.replaceAll("curl ", `curl -H "authorization: Bearer ${key}" `);
+  const lines = command.replaceAll("127.0.0.1:8787", service.url).trim().split("\n");
+  const [, printed] = lines.map((line) => execSync(line, { cwd: root }));
   const { status, ofv, theta } = JSON.parse(printed);
   for (const text of [
     status,

@@ -1,4 +1,4 @@
-import { execFileSync, spawn } from "node:child_process";
+import { execSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -9,8 +9,11 @@ import { fileURLToPath } from "node:url";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 
+/** Windows ends a process at once, whatever the signal, and has no `ps` or `sh`. */
+export const isWindows = process.platform === "win32";
+
 export function build() {
-  execFileSync("npm", ["run", "--silent", "build"], { cwd: root });
+  execSync("npm run --silent build", { cwd: root });
 }
 
 /** A new folder with the example files. */
@@ -23,7 +26,11 @@ export function workspace() {
 const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^COVARIUM_|^PORT$/.test(name)));
 
 export function launch(args, { cwd, env = {}, program = join(root, "dist/covarium.js") }) {
-  return spawn(program, args, { cwd, env: { ...inherited, ...env }, stdio: ["ignore", "pipe", "pipe"] });
+  return spawn(process.execPath, [program, ...args], {
+    cwd,
+    env: { ...inherited, ...env },
+    stdio: ["ignore", "pipe", "pipe"],
+  });
 }
 
 export async function ending(child) {

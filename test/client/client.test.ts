@@ -70,6 +70,29 @@ describe("against the service", () => {
     await job.delete();
   });
 
+  test("a burst keeps to its concurrency, outlasts refusals, and gives a job's metrics", async () => {
+    const seen = { calls: 0, open: 0, most: 0, urls: [] };
+    const client = connect({
+      retries: 0,
+      async fetch(url, init) {
+        seen.urls.push(url);
+        if (!url.endsWith("/replicate")) return fetch(url, init);
+        if (++seen.calls % 4 === 0) return refusal("unavailable")();
+        seen.most = Math.max(seen.most, ++seen.open);
+        return fetch(url, init).finally(() => seen.open--);
+      },
+    });
+    const { kind, ...own } = { ...study, effects: [0.03, 0.06], replicates: 4 };
+    const results = await client.burst(own, { concurrency: 3 });
+    expect(seen.most).toBe(3);
+    const job = await client.submit({ kind, ...own }, { label: "PATIENT" });
+    expect((await client.storeStudy(own, results)).scenarios).toEqual((await job.result()).scenarios);
+    expect(seen.urls.join()).not.toContain("PATIENT");
+    await expect(client.burst({ ...own, correlate: "X" })).rejects.toMatchObject({
+      problem: { pointer: "/study/correlate" },
+    });
+  });
+
   test("a refusal is a problem that says where", async () => {
     const error = await connect()
       .fit({ ...inputs, data: { text: oral.replace("3.174", "high") } })

@@ -98,13 +98,17 @@ test("every route's refusals are documented problems", async () => {
   }
 });
 
-test("the curl command gives what the request gives, whatever text it holds", async () => {
-  const { model, data } = EXAMPLES["POST /v1/fit"][1].body;
-  const nonmem = model.nonmem.replace("; CL", `; it's "$HOME" \`id\` $(id) \\ $& é`);
-  const body = { model: { nonmem }, data };
-  const command = curlOf({ method: "POST", url: `${url}/v1/fit`, hasKey: true, body, dataFile: DATA_FILE.name });
-  const options = { cwd: `${root}/examples`, env: { PATH: process.env.PATH, COVARIUM_KEY: key } };
-  const { stdout } = await promisify(execFile)("sh", ["-c", command], options);
-  expect(JSON.parse(stdout)).toEqual(await client.fit(body));
-  expect(JSON.parse(prettyJson(api))).toEqual(api);
-});
+// The command is quoted for a POSIX shell.
+test.skipIf(process.platform === "win32")(
+  "the curl command gives what the request gives, whatever text it holds",
+  async () => {
+    const { model, data } = EXAMPLES["POST /v1/fit"][1].body;
+    const nonmem = model.nonmem.replace("; CL", `; it's "$HOME" \`id\` $(id) \\ $& é`);
+    const body = { model: { nonmem }, data };
+    const command = curlOf({ method: "POST", url: `${url}/v1/fit`, hasKey: true, body, dataFile: DATA_FILE.name });
+    const options = { cwd: `${root}/examples`, env: { PATH: process.env.PATH, COVARIUM_KEY: key } };
+    const { stdout } = await promisify(execFile)("sh", ["-c", command], options);
+    expect(JSON.parse(stdout)).toEqual(await client.fit(body));
+    expect(JSON.parse(prettyJson(api))).toEqual(api);
+  },
+);

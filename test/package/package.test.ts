@@ -1,4 +1,5 @@
 // npm run test:package: installs the package outside the checkout, as users would. It needs the npm registry.
+
 import { execFile } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -7,6 +8,7 @@ import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, describe, expect, test } from "vitest";
 import { ending, launch, root, serve, workspace } from "../cli/command.ts";
+import { dryDeployment } from "./deployment.ts";
 
 const scratch = mkdtempSync(join(tmpdir(), "covarium-test-"));
 afterAll(() => rmSync(scratch, { recursive: true }));
@@ -16,6 +18,9 @@ const env = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^npm_.*(prefix|package|lifecycle)/.test(name)),
 );
 const run = async (cwd, program, ...args) => (await promisify(execFile)(program, args, { cwd, env })).stdout.trim();
+const node = (cwd, ...args) => run(cwd, process.execPath, ...args);
+// On Windows, `npm` is a script for the shell.
+const npm = (cwd, ...args) => node(cwd, process.env.npm_execpath, ...args);
 
 const PROGRAM = `
 import { Covarium, ProblemError } from "covarium";
@@ -48,7 +53,7 @@ console.log(samples, error instanceof ProblemError && error.problem.pointer);`;
 
 const SOURCES = {
   async "npm pack"() {
-    const name = (await run(root, "npm", "pack", "--silent", "--pack-destination", scratch)).split("\n").at(-1);
+    const name = (await npm(root, "pack", "--silent", "--pack-destination", scratch)).split("\n").at(-1);
     return join(scratch, name);
   },
   "a git URL": async () => `git+${pathToFileURL(root)}#${await run(root, "git", "rev-parse", "HEAD")}`,
@@ -61,8 +66,8 @@ describe.each(Object.keys(SOURCES))("installed from %s", (source) => {
     const cwd = workspace();
     onTestFinished(() => rmSync(cwd, { recursive: true }));
     writeFileSync(join(cwd, "package.json"), '{ "type": "module" }');
-    await run(cwd, "npm", "install", "--no-audit", "--no-fund", await SOURCES[source]());
-    const program = join(cwd, "node_modules/.bin/covarium");
+    await npm(cwd, "install", "--no-audit", "--no-fund", await SOURCES[source]());
+    const program = join(cwd, "node_modules/covarium/dist/covarium.js");
 
     const { stdout, stderr, code } = await ending(launch(["fit", "oral.mod", "oral.csv", "--json"], { cwd, program }));
     expect(code, stderr).toBe(0);
@@ -74,14 +79,26 @@ describe.each(Object.keys(SOURCES))("installed from %s", (source) => {
 
     writeFileSync(join(cwd, "main.ts"), PROGRAM);
     writeFileSync(join(cwd, "library.ts"), LIBRARY);
-    await run(cwd, join(root, "node_modules/.bin/tsc"), "main.ts", "library.ts", "--strict", "--module", "nodenext");
+    await node(
+      cwd,
+      join(root, "node_modules/typescript/bin/tsc"),
+      "main.ts",
+      "library.ts",
+      "--strict",
+      "--module",
+      "nodenext",
+    );
     const script = `const read = (name) => fs.readFileSync(name, "utf8");
       import("./main.js").then(({ main }) => main("${url}", read("oral.mod"), read("oral.csv"))).then(console.log)`;
-    expect(await run(cwd, process.execPath, "-e", script)).toMatch(/4.*invalid-request/);
+    expect(await node(cwd, "-e", script)).toMatch(/4.*invalid-request/);
+
+    expect(await dryDeployment(cwd)).toContain("JobObject");
 
     // Only serving needs workerd.
     for (const name of ["workerd", "@cloudflare"]) rmSync(join(cwd, "node_modules", name), { recursive: true });
-    expect(await run(cwd, process.execPath, "library.js")).toBe("4 /samples");
-    expect(await run(cwd, program, "bootstrap", "oral.mod", "--samples=100")).toContain("Bootstrap");
+    expect(await node(cwd, "library.js")).toBe("4 /samples");
+    expect(await npm(cwd, "exec", "--no", "--", "covarium", "bootstrap", "oral.mod", "--samples=100")).toContain(
+      "Bootstrap",
+    );
   });
 });

@@ -1,10 +1,8 @@
 // The worked analysis of the manual, with its commands and their output taken from the page.
-import { execFile } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { promisify } from "node:util";
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { build, root, serve, workspace } from "../cli/command.ts";
+import { build, ending, launch, root, serve, workspace } from "../cli/command.ts";
 
 const steps = readFileSync(join(root, "docs/analysis.md"), "utf8").split(/^## /m).slice(1);
 const fenced = (text, kind) => [...text.matchAll(new RegExp(`\`\`\`${kind}\n([^]*?)\n\`\`\``, "g"))].map((it) => it[1]);
@@ -26,8 +24,6 @@ let service;
 beforeAll(async () => {
   build();
   folder = workspace();
-  mkdirSync(join(folder, "bin"));
-  symlinkSync(join(root, "dist/covarium.js"), join(folder, "bin/covarium"));
   service = await serve({ cwd: folder });
 });
 afterAll(async () => {
@@ -35,10 +31,24 @@ afterAll(async () => {
   rmSync(folder, { recursive: true });
 });
 
+/** Needs no shell: the page has only `covarium` and `cmp`, with words that may stand in single quotes. */
+async function outputOf(line, cwd) {
+  const [program, ...args] = [...line.matchAll(/'([^']*)'|\S+/g)].map(([word, quoted]) => quoted ?? word);
+  if (program === "cmp") {
+    const [first, second] = args.map((name) => readFileSync(join(cwd, name), "utf8"));
+    expect(second).toBe(first);
+    return "";
+  }
+  const { code, stdout, stderr } = await ending(launch(args, { cwd, env: { COVARIUM_URL: service.url } }));
+  expect([program, code], stderr).toEqual(["covarium", 0]);
+  return stdout;
+}
+
 test.each(steps.map((text) => [text.split("\n")[0], text]))("%s", async (_, text) => {
   const cwd = join(folder, "analysis");
-  const env = { PATH: join(folder, "bin") + delimiter + process.env.PATH, COVARIUM_URL: service.url };
-  const { stdout } = await promisify(execFile)("sh", ["-ec", fenced(text, "sh").join("\n")], { cwd, env });
+  let stdout = "";
+  for (const line of fenced(text, "sh").flatMap((block) => block.replaceAll("\\\n", "").split("\n")))
+    stdout += await outputOf(line, cwd);
   const printed = stdout.split("\n").map(wordsOf);
   const quoted = fenced(text, "text").flatMap((block) => block.split("\n"));
   const lacking = quoted.filter((line) => !printed.some((own) => isLine(own, wordsOf(line))));

@@ -7,29 +7,18 @@ import { bundlesOf } from "../../src/cli/bundles.ts";
 import { startLocalService } from "../../src/cli/local-service.ts";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
-const bundles = await bundlesOf(root);
+let bundled;
 
-/** The real service on workerd, on a free port and with state of its own: at first the files in `state`. */
-export async function startService({ vars = {}, state = {}, ...options }) {
-  const dataFolder = mkdtempSync(join(tmpdir(), "covarium-test-"));
-  for (const [path, bytes] of Object.entries<Uint8Array>(state)) {
-    mkdirSync(dirname(join(dataFolder, path)), { recursive: true });
-    writeFileSync(join(dataFolder, path), bytes);
-  }
-  const lines = [];
-  const hooks = { variable: (name) => vars[name]?.toString(), log: (line) => lines.push(line) };
-  const start = () => startLocalService({ root, bundles, port: 0, dataFolder, ...hooks, ...options });
+/** With the first of the keys. */
+export function callsTo(urlOf, key) {
   const client = {
-    dataFolder,
-    lines,
-    service: await start(),
     send: (path, body, headers = {}, method = body === undefined ? "GET" : "POST") =>
-      fetch(client.service.url + path, {
+      fetch(urlOf() + path, {
         method,
         body: typeof body === "object" ? JSON.stringify(body) : body,
         headers: {
           "content-type": "application/json",
-          ...(options.key && { authorization: `Bearer ${options.key.match(/(\w+)(,|$)/)[1]}` }),
+          ...(key && { authorization: `Bearer ${key.match(/(\w+)(,|$)/)[1]}` }),
           ...headers,
         },
       }),
@@ -52,6 +41,27 @@ export async function startService({ vars = {}, state = {}, ...options }) {
       const { id } = await client.call("/v1/jobs", request);
       return { id, result: await client.result(id) };
     },
+  };
+  return client;
+}
+
+/** The real service on workerd, on a free port and with state of its own: at first the files in `state`. */
+export async function startService({ vars = {}, state = {}, ...options }) {
+  bundled ??= bundlesOf(root);
+  const bundles = await bundled;
+  const dataFolder = mkdtempSync(join(tmpdir(), "covarium-test-"));
+  for (const [path, bytes] of Object.entries<Uint8Array>(state)) {
+    mkdirSync(dirname(join(dataFolder, path)), { recursive: true });
+    writeFileSync(join(dataFolder, path), bytes);
+  }
+  const lines = [];
+  const hooks = { variable: (name) => vars[name]?.toString(), log: (line) => lines.push(line) };
+  const start = () => startLocalService({ root, bundles, port: 0, dataFolder, ...hooks, ...options });
+  const client = {
+    dataFolder,
+    lines,
+    service: await start(),
+    ...callsTo(() => client.service.url, options.key),
     async restart() {
       await client.service.stop();
       client.service = await start();

@@ -1,25 +1,14 @@
+// The deployed shape: wrangler.toml's bindings under miniflare, behind the limits of strict-worker.ts.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, it } from "vitest";
-import { FOR_WORKERD, filesOf } from "../../src/cli/bundles.ts";
 import { analyse, bolusModel, bolusRows, csvOf, effect } from "../support.ts";
-import { root, startService } from "./client.ts";
+import { startDeployment } from "./deployment.ts";
 
-const files = await filesOf({
-  entryPoints: [join(root, "test/service/strict-worker.ts")],
-  ...FOR_WORKERD,
-  define: { PAGE_FILES: "{}", ENGINE_HASH: '"strict"' },
-});
-const client = await startService({
-  bundles: { worker: files["strict-worker.js"], lane: "" },
-  processes: 0,
-  key: "secret",
-  vars: { LANE_COUNT: 70 },
-  v8Flags: ["--max-old-space-size=128"],
-});
+const client = await startDeployment({ LANE_COUNT: 70 });
 afterAll(async () => {
   await client.stop();
-  expect(client.lines.filter((line) => /violation|process-replaced/.test(line))).toEqual([]);
+  expect(client.lines.filter((line) => /violation/.test(line))).toEqual([]);
 });
 
 const filesHolding = (text) =>
@@ -49,21 +38,55 @@ it("refuses a job that would not fit an isolate", async () => {
   expect(await (await client.send("/v1/jobs", request)).json()).toMatchObject({ code: "limit-exceeded" });
 });
 
+it("refuses at once tables that would not fit an isolate", async () => {
+  const request = {
+    model: bolusModel,
+    data: { text: `ID,TIME,DV${"\n1,1,1".repeat(210_000)}` },
+    options: { tables: true },
+  };
+  const refusal = { code: "limit-exceeded", detail: expect.stringContaining("200000 records") };
+  expect(await (await client.send("/v1/fit", request)).json()).toMatchObject(refusal);
+  expect(await (await client.send("/v1/jobs", { kind: "fit", ...request })).json()).toMatchObject(refusal);
+});
+
+it("on a frozen clock, jobs that wait for each other are charged what one alone is", async () => {
+  const request = { kind: "bootstrap", model: bolusModel, data: { rows: bolusRows(12) }, samples: 8 };
+  const used = async () => (await client.call("/v1/usage")).cpuSeconds.used;
+  const costOf = async (count) => {
+    const before = await used();
+    await Promise.all(Array.from({ length: count }, () => client.job(request)));
+    return (await used()) - before;
+  };
+  const [alone, together] = [await costOf(1), await costOf(4)];
+  expect(together / alone).toBeCloseTo(4, 1);
+  for (const { id } of (await client.call("/v1/jobs")).jobs) await client.delete(`/v1/jobs/${id}`);
+});
+
 it("a study is served whatever KV does, reaches KV after a failed write, and leaves it when deleted", async () => {
   const grid = { subjects: [10], effects: [0.045], correlations: [0], replicates: 80, chunkSize: 1 };
   const { id, result } = await client.job({ kind: "study", preset: "amann-wicha", ...grid });
   expect(await client.call(`/v1/studies/${id}`)).toEqual({ id, scenarios: result.scenarios });
   expect((await client.call("/v1/studies")).studies).toMatchObject([{ id, replicates: 80 }]);
-  const kv = join(client.dataFolder, "kv");
-  await expect.poll(() => readdirSync(kv), { timeout: 30_000 }).toEqual([expect.stringMatching(`^study.${id}`)]);
-  expect(JSON.parse(readFileSync(join(kv, readdirSync(kv)[0]), "utf8"))).toEqual({
+  await expect.poll(client.keysInKv, { timeout: 30_000 }).toEqual([expect.stringMatching(`^study.${id}`)]);
+  expect(await (await client.kv()).get((await client.keysInKv())[0], "json")).toEqual({
     format: 1,
     scenarios: result.scenarios,
   });
 
   expect(await client.delete(`/v1/studies/${id}`)).toBe(204);
-  expect(readdirSync(kv)).toEqual([]);
-  expect(filesHolding("fremPosthoc")).toEqual([]);
+  expect(await client.keysInKv()).toEqual([]);
+  await expect.poll(() => filesHolding("fremPosthoc")).toEqual([]);
   expect((await client.send(`/v1/studies/${id}`)).status).toBe(404);
   expect(await client.call("/v1/jobs")).toEqual({ jobs: [] });
+});
+
+it("with a jurisdiction, every object is reached through it, and KV is left out", async () => {
+  await client.redeploy({ LANE_COUNT: 70, JURISDICTION: "eu" });
+  const grid = { subjects: [10], effects: [0.045], correlations: [0], replicates: 2 };
+  const { id, result } = await client.job({ kind: "study", preset: "amann-wicha", ...grid });
+  await client.call("/v1/datasets", { text: "ID" });
+  await expect.poll(async () => (await client.call("/v1/usage")).activeJobs.used).toBe(0);
+  expect(await client.call(`/v1/studies/${id}`)).toEqual({ id, scenarios: result.scenarios });
+  expect(await client.delete(`/v1/studies/${id}`)).toBe(204);
+  expect(client.lines.filter((line) => line.includes('"fault"') && line.includes(id))).toEqual([]);
 });

@@ -1,19 +1,23 @@
-import { execSync } from "node:child_process";
+import { execSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { crash } from "../../bench/service/crash.mjs";
-import { launch, processes, root, studyOf, withService } from "../../bench/service/harness.mjs";
+import { launch, processes, root, studyOf, temporaryFolder, withService } from "../../bench/service/harness.mjs";
 
 execSync("npm run --silent build", { cwd: root });
 const SETTINGS = { COVARIUM_PROCESSES: "1" };
 
-it("jobs end with the same results after SIGKILL of the launcher, the API and a fit process", async () => {
+// These send signals, and ask `ps` what is left.
+const onUnix = it.skipIf(process.platform === "win32");
+
+onUnix("jobs end with the same results after SIGKILL of the launcher, the API and a fit process", async () => {
   const { study, scm } = await crash({ kills: 4, seed: 3, replicates: 200, subjects: 100 });
   expect(study + scm).toBeGreaterThan(0);
 });
 
-it("SIGTERM ends every process, even during a job", async () => {
+onUnix("SIGTERM ends every process, even during a job", async () => {
   await withService(SETTINGS, async (service, folder) => {
     const { id } = await service.call("/v1/jobs", studyOf(20, 100_000));
     const children = service.children();
@@ -25,6 +29,18 @@ it("SIGTERM ends every process, even during a job", async () => {
     const status = await again.call(`/v1/jobs/${id}`).finally(again.stop);
     expect(status.state).toMatch(/queued|running/);
   });
+});
+
+onUnix("the service ends with the shell through which npm started it", async () => {
+  const { folder, remove } = temporaryFolder();
+  const env = { ...process.env, PORT: "0", COVARIUM_DATA: folder, COVARIUM_PROCESSES: "0" };
+  const npm = spawn("npm", ["start", "--silent", "--ignore-scripts"], { cwd: root, env });
+  await once(npm.stdout, "data");
+  npm.kill();
+  // The output closes with the last process that holds it.
+  await once(npm, "close");
+  expect(processes().filter(([, , command]) => command.includes(folder))).toEqual([]);
+  remove();
 });
 
 it("refuses to share a folder or a port, and to leave loopback without a key", async () => {

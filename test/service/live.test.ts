@@ -70,11 +70,14 @@ it("a dry run stores nothing, checks the request, and comes near a study's numbe
   expect(forecast.cpuSeconds).toBeGreaterThan(0);
 });
 
-it("a fit process that hangs is replaced, and the job ends as it would have", async () => {
-  const { result } = await client.job(fit);
-  process.kill(client.service.processes[1].pid, "SIGSTOP");
-  expect((await client.job(fit)).result).toEqual(result);
-});
+it.skipIf(process.platform === "win32")(
+  "a fit process that hangs is replaced, and the job ends as it would have",
+  async () => {
+    const { result } = await client.job(fit);
+    process.kill(client.service.processes[1].pid, "SIGSTOP");
+    expect((await client.job(fit)).result).toEqual(result);
+  },
+);
 
 it("with a retention period, finished jobs and data sets go by themselves", async () => {
   const { jobs } = await client.call("/v1/jobs");

@@ -30,7 +30,7 @@ function strictKv(kv) {
   return { put: write("put"), delete: write("delete"), get };
 }
 
-function strictEnv({ FIT_PROCESSES, LAUNCHER, ...env }, used = { subrequests: 0 }) {
+function strictEnv(env, used = { subrequests: 0 }) {
   const children = new Set();
   const stubOf = (binding, name) =>
     new Proxy(env[binding].getByName(name), {
@@ -44,7 +44,11 @@ function strictEnv({ FIT_PROCESSES, LAUNCHER, ...env }, used = { subrequests: 0 
     });
   const namespaces = ["ACCOUNTS", "DATASETS", "JOBS", "BRANCHES", "LANES"].map((binding) => [
     binding,
-    { getByName: (name) => stubOf(binding, name) },
+    {
+      getByName: (name) => (env.JURISDICTION ? violate("jurisdiction") : stubOf(binding, name)),
+      // Local workerd has none.
+      jurisdiction: (place) => ({ getByName: (name) => stubOf(binding, `${place}:${name}`) }),
+    },
   ]);
   return { ...env, ...Object.fromEntries(namespaces), STUDIES: strictKv(env.STUDIES) };
 }

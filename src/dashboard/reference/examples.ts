@@ -118,6 +118,7 @@ export const EXAMPLES: Record<string, Example[]> = {
   "GET /v1/jobs/{id}/report.zip": [finished("fit")],
 
   "GET /v1/presets/{name}": [{ id: study.preset }],
+  "POST /v1/studies/plan": [{ body: { study } }],
   "POST /v1/replicate": [{ body: { study, scenario: 0, index: 0 } }],
   "POST /v1/studies": [
     {

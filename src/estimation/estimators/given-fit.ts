@@ -5,6 +5,7 @@ import { InputError, refuse } from "../../../schemas/input-error.ts";
 import { isUsable } from "../../../schemas/results.ts";
 import type { Analysis } from "../../formats/analysis.ts";
 import { subpopulationCount } from "../../model/mixture.ts";
+import { OutOfWork, withCeiling } from "../../numerics/meter.ts";
 import { range } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { Fitter, type Start } from "./fit.ts";
@@ -55,16 +56,17 @@ function evaluate(analysis: Pick<Analysis, "model" | "dataset" | "given" | "etas
 
 /**
  * One pass over the subjects, with no search for other modes. Nothing if the data do not allow it, or if it would take
- * more than `budget`: a pass cannot be interrupted, so its cost is judged on the first few subjects.
+ * more than `budget`: so that no work is wasted, the cost is judged on the first few subjects.
  */
 export function evaluateGiven(analysis: Analysis, compiler: Compiler, budget = CHECK_BUDGET) {
   const { dataset } = analysis;
   try {
     const few = range(Math.min(TRIAL_SUBJECTS, dataset.subjects));
-    const { work } = evaluate({ ...analysis, dataset: dataset.select(few) }, compiler).surface.objective;
-    return (work * dataset.subjects) / few.length > budget ? undefined : evaluate(analysis, compiler);
+    const share = (budget * few.length) / dataset.subjects;
+    withCeiling(share, () => evaluate({ ...analysis, dataset: dataset.select(few) }, compiler));
+    return evaluate(analysis, compiler);
   } catch (error) {
-    if (error instanceof InputError) return undefined;
+    if (error instanceof InputError || error instanceof OutOfWork) return undefined;
     throw error;
   }
 }

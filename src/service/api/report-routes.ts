@@ -24,8 +24,13 @@ const report = (form: ReportForm) => async (call: Call<unknown, { units: Units }
   const job = (await service.jobStatus(id)) ?? noJob();
   const headers = headersOf(job, form);
   if (job.state === "done") {
+    const { isMemoryLimited } = call.c.env;
     const units = { ...Units.parse(job.units), ...call.query.units };
-    return respond(call, await service.answer("jobReport", async () => ({ job, units, form }), id), headers);
+    return respond(
+      call,
+      await service.answer("jobReport", async () => ({ job, units, form, isMemoryLimited }), id),
+      headers,
+    );
   }
   // This evaluates no model. A running job is asked often, and its data may be large.
   const spec = isOver(job) ? ((await service.jobSpec(id)) ?? noJob()) : undefined;

@@ -7,6 +7,8 @@ import {
   ReplicateResult,
   ScenarioMetrics,
   StudyEntry,
+  StudyPlan,
+  StudyPlanRequest,
   StudySpec,
 } from "../../../schemas/study.ts";
 import { studyJob } from "../../tools/study/job.ts";
@@ -27,6 +29,15 @@ function relocate(error: unknown): never {
   throw error;
 }
 
+const answering =
+  (name: "replicate" | "studyPlan") =>
+  async ({ c, service, body }: Call<Pick<z.infer<typeof ReplicateRequest>, "study">>) => {
+    const inputOf = async () => ({ ...body, study: await inline(service, body.study, []) });
+    const outcome = await service.answer(name, inputOf).catch(relocate);
+    if ("problem" in outcome) outcome.problem.pointer = underStudy(outcome.problem.pointer);
+    return respond({ c }, outcome);
+  };
+
 const scenariosOf = async ({ service, id }: Call) =>
   (await service.studyMetrics(id)) ?? notFound("finished study with this id");
 
@@ -43,12 +54,14 @@ export const studyRoutes = [
     summary: "Run one replicate of a study",
     body: ReplicateRequest,
     answer: [ReplicateResult, "What to post to /v1/studies"],
-    async handle({ c, service, body: { study, ...position } }) {
-      const inputOf = async () => ({ study: await inline(service, study, []), ...position });
-      const outcome = await service.answer("replicate", inputOf).catch(relocate);
-      if ("problem" in outcome) outcome.problem.pointer = underStudy(outcome.problem.pointer);
-      return respond({ c }, outcome);
-    },
+    handle: answering("replicate"),
+  }),
+  route("POST /v1/studies/plan", {
+    operationId: "planStudy",
+    summary: "Check a study, and list the replicates to run",
+    body: StudyPlanRequest,
+    answer: [StudyPlan, "The scenarios, and how many replicates each has"],
+    handle: answering("studyPlan"),
   }),
   route("POST /v1/studies", {
     operationId: "createStudy",

@@ -1,8 +1,10 @@
 // Where stateless work is done. Cloudflare gives a burst as many Workers as it needs, so there each request does its
 // own. Locally the API has one thread, and hands the work to the fit processes.
+
 import { refuse } from "../../../schemas/input-error.ts";
 import { type Outcome, outcomeOf, type Question } from "../jobs/answers.ts";
 import { streamOf } from "../jobs/text-stream.ts";
+import { lane } from "./lane-handler.ts";
 import { type Payload, unpack } from "./payload.ts";
 import { QuestionQueue } from "./questions.ts";
 
@@ -33,6 +35,8 @@ export async function answerOf(env: Env, owner: string, ask: () => Promise<Quest
     );
   }
   const question = await ask();
+  // A lane may share this isolate, and still hold the job.
+  if (read) lane.makeRoom();
   for (const part of read ? PARTS : []) question[part] = JSON.parse((await unpack(await read?.(part))) ?? deleted());
   return outcomeOf(question);
 }

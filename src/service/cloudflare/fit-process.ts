@@ -1,6 +1,8 @@
 // The Worker of a local fit process. One workerd runs all its JavaScript on one thread, so there is one per core.
+
 import { type Outcome, outcomeOf, type Question } from "../jobs/answers.ts";
 import { logFault } from "../jobs/log.ts";
+import { LARGE } from "../jobs/spec-cache.ts";
 import { ofSameBuild } from "./calls.ts";
 import { lane, Turns } from "./lane-handler.ts";
 import { responseOf } from "./questions.ts";
@@ -8,6 +10,8 @@ import { responseOf } from "./questions.ts";
 const turns = new Turns();
 
 async function answer(request: Request, owner: string): Promise<Response> {
+  // A question that is streamed holds a whole job.
+  if (Number(request.headers.get("content-length") ?? Infinity) > LARGE) lane.makeRoom();
   const question = await request.json<Question>();
   lane.interrupt();
   try {

@@ -7,7 +7,7 @@ import { WORDS_PER_SECOND } from "../../workflow/budgets.ts";
 import { sha256 } from "../../workflow/codec.ts";
 import { forecast } from "../jobs/forecast.ts";
 import type { Call } from "../jobs/lane.ts";
-import { checkJobFits, checkQuestionFits } from "../jobs/memory.ts";
+import { checkJobFits, checkTablesFit } from "../jobs/memory.ts";
 import type { Paging, Service } from "../jobs/service.ts";
 import type { JobEntry } from "./account-object.ts";
 import { answerOf } from "./answering.ts";
@@ -91,9 +91,9 @@ export function serviceOf(env: Env, context: ExecutionContext, owner: string): S
 
     async answer(name, inputOf, jobId) {
       async function ask() {
-        const question = { name, input: await inputOf() };
-        if (isMemoryLimited(env)) checkQuestionFits(question);
-        return question;
+        const input = await inputOf();
+        if (isMemoryLimited(env)) checkTablesFit(name, input as object);
+        return { name, input };
       }
       const outcome = await answerOf(env, owner, ask, jobId ? (part) => jobBody(jobId, part) : undefined);
       due += outcome.work;

@@ -1,4 +1,5 @@
 // All work that is answered within its request, by name. A question is plain data, so any process can answer it.
+
 import { InputError } from "../../../schemas/input-error.ts";
 import type { JobResult, JobStatus } from "../../../schemas/job.ts";
 import { type Problem, problemOfInput } from "../../../schemas/problem.ts";
@@ -20,7 +21,8 @@ import { jsonOf } from "../../workflow/answer.ts";
 import { REQUEST_BUDGET, REQUEST_CEILING } from "../../workflow/budgets.ts";
 import { runWithin } from "../../workflow/local.ts";
 import { isLong, jsonParts } from "./json-parts.ts";
-import { compiler, fit, replicate } from "./stateless.ts";
+import { isTooLongForTables } from "./memory.ts";
+import { compiler, fit, replicate, studyPlan } from "./stateless.ts";
 import { streamOf } from "./text-stream.ts";
 
 export type Body = string | ReadableStream<Uint8Array>;
@@ -39,10 +41,18 @@ export interface Stored {
   result: JobResult;
 }
 
+interface ReportQuestion {
+  job: JobStatus;
+  units: Units;
+  form: ReportForm;
+  isMemoryLimited: boolean;
+}
+
 /** Each gives a body, or an object to be sent as JSON. */
 const ANSWERS = {
   fit: (request: Parameters<typeof fit>[0]) => fit(request),
   replicate,
+  studyPlan,
   predict,
   simulate,
   validate,
@@ -55,8 +65,10 @@ const ANSWERS = {
     const inputs = new Inputs(request, units);
     return { headline: [], warnings: inputs.analysis.warnings, sections: inputs.sections() };
   },
-  jobReport: ({ job, units, form }: { job: JobStatus; units: Units; form: ReportForm }, { spec, result }: Stored) =>
-    REPORT_FORMS[form](finishedReport(job, spec, result, units), result),
+  jobReport({ job, units, form, isMemoryLimited }: ReportQuestion, { spec, result }: Stored) {
+    const hasNoRoom = isMemoryLimited && spec.kind !== "study" && isTooLongForTables(spec.data);
+    return REPORT_FORMS[form](finishedReport(job, spec, result, units, hasNoRoom ? 0 : REQUEST_BUDGET), result);
+  },
 };
 
 export type AnswerName = keyof typeof ANSWERS;

@@ -84,9 +84,13 @@ export class Lane {
     return this.turn.calls < CALLS_UNTIL_ALONE;
   }
 
-  /** Other work has come between, and more may follow, so the next turns are short. */
+  /** Other work is about to come between, and more may follow, so the next turns are short. */
   interrupt(): void {
     this.turn.calls = 0;
+  }
+
+  makeRoom(): void {
+    this.jobs.dropLarge();
   }
 }
 

@@ -1,5 +1,6 @@
 /** Parsed data take several times the room of their text, and an isolate has 128 MB. */
 const MAX_CHARACTERS = 12_000_000;
+export const LARGE = 2_000_000;
 const MAX_JOBS = 16;
 
 /** What a lane keeps of the jobs that it served last. The latest always stays. */
@@ -11,6 +12,11 @@ export class SpecCache<Value> {
     const entry = this.entries.get(job);
     if (entry && this.entries.delete(job)) this.entries.set(job, entry);
     return entry?.value;
+  }
+
+  /** Leaves room for other work of any size. */
+  dropLarge(): void {
+    for (const [job, { characters }] of this.entries) if (characters > LARGE) this.entries.delete(job);
   }
 
   add(job: string, value: Value, characters: number): Value {

@@ -3,7 +3,7 @@
 import type { FitRequest, FitResult, Inline } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import type { ModelInput } from "../../../schemas/model.ts";
-import type { ReplicateResult, StudyRequest } from "../../../schemas/study.ts";
+import type { ReplicateResult, StudyPlan, StudyRequest } from "../../../schemas/study.ts";
 import { cached } from "../../data/table.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 import { LongPass } from "../../prediction/pass-limit.ts";
@@ -54,6 +54,12 @@ function opened(request: ReplicateInput["study"]) {
   if (studies.size === KEPT.studies) studies.clear();
   studies.set(key, own);
   return own;
+}
+
+export function studyPlan({ study: request }: Pick<ReplicateInput, "study">): StudyPlan {
+  const { study } = opened(request);
+  study.check();
+  return { scenarios: study.scenarios, replicates: study.spec.replicates };
 }
 
 /** All work is done before the first await, where it is counted. */

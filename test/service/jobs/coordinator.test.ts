@@ -8,11 +8,13 @@ import { Journal, MemoryStore } from "../../../src/service/jobs/journal.ts";
 import { Lane } from "../../../src/service/jobs/lane.ts";
 import { logFault } from "../../../src/service/jobs/log.ts";
 import { pause } from "../../../src/service/jobs/pool.ts";
+import { openFit } from "../../../src/tools/fit/fit.ts";
 import { openJob } from "../../../src/tools/index.ts";
 import { studyJob } from "../../../src/tools/study/job.ts";
 import { jsonOf } from "../../../src/workflow/answer.ts";
 import { decode, encode } from "../../../src/workflow/codec.ts";
 import { ask } from "../../../src/workflow/procedure.ts";
+import { spreading } from "../../../src/workflow/spread.ts";
 import { bolusModel, bolusRows, effect } from "../../support.ts";
 import { onStandIns } from "./stand-ins.ts";
 
@@ -73,6 +75,23 @@ it.each([
   expect(ending).toHaveProperty("result");
   expect(ending).toEqual(await coordinatorOf(spec, executorOf(1)).advance(ALL));
   expect(executor.specs).toBeLessThanOrEqual(3);
+});
+
+it.each([
+  ["sir", { kind: "sir", schedule: [60, 60] }],
+  ["vpc", { kind: "vpc", samples: 40 }],
+  ["a spread fit", { kind: "fit" }],
+])("every batch of %s may be lost once, and the result is the same", async (_, own) => {
+  const spec = JobRequest.parse({ ...inputs, ...own });
+  const job = () => (spec.kind === "fit" ? spreading(openFit(spec), { pass: 0, task: 1 }) : openJob(spec));
+  const lost = new Set();
+  const loses = ({ tasks }) => tasks.filter(({ task }) => !lost.has(task) && lost.add(task)).length > 0;
+  const endingOn = (executor) =>
+    new Coordinator(job(), new Journal(new MemoryStore()), dispatcherOf(executor, JSON.stringify(spec))).advance(ALL);
+  const ending = await endingOn(executorOf(2, loses));
+  expect(lost.size).toBeGreaterThan(1);
+  expect(ending).toHaveProperty("result");
+  expect(ending).toEqual(await endingOn(executorOf(1)));
 });
 
 it.each([1, 3, undefined])("a study's metrics are the same in chunks of %s", async (size) => {
