@@ -43,26 +43,31 @@ describe("in its own process", () => {
   const TMPDIR = join(cwd, "tmp");
   mkdirSync(TMPDIR);
 
-  test("nmfe runs from the folder that nmfe-setup lays out, with nmfe's arguments and its files of failure", async () => {
-    expect((await covarium("nmfe-setup nm")).stdout).toContain(`default=${join(cwd, "nm")},7.5`);
-    const folder = join(cwd, "NM_run1");
-    mkdirSync(folder);
-    const stream = `${nonmem.replace("oral.csv", "../oral.csv")}; µg/L\n$TABLE ID CWRES FILE=`;
-    const nmfe = (file) => {
-      writeFileSync(join(folder, "psn.mod"), stream + file, "latin1");
-      const args = ["psn.mod", "psn.lst", "", "-background", "-maxlim=2", `-rundir=${folder}`];
-      return ending(launch(args, { cwd, program: join(cwd, "nm/run/nmfe75") }));
-    };
-    expect((await nmfe("sdtab1")).code).toBe(0);
-    const results = "coi cor cov ext grd lst mod phi shk xml".split(" ").map((it) => `psn.${it}`);
-    expect(readdirSync(folder).sort()).toEqual(["FCON", "FDATA", "FMSG", "FREPORT", ...results, "sdtab1"]);
+  test.skipIf(isWindows)(
+    "nmfe runs from the folder that nmfe-setup lays out, with nmfe's arguments and its files of failure",
+    async () => {
+      expect((await covarium("nmfe-setup nm")).stdout).toContain(`default=${join(cwd, "nm")},7.5`);
+      const folder = join(cwd, "NM_run1");
+      mkdirSync(folder);
+      const stream = `${nonmem.replace("oral.csv", "../oral.csv")}; µg/L\n$TABLE ID CWRES FILE=`;
+      const nmfe = (file) => {
+        writeFileSync(join(folder, "psn.mod"), stream + file, "latin1");
+        const args = ["psn.mod", "psn.lst", "", "-background", "-maxlim=2", `-rundir=${folder}`];
+        return ending(launch(args, { cwd, program: join(cwd, "nm/run/nmfe75") }));
+      };
+      expect((await nmfe("sdtab1")).code).toBe(0);
+      const results = "coi cor cov ext grd lst mod phi shk xml".split(" ").map((it) => `psn.${it}`);
+      expect(readdirSync(folder).sort()).toEqual(["FCON", "FDATA", "FMSG", "FREPORT", ...results, "sdtab1"]);
 
-    const data = read("oral.csv");
-    expect((await nmfe("../oral.csv")).code).toBe(2);
-    expect(read("oral.csv")).toBe(data);
-    expect(readdirSync(folder).sort()).toEqual(["FDATA", "FMSG", "psn.lst", "psn.mod", "sdtab1"]);
-    expect(read("NM_run1/FMSG")).toMatch(/^ AN ERROR WAS FOUND IN THE CONTROL STATEMENTS\.\n.*is an input of this run/);
-  });
+      const data = read("oral.csv");
+      expect((await nmfe("../oral.csv")).code).toBe(2);
+      expect(read("oral.csv")).toBe(data);
+      expect(readdirSync(folder).sort()).toEqual(["FDATA", "FMSG", "psn.lst", "psn.mod", "sdtab1"]);
+      expect(read("NM_run1/FMSG")).toMatch(
+        /^ AN ERROR WAS FOUND IN THE CONTROL STATEMENTS\.\n.*is an input of this run/,
+      );
+    },
+  );
 
   test("fit follows $DATA from the model's folder, prints the response of /v1/fit, and leaves nothing", async () => {
     const { stdout, stderr, code } = await ending(

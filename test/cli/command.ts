@@ -26,7 +26,8 @@ export function workspace() {
 const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^COVARIUM_|^PORT$/.test(name)));
 
 export function launch(args, { cwd, env = {}, program = join(root, "dist/covarium.js") }) {
-  return spawn(process.execPath, [program, ...args], {
+  const [command, ...words] = [...(program.endsWith(".js") ? [process.execPath] : []), program, ...args];
+  return spawn(command, words, {
     cwd,
     env: { ...inherited, ...env },
     stdio: ["ignore", "pipe", "pipe"],
