@@ -3,9 +3,10 @@
 // The whole sample is summed only at one set of parameters, the anchor. Elsewhere its first few points are summed, and
 // the difference between the two sums is continued from the anchor to the first order. What that leaves out is the small
 // sum's error in the curvature.
+import { sum } from "../../numerics/statistics.ts";
 import type { Frame } from "./frame.ts";
 import type { Quadratic } from "./glide.ts";
-import { mostParts, type Proposal } from "./proposal.ts";
+import { mostParts, type Proposal, SHARES } from "./proposal.ts";
 
 export interface Anchor {
   /** The error of the total OFV for which the sample was sized. */
@@ -37,6 +38,9 @@ export interface Sample {
   anchor?: Anchor;
 }
 
+export const MOST_POINTS = 2 ** 18;
+
+const isCount = (count: number) => count >= 2 * SHARES && count <= MOST_POINTS && Number.isInteger(Math.log2(count));
 const partSize = (q: number) => 1 + (q * (q + 3)) / 2;
 const headSize = (q: number) => 4 + q + (1 + mostParts(q)) * partSize(q);
 
@@ -69,7 +73,7 @@ export function writeSample(row: Float64Array, sample: Sample, q: number): void 
   for (const values of [anchor.moments, anchor.inputs, anchor.spread, anchor.gradient]) put(values);
 }
 
-/** The row may be another model's. Its proposal then serves if the η are as many, and its anchor if the constants are too. */
+/** The row may be a user's, or another model's. Its proposal then serves if the η are as many, and its anchor if the constants are too. */
 export function readSample(row: Float64Array, frame: Frame): Sample | undefined {
   const { q, inputs } = frame;
   if (row[0] !== q || row.length < headSize(q)) return undefined;
@@ -94,7 +98,10 @@ export function readSample(row: Float64Array, frame: Frame): Sample | undefined 
   while (at < headSize(q) && row[at] > 0)
     sample.proposal.push({ share: row[at++], centre: take(q), root: takeTriangle(false) });
   at = headSize(q);
-  if (!(row[at] > 0)) return sample;
+  const shares = sample.proposal.map(({ share }) => share);
+  const isDealt = shares.length > 1 && shares.every(Number.isInteger) && sum(shares) === SHARES;
+  if (!(isDealt && isCount(sample.few) && (row[at] === 0 || isCount(row[at])))) return undefined;
+  if (row[at] === 0) return sample;
   const [count, target, errorVariance, signature, ofv] = take(5);
   const moments = take(partSize(q) - 1);
   const size = row.length === sampleSize(frame) ? inputs.length : 0;

@@ -11,10 +11,10 @@ import type { Quadratic } from "./glide.ts";
 import { CAPACITY, Integral } from "./integral.ts";
 import { PointLikelihood } from "./point-likelihood.ts";
 import type { Proposal } from "./proposal.ts";
-import { type Anchor, readSample, type Sample, sampleSize, writeSample } from "./sample.ts";
+import { type Anchor, MOST_POINTS, readSample, type Sample, sampleSize, writeSample } from "./sample.ts";
 
 /** Numbers of points: of a draft, which is also the least with an error; that every evaluation sums; and in all. */
-const POINTS = { draft: 128, few: { gliding: 128, least: 64, share: 1 / 16, most: 512 }, most: 2 ** 18 };
+const POINTS = { draft: 128, few: { gliding: 128, least: 64, share: 1 / 16, most: 512 }, most: MOST_POINTS };
 /** A draft is refitted until its efficiency is this high, or so many times. */
 const DRAFT = { efficiency: 0.4, rounds: 3 };
 /**
