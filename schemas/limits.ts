@@ -28,6 +28,8 @@ export const LIMITS = {
   /** Of one control stream, and of one of its problems. */
   problems: 1000,
   tables: 50,
+  /** Of all the tables in one answer. */
+  tableCells: 2_000_000,
   scenarios: 500,
   /** Over all scenarios of one study. */
   replicates: 1_000_000,

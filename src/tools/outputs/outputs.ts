@@ -1,7 +1,7 @@
 // NONMEM's output files for a fit. They go with its export, so that the folder is that of a finished run.
 import type { ExportResult, TableRequest } from "../../../schemas/export.ts";
 import type { FitResult, Inline } from "../../../schemas/fit.ts";
-import type { InputError } from "../../../schemas/input-error.ts";
+import { type InputError, refuse } from "../../../schemas/input-error.ts";
 import type { Analysis } from "../../formats/analysis.ts";
 import { readFitted } from "../../formats/fitted-model.ts";
 import { ParameterRecords } from "../../formats/nonmem/export/parameter-records.ts";
@@ -39,6 +39,14 @@ export class Outputs {
   ) {
     this.analysis = readFitted(request, true);
     const { model, dataset, given, etas, subpopulations } = this.analysis;
+    if (request.fit.ofv !== null && given?.ofv === undefined)
+      refuse(
+        "/data",
+        "These are not the fit's own data. To evaluate it on others, fit them with `estimate` false first",
+      );
+    // The rest of a fit is read by position.
+    if (JSON.stringify(given?.estimates) !== JSON.stringify(request.fit.estimates))
+      refuse("/model", "The model numbers its parameters otherwise than the fit does");
     this.fitted = {
       model: { ...model, initial: given?.estimates ?? model.initial },
       dataset,

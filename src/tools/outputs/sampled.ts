@@ -1,8 +1,11 @@
 // The items of a table that come from simulations of the model: EPRED, ERES, EWRES, ECWRES, NPD and NPDE.
+import { InputError } from "../../../schemas/input-error.ts";
+import { LIMITS } from "../../../schemas/limits.ts";
 import { columnOf } from "../../estimation/diagnostics/records.ts";
 import type { Sampling } from "../../formats/nonmem/results/table-record.ts";
 import { normalCdf, normalQuantile } from "../../numerics/distributions.ts";
 import { dot, type Triangle, triangle } from "../../numerics/linear.ts";
+import { countWork } from "../../numerics/meter.ts";
 import { Purpose, Random } from "../../numerics/random.ts";
 import { clamp, mean, range } from "../../numerics/statistics.ts";
 import { MAX_DECORRELATED } from "../../numerics/whitening.ts";
@@ -15,6 +18,9 @@ import { markedOf, type Residuals, whitened } from "./residuals.ts";
 
 /** Subjects are simulated a few at a time, so that about this many values of each kind are held. */
 const HELD = 200_000;
+
+/** The cost of one record's random numbers and statistics, besides its prediction. */
+const WORDS_PER_DRAW = 300;
 
 /** For each record, its values in every simulation. `y` has one more place, for the observed value. */
 interface Draws {
@@ -57,6 +63,9 @@ export class Sampled {
     const simulator = new Simulator(this.ready.model, own, this.fitted.compiler, wanted);
     const { evaluator } = simulator;
     const records = range(own.table.size).filter((record) => wanted?.[record] ?? true);
+    if (records.length * samples > LIMITS.simulatedCells)
+      throw new InputError("limit-exceeded", `A subject's records times ESAMPLE are over ${LIMITS.simulatedCells}`);
+    countWork(WORDS_PER_DRAW * records.length * samples);
     const draws: Draws = { y: [], mean: [], variance: [] };
     for (const record of records) {
       draws.y[record] = new Float64Array(samples + 1);

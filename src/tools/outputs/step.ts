@@ -188,7 +188,7 @@ export function stepResultOf(
   const iterations = (history?.iterations ?? []).map((it) => ({
     ...it,
     estimates: inOrder(it.estimates, order),
-    gradient: searched.map((at) => it.gradient[at]),
+    gradient: searched.map((at) => it.gradient[at] ?? Number.NaN),
   }));
   const last = iterations.pop();
   return {

@@ -192,6 +192,16 @@ describe("the files of a request", () => {
     );
   });
 
+  test("are refused for other data, for a fit whose parts disagree, and beyond their size", () => {
+    const request = { model: bolusModel, data, fit: fit({ model: bolusModel, data }) };
+    const pointerOf = (change) => refusal(() => outputs({ ...request, ...change })).pointer;
+    expect(pointerOf({ data: { rows: data.rows.slice(4) } })).toBe("/data");
+    const covariance = { ...request.fit.covariance, matrix: [] };
+    expect(pointerOf({ fit: { ...request.fit, covariance } })).toBe("/fit/covariance");
+    const tables = Array(50).fill({ file: "t", items: Array(500).fill("ID") });
+    expect(pointerOf({ tables, fit: undefined, data: { rows: bolusRows(21) } })).toBe("/tables");
+  });
+
   test("refuse an item by name, which a fit only warns of", () => {
     const tables = [{ file: "t", items: ["ID", "EIWRES"] }];
     expect(refusal(() => outputs({ model: bolusModel, data, tables }))).toMatchObject({

@@ -51,7 +51,7 @@ const VALUED =
 const REFUSED = ["VARCALC", "FIXEDETAS"];
 const [SWITCH_NAMES, VALUED_NAMES] = [SWITCHES, VALUED].map((names) => names.split(/\s+/));
 const APPENDED = ["PRED", "RES", "WRES"];
-const SAMPLES = { usual: 300, least: 10, most: 100_000 };
+const SAMPLES = { usual: 300, least: 10, most: 20_000 };
 
 export const hasOption = ({ options }: TableRecord, ...names: string[]): boolean =>
   options.some(({ key }) => names.includes(key));
