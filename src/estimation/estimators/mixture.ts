@@ -23,7 +23,7 @@ export class MixtureEstimator implements Estimator<MixedEvaluation> {
   readonly compiled: Estimator["compiled"];
   /** For each subpopulation, the η that act in it. */
   readonly liveEtas: number[][];
-  private readonly parts: Estimator[];
+  readonly parts: Estimator[];
   /** For each part, where its η stand among all that have a variance. */
   private readonly places: number[][];
   private readonly proportions: Proportions;
@@ -273,6 +273,7 @@ export class MixtureEstimator implements Estimator<MixedEvaluation> {
     for (let k = 0; k < parts.length; k++) {
       const [own, places, row] = [parts[k], this.places[k], subject * parts.length + k];
       const probability = this.proportions.setup.values[k] * this.ratios[k];
+      into.priors[row] = this.proportions.setup.values[k];
       into.probabilities[row] = probability;
       // The parts sum over the same lattice, so their errors may well have one sign.
       error += probability * Math.sqrt(own.errorVariance[subject]);

@@ -1,4 +1,5 @@
 // Where a fit starts again: after a failure, and where its optimum may be only a local one.
+
 import { rolesOf } from "../../model/roles.ts";
 import { dot, times } from "../../numerics/linear.ts";
 import type { Search } from "../../numerics/quasi-newton.ts";
@@ -7,11 +8,12 @@ import { clamp, range } from "../../numerics/statistics.ts";
 import { KNEE } from "./coordinates.ts";
 import { otherDelays, swappedRates } from "./other-kinetics.ts";
 import { roughThetas, samplesByEndpoint } from "./rough-values.ts";
+import { splits } from "./splits.ts";
 import type { LikelihoodSurface } from "./surface.ts";
 
 export interface Restart {
   /** A fit makes each once. A delay's has the number of the delay and of the interval too. */
-  kind: "plateau" | "bound" | "data" | "swap" | "spread" | `delay ${string}`;
+  kind: "plateau" | "bound" | "data" | "swap" | "spread" | `${"delay" | "split"} ${string}`;
   point: Float64Array;
 }
 
@@ -113,6 +115,7 @@ export function restartsAround(surface: LikelihoodSurface, best: Search, isCold:
       ["swap", () => swappedRates(surface, open)],
       ["spread", () => spread(surface, open)],
       ...otherDelays(surface, open),
+      ...splits(surface, open).map((point, k): (typeof ways)[number] => [`split ${k}`, () => point]),
     );
   return ways.flatMap(([kind, find]) => {
     if (tried.includes(kind)) return [];

@@ -23,7 +23,8 @@ export function mixedOfv(ofvs: Float64Array, priors: Float64Array, ratios: Float
  * begins with the length of the subpopulation's own state, or −1 if the subject has no likelihood there.
  */
 export class MixedEvaluation extends Evaluation {
-  /** Given the subject's observations. */
+  /** Before the subject's observations are seen, and after. */
+  readonly priors: Float64Array;
   readonly probabilities: Float64Array;
 
   constructor(
@@ -33,6 +34,7 @@ export class MixedEvaluation extends Evaluation {
     const [{ subjects }] = parts;
     const longest = Math.max(...parts.map(({ states }) => states.length / subjects));
     super(subjects, { isUsed, activeEtas: parts.flatMap(() => activeEtas) }, parts.length * (longest + 1));
+    this.priors = this.column(parts.length);
     this.probabilities = this.column(parts.length);
     this.columns.push(...parts.flatMap(({ columns }) => columns));
   }
