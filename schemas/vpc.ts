@@ -11,7 +11,11 @@ export const VpcRequest = z
     ...Examined,
     samples: z.int().min(20).max(10_000).default(1000).describe("Simulated data sets."),
     x: ColumnName.default("TIME").describe("TIME, TAD, PRED or a column. TAD is computed unless the data have it."),
-    stratify: z.array(ColumnName).max(5).default([]).describe("Columns. Endpoints are always kept apart."),
+    stratify: z
+      .array(ColumnName)
+      .max(5)
+      .default([])
+      .describe("Columns, or a mixture's MIXEST. Endpoints are always kept apart."),
     bins: z
       .union([z.int().min(1).max(MAX_BINS), z.array(z.number()).min(1).max(MAX_BINS)])
       .optional()

@@ -142,7 +142,7 @@ describe("a mixture's fit", () => {
   it.each(["focei", "exact"])(
     "has the same digits under %s when it is interrupted or spread, and passed on",
     (method) => {
-      const request = { model: mixed, data: { rows: data.rows.slice(0, 80) }, options: { method, tables: true } };
+      const request = { model: mixed, data: { rows: data.rows.slice(0, 72) }, options: { method, tables: true } };
       const whole = analyse({ kind: "fit", ...request });
       expect(whole.status).toBe("converged");
       expect(analyse({ kind: "fit", ...request }, 2e6)).toEqual(whole);
@@ -162,6 +162,22 @@ describe("a mixture's fit", () => {
       subpopulations: mixed.subpopulations.with(1, { ...mixed.subpopulations[1], probability: "0.3" }),
     };
     expect(refusal(() => fit({ model, data, fit: fitted })).message).toMatch(/another model/);
+  });
+
+  it.each([
+    ["them alike", 3, 3, 0.5],
+    ["one that would empty", 3, 30, 0.5],
+  ])("finds the subpopulations from a start with %s", (_, first, second, initial) => {
+    const modelAt = (a, b) => ({
+      ...bolusModel,
+      parameters: { ...bolusModel.parameters, CL: { initial: a, iiv: {} } },
+      subpopulations: [{}, { probability: { initial }, parameters: { CL: { initial: b } } }],
+    });
+    const best = fit({ model: modelAt(4, 1.2), data }).ofv;
+    const [once, again] = [0, 3].map((retries) => fit({ model: modelAt(first, second), data, options: { retries } }));
+    expect(once.ofv).toBeGreaterThan(best + 5);
+    expectNear(again.ofv, best, { absolute: 0.01 });
+    expect(again.warnings).toEqual([]);
   });
 
   it("says so if the subpopulations are alike", () => {

@@ -55,6 +55,17 @@ describe("a mixture", () => {
       expect(lower < observed && observed < upper).toBe(true);
   });
 
+  it("has a VPC within each subpopulation", () => {
+    const { strata } = analyse({ kind: "vpc", ...given, samples: 40, stratify: ["MIXEST"], npde: false });
+    expect(strata.map(({ label }) => label)).toEqual(["MIXEST = EM", "MIXEST = PM"]);
+    const last = strata.map(({ bins }) => bins.at(-1));
+    expect(last.map((it) => it.observations)).toEqual(fitted.subpopulations.map((it) => it.subjects));
+    const [em, pm] = last.map(({ percentiles }) => percentiles[1]);
+    expect(
+      [em.lower, em.observed, em.upper, pm.lower, pm.observed, pm.upper].every((it, k, all) => !k || all[k - 1] < it),
+    ).toBe(true);
+  });
+
   it("has exposures over all subjects, and in one subpopulation", () => {
     const subgroups = [{ name: "All" }, { name: "Poor", subpopulation: "pm" }];
     const request = { kind: "exposure", data, regimens, subgroups };

@@ -198,7 +198,7 @@ export class Fitter {
     else if (status === "exhausted")
       messages.push(`The search had not converged after ${settings.maxIterations} iterations.`);
     const ofv = state.search ? state.search.value - sum(objective.current.lift) : null;
-    const otherOptima = state.search && otherOptimaOf(coordinates, state.search, state.optima ?? []);
+    const otherOptima = state.search && otherOptimaOf(coordinates, state.search, state.optima ?? [], !!model.mixture);
     messages.unshift(...ambiguityWarnings(ofv, otherOptima));
     return {
       status,

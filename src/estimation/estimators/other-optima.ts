@@ -18,15 +18,23 @@ export interface OtherOptimum {
 const DISTINCT = 1;
 /** No test at the 5% level tells an optimum this near from the best. */
 const CLOSE = 3.84;
+const SAME = 0.01;
 
 /** From the lowest up; undefined if there are none. */
-export function otherOptimaOf(coordinates: Coordinates, best: Search, met: Optimum[]): OtherOptimum[] | undefined {
+export function otherOptimaOf(
+  coordinates: Coordinates,
+  best: Search,
+  met: Optimum[],
+  isMixture = false,
+): OtherOptimum[] | undefined {
   if (met.every(({ point }) => point === best.point)) return undefined;
   // The sign of a standard deviation means nothing.
   const plain = (point: Float64Array) => coordinates.toPoint(coordinates.toEstimates(point));
   const seen = [plain(best.point)];
   const others: OtherOptimum[] = [];
   for (const { ofv, point } of met.toSorted((a, b) => a.ofv - b.ofv)) {
+    // Subpopulations that have only swapped their labels are the same optimum.
+    if (isMixture && Math.abs(ofv - best.value) < SAME) continue;
     if (seen.some((it) => distance({ ...best, point: it }, plain(point)) <= DISTINCT)) continue;
     seen.push(plain(point));
     others.push({ ofv, estimates: coordinates.toEstimates(point) });

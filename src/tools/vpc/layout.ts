@@ -1,4 +1,5 @@
 // The strata and bins of a visual predictive check, and the statistics of one data set in them.
+
 import { refuse } from "../../../schemas/input-error.ts";
 import type { VpcRequest } from "../../../schemas/vpc.ts";
 import type { Dataset } from "../../data/dataset.ts";
@@ -11,12 +12,19 @@ import type { Compiler } from "../../prediction/compiler.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import { edgesOf } from "./bins.ts";
 import { endpointsOf, type Observed, observedRecords } from "./observed.ts";
+import { splitStrata } from "./subpopulations.ts";
 
 interface Bin {
   from: number;
   to: number;
   members: number[];
+  /** Of the members, only those count that a data set has in this subpopulation. */
+  subpopulation?: number;
 }
+
+/** `classes` has each observation's subpopulation. */
+export const membersOf = ({ members, subpopulation }: Bin, classes?: Int8Array): number[] =>
+  classes ? members.filter((k) => classes[k] === subpopulation) : members;
 
 export function stratified(dataset: Dataset, columns: readonly string[]): Stratum[] {
   const endpoint = endpointsOf(dataset).size > 1 ? endpointColumn(dataset) : undefined;
@@ -71,7 +79,8 @@ export class Layout {
     this.scale = new Float64Array(x.length).fill(1);
     this.shift = new Float64Array(x.length);
     const left = { unplaced: 0, uncorrectable: 0 };
-    for (const { label, members } of stratified(dataset, request.stratify)) {
+    const { columns, names } = splitStrata(model, request.stratify);
+    for (const { label, members } of stratified(dataset, columns)) {
       const isLog =
         predictionCorrected &&
         logBaseOf(
@@ -85,7 +94,11 @@ export class Layout {
       left.uncorrectable += placed.length - kept.length;
       if (kept.length === 0) continue;
       const bins = binned(kept, x, request.bins);
-      this.strata.push({ label, bins });
+      const within = names?.map((name, subpopulation) => ({
+        label: `${label && `${label}, `}MIXEST = ${name}`,
+        bins: bins.map((bin) => ({ ...bin, subpopulation })),
+      }));
+      this.strata.push(...(within ?? [{ label, bins }]));
       if (predictionCorrected) for (const bin of bins) this.correct(bin.members, pred, isLog);
     }
     if (left.unplaced) this.warnings.push(`${left.unplaced} observations have no ${request.x}, and are left out.`);
@@ -104,17 +117,18 @@ export class Layout {
     return y * this.scale[observation] + this.shift[observation];
   }
 
-  /** For each bin in turn, its percentiles and then its share below the limit, which `dv` marks by −∞. */
-  statistics(dv: Float64Array): Float64Array {
+  /** For each bin in turn, its percentiles and then its share below the limit, which `dv` marks by −∞. NaN if it is empty. */
+  statistics(dv: Float64Array, classes?: Int8Array): Float64Array {
     const statistics = new Float64Array(this.size);
     let at = 0;
-    for (const { members } of this.bins) {
+    for (const bin of this.bins) {
+      const members = membersOf(bin, classes);
       const values = new Float64Array(members.length);
       for (let k = 0; k < values.length; k++) values[k] = this.corrected(dv[members[k]], members[k]);
       values.sort();
       for (const p of this.request.percentiles) {
         const value = nearestRankQuantile(values, p);
-        statistics[at++] = Number.isNaN(value) ? -Infinity : value;
+        statistics[at++] = Number.isNaN(value) && members.length ? -Infinity : value;
       }
       statistics[at++] = (values.lastIndexOf(-Infinity) + 1) / values.length;
     }

@@ -12,9 +12,10 @@ import { ask, type Job } from "../../workflow/procedure.ts";
 import { type Batch, batches, type TaskKind, type Turns, taskOf } from "../../workflow/task.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
 import { Examination } from "../fit/examination.ts";
-import { abscissaOf, Layout, stratified } from "./layout.ts";
+import { abscissaOf, Layout, membersOf, stratified } from "./layout.ts";
 import { npdeBatches, npdeOf, npdeResult, SIMULATIONS } from "./npde.ts";
 import { checkLimit, type Observed, observedOf } from "./observed.ts";
+import { classify, splitStrata } from "./subpopulations.ts";
 
 const RECORDS_PER_TASK = 200_000;
 /** Samples times bins times statistics, which the coordinator holds at once. */
@@ -27,12 +28,13 @@ interface At {
 }
 
 /** What the result says about the data. */
-function describe({ dv, limits }: Observed, layout: Layout, { samples }: VpcRequest) {
+function describe({ dv, limits }: Observed, layout: Layout, { samples }: VpcRequest, classes?: Int8Array) {
   if (samples * layout.size > MAX_VPC_STATISTICS) {
     const reason = `${samples} samples of ${layout.size} statistics are over ${MAX_VPC_STATISTICS}; take fewer samples, strata or bins`;
     throw new InputError("limit-exceeded", reason, { pointer: "/samples" });
   }
-  const strata = layout.strata.map(({ label, bins }) => {
+  const strata = layout.strata.map(({ label, bins: shared }) => {
+    const bins = shared.map((bin) => ({ ...bin, members: membersOf(bin, classes) }));
     const all = bins.flatMap(({ members }) => members);
     const quantified = all.filter((k) => dv[k] > -Infinity);
     return {
@@ -48,7 +50,7 @@ function describe({ dv, limits }: Observed, layout: Layout, { samples }: VpcRequ
       points: { x: quantified.map((k) => layout.x[k]), y: quantified.map((k) => layout.corrected(dv[k], k)) },
     };
   });
-  return { strata, observed: layout.statistics(dv), pred: layout.pred, warnings: layout.warnings };
+  return { strata, observed: layout.statistics(dv, classes), pred: layout.pred, warnings: layout.warnings };
 }
 
 function compare(
@@ -59,19 +61,23 @@ function compare(
   let next = 0;
   const compared = () => {
     const at = next++;
-    const values = sorted(simulated.map((statistics) => statistics[at]));
+    const values = sorted(simulated.map((statistics) => statistics[at]).filter((value) => !Number.isNaN(value)));
     const [lower, median, upper] = [(1 - confidence) / 2, 0.5, (1 + confidence) / 2].map((p) =>
       finiteOrNull(nearestRankQuantile(values, p)),
     );
     return { observed: finiteOrNull(observed[at]), lower, median, upper };
   };
-  return strata.map(({ isCensored, ...stratum }) => ({
+  const all = strata.map(({ isCensored, ...stratum }) => ({
     ...stratum,
     bins: stratum.bins.map((bin) => {
       const own = range(percentiles.length + 1).map(compared);
       return { ...bin, percentiles: own.slice(0, -1), belowLimit: isCensored ? own.at(-1) : undefined };
     }),
   }));
+  // A subpopulation may have no observation in a bin.
+  return all
+    .map((stratum) => ({ ...stratum, bins: stratum.bins.filter(({ observations }) => observations > 0) }))
+    .filter(({ bins }) => bins.length > 0);
 }
 
 export function openVpc(request: Inline<VpcRequest>): Job<VpcResult, Workspace> {
@@ -85,7 +91,13 @@ export function openVpc(request: Inline<VpcRequest>): Job<VpcResult, Workspace> 
     (observed ??= observedOf({ ...examination.model, initial: estimates }, dataset, request, compiler));
   const layoutAt = (at: At) => (layout ??= new Layout(observedAt(at), request, compiler));
 
-  const layOut = taskOf("lay-out", (at: At) => ({ result: describe(observedAt(at), layoutAt(at), request) }));
+  const { columns, names } = splitStrata(examination.model, request.stratify);
+  const classesAt = ({ estimates }: At, dv: Float64Array) =>
+    names && classify({ ...examination.model, initial: estimates }, dataset, dv, compiler);
+
+  const layOut = taskOf("lay-out", (at: At) => ({
+    result: describe(observedAt(at), layoutAt(at), request, classesAt(at, dataset.dv)),
+  }));
   const simulate: TaskKind<unknown, Batch & At, Float64Array[], Turns<Float64Array>> = {
     name: "simulate",
     run(_, task, budget, from) {
@@ -93,8 +105,9 @@ export function openVpc(request: Inline<VpcRequest>): Job<VpcResult, Workspace> 
       const simulator = new Simulator(model, dataset, compiler, dataset.observed);
       return budget.inTurn(task, from, (replicate) => {
         const { dv } = simulator.draw({ seed, replicate });
+        const classes = classesAt(task, dv);
         for (let k = 0; k < dv.length; k++) if (dv[k] < limits[k]) dv[k] = -Infinity;
-        return { result: layoutAt(task).statistics(dv) };
+        return { result: layoutAt(task).statistics(dv, classes) };
       });
     },
     fits: ({ count }) => count / SIMULATIONS_PER_FIT,
@@ -111,7 +124,7 @@ export function openVpc(request: Inline<VpcRequest>): Job<VpcResult, Workspace> 
     tasks: [fitTask, layOut, simulate, normalise],
     *plan() {
       checkLimit(dataset, request.lloq);
-      stratified(dataset, request.stratify);
+      stratified(dataset, columns);
       abscissaOf(dataset, x);
       const { fit, report } = yield* examination.fit();
       const at = (batch: Batch) => ({ ...batch, estimates: fit.estimates });
