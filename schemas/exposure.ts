@@ -138,16 +138,34 @@ export const ExposureRequest = z
         "How many to simulate in each subgroup; or the data's own, at their estimated η and listed one by one.",
       ),
     coverage: Confidence.default(0.9).describe("The share of subjects between `lower` and `upper`."),
+    draws: z
+      .union([z.literal(0), z.int().min(20).max(2000)])
+      .default(0)
+      .describe("Of the parameters, from the covariance step, for the `intervals` of each statistic."),
+    confidence: Confidence.default(0.9).describe("Of those intervals."),
   })
   .meta({ id: "ExposureRequest" });
 export type ExposureRequest = z.infer<typeof ExposureRequest>;
 
-const Spread = z.object({ mean: z.number(), lower: z.number(), median: z.number(), upper: z.number() });
+const perStatistic = <T extends z.ZodType>(schema: T) => ({
+  mean: schema,
+  lower: schema,
+  median: schema,
+  upper: schema,
+});
+const Spread = z.object({
+  ...perStatistic(z.number()),
+  intervals: z
+    .object(perStatistic(z.object({ lower: z.number().nullable(), upper: z.number().nullable() })))
+    .optional()
+    .describe("With `draws`: how uncertain each of these is, since the estimates are."),
+});
 
 export const ExposureResult = z
   .object({
     fit: FitResult.optional().describe("Unless the estimates were given, and no subject's η was needed."),
     coverage: z.number(),
+    uncertainty: z.object({ draws: z.int(), confidence: z.number() }).optional(),
     groups: z.array(
       z.object({
         subgroup: z.string(),

@@ -9,6 +9,10 @@ const Axis = z.object({
   categories: z.array(z.string()).optional().describe("Their positions are 0, 1, ...; on the y axis from the top."),
   include: z.array(z.number()).optional().describe("Values that the axis spans, besides those of the layers."),
   ticks: z.array(z.number()).optional(),
+  limits: z
+    .array(z.number())
+    .optional()
+    .describe("The least and the most that the axis may reach, such as 0 and 100%."),
 });
 export type Axis = z.infer<typeof Axis>;
 
@@ -25,7 +29,12 @@ const mark = <Name extends string, Shape extends z.ZodRawShape>(name: Name, shap
 
 const Layer = z.discriminatedUnion("mark", [
   mark("points", { ...XY, solid: z.boolean().optional() }),
-  mark("line", { ...XY, dashed: z.boolean().optional(), markers: z.boolean().optional() }),
+  mark("line", {
+    ...XY,
+    dashed: z.boolean().optional(),
+    markers: z.boolean().optional(),
+    faint: z.boolean().optional().describe("For many subjects' lines."),
+  }),
   mark("band", { x: Values, lower: Values, upper: Values }).describe(
     "Without `lower`, it reaches the foot of the axis.",
   ),

@@ -47,6 +47,7 @@ export const Report = z
   .object({
     title: z.string(),
     job: JobStatus.describe("Unless its state is done, the sections hold what is known so far."),
+    inputs: Facts.optional().describe("The run's name, its model and its data."),
     headline: Facts.describe("The few figures that sum the result up."),
     warnings: z.array(z.string()),
     sections: z.array(Section),
@@ -54,8 +55,16 @@ export const Report = z
   .meta({ id: "Report" });
 export type Report = z.infer<typeof Report>;
 
-export const DataReportRequest = z.strictObject(Inputs).meta({ id: "DataReportRequest" });
-export const DataReport = Report.omit({ title: true, job: true }).meta({ id: "DataReport" });
+export const MAX_COMBINED = 20;
+export const CombinedReport = Report.omit({ job: true })
+  .extend({ jobs: z.array(JobStatus) })
+  .meta({ id: "CombinedReport" });
+export type CombinedReport = z.infer<typeof CombinedReport>;
+
+export const DataReportRequest = z
+  .strictObject({ ...Inputs, model: Inputs.model.describe("Left out, the data are read as under a JSON model.") })
+  .meta({ id: "DataReportRequest" });
+export const DataReport = Report.omit({ title: true, job: true, inputs: true }).meta({ id: "DataReport" });
 export type DataReport = z.infer<typeof DataReport>;
 
 export const Units = UnitsText.default("")

@@ -10,17 +10,22 @@ export const VpcRequest = z
   .strictObject({
     ...Examined,
     samples: z.int().min(20).max(10_000).default(1000).describe("Simulated data sets."),
-    x: ColumnName.default("TIME").describe("TIME, TAD, PRED or a column. TAD is computed unless the data have it."),
+    x: ColumnName.optional().describe(
+      "TIME, TAD, PRED or a column. TAD is computed unless the data have it. Default: TAD after repeated doses, else TIME.",
+    ),
     stratify: z
       .array(ColumnName)
       .max(5)
-      .default([])
-      .describe("Columns, or a mixture's MIXEST. Endpoints are always kept apart."),
+      .optional()
+      .describe(
+        "Columns, or a mixture's MIXEST. DOSE and ROUTE are computed unless the data have them. Default: those two, if they make a few large groups. Endpoints are always kept apart.",
+      ),
     bins: z
       .union([z.int().min(1).max(MAX_BINS), z.array(z.number()).min(1).max(MAX_BINS)])
       .optional()
       .describe("Their number, or the values between them. Default: found for each stratum."),
-    predictionCorrected: z.boolean().default(false),
+    predictionCorrected: z.boolean().optional().describe("Default: if a stratum mixes doses."),
+    log: z.boolean().optional().describe("Of the report's y axis. Default: if the observations span a factor of 10."),
     lowerBound: z.number().default(0).describe("Of the predictions, for their correction."),
     lloq: z
       .union([z.number(), ColumnName])
@@ -65,7 +70,10 @@ export const VpcResult = z
   .object({
     fit: FitResult.describe("With tables."),
     x: z.string(),
+    stratify: z.array(z.string()).optional(),
     predictionCorrected: z.boolean(),
+    log: z.boolean().optional().describe("As in the request."),
+    reasons: z.array(z.string()).optional().describe("What was chosen where the request left it open, and why."),
     percentiles: z.array(z.number()),
     confidence: z.number(),
     samples: z.int(),

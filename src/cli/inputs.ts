@@ -2,11 +2,13 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { getSystemErrorMap } from "node:util";
+import type { FremRequest } from "../../schemas/frem.ts";
 import { finalFitOf, finalModelOf, isUsable } from "../../schemas/results.ts";
 import { decodeText } from "../../schemas/text.ts";
 import { obviousSheet, sheetsOf } from "../client/files.ts";
 import type { JobResult, Report } from "../client/index.ts";
 import { type Fields, isFields, parseFields } from "../client/requests.ts";
+import { fremForestOf, isSearch, searchOf, sizesAround } from "../formats/follow-ups.ts";
 import { dataPathOf, isJsonText, isModelText } from "../formats/model-file.ts";
 import { PsnFile } from "../formats/psn/file.ts";
 import { EXIT, Failure, failureOf, type Sources } from "./failure.ts";
@@ -23,7 +25,7 @@ export function readBytes(path: string): Uint8Array {
 
 export const readText = (path: string): string => decodeText(path, readBytes(path));
 
-const readFields = (path: string): Fields => parseFields(readText(path), path);
+export const readFields = (path: string): Fields => parseFields(readText(path), path);
 
 const besides = (file: string, path: string): string => (isAbsolute(path) ? path : join(dirname(file), path));
 
@@ -38,6 +40,7 @@ export interface DataOptions {
   from?: string;
   sheet?: string;
   columns?: Record<string, string>;
+  set?: Fields;
 }
 
 export interface Inputs {
@@ -47,7 +50,13 @@ export interface Inputs {
 
 export async function readDataFile(path: string, { sheet, columns }: DataOptions): Promise<Inputs> {
   const text = await readData(path, sheet);
-  return { fields: { data: { text, columns } }, sources: { data: { path, text } } };
+  return { fields: { data: { text, columns } }, sources: { data: { path, text, columns } } };
+}
+
+export function isDataFile(path: string): boolean {
+  if (/\.(json|mod|ctl)$/i.test(path)) return false;
+  const text = new TextDecoder().decode(readBytes(path));
+  return /\.xls.?$/i.test(path) || !(isJsonText(text) || isModelText(text));
 }
 
 /** The model's file holds a control stream, a JSON model, or a whole request. */
@@ -65,7 +74,11 @@ async function readFiles(
     ? content
     : { model: content };
   const sources: Sources = { model: { path: modelPath, text: isJson ? "" : text } };
-  if (dataPath === undefined && (fields.data || (kind ?? fields.kind) === "study")) return { fields, sources };
+  if (
+    dataPath === undefined &&
+    (fields.data || fields.population || options.set?.population || (kind ?? fields.kind) === "study")
+  )
+    return { fields, sources };
 
   const stream = isFields(fields.model) && fields.model.nonmem;
   const named = typeof stream === "string" ? dataPathOf(stream) : undefined;
@@ -111,6 +124,10 @@ export async function readInputs(
   if (!from) return { fields, sources };
   const result = readFields(isFile ? from : join(from, "result.json")) as JobResult;
   const request = () => readFields(join(from, "request.json"));
+  if (kind === "forest" && !isFile && "baseOfv" in result) {
+    if (!isUsable(result)) throw new Failure(`The FREM model in ${from} did not converge`, EXIT.notConverged);
+    return { fields: { ...fremForestOf(request() as FremRequest), ...fields }, sources };
+  }
   let fit = finalFitOf(result);
   if (fit && !fit.identity && !isFile)
     fit = (await import("../tools/fit/stored.ts")).storedFit(request() as never, result);
@@ -118,8 +135,17 @@ export async function readInputs(
   if (!isUsable(fit)) throw new Failure(`The fit in ${from} did not converge`, EXIT.notConverged);
   const { data, ...rest } = fields.model ? fields : request();
   const model = finalModelOf(rest, result);
+  const search = kind === "study" && !isFile ? request() : {};
+  const design = isSearch(search) && {
+    ...searchOf(search, result),
+    subjects: sizesAround(fit.subjects),
+    replicates: 100,
+    options: { ...search.options, initial: undefined },
+  };
+  if (design && fit.relations.length === 0 && !fields.trueEffect && !options.set?.trueEffect)
+    throw new Failure(`The search in ${from} found no effect. Name one with --set '{"trueEffect": …}' and --effects`);
   return {
-    fields: { model, ...(!fields.population && { data }), ...fields, fit: { ...fit, records: undefined } },
+    fields: { model, ...design, ...(!fields.population && { data }), ...fields, fit: { ...fit, records: undefined } },
     sources,
   };
 }

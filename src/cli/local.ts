@@ -2,11 +2,12 @@
 import { version } from "../../package.json";
 import type { JobStatus } from "../../schemas/job.ts";
 import { parse } from "../../schemas/parse.ts";
-import { Units } from "../../schemas/report.ts";
+import { DataReportRequest, Units } from "../../schemas/report.ts";
 import { ValidateRequest } from "../../schemas/validation.ts";
 import { run } from "../engine.ts";
 import type { JobSpec } from "../tools/index.ts";
-import { inlineOnly } from "../tools/request.ts";
+import { inlineOnly, requestOf } from "../tools/request.ts";
+import { runOf } from "../tools/runs/record.ts";
 import type { Runner } from "./runner.ts";
 import { processCount } from "./settings.ts";
 import { progressBar } from "./terminal.ts";
@@ -18,7 +19,11 @@ export const localRunner = (signal: AbortSignal, threads = processCount()): Runn
     const { validate } = await import("../tools/validate/validate.ts");
     return validate(inlineOnly(request, []));
   },
-  async run(request, label) {
+  async dataReport(request, units) {
+    const { dataReport } = await import("../reports/data-report.ts");
+    return dataReport(inlineOnly(parse(DataReportRequest, request), ["data"]), Units.parse(units));
+  },
+  async run(request, names) {
     const created = new Date().toISOString();
     let spec: JobSpec;
     let tasks: JobStatus["tasks"];
@@ -48,7 +53,8 @@ export const localRunner = (signal: AbortSignal, threads = processCount()): Runn
           id,
           kind: spec.kind,
           state: "done",
-          label,
+          ...names,
+          run: runOf(requestOf(spec), result),
           inputHash,
           version,
           created,

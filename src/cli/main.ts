@@ -2,6 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Command, CommanderError } from "commander";
 import { description, version } from "../../package.json";
+import { addDataCommands } from "./data-commands.ts";
 import { addDevelopCommand } from "./develop-command.ts";
 import { EXIT, Failure, failureOf } from "./failure.ts";
 import { readInputs, readReport, readText } from "./inputs.ts";
@@ -53,6 +54,7 @@ Examples:
   covarium frem run1.mod --covariates=WT,SEX
   covarium select run1.mod --method=lasso --covariates=WT,AGE,SEX
   covarium forest run1.mod --from=scm_dir1
+  covarium runs
 
 Exit codes: 0 done, 1 failure, 2 bad input, 3 no convergence, 4 no service or key, 130 interrupted.`,
   );
@@ -72,8 +74,8 @@ program
 addModelCommands(program);
 addSelectionCommands(program);
 addDevelopCommand(program);
-for (const command of program.commands.filter((it) => !["serve", "validate"].includes(it.name())))
-  withPsnHousekeeping(command);
+for (const command of program.commands.filter((it) => it.name() !== "serve")) withPsnHousekeeping(command);
+addDataCommands(program);
 
 program
   .command("nmfe")

@@ -1,13 +1,9 @@
 // Commands that check, fit or examine one model.
 import { type Command, Option } from "commander";
-import type { ValidateInput } from "../client/index.ts";
 import type { Fields } from "../client/requests.ts";
-import { EXIT } from "./failure.ts";
-import { readInputs } from "./inputs.ts";
-import { columnNames, count, dvOption, effects, list, number, withData, withUrl } from "./options.ts";
+import { columnNames, count, dvOption, effects, list, number } from "./options.ts";
 import { binsOf, withPsnBins } from "./psn-options.ts";
-import { analysis, run, withModel, withRunner } from "./run.ts";
-import { printValidation } from "./validation.ts";
+import { analysis, run } from "./run.ts";
 
 const withEffects = (command: Command) =>
   command
@@ -63,21 +59,30 @@ export function addModelCommands(program: Command): void {
   const vpc = examination(
     "vpc",
     "make a visual predictive check",
-    ({ samples, idv, stratifyOn, predcorr, lloq, ...rest }) => ({
+    ({ samples, idv, stratifyOn, predcorr, lloq, log, ...rest }) => ({
       samples,
       x: idv,
       stratify: stratifyOn,
       bins: binsOf(rest),
       predictionCorrected: predcorr,
       lloq,
+      log,
     }),
   )
     .option("--samples <number>", "simulated data sets (default: 1000)", count)
-    .option("--idv <name>", "TIME, TAD, PRED or a column (default: TIME)")
-    .option("--stratify-on <names>", "columns", columnNames)
+    .option("--idv <name>", "TIME, TAD, PRED or a column (default: TAD after repeated doses, else TIME)")
+    .option(
+      "--stratify-on <names>",
+      "columns, or '' for none (default: dose and route, if they make a few groups)",
+      columnNames,
+    )
     .addOption(dvOption())
     .option("--no-of-bins, --bins <number>", "(default: found for each stratum)", count)
-    .option("--predcorr", "correct for the population predictions")
+    .option("--predcorr", "correct for the population predictions (default: if a stratum mixes doses)")
+    .option("--no-predcorr", "do not")
+    .option("--log", "a logarithmic axis (default: if the observations span a factor of 10)")
+    .option("--no-log", "a linear one")
+    .option("--save-simulations", "also save every simulated data set, as tables/simulations.csv")
     .option("--lloq <number>", "the limit of quantification", number);
   withPsnBins(vpc);
 
@@ -85,24 +90,7 @@ export function addModelCommands(program: Command): void {
     uncertainty,
   })).addOption(new Option("--uncertainty <source>", "(default: draws)").choices(["draws", "sir", "bootstrap"]));
 
-  examination("exposure", "simulate exposures by regimen and subgroup, which --set gives", () => ({}));
-
-  withUrl(withData(withModel(program.command("validate"))))
-    .description("list every problem of a model and its data, without fitting")
-    .option("--json", "print the result as JSON")
-    .action(async (modelPath: string | undefined, dataPath: string | undefined, options) => {
-      const { fields, sources } = await readInputs(modelPath, dataPath, options);
-      await withRunner(options, sources, async (runner) => {
-        const request = {
-          model: fields.model,
-          data: fields.data,
-          fit: fields.fit,
-          effects: fields.effects,
-        } as ValidateInput;
-        const result = await runner.validate(request);
-        if (options.json) console.log(JSON.stringify(result));
-        else printValidation(result, sources);
-        if (!result.valid) process.exitCode = EXIT.badInput;
-      });
-    });
+  examination("exposure", "simulate exposures by regimen and subgroup, which --set gives", ({ draws }) => ({
+    draws,
+  })).option("--draws <number>", "of the parameters, for confidence intervals; such as 200 (default: none)", count);
 }

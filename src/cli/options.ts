@@ -77,21 +77,35 @@ export const withData = (command: Command): Command =>
     .option("--sheet <name>", "the sheet of an xlsx file that has several")
     .option("--columns <pairs>", "columns under other headers, such as ID=Subject,DV=Conc", columns);
 
-export const withOutput = (command: Command): Command =>
-  withUrl(command.optionsGroup("Output and service:"))
-    .option("--json", "print the result as JSON, and save nothing unless --directory is given")
-    .option("--all", "print every table, not only the main ones")
-    .option("--units <pairs>", "for the report, such as TIME:h,DV:mg/L,CL:L/h")
-    .hook("preAction", checkUnits)
-    .option("-d, --directory <folder>", "where to save the results (default: a new KIND_dirN)")
+export const withUnits = (command: Command): Command =>
+  command.option("--units <pairs>", "for the report, such as TIME:h,DV:mg/L,CL:L/h").hook("preAction", checkUnits);
+
+export const withFolder = (command: Command, kind = "KIND"): Command =>
+  command
+    .option("-d, --directory <folder>", `where to save the results (default: a new ${kind}_dirN)`)
     .option("--overwrite", "allow a folder that is not empty, and replace files of the same names");
 
+export const withOutput = (command: Command): Command =>
+  withFolder(
+    withUnits(
+      withUrl(command.optionsGroup("Output and service:"))
+        .option("--json", "print the result as JSON, and save nothing unless --directory is given")
+        .option("--all", "print every table, not only the main ones"),
+    ),
+  );
+
+export const withFields = (command: Command): Command =>
+  command
+    .option("--seed <number>", "of every random draw (default: 1)", count)
+    .option("--set <json>", "further fields of the request, as JSON or a file of it", fields);
+
 export const withRun = (command: Command): Command =>
-  withOutput(
-    command
-      .option("--seed <number>", "of every random draw (default: 1)", count)
-      .option("--set <json>", "further fields of the request, as JSON or a file of it", fields),
-  ).addOption(new Option("--threads, --processes <number>", "for large work (default: one per core)").argParser(count));
+  withOutput(withFields(command))
+    .option("--name <text>", "of the run, in its report and in `covarium runs` (default: the model's file)")
+    .option("--parent <folder>", "the run that this one follows from (default: that of --from)")
+    .addOption(
+      new Option("--threads, --processes <number>", "for large work (default: one per core)").argParser(count),
+    );
 
 /** The abbreviations that PsN's users type most. */
 const PSN_ALIASES: Record<string, string | undefined> = { d: "directory", dir: "directory" };

@@ -22,11 +22,13 @@ export function remoteRunner(url: string, signal: AbortSignal): Runner {
   const client = clientAt(url, true);
   return {
     validate: (request) => client.validate(request, { signal }),
-    async run(request, label) {
+    dataReport: (body, units) => client.call("POST", "/v1/report", { body, query: { units }, signal }),
+    async run(request, { label, dataName }) {
       // Without the signal: a job that was created unseen could not be cancelled.
       const job = await client.submit(request, { label });
       note(`Job ${job.link}`);
       try {
+        if (dataName) await job.annotate({ dataName }, { signal });
         return await follow(job, signal);
       } finally {
         if (signal.aborted) note(`The job is ${(await job.cancel()).state}`);

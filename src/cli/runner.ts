@@ -1,5 +1,6 @@
 // Where a command's work is done: in its own process, or by the service at --url.
-import type { JobResult } from "../../schemas/job.ts";
+import type { JobResult, JobStatus } from "../../schemas/job.ts";
+import type { DataReport } from "../../schemas/report.ts";
 import type { JobInput, ValidateInput } from "../../schemas/types.ts";
 import type { ValidateResult } from "../../schemas/validation.ts";
 import type { File } from "../reports/blocks.ts";
@@ -14,7 +15,8 @@ export interface Finished {
 
 export interface Runner {
   validate(request: ValidateInput): Promise<ValidateResult>;
-  run(request: JobInput, label?: string): Promise<Finished>;
+  dataReport(request: ValidateInput, units?: string): Promise<DataReport>;
+  run(request: JobInput, names: Pick<JobStatus, "label" | "dataName">): Promise<Finished>;
 }
 
 export interface RunnerOptions {

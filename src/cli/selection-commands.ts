@@ -101,11 +101,13 @@ export function addSelectionCommands(program: Command): void {
     .option("--subjects <numbers>", "such as 20,50,100", numbers)
     .option("--effects <numbers>", "coefficients of the true effect", numbers)
     .option("--correlations <numbers>", "between the true covariate and its correlate", numbers)
+    .option("--methods <names>", "in place of those of the specification or the search", list)
     .option("--replicates <number>", "of each scenario", count);
   withRun(withData(study)).action(async (file: string | undefined, dataPath: string | undefined, options) => {
-    const { preset, subjects, effects, correlations, replicates } = options;
-    if (!file && !preset && !options.from) throw new Failure("Name a specification, or a preset: --preset amann-wicha");
+    const { preset, subjects, effects, correlations, replicates, methods } = options;
+    if (!file && !preset && !options.from)
+      throw new Failure("Name a specification, a search with --from, or a preset: --preset amann-wicha");
     const inputs = await readInputs(file, dataPath, options, "study");
-    await run("study", inputs, options, () => ({ preset, subjects, effects, correlations, replicates }));
+    await run("study", inputs, options, () => ({ preset, subjects, effects, correlations, replicates, methods }));
   });
 }

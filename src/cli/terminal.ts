@@ -47,7 +47,9 @@ export function tableText(table: Table, room = process.stdout.columns || 120): s
   ].join("\n");
 }
 
-export function printReport({ title, headline, warnings, sections }: Omit<Report, "job">, everyTable = false): void {
+export function printReport(report: Omit<Report, "job">, everyTable = false): void {
+  const { title, inputs = [], warnings, sections } = report;
+  const headline = [...inputs, ...report.headline];
   const width = Math.max(...headline.map(({ label }) => label.length));
   const facts = headline.map(({ label, value }) => plain(`  ${label.padEnd(width)}  ${value}`));
   const tables = sections

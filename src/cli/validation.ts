@@ -1,6 +1,6 @@
 import type { ValidateResult } from "../../schemas/validation.ts";
 import { countsOf, findingText, tablesOf } from "../client/validation.ts";
-import { faultText, type Sources } from "./failure.ts";
+import { faultText, inUsersWords, type Sources } from "./failure.ts";
 import { note, printReport } from "./terminal.ts";
 
 export function problemsText({ problems, problemCount }: ValidateResult, sources: Sources): string {
@@ -13,7 +13,7 @@ export function printValidation(result: ValidateResult, sources: Sources): void 
   printReport({
     title: valid ? "No problems" : `${problemCount} ${problemCount === 1 ? "problem" : "problems"}`,
     headline: data ? countsOf(data) : [],
-    warnings,
+    warnings: warnings.map((text) => inUsersWords(text, sources)),
     sections: [{ id: "data", title: "Data", blocks: data ? tablesOf(data) : [] }],
   });
   if (!valid) note(`\n${problemsText(result, sources)}`);

@@ -6,6 +6,7 @@ import type { ExposureResult, IndividualResult } from "../../schemas/exposure.ts
 import type { FitResult } from "../../schemas/fit.ts";
 import type { JobForecast, JobList, JobStatus, RunList } from "../../schemas/job.ts";
 import type { OutputsResult } from "../../schemas/outputs.ts";
+import type { CombinedReport } from "../../schemas/report.ts";
 import type { PredictResult, SimulateResult } from "../../schemas/simulation.ts";
 import type { PresetName, ReplicateResult, StudyResult, StudySpec } from "../../schemas/study.ts";
 import type * as Api from "../../schemas/types.ts";
@@ -18,7 +19,7 @@ export type { FitResult } from "../../schemas/fit.ts";
 export type { JobResult, JobStatus } from "../../schemas/job.ts";
 export type { Problem, ProblemCode } from "../../schemas/problem.ts";
 export { ProblemError } from "../../schemas/problem-error.ts";
-export type { Report } from "../../schemas/report.ts";
+export type { CombinedReport, Report } from "../../schemas/report.ts";
 export type * from "../../schemas/types.ts";
 export type { BurstOptions } from "./burst.ts";
 export { isActive, type Job, type Progress, type ReportOptions } from "./job.ts";
@@ -109,6 +110,17 @@ export class Covarium {
   ): Promise<Pick<StudyResult, "scenarios"> & { id: string }> {
     const headers = { "idempotency-key": idempotencyKey };
     return this.call("POST", "/v1/studies", { body: { study, results }, headers, signal });
+  }
+
+  /** One report of several finished jobs, as data. */
+  report(ids: readonly string[], options?: CallOptions): Promise<CombinedReport> {
+    return this.call("GET", "/v1/runs/report.json", { ...options, query: { jobs: ids.join() } });
+  }
+
+  /** The same as one HTML file, or as an archive with its tables and figures. */
+  downloadReport(ids: readonly string[], format: "html" | "zip", options?: CallOptions): Promise<ArrayBuffer> {
+    const path = `/v1/runs/${format === "zip" ? "report.zip" : "report"}`;
+    return this.transport.send("GET", path, { ...options, query: { jobs: ids.join() } }, (it) => it.arrayBuffer());
   }
 
   study(id: string, options?: CallOptions): Promise<StudyResult> {

@@ -25,3 +25,19 @@ export function timesAfterDose({ events, starts, subjects, table }: Dataset): Fl
   }
   return elapsed;
 }
+
+/** Each record's latest dose record; before a subject's first dose, that one; −1 for a subject without doses. */
+export function doseRecords({ events, starts, subjects, table }: Dataset): Int32Array {
+  const doses = new Int32Array(table.size).fill(-1);
+  for (let subject = 0; events && subject < subjects; subject++) {
+    for (let k = starts[subject], latest = -1; k < starts[subject + 1]; k++) {
+      if (isDose(events.evid[k])) {
+        if (latest < 0) doses.fill(k, starts[subject], k);
+        // Of the records of one administration, as for parallel absorption, the first stands for all.
+        if (latest < 0 || events.time[k] !== events.time[latest] || isReset(events.evid[k])) latest = k;
+      }
+      doses[k] = latest;
+    }
+  }
+  return doses;
+}

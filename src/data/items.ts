@@ -5,8 +5,10 @@ import type { Table } from "./table.ts";
 export const EVENT_ITEMS = new Set(["AMT", "RATE", "II", "ADDL", "SS", "CMT", "EVID", "MDV"]);
 const ITEMS = new Set([...EVENT_ITEMS, "ID", "TIME", "DV", "L2", ...Object.keys(DATE_ORDERS)]);
 
+export const isItemName = (name: string): boolean => ITEMS.has(name);
+
 /** Under any of its names, since a mapping or $INPUT may give it two. */
-export const isItem = (table: Table, name: string): boolean => table.synonyms(name).some((own) => ITEMS.has(own));
+export const isItem = (table: Table, name: string): boolean => table.synonyms(name).some(isItemName);
 
 /** What describes a record, and is no covariate. */
 export const isRecordItem = (name: string): boolean =>

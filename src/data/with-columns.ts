@@ -9,6 +9,7 @@ export function withColumns(dataset: Dataset, columns: ReadonlyMap<string, Float
     names: [...new Set([...table.names, ...columns.keys()])],
     has: (name) => columns.has(name) || table.has(name),
     numbers: (name) => columns.get(name) ?? table.numbers(name),
+    label: (name, record) => (table.has(name) ? table.label(name, record) : `${columns.get(name)?.[record] ?? ""}`),
     categories: (name) => (columns.has(name) ? undefined : table.categories(name)),
   };
   return new Dataset(changed, conventions, starts);

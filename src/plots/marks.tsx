@@ -88,7 +88,8 @@ const curve: Draw<"line"> = (layer, { x, y }) => {
       <Path
         d={path(range(layer.x.length)) ?? ""}
         fill="none"
-        stroke-width={1.5}
+        stroke-width={layer.faint ? 0.7 : 1.5}
+        stroke-opacity={layer.faint ? 0.45 : undefined}
         stroke-dasharray={layer.dashed ? DASHES : undefined}
       />
       {layer.markers && (

@@ -70,7 +70,8 @@ function domainOf(axis: Axis, layers: readonly Layer[], direction: Direction): [
       ? Math.abs(lowest) / 10
       : 1;
   const isBase = direction === "y" && layers.some(({ mark }) => mark === "bars");
-  return [back(isBase ? 0 : lowest - padding), back(highest + padding)];
+  const [least = -Infinity, most = Infinity] = axis.limits ?? [];
+  return [Math.max(least, back(isBase ? 0 : lowest - padding)), Math.min(most, back(highest + padding))];
 }
 
 /** The finest of the usual sets of multiples that leaves room for its labels. */

@@ -2,8 +2,7 @@
 /// <reference lib="dom.asynciterable" />
 import { strToU8, Zip, ZipDeflate } from "fflate";
 import type { File } from "./blocks.ts";
-import { filesOf } from "./files.ts";
-import type { ReportBundle } from "./report.ts";
+import { type Bundle, filesOf } from "./files.ts";
 
 /** The files carry the job's date, so one job always gives the same bytes. */
 async function* zipped(groups: Iterable<File>[], mtime: string): AsyncGenerator<Uint8Array, undefined> {
@@ -29,8 +28,9 @@ async function* zipped(groups: Iterable<File>[], mtime: string): AsyncGenerator<
 }
 
 /** `result` is passed on as it is stored, since it may be tens of megabytes. */
-export function archiveOf(bundle: ReportBundle, result: ReadableStream<Uint8Array> | null): ReadableStream<Uint8Array> {
-  const { created, finished = created } = bundle.report.job;
+export function archiveOf(bundle: Bundle, result: ReadableStream<Uint8Array> | null): ReadableStream<Uint8Array> {
+  const { job, jobs = [] } = bundle.report;
+  const { created, finished = created } = job ?? jobs[0];
   const parts = zipped([result ? [["result.json", result]] : [], filesOf(bundle)], finished);
   return new ReadableStream({
     async pull(controller) {

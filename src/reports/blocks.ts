@@ -1,6 +1,8 @@
 // Short ways to write the parts of a report.
 import type { Figure, Panel } from "../../schemas/plot.ts";
 import type { Block, Cell, Facts, Section, Table, Units } from "../../schemas/report.ts";
+import type { DataSummary } from "../../schemas/validation.ts";
+import type { Labels } from "../data/own-labels.ts";
 import { formatCount, formatNumber, formatShort } from "../plots/format.ts";
 
 type Optional<T> = T | undefined | null | false | "" | 0;
@@ -16,6 +18,7 @@ export interface Content {
   headline: Facts;
   warnings: string[];
   sections: Section[];
+  data?: { summary: DataSummary; labels: Labels };
   /** For the archive alone. */
   attachments?: () => (Table | Figure)[];
   files?: () => Iterable<File>;

@@ -1,18 +1,23 @@
 // What the data hold: counts, exclusions, the observations over time, and the covariates.
 import type { CovariateSummary } from "../../schemas/covariates.ts";
+import type { InlineData } from "../../schemas/data.ts";
 import type { Form } from "../../schemas/effect.ts";
 import type { Figure } from "../../schemas/plot.ts";
 import type { Section, Units } from "../../schemas/report.ts";
 import type { DataSummary } from "../../schemas/validation.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { isDose } from "../data/events.ts";
-import { describeRecords } from "../estimation/diagnostics/records.ts";
+import { headerOf } from "../data/header.ts";
+import { type Labels, ownLabels } from "../data/own-labels.ts";
+import { summariseData } from "../data/summary.ts";
+import type { Analysis } from "../formats/analysis.ts";
+import { isCategorical } from "../model/covariate-kind.ts";
 import { entry } from "../numerics/linear.ts";
 import { formatCount, formatNumber } from "../plots/format.ts";
 import { summariseCovariates } from "../tools/covariates/summary.ts";
-import { factBlock, figure, note, plural, present, section, sentences, table, withUnit } from "./blocks.ts";
-import { endpointsOf } from "./goodness-of-fit.ts";
-import { correlationTiles, scatter, suitsLog } from "./series.ts";
+import { factBlock, figure, note, plural, section, sentences, table, withUnit } from "./blocks.ts";
+import { correlationTiles } from "./series.ts";
+import { SubjectLines } from "./subject-lines.ts";
 
 const COVARIATES = 60;
 /** Columns that describe a record and not a subject. */
@@ -20,21 +25,7 @@ const OF_RECORDS = ["DVID", "TAD"];
 const CORRELATED = 24;
 const ROWS_LISTED = 40;
 
-function observationFigures(dataset: Dataset, units: Units): Figure[] {
-  const records = describeRecords(dataset);
-  return endpointsOf(records, units).map(({ id, title, unit, of }) => {
-    const [time, tad, dv] = [records.time, records.tad, records.dv].map(of);
-    const y = { label: withUnit("DV", unit), log: suitsLog(dv) };
-    const panels = present([
-      scatter(time, dv, { x: { label: withUnit("Time", units.TIME) }, y }),
-      tad.some((value, k) => value !== null && value !== time[k]) &&
-        scatter(tad, dv, { x: { label: withUnit("Time after dose", units.TIME) }, y }),
-    ]);
-    return figure({ id: `observations${id}`, title: `Observations${title}` }, 2, panels);
-  });
-}
-
-export function dataSection(summary: DataSummary, dataset: Dataset, units: Units): Section {
+function dataSection(summary: DataSummary, figures: Figure[]): Section {
   const rowsText = ({ rows, count }: DataSummary["exclusions"][number]) =>
     sentences(
       rows.slice(0, ROWS_LISTED).join(", "),
@@ -54,7 +45,7 @@ export function dataSection(summary: DataSummary, dataset: Dataset, units: Units
       ["Rows", rowsText],
     ]),
     ...summary.unreadable.map(({ detail }) => note(detail)),
-    ...observationFigures(dataset, units),
+    ...figures,
   ]);
 }
 
@@ -62,7 +53,7 @@ export function dataSection(summary: DataSummary, dataset: Dataset, units: Units
 export type Covariate = { name: string; categorical?: boolean; log?: boolean } | { covariate: string; form: Form };
 
 /** The covariates that the request names, and may declare categorical, and then the data's other ones. */
-export function covariateSummaryOf(dataset: Dataset, { covariates }: DataSummary, named: readonly Covariate[]) {
+function covariateSummaryOf(dataset: Dataset, { covariates }: DataSummary, named: readonly Covariate[]) {
   const stated = named.map((it) =>
     "form" in it
       ? { name: it.covariate, categorical: it.form === "categorical" }
@@ -92,11 +83,7 @@ function recordsByLevel(dataset: Dataset, name: string) {
   return counts;
 }
 
-export function covariateSection(
-  summary: CovariateSummary & { unlisted: number },
-  dataset: Dataset,
-  units: Units,
-): Section {
+function covariateSection(summary: CovariateSummary & { unlisted: number }, dataset: Dataset, units: Units): Section {
   const { covariates, variables, correlations, eigenvalues, conditionNumber, subjects, unlisted } = summary;
   const continuous = covariates.flatMap(({ statistics, ...own }) => (statistics ? [{ ...own, ...statistics }] : []));
   const levels = covariates.flatMap(({ levels = [], ...own }) => {
@@ -153,4 +140,34 @@ export function covariateSection(
         [correlationTiles(shown, (row, column) => entry(correlations, row, column))],
       ),
   ]);
+}
+
+export class DescribedData {
+  readonly summary: DataSummary;
+  readonly covariates;
+  readonly units: Units;
+  readonly labels: Labels;
+  private readonly dataset: Dataset;
+
+  constructor(
+    read: Pick<Analysis, "dataset" | "source"> & Partial<Analysis>,
+    data: InlineData,
+    units: Units,
+    named: readonly Covariate[] = [],
+  ) {
+    const { dataset, model, effects = [] } = read;
+    this.dataset = dataset;
+    this.summary = summariseData(read, (name) => isCategorical(dataset, name, model));
+    this.covariates = covariateSummaryOf(dataset, this.summary, [...named, ...effects]);
+    this.units = { ...this.summary.units, ...units };
+    this.labels = ownLabels(headerOf(data), data.columns);
+  }
+
+  /** After a fit, the η tell more about the covariates than the observations do. */
+  sections(isBeforeFit = false): Section[] {
+    const { summary, dataset, covariates, units } = this;
+    const lines = new SubjectLines(dataset, units);
+    const figures = [...lines.overTime(), ...(isBeforeFit ? lines.byCovariate(covariates) : [])];
+    return [dataSection(summary, figures), covariateSection(covariates, dataset, units)];
+  }
 }

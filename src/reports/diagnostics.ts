@@ -3,8 +3,9 @@ import type { FitResult } from "../../schemas/fit.ts";
 import { SAME_OFV } from "../estimation/estimators/given-fit.ts";
 import { type Content, note, section } from "./blocks.ts";
 import { formatOfv } from "./estimates.ts";
-import { etaFigures, individualTable } from "./etas.ts";
-import { type FitWithTables, goodnessOfFit, individualFits, individualPages, recordFile } from "./goodness-of-fit.ts";
+import { etaDistributions, etaFigures, individualTable } from "./etas.ts";
+import { type FitWithTables, goodnessOfFit, recordFile } from "./goodness-of-fit.ts";
+import { individualFits, individualPages } from "./individual-fits.ts";
 import type { Inputs } from "./inputs.ts";
 
 const hasTables = (fit?: FitResult): fit is FitWithTables => Boolean(fit?.records && fit.individuals);
@@ -27,12 +28,13 @@ export function diagnosticsOf(
         `This fit was stored without its η. These figures come from finding them afresh at the estimates, which gave an OFV of ${formatOfv(tables.ofv)} and not ${formatOfv(fit.ofv)}. Some subject has more than one mode; run the job again to keep its own.`,
       ),
     ...goodnessOfFit(tables, units),
-    ...individualFits(tables, units),
+    ...individualFits(tables, inputs),
+    ...etaDistributions(tables, analysis.dataset),
     ...etaFigures(tables, analysis.dataset, covariates, units),
   ];
   return {
     sections: [section("diagnostics", "Diagnostics", blocks)],
-    attachments: () => [individualTable(tables), ...individualPages(tables, units)],
+    attachments: () => [individualTable(tables), ...individualPages(tables, inputs)],
     files: () => [recordFile(tables, npde)],
   };
 }

@@ -44,15 +44,30 @@ export const fitWarnings = ({ status, warnings, diagnostics }: FitResult): strin
 
 export const formatOfv = (ofv: number | null): string => formatNumber(ofv, 3);
 
-export const fitHeadline = ({ status, ofv, ofvError, subjects, observations, diagnostics }: FitResult): Facts =>
+export const fitHeadline = ({
+  status,
+  ofv,
+  ofvError,
+  aic,
+  bic,
+  subjects,
+  observations,
+  diagnostics,
+}: FitResult): Facts =>
   facts({
     Status: status,
     OFV: formatOfv(ofv),
     "OFV error": ofvError,
+    AIC: isValue(aic) && formatOfv(aic),
+    BIC: isValue(bic) && formatOfv(bic),
     Subjects: subjects,
     Observations: observations,
     "Condition number": diagnostics.conditionNumber,
   });
+
+/** Heads a column of a fit's standard errors with their kind. */
+export const errorLabel = ({ covariance }: Pick<FitResult, "covariance">): string =>
+  covariance ? `SE (${{ r: "R matrix", s: "S matrix" }[covariance.kind as string] ?? "sandwich"})` : "SE";
 
 export type Kind = "theta" | "omega" | "sigma";
 interface Named {
@@ -124,7 +139,7 @@ export function estimateTable(result: FitResult, units: Units): Table {
   return table({ id: "estimates", title: "Parameter estimates", caption, main: true }, rows.flatMap(withNatural), [
     ["Parameter", (it) => it.label],
     ["Estimate", (it) => it.estimate],
-    ["SE", (it) => it.se],
+    [errorLabel(fit), (it) => it.se],
     ["RSE (%)", ({ se, estimate, scale }) => (se && !scale ? (100 * se) / Math.abs(estimate) : null), 1],
     ["2.5%", (it) => it.limits[0]],
     ["97.5%", (it) => it.limits[1]],
@@ -194,6 +209,9 @@ export const estimateSection = (fit: FitResult, units: Units, title = "Estimates
         fit.status === "evaluated" ? "evaluated at the given values" : `${fit.status}, ${fit.iterations} iterations`,
       "Objective function (OFV)": formatOfv(fit.ofv),
       "Its standard error": fit.ofvError,
+      "Estimated parameters": fit.parameterCount,
+      AIC: isValue(fit.aic) && formatOfv(fit.aic),
+      BIC: isValue(fit.bic) && formatOfv(fit.bic),
       "Condition number": fit.diagnostics.conditionNumber,
       "That of the covariate block": fit.diagnostics.effectsConditionNumber,
       "ε shrinkage": isValue(fit.shrinkage?.epsilon) && `${formatNumber(fit.shrinkage.epsilon, 1)}%`,

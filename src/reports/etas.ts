@@ -1,26 +1,81 @@
-// Each subject's random effects, against the covariates.
-
-import { max } from "d3-array";
+// Each subject's random effects: their distributions, and against each other and the covariates.
+import { max, range } from "d3-array";
 import type { CovariateSummary } from "../../schemas/covariates.ts";
-import type { Figure, Panel } from "../../schemas/plot.ts";
+import type { Figure, Layer, Panel } from "../../schemas/plot.ts";
 import type { Table, Units } from "../../schemas/report.ts";
 import { baselineValues } from "../data/covariates.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { formatNumber } from "../plots/format.ts";
-import { type Field, figure, present, sentences, table, withUnit } from "./blocks.ts";
+import { columnsFor, type Field, figure, present, sentences, table, withUnit } from "./blocks.ts";
 import type { FitWithTables } from "./goodness-of-fit.ts";
-import { boxes, correlation, rule, scatter, sharing } from "./series.ts";
+import { boxes, correlation, histogram, isValue, rounded, rule, scatter, sharing } from "./series.ts";
 import { actsOn, membershipFields } from "./subpopulations.ts";
 
 const ETAS = 8;
 const COVARIATES = 12;
+const PAIRS = 15;
 
 const variancesOf = ({ omega }: FitWithTables) =>
   omega.filter(({ row, column, estimate }) => row === column && estimate > 0);
 
+/** A subject without observations has an η of 0 for lack of data, and is left out. */
+const informedOf = ({ individuals }: FitWithTables, dataset: Dataset) =>
+  individuals.filter((_, subject) => dataset.observationsOf(subject) > 0);
+
+/** The counts that a normal distribution of this variance would give bars of this width. */
+function normalCurve(variance: number, count: number, width: number): Layer {
+  const sd = Math.sqrt(variance);
+  const z = range(-30, 31).map((k) => k / 10);
+  const y = z.map((it) => rounded((count * width * Math.exp(-(it ** 2) / 2)) / (sd * Math.sqrt(2 * Math.PI))));
+  return { mark: "line", colour: 1, x: z.map((it) => rounded(it * sd)), y };
+}
+
+export function etaDistributions(fit: FitWithTables, dataset: Dataset): Figure[] {
+  const informed = informedOf(fit, dataset);
+  const variances = variancesOf(fit);
+  const etas = variances.slice(0, ETAS).map((it) => ({
+    ...it,
+    axis: { label: `η of ${it.name}` },
+    values: informed.map((own) => (actsOn(fit, own, it.row - 1) ? own.eta[it.row - 1] : null)),
+  }));
+  const histograms = etas.map(({ axis, values, estimate, row }): Panel => {
+    const bars = histogram(values);
+    return {
+      note: `shrinkage ${formatNumber(fit.shrinkage?.eta[row - 1], 0)}%`,
+      x: axis,
+      y: { label: "Subjects" },
+      layers: [bars, normalCurve(estimate, values.filter(isValue).length, bars.width)],
+    };
+  });
+  const pairs = etas.flatMap((y, k) => etas.slice(0, k).map((x) => ({ x, y, r: correlation(x.values, y.values) })));
+  const strongest = pairs.toSorted((a, b) => Math.abs(b.r) - Math.abs(a.r)).slice(0, PAIRS);
+  const clouds = pairs
+    .filter((it) => strongest.includes(it))
+    .map(({ x, y, r }) => {
+      const guides = [rule("x", 0), rule("y", 0)];
+      const note = `r = ${formatNumber(r, 2)}`;
+      return scatter(x.values, y.values, { x: x.axis, y: y.axis, note, guides, trend: true, small: true });
+    });
+  const first = variances.length > ETAS && `The first ${ETAS} of ${variances.length} η are shown.`;
+  const captions = [
+    sentences("The curve is the estimated normal distribution. Shrinkage makes the bars narrower than it.", first),
+    sentences(
+      "A correlation that Ω lacks may call for a block. Shrinkage can hide one, or feign one.",
+      pairs.length > PAIRS && `The ${PAIRS} of ${pairs.length} pairs that correlate most are shown.`,
+    ),
+  ];
+  return [
+    figure(
+      { id: "eta-histograms", title: "Distributions of η", caption: captions[0] },
+      columnsFor(etas.length),
+      histograms,
+    ),
+    figure({ id: "eta-pairs", title: "η against η", caption: captions[1] }, columnsFor(clouds.length), clouds),
+  ];
+}
+
 export function etaFigures(fit: FitWithTables, dataset: Dataset, summary: CovariateSummary, units: Units): Figure[] {
-  // A subject without observations has an η of 0 for lack of data, and is left out.
-  const informed = fit.individuals.filter((_, subject) => dataset.observationsOf(subject) > 0);
+  const informed = informedOf(fit, dataset);
   const covariates = summary.covariates.map((it) => ({ ...it, values: baselineValues(dataset, it.name) }));
   const variances = variancesOf(fit);
   return variances.slice(0, ETAS).map(({ name, row }, place) => {

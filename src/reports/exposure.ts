@@ -112,7 +112,7 @@ export function forestContent(result: ForestResult, units: Units): Content {
   };
 }
 
-export function exposureContent({ coverage, groups, warnings }: ExposureResult, units: Units): Content {
+export function exposureContent({ coverage, groups, warnings, uncertainty }: ExposureResult, units: Units): Content {
   const label = (key: keyof typeof NAMES) => withUnit(NAMES[key], unitOf(NAMES[key], units));
   const regimens = [...group(groups, (it) => it.regimen)];
   const profiles = regimens.map(([title, own]): Panel => {
@@ -140,7 +140,28 @@ export function exposureContent({ coverage, groups, warnings }: ExposureResult, 
   );
   const rows = EXPOSURES.flatMap((key) => groups.map((it) => ({ ...it, ...it[key], key })));
   const individuals = groups.flatMap(({ individuals = [], ...own }) => individuals.map((it) => ({ ...own, ...it })));
-  const caption = `Medians, and the range that holds ${percent(coverage)} of the subjects.`;
+  const caption = sentences(
+    `Medians, and the range that holds ${percent(coverage)} of the subjects.`,
+    !uncertainty && "They take the estimates as known; `draws` adds their uncertainty.",
+  );
+  const statistics = {
+    median: "Median",
+    mean: "Mean",
+    lower: percent((1 - coverage) / 2),
+    upper: percent((1 + coverage) / 2),
+  };
+  const uncertain = rows.flatMap(({ intervals, ...row }) =>
+    (Object.keys(statistics) as (keyof typeof statistics)[]).flatMap((name) =>
+      intervals ? [{ ...row, name, value: row[name], ...intervals[name] }] : [],
+    ),
+  );
+  const medians = EXPOSURES.map((key) => {
+    const own = uncertain.filter((it) => it.key === key && it.name === "median");
+    const estimates = own.map((it) => ({ ...it, label: `${it.subgroup}, ${it.regimen}` }));
+    return own.length > 0 && forest(estimates, { label: `Median ${label(key)}` }, []);
+  });
+  const { confidence = 0, draws = 0 } = uncertainty ?? {};
+  const intervalsCaption = `${percent(confidence)} confidence intervals, from ${plural(draws, "parameter vector")} of the covariance step.`;
   return {
     title: "Exposure by regimen and subgroup",
     headline: facts({ Regimens: regimens.length, Subgroups: groups.length / regimens.length }),
@@ -163,6 +184,20 @@ export function exposureContent({ coverage, groups, warnings }: ExposureResult, 
           [percent((1 - coverage) / 2), (it) => it.lower],
           [percent((1 + coverage) / 2), (it) => it.upper],
         ]),
+        figure({ id: "exposure-medians", title: "Uncertainty of the medians", caption: intervalsCaption }, 1, medians),
+        table(
+          { id: "exposure-intervals", title: "Uncertainty of the exposures", caption: intervalsCaption, main: true },
+          uncertain,
+          [
+            ["Quantity", (it) => label(it.key)],
+            ["Regimen", (it) => it.regimen],
+            ["Subgroup", (it) => it.subgroup],
+            ["Statistic", (it) => statistics[it.name]],
+            ["Estimate", (it) => it.value],
+            ["Lower limit", (it) => it.lower],
+            ["Upper limit", (it) => it.upper],
+          ],
+        ),
       ]),
     ],
     attachments: () => [

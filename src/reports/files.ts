@@ -1,10 +1,12 @@
 // What an archive or a results folder holds.
 import type { File } from "./blocks.ts";
 import { csvOf } from "./csv.ts";
-import { htmlOf, svgOf } from "./document.tsx";
+import { type Document, htmlOf, svgOf } from "./document.tsx";
 import { type ReportBundle, shortened } from "./report.ts";
 
-export function* filesOf({ report, attachments, files }: ReportBundle): Iterable<File> {
+export type Bundle = Partial<Omit<ReportBundle, "report">> & { report: Document };
+
+export function* filesOf({ report, attachments = () => [], files = () => [] }: Bundle): Iterable<File> {
   yield ["report.html", [htmlOf(shortened(report))]];
   yield ["report.json", [JSON.stringify(shortened(report))]];
   yield* files();

@@ -70,7 +70,7 @@ const path: Show<"path"> = ({ names, scales, points, chosen }) => {
         ["λ", (it) => it.lambda],
         ["OFV", (it) => it.ofv, 3],
         ["Held-out OFV", (it) => it.heldOut, 3],
-        ["SE", (it) => it.se, 2],
+        ["SE (between folds)", (it) => it.se, 2],
         ["Coefficients that are not 0", (it) => listed(names.filter((_, k) => it.coefficients[k] !== 0))],
         ["Note", (it) => (it.converged ? "" : "did not converge")],
       ],
@@ -198,7 +198,7 @@ const inclusion: Show<"inclusion"> = (terms) => {
   const caption = terms.some(({ se }) => se) ? "Lines are 95% intervals of the Monte Carlo error." : undefined;
   return [
     figure({ id: "inclusion", title: "Inclusion of each term", caption }, 1, [
-      forest(estimates, { label: "Inclusion (%)", include: [0, 100] }, [dashedRule("x", 50)], 0),
+      forest(estimates, { label: "Inclusion (%)", include: [0, 100], limits: [0, 100] }, [dashedRule("x", 50)], 0),
     ]),
     table({ id: "inclusion", title: "Inclusion of each term", main: true }, ranked, [
       ["Term", (it) => it.term],

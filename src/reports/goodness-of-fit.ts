@@ -1,23 +1,20 @@
-// Observations against predictions, residuals, and individual fits, from a fit's tables.
+// Observations against predictions, and residuals, from a fit's tables.
 
-import { extent, group, mean, range } from "d3-array";
+import { extent, group, range } from "d3-array";
 import type { FitResult, Records } from "../../schemas/fit.ts";
-import type { Axis, Figure, Layer, Panel } from "../../schemas/plot.ts";
+import type { Axis, Figure, Panel } from "../../schemas/plot.ts";
 import type { Units } from "../../schemas/report.ts";
-import { chunks } from "../numerics/statistics.ts";
-import { formatCount } from "../plots/format.ts";
 import { type File, figure, plural, present, sentences, withUnit } from "./blocks.ts";
 import { csvOf } from "./csv.ts";
-import { dashedRule, evenly, IDENTITY, isValue, normalQuantiles, rounded, rule, scatter, suitsLog } from "./series.ts";
+import { dashedRule, IDENTITY, isValue, normalQuantiles, rule, scatter, suitsLog } from "./series.ts";
 
 export type FitWithTables = FitResult & Required<Pick<FitResult, "records" | "individuals">>;
 type Column = readonly (number | null)[];
 
 const ENDPOINTS = 6;
-const INDIVIDUALS = { shown: 12, page: 20, archived: 400, points: 150 };
 
 /** The measured observations of one endpoint. */
-interface Endpoint {
+export interface Endpoint {
   records: number[];
   /** For ids and titles; empty if the data have one endpoint. */
   id: string;
@@ -97,65 +94,6 @@ export function goodnessOfFit({ records }: FitWithTables, units: Units): Figure[
     );
   });
 }
-
-function individualPanel(fit: FitWithTables, all: readonly number[], x: Axis, y: Axis): Panel {
-  const { time, dv, pred, ipred, subject } = fit.records;
-  const own = evenly(all, INDIVIDUALS.points);
-  // The line is broken where TIME starts again, as after a reset.
-  const path = own.flatMap((k, place) => (place && (time[k] ?? 0) < (time[own[place - 1]] ?? 0) ? [-1, k] : [k]));
-  const series = (column: Column) => ({
-    x: path.map((k) => (k < 0 ? null : rounded(time[k] ?? k - all[0] + 1))),
-    y: path.map((k) => rounded(column[k])),
-  });
-  const markers = own.length === 1 || undefined;
-  const layers: Layer[] = [
-    { mark: "line", name: "Population prediction", colour: 1, dashed: true, markers, ...series(pred) },
-    { mark: "line", name: "Individual prediction", colour: 0, markers, ...series(ipred) },
-    { mark: "points", name: "Observation", ...series(dv) },
-  ];
-  const note = own.length < all.length ? `${own.length} of ${formatCount(all.length)} records` : undefined;
-  return { title: `ID ${fit.individuals[subject[all[0]]].id}`, note, x, y, layers };
-}
-
-function individualFigures(
-  fit: FitWithTables,
-  units: Units,
-  draw: (endpoint: Endpoint, subjects: number[][], panelOf: (records: number[]) => Panel) => Figure[],
-): Figure[] {
-  const { subject, time, dv, ipred } = fit.records;
-  return endpointsOf(fit.records, units).flatMap((endpoint) => {
-    const log = suitsLog(endpoint.of(dv), endpoint.of(ipred));
-    const x = { label: time.some(isValue) ? withUnit("Time", units.TIME) : "Record" };
-    const y = { label: withUnit("DV", endpoint.unit), log, include: [0] };
-    const subjects = [...group(endpoint.records, (k) => subject[k]).values()];
-    return draw(endpoint, subjects, (records) => individualPanel(fit, records, x, y));
-  });
-}
-
-const AT_OBSERVATIONS = "Lines join the predictions at the times of observation.";
-
-export const individualFits = (fit: FitWithTables, units: Units): Figure[] =>
-  individualFigures(fit, units, ({ id, title }, subjects, panelOf) => {
-    const { cwres, iwres } = fit.records;
-    const ranked = subjects
-      .map((records) => ({ records, misfit: mean(records, (k) => (cwres[k] ?? iwres[k] ?? 0) ** 2) ?? 0 }))
-      .sort((a, b) => a.misfit - b.misfit);
-    const chosen = evenly(ranked, INDIVIDUALS.shown);
-    const caption = `${chosen.length < ranked.length ? `${chosen.length} of ${plural(ranked.length, "subject")}, at even steps` : "All subjects,"} from the lowest mean square of CWRES to the highest. ${AT_OBSERVATIONS}`;
-    const panels = chosen.map(({ records }) => panelOf(records));
-    return [figure({ id: `individual-fits${id}`, title: `Individual fits${title}`, caption }, 4, panels)];
-  });
-
-export const individualPages = (fit: FitWithTables, units: Units): Figure[] =>
-  individualFigures(fit, units, ({ id, title }, subjects, panelOf) =>
-    chunks(subjects.slice(0, INDIVIDUALS.archived), INDIVIDUALS.page).map((page, k) =>
-      figure(
-        { id: `individual-fits${id}-page-${k + 1}`, title: `Individual fits${title}`, caption: AT_OBSERVATIONS },
-        4,
-        page.map(panelOf),
-      ),
-    ),
-  );
 
 /** The records as CSV, written in parts because they may be too many to hold as a table. */
 export function recordFile({ records, individuals }: FitWithTables, npde?: Column): File {

@@ -12,8 +12,9 @@ import { Examination } from "../tools/fit/examination.ts";
 import { storedFit } from "../tools/fit/stored.ts";
 import type { AnalysisJob, DevelopJob, JobOf, JobSpec } from "../tools/index.ts";
 import { requestOf } from "../tools/request.ts";
+import { runOf } from "../tools/runs/record.ts";
 import { REQUEST_BUDGET } from "../workflow/budgets.ts";
-import { type Content, type File, present, sentences } from "./blocks.ts";
+import { type Content, type File, facts, plural, present, sentences } from "./blocks.ts";
 import { developContent, developSoFar } from "./develop.ts";
 import { diagnosticsOf } from "./diagnostics.ts";
 import { equationSection, estimateSection, fitHeadline, fitWarnings } from "./estimates.ts";
@@ -21,6 +22,7 @@ import { exposureContent, forestContent } from "./exposure.ts";
 import { fremContent } from "./frem.ts";
 import { Inputs } from "./inputs.ts";
 import { nonmemFiles } from "./nonmem-files.ts";
+import { relabelled } from "./relabel.ts";
 import { readableJson, rerunSection } from "./rerun.ts";
 import { compareContent, scmContent, selectContent, stepsSoFar } from "./selection.ts";
 import { studyContent } from "./study.ts";
@@ -97,6 +99,7 @@ function analysisContent(job: JobStatus, spec: Analysis, result: JobResult, unit
   const diagnostics = fit && fit.ofv !== null && kind.diagnosed ? diagnosticsOf(fit, inputs, budget, npde) : undefined;
   return {
     ...own,
+    data: inputs,
     sections: present([
       ...own.sections,
       fit && estimateSection(fit, inputs.units, kind.name),
@@ -121,14 +124,23 @@ function bundleOf(job: JobStatus, content: Content, spec?: JobSpec): ReportBundl
     ...content.sections.toSorted((a, b) => isAppendix(a) - isAppendix(b)),
     spec && rerunSection(job, spec),
   ]);
+  const { summary, labels = new Map() } = content.data ?? {};
+  const counts = summary && [plural(summary.subjects, "subject"), plural(summary.observations, "observation")];
+  const report = {
+    title,
+    job,
+    inputs: facts({
+      Run: job.label,
+      Model: (job.run ?? (spec && runOf(requestOf(spec))))?.model,
+      Data: present([job.dataName, ...(counts ?? [])]).join(", "),
+      Note: job.note,
+    }),
+    headline,
+    warnings: [...new Set(warnings)],
+    sections: sections.filter(({ blocks }) => blocks.length),
+  };
   return {
-    report: {
-      title,
-      job,
-      headline,
-      warnings: [...new Set(warnings)],
-      sections: sections.filter(({ blocks }) => blocks.length),
-    },
+    report: relabelled(report, labels),
     attachments,
     *files() {
       if (spec) yield ["request.json", [readableJson(requestOf(spec)), "\n"]];
@@ -183,7 +195,7 @@ function shortenedBlock(block: Block): Block {
 }
 
 /** For a page, as against the archive's tables. */
-export const shortened = (report: Report): Report => ({
+export const shortened = <Own extends Pick<Report, "sections">>(report: Own): Own => ({
   ...report,
   sections: report.sections.map((own) => ({ ...own, blocks: own.blocks.map(shortenedBlock) })),
 });

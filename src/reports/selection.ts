@@ -20,7 +20,7 @@ import {
   section,
   table,
 } from "./blocks.ts";
-import { fitWarnings, formatOfv, parameterLabel } from "./estimates.ts";
+import { errorLabel, fitWarnings, formatOfv, parameterLabel } from "./estimates.ts";
 import { findingBlocks } from "./findings.ts";
 import { candidateTables, stepSummary } from "./steps.ts";
 
@@ -87,8 +87,7 @@ function comparisonTable({ table: rows, final }: Selection, units: Units): Table
     {
       id: "base-full-final",
       title: "Base, full and final estimates",
-      caption:
-        "Both 95% intervals lie around the final estimate. That from the full model's standard error allows for the effects that were dropped.",
+      caption: `Each SE is an ${errorLabel(final)}. Both 95% intervals lie around the final estimate. That from the full model's standard error allows for the effects that were dropped.`,
     },
     rows,
     [

@@ -1,6 +1,6 @@
 // Turns any number of values into plot layers of a bounded size.
 import { bin, extent, range, sum } from "d3-array";
-import type { Axis, Layer, Panel } from "../../schemas/plot.ts";
+import type { Axis, Layer, LayerOf, Panel } from "../../schemas/plot.ts";
 import { normalQuantile } from "../numerics/distributions.ts";
 import { dot } from "../numerics/linear.ts";
 import { mean, quantile, sorted } from "../numerics/statistics.ts";
@@ -20,14 +20,20 @@ export const rule = (axis: "x" | "y", ...at: number[]): Layer => ({ mark: "rule"
 export const dashedRule = (axis: "x" | "y", ...at: number[]): Layer => ({ mark: "rule", axis, at, dashed: true });
 export const IDENTITY: Layer = { mark: "rule", axis: "identity", at: [] };
 
-/** Whether positive values span so wide a range that they need a logarithmic axis. */
-export function suitsLog(...series: Values[]): boolean {
+/** Whether values are positive, and their outer percentiles lie further apart than this factor. */
+export function spansFactor(factor: number, series: readonly Values[]): boolean {
   const sample = sorted(series.flatMap((own) => evenly(own, 1000).filter(isValue)));
   const high = quantile(sample, 0.95);
   // A value near 0 would stretch the axis over many empty decades.
   const fits = (value: Value) => !isValue(value) || value > 1e-8 * Math.abs(high);
-  return high > 30 * quantile(sample, 0.05) && series.every((own) => own.every(fits));
+  return high > factor * quantile(sample, 0.05) && series.every((own) => own.every(fits));
 }
+
+/** Whether values span so wide a range that they need a logarithmic axis. */
+export const suitsLog = (...series: Values[]): boolean => spansFactor(30, series);
+
+/** Profiles over time are read for their slopes, and so get a logarithmic axis sooner. */
+export const PROFILE_SPAN = 10;
 
 /** `count` of the items at even steps, the first and the last among them. */
 export const evenly = <T>(items: readonly T[], count: number): readonly T[] =>
@@ -177,7 +183,7 @@ export function boxes(groups: readonly Values[]): { layers: Layer[]; note?: stri
   };
 }
 
-export function histogram(values: Values): Layer {
+export function histogram(values: Values): LayerOf<"bars"> {
   const finite = values.filter(isValue);
   const bins = bin().thresholds(Math.min(25, Math.ceil(Math.sqrt(finite.length))))(finite);
   const [{ x0 = 0, x1 = 0 }] = bins;

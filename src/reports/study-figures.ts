@@ -3,7 +3,7 @@
 
 import { extent, group, median } from "d3-array";
 import type { Axis, Figure, Layer, Panel } from "../../schemas/plot.ts";
-import type { ScenarioMetrics, StudySpec } from "../../schemas/study.ts";
+import type { MethodMetrics, ScenarioMetrics, StudySpec } from "../../schemas/study.ts";
 import { chunks } from "../numerics/statistics.ts";
 import { formatShort } from "../plots/format.ts";
 import { columnsFor, figure, percent, present, sentences } from "./blocks.ts";
@@ -34,8 +34,19 @@ const FIGURES = 12;
 const levelText = (factor: Factor, value: number) =>
   `${FACTORS[factor]} ${factor === "correlation" ? percent(value) : formatShort(value)}`;
 
+const limitsOf = (metric: Metric): number[] | undefined =>
+  metric === "rbias" ? undefined : [0, metric === "rrmse" || metric === "predictionError" ? Number.MAX_VALUE : 100];
+
 function metricAxis(metric: Metric): Axis {
-  return { label: METRICS[metric], include: metric === "power" || metric === "exact" ? [0, 100] : [0] };
+  const include = metric === "power" || metric === "exact" ? [0, 100] : [0];
+  return { label: METRICS[metric], include, limits: limitsOf(metric) };
+}
+
+/** A figure with the 95% interval of its Monte Carlo error. */
+function estimateOf(metrics: MethodMetrics | undefined, metric: Metric) {
+  const [value, error] = [metrics?.[metric] ?? Number.NaN, Z95 * (metrics?.mcse[metric] ?? Number.NaN)];
+  const [least, most] = limitsOf(metric) ?? [-Infinity, Infinity];
+  return { value, lower: Math.max(value - error, least), upper: Math.min(value + error, most) };
 }
 
 /** One line of a panel. */
@@ -160,12 +171,26 @@ export class StudyFigures {
     const [first, second] = this.roles;
     const levels = this.levels[first];
     const x: Axis = { label: FACTORS[first], log: first === "subjects", ticks: levels, include: levels };
-    const line = (metric: Metric, column: number, { method, at, ...style }: Curve): Layer => {
+    const line = (metric: Metric, column: number, { method, at, ...style }: Curve, place: number): Layer[] => {
       const own = this.scenarios.filter((it) => it[second] === column && it[this.roles[2]] === at[this.roles[2]]);
-      const y = levels.map((level) => rounded(own.find((it) => it[first] === level)?.methods[method]?.[metric]));
-      return { mark: "line", markers: true, ...style, x: levels, y };
+      const estimates = levels.map((level) =>
+        estimateOf(own.find((it) => it[first] === level)?.methods[method], metric),
+      );
+      const [y, lower, upper] = (["value", "lower", "upper"] as const).map((key) =>
+        estimates.map((it) => rounded(it[key])),
+      );
+      // A little to the side, so that the curves' bars do not hide each other.
+      const [least, most, shift] = [levels[0], levels[levels.length - 1], dodge(place, curves.length) / 8];
+      const beside = levels.map((level) =>
+        rounded(x.log ? level * (most / least) ** shift : level + shift * (most - least)),
+      );
+      return [
+        { mark: "intervals", colour: style.colour, along: "y", at: beside, value: y.map(() => null), lower, upper },
+        { mark: "line", markers: true, ...style, x: levels, y },
+      ];
     };
-    const caption = "rbias and rrmse are those of the true effect's coefficient, over the replicates that found it.";
+    const caption =
+      "Bars are 95% intervals of the Monte Carlo error. rbias and rrmse are those of the true effect's coefficient, over the replicates that found it.";
     return chunks(this.levels[second], COLUMNS).map((columns) => {
       const panels = metrics.flatMap((metric) =>
         sharing(
@@ -178,7 +203,7 @@ export class StudyFigures {
               layers: [
                 ...legend,
                 ...present([metric === "rbias" && rule("y", 0)]),
-                ...curves.map((curve) => line(metric, column, curve)),
+                ...curves.flatMap((curve, place) => line(metric, column, curve, place)),
               ],
             }),
           ),
@@ -206,7 +231,7 @@ export class StudyFigures {
     return figure({ id: `predictive-${part}`, title: "Predictive estimates against power", caption }, 1, [
       this.has("predictive", methods) && {
         x: metricAxis("power"),
-        y: { label: METRICS.predictive, include: [100] },
+        y: { label: METRICS.predictive, include: [90, 100], limits: [0, 100] },
         layers,
       },
     ]);
@@ -224,7 +249,7 @@ export class StudyFigures {
       return { ...intervals("y", spreads, dodge(colour, methods.length)), name: method, colour };
     });
     const caption =
-      "How often a covariate without any effect enters the model: the median, lowest and highest over the scenarios of each size.";
+      "How often a covariate without any effect counts, by each method's own rule in the table below: the median, lowest and highest over the scenarios of each size.";
     return figure({ id: `type-i-${part}`, title: "Type I error", caption }, 1, [
       this.has("typeI", methods) && {
         x: { label: FACTORS.subjects, categories: subjects.map(String) },
@@ -239,16 +264,7 @@ export class StudyFigures {
     const [{ methods }] = this.scenarios;
     const metrics = (Object.keys(METRICS) as Metric[]).filter((metric) => this.has(metric, this.methods));
     const panels = metrics.map((metric): Panel => {
-      const estimates = this.methods.map((method) => {
-        const [value, error] = [methods[method]?.[metric], Z95 * (methods[method]?.mcse[metric] ?? Number.NaN)];
-        const limit = (side: number) => {
-          const own = (value ?? Number.NaN) + side * error;
-          return metric === "rbias"
-            ? own
-            : Math.max(0, metric === "rrmse" || metric === "predictionError" ? own : Math.min(own, 100));
-        };
-        return { value, lower: limit(-1), upper: limit(1) };
-      });
+      const estimates = this.methods.map((method) => estimateOf(methods[method], metric));
       return { x: metricAxis(metric), y: { label: "", categories: this.methods }, layers: [intervals("x", estimates)] };
     });
     const caption = "Lines are 95% intervals of the Monte Carlo error.";

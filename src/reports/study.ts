@@ -9,6 +9,7 @@ import { trueStructureOf } from "../tools/study/development.ts";
 import { pointOf, subjectsFor } from "../tools/study/sample-size.ts";
 import { type Content, type Field, factBlock, facts, listed, plural, present, section, table } from "./blocks.ts";
 import { METRICS, type Metric, StudyFigures } from "./study-figures.ts";
+import { meaningTable, rankingTable } from "./study-methods.ts";
 
 type Scenario = Pick<StudyResult["scenarios"][number], "effect" | "correlation">;
 
@@ -52,9 +53,6 @@ export function studyContent({ study, scenarios, sampleSizes = [] }: StudyResult
   const [failed, failedFits, fits] = (["failedReplicates", "failedFits", "fits"] as const).map((name) =>
     sum(rows, (it) => it[name]),
   );
-  const rankings = scenarios.flatMap(({ ranking = {}, ...own }) =>
-    Object.entries(ranking).map(([metric, methods]) => ({ ...own, metric: metric as Metric, order: methods })),
-  );
   const others = study.trueEffects.map(pairKey).filter((name) => name !== pairKey(study.trueEffect));
   // A result of 0.1.0 has no curves, and its numbers may be extrapolated, so they are read anew from its scenarios.
   const reread = (size: SampleSize) => {
@@ -88,6 +86,7 @@ export function studyContent({ study, scenarios, sampleSizes = [] }: StudyResult
     sections: [
       section("characteristics", "Operating characteristics", [
         ...new StudyFigures(study, scenarios).all(),
+        meaningTable(study),
         table(
           { id: "structures", title: "Structures that were found", main: true },
           rows.flatMap((row) => Object.entries(row.structures ?? {}).map(([name, share]) => ({ ...row, name, share }))),
@@ -148,6 +147,7 @@ export function studyContent({ study, scenarios, sampleSizes = [] }: StudyResult
             ...metrics.map((metric): Field<Row> => [METRICS[metric], (it) => it[metric], 1]),
           ],
         ),
+        rankingTable(scenarios, scenario),
         accuracies((it) => it.relations ?? {}, { id: "relations", title: "Figures of each true effect" }),
       ]),
     ],
@@ -160,11 +160,6 @@ export function studyContent({ study, scenarios, sampleSizes = [] }: StudyResult
         ...metrics.map((metric): Field<Row> => [METRICS[metric], (it) => it.mcse[metric]]),
       ]),
       accuracies((it) => it.parameters, { id: "parameters", title: "Accuracy of the other parameters" }),
-      table({ id: "ranking", title: "Methods, the best first" }, rankings, [
-        ...scenario,
-        ["Figure", (it) => METRICS[it.metric]],
-        ["Methods", (it) => listed(it.order)],
-      ]),
     ],
   };
 }

@@ -19,7 +19,7 @@ import {
   sentences,
   table,
 } from "./blocks.ts";
-import { fitWarnings, formatOfv, naturalLabel, parametersOf } from "./estimates.ts";
+import { errorLabel, fitWarnings, formatOfv, naturalLabel, parametersOf } from "./estimates.ts";
 import { dashedRule, histogram, isValue, rounded, rule } from "./series.ts";
 
 const HISTOGRAMS = 48;
@@ -66,9 +66,9 @@ function summaryTable(
     [lower, (it) => it.lower],
     [upper, (it) => it.upper],
     ["Bias", (it) => it.bias],
-    ["SE", (it) => it.se],
+    [`SE (${head.id === "sir" ? "SIR" : "bootstrap"})`, (it) => it.se],
     ["RSE (%)", (it) => it.rse, 1],
-    ["SE of the fit", ({ key }) => asymptotic.find((it) => it.key === key)?.se],
+    [errorLabel(fit), ({ key }) => asymptotic.find((it) => it.key === key)?.se],
   ]);
 }
 
@@ -263,25 +263,34 @@ export function profileContent(
     warnings: [...warnings, ...fitWarnings(fit)],
     sections: [
       section("uncertainty", "Uncertainty", [
-        table({ id: "profiles", title: "Profile intervals", main: true }, rows, [
-          ["Parameter", (it) => it.label],
-          ["Estimate", (it) => it.estimate],
-          [lowerTail, (it) => it.lower.value],
-          [upperTail, (it) => it.upper.value],
-          [`${lowerTail}, by SE`, symmetric(-1)],
-          [`${upperTail}, by SE`, symmetric(1)],
+        table(
+          {
+            id: "profiles",
+            title: "Profile intervals",
+            caption: fit.covariance ? `The limits by SE are symmetric, from the fit's ${errorLabel(fit)}.` : undefined,
+            main: true,
+          },
+          rows,
           [
-            "Note",
-            (it) =>
-              sentences(
-                ...present(
-                  (["lower", "upper"] as const).map(
-                    (side) => LIMITS[it[side].status] && `The ${side} limit ${LIMITS[it[side].status]}.`,
+            ["Parameter", (it) => it.label],
+            ["Estimate", (it) => it.estimate],
+            [lowerTail, (it) => it.lower.value],
+            [upperTail, (it) => it.upper.value],
+            [`${lowerTail}, by SE`, symmetric(-1)],
+            [`${upperTail}, by SE`, symmetric(1)],
+            [
+              "Note",
+              (it) =>
+                sentences(
+                  ...present(
+                    (["lower", "upper"] as const).map(
+                      (side) => LIMITS[it[side].status] && `The ${side} limit ${LIMITS[it[side].status]}.`,
+                    ),
                   ),
                 ),
-              ),
+            ],
           ],
-        ]),
+        ),
         figure(
           {
             id: "profiles",

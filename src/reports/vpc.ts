@@ -1,5 +1,5 @@
 // The report of a visual predictive check, with its NPDE.
-import { sum } from "d3-array";
+import { median, sum } from "d3-array";
 import type { Axis, Layer, Panel } from "../../schemas/plot.ts";
 import type { Block, Units } from "../../schemas/report.ts";
 import type { VpcResult } from "../../schemas/vpc.ts";
@@ -20,7 +20,7 @@ import {
 } from "./blocks.ts";
 import { fitWarnings } from "./estimates.ts";
 import { endpointsOf, residualPanels } from "./goodness-of-fit.ts";
-import { isValue, rounded, rule, scatter, sharing, suitsLog } from "./series.ts";
+import { isValue, PROFILE_SPAN, rounded, rule, scatter, sharing, spansFactor } from "./series.ts";
 
 type Stratum = VpcResult["strata"][number];
 type Bin = Stratum["bins"][number];
@@ -34,17 +34,50 @@ function xAxis(name: string, units: Units): Axis {
   return { label: name === "PRED" ? withUnit("Population prediction", units.DV) : withUnit(name, units[name]) };
 }
 
-/** A statistic of the data as a line, and its range over the simulations as a band, or a bar where there is one bin. */
+/** A gap this many times as wide as the steps after it, or as all before it, lies between visits. */
+const GAP = { steps: 4, before: 10 };
+
+/** The bins, in runs that no gap in the design divides. Steps that only grow, as after one dose, are no gaps. */
+export function runsOf<Own extends { x: number }>(bins: readonly Own[]): Own[][] {
+  const steps = bins.slice(1).map(({ x }, k) => x - bins[k].x);
+  const usual = median(steps) ?? 0;
+  const runs = bins.slice(0, 1).map((bin) => [bin]);
+  for (const [k, step] of steps.entries()) {
+    const run = runs[runs.length - 1];
+    const resumes = step > GAP.steps * Math.max(usual, steps[k + 1] ?? Infinity);
+    if (resumes || (run.length > 2 && step > GAP.before * (bins[k].x - run[0].x))) runs.push([bins[k + 1]]);
+    else run.push(bins[k + 1]);
+  }
+  return runs;
+}
+
+/** A statistic of the data as a line, and its range over the simulations as a band, or as a bar for a lone bin. */
 function comparison(bins: Bin[], of: (bin: Bin) => Compared | undefined, name: string, isCentral: boolean, scale = 1) {
-  const x = bins.map((bin) => rounded(bin.x));
-  const [y, lower, value, upper] = (["observed", "lower", "median", "upper"] as const).map((key) =>
-    bins.map((bin) => rounded(scale * (of(bin)?.[key] ?? Number.NaN))),
-  );
+  const runs = runsOf(bins);
+  const seriesOf = (own: Bin[][]) => {
+    const path = own.flatMap((run, k) => (k ? [undefined, ...run] : run));
+    const [y, lower, value, upper] = (["observed", "lower", "median", "upper"] as const).map((key) =>
+      path.map((bin) => rounded(scale * ((bin && of(bin)?.[key]) ?? Number.NaN))),
+    );
+    return { x: path.map((bin) => rounded(bin?.x)), y, lower, value, upper };
+  };
   const style = { name: `Simulated ${name}`, colour: isCentral ? 1 : 0 };
-  const simulated: Layer =
-    bins.length > 1
-      ? { mark: "band", ...style, x, lower, upper }
-      : { mark: "intervals", ...style, along: "y", at: x, value, lower, upper };
+  const [joined, lone] = [runs.filter(({ length }) => length > 1), runs.filter(({ length }) => length === 1)].map(
+    seriesOf,
+  );
+  const simulated = present<Layer>([
+    joined.x.length && { mark: "band", ...style, x: joined.x, lower: joined.lower, upper: joined.upper },
+    lone.x.length && {
+      mark: "intervals",
+      ...style,
+      along: "y",
+      at: lone.x,
+      value: lone.value,
+      lower: lone.lower,
+      upper: lone.upper,
+    },
+  ]);
+  const { x, y } = seriesOf(runs);
   const observed: Layer = { mark: "line", name: `Observed ${name}`, dashed: !isCentral, markers: true, x, y };
   return { simulated, observed };
 }
@@ -62,7 +95,7 @@ function checkPanel({ label, lloq, bins, points }: Stratum, result: VpcResult, x
     y,
     small: result.strata.length > 4,
     style: { colour: GREY },
-    guides: present([...compared.map((it) => it.simulated), limit, ...compared.map((it) => it.observed)]),
+    guides: present([...compared.flatMap((it) => it.simulated), limit, ...compared.map((it) => it.observed)]),
   });
 }
 
@@ -72,8 +105,8 @@ function belowLimitPanel({ label, bins }: Stratum, x: Axis): Panel | undefined {
   return {
     title: label || undefined,
     x,
-    y: { label: "Below the limit (%)", include: [0] },
-    layers: [simulated, observed],
+    y: { label: "Below the limit (%)", include: [0], limits: [0, 100] },
+    layers: [...simulated, observed],
   };
 }
 
@@ -134,7 +167,12 @@ export function vpcContent(result: VpcResult, units: Units): Content {
   const hasOneEndpoint = !fit.records || endpointsOf(fit.records, units).length <= 1;
   const x = xAxis(result.x, units);
   const label = withUnit(predictionCorrected ? "Prediction-corrected DV" : "DV", hasOneEndpoint ? units.DV : undefined);
-  const logOf = (own: Stratum[]) => suitsLog(...own.map(({ points }) => points.y));
+  const logOf = (own: Stratum[]) =>
+    result.log ??
+    spansFactor(
+      PROFILE_SPAN,
+      own.map(({ points }) => points.y),
+    );
   const shared = hasOneEndpoint ? logOf(strata) : undefined;
   const panels = present(strata.map((it) => checkPanel(it, result, x, { label, log: shared ?? logOf([it]) })));
   const columns = strata.length === 1 ? 1 : strata.length <= 4 ? 2 : 3;
@@ -146,7 +184,8 @@ export function vpcContent(result: VpcResult, units: Units): Content {
     ({ observed, lower, upper }) => +(Number(observed) < Number(lower) || Number(observed) > Number(upper)),
   );
   const caption = sentences(
-    `Grey points are observations. Bands hold ${percent(confidence)} of each statistic over ${plural(samples, "simulated data set")}; they and the lines join the bins' medians.`,
+    `Grey points are observations. Bands hold ${percent(confidence)} of each statistic over ${plural(samples, "simulated data set")}; they and the lines join the bins' medians, but not across a gap in the design.`,
+    ...(result.reasons ?? []),
     strata.some(({ lloq }) => lloq !== null) &&
       "A line ends, and a band reaches the axis, where it falls below the limit.",
     result.strata.length > STRATA && `The first ${STRATA} of ${result.strata.length} strata are shown.`,
@@ -156,6 +195,7 @@ export function vpcContent(result: VpcResult, units: Units): Content {
     headline: facts({
       Simulations: samples,
       Strata: result.strata.length,
+      Against: result.x === "TIME" ? undefined : x.label,
       [`Observed quantiles outside their ${percent(confidence)} band`]: `${formatCount(outside)} of ${formatCount(compared.length)}`,
     }),
     warnings: [...result.warnings, ...fitWarnings(fit)],

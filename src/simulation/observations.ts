@@ -97,22 +97,26 @@ export class Simulator {
   }
 }
 
-/** One data set. Under M3, values below the limit are left as they are drawn. */
-export function simulateObservations(
+/** Draws whole data sets. Under M3, values below the limit are left as they are drawn. */
+export function simulatorOf(model: Model, dataset: Dataset, compiler: Compiler): (position: Position) => Simulated {
+  requireValues(model);
+  const ready = simulable(uncensored(model), dataset, compiler);
+  const simulator = new Simulator(ready.model, ready.dataset, compiler);
+  return (position) => {
+    const { dv, values, etas, classes } = simulator.draw(position);
+    let count = 0;
+    return {
+      dv: new Float64Array(dataset.observed).map((isObserved) => (isObserved ? dv[count++] : Number.NaN)),
+      ipred: simulator.evaluator.column(values, Output.Mean),
+      etas,
+      classes,
+    };
+  };
+}
+
+export const simulateObservations = (
   model: Model,
   dataset: Dataset,
   position: Position,
   compiler: Compiler,
-): Simulated {
-  requireValues(model);
-  const ready = simulable(uncensored(model), dataset, compiler);
-  const simulator = new Simulator(ready.model, ready.dataset, compiler);
-  const { dv, values, etas, classes } = simulator.draw(position);
-  let count = 0;
-  return {
-    dv: new Float64Array(dataset.observed).map((isObserved) => (isObserved ? dv[count++] : Number.NaN)),
-    ipred: simulator.evaluator.column(values, Output.Mean),
-    etas,
-    classes,
-  };
-}
+): Simulated => simulatorOf(model, dataset, compiler)(position);

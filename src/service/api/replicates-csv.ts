@@ -18,6 +18,9 @@ const FIELDS = [
   "entered",
   "found",
   "coefficient",
+  "relations",
+  "predictionError",
+  "structure",
 ];
 
 function rowsOf({ scenario, index, methods }: ReplicateResult, scenarios: readonly ScenarioMetrics[]) {
@@ -25,6 +28,8 @@ function rowsOf({ scenario, index, methods }: ReplicateResult, scenarios: readon
   return Object.entries(methods).map(([method, outcome]) => {
     const lists = outcome.status === "ok" && {
       ...outcome.parameters,
+      ...outcome.relations,
+      relations: Object.keys(outcome.relations).join(" "),
       selected: outcome.selected.join(" "),
       entered: outcome.entered.join(" "),
     };
@@ -38,7 +43,8 @@ export function replicatesCsv(
   id: string,
   scenarios: readonly ScenarioMetrics[],
 ): ReadableStream<Uint8Array> {
-  const columns = [...FIELDS, ...Object.keys(Object.values(scenarios[0].methods)[0].parameters)];
+  const [{ parameters, relations }] = Object.values(scenarios[0].methods);
+  const columns = [...FIELDS, ...Object.keys({ ...parameters, ...relations })];
   let offset = 0;
   return new ReadableStream({
     async pull(controller) {

@@ -1,6 +1,8 @@
 import * as z from "zod";
-import { isOver, type JobStatus } from "../../../schemas/job.ts";
-import { DataReport, DataReportRequest, Report, Units } from "../../../schemas/report.ts";
+import { refuse } from "../../../schemas/input-error.ts";
+import { isOver } from "../../../schemas/job.ts";
+import { CombinedReport, DataReport, DataReportRequest, MAX_COMBINED, Report, Units } from "../../../schemas/report.ts";
+import { combinedReport } from "../../reports/combined.ts";
 import { POLICY } from "../../reports/document.tsx";
 import { unfinishedReport } from "../../reports/report.ts";
 import { REPORT_FORMS, type ReportForm } from "../jobs/answers.ts";
@@ -10,9 +12,9 @@ import { inline } from "./stored-inputs.ts";
 
 const query = z.object({ units: Units });
 
-function headersOf({ kind, id }: JobStatus, form: ReportForm): Record<string, string> {
+function headersOf(name: string, form: ReportForm): Record<string, string> {
   const named = (how: string) => ({
-    "content-disposition": `${how}; filename="covarium-${kind}-${id.slice(0, 8)}.${form}"`,
+    "content-disposition": `${how}; filename="covarium-${name}.${form}"`,
   });
   if (form === "json") return {};
   if (form === "zip") return { "content-type": "application/zip", ...named("attachment") };
@@ -22,7 +24,7 @@ function headersOf({ kind, id }: JobStatus, form: ReportForm): Record<string, st
 const report = (form: ReportForm) => async (call: Call<unknown, { units: Units }>) => {
   const { service, id } = call;
   const job = (await service.jobStatus(id)) ?? noJob();
-  const headers = headersOf(job, form);
+  const headers = headersOf(`${job.kind}-${job.id.slice(0, 8)}`, form);
   if (job.state === "done") {
     const { isMemoryLimited } = call.c.env;
     const units = { ...Units.parse(job.units), ...call.query.units };
@@ -38,7 +40,47 @@ const report = (form: ReportForm) => async (call: Call<unknown, { units: Units }
   return respond(call, { body: REPORT_FORMS[form](bundle), work: 0 }, headers);
 };
 
+const chosen = query.extend({
+  jobs: z
+    .string()
+    .regex(new RegExp(`^\\w{1,100}(,\\w{1,100}){0,${MAX_COMBINED - 1}}$`), `Expected up to ${MAX_COMBINED} ids of jobs`)
+    .describe("Ids of finished jobs, between commas, in the report's order."),
+});
+
+/** Each job's own report is small, so no two jobs' data are ever held at once. */
+const combined = (form: ReportForm) => async (call: Call<unknown, z.infer<typeof chosen>>) => {
+  const reports: Report[] = [];
+  for (const id of new Set(call.query.jobs.split(","))) {
+    const { state } = (await call.service.jobStatus(id)) ?? noJob();
+    if (state !== "done") refuse("/jobs", `The job ${id} is ${state}. Choose jobs that are done`);
+    reports.push(await (await report("json")({ ...call, id })).json());
+  }
+  const body = REPORT_FORMS[form]({ report: combinedReport(reports) });
+  return respond(call, { body, work: 0 }, headersOf("report", form));
+};
+
 export const reportRoutes = [
+  route("GET /v1/runs/report", {
+    operationId: "getCombinedReport",
+    summary: "Get one report of several jobs, as a printable file",
+    query: chosen,
+    answer: ["text/html", "The runs side by side, the data, and each run's sections"],
+    handle: combined("html"),
+  }),
+  route("GET /v1/runs/report.json", {
+    operationId: "getCombinedReportData",
+    summary: "Get the tables and series of several jobs' report",
+    query: chosen,
+    answer: [CombinedReport, "The report, as data"],
+    handle: combined("json"),
+  }),
+  route("GET /v1/runs/report.zip", {
+    operationId: "getCombinedArchive",
+    summary: "Get several jobs' report with its CSV tables and SVG figures",
+    query: chosen,
+    answer: ["application/zip", "The archive"],
+    handle: combined("zip"),
+  }),
   route("GET /v1/jobs/{id}/report", {
     operationId: "getJobReport",
     summary: "Get a job's report, as one printable file",
@@ -60,6 +102,23 @@ export const reportRoutes = [
     answer: ["application/zip", "The archive"],
     handle: report("zip"),
   }),
+  route("GET /v1/jobs/{id}/simulations.csv", {
+    operationId: "downloadSimulations",
+    summary: "Download the data sets that a vpc job has simulated",
+    query: z.object({
+      first: z.coerce.number().int().min(0).default(0),
+      count: z.coerce.number().int().min(1).optional().describe("Default: all from `first` on."),
+    }),
+    answer: ["text/csv", "The data's records with a simulated DV, once for each value of REP"],
+    async handle(call) {
+      const { state } = (await call.service.jobStatus(call.id)) ?? noJob();
+      if (state !== "done") refuse("", `This job is ${state}, so it has no simulations`);
+      return respond(call, await call.service.answer("simulations", async () => call.query, call.id), {
+        "content-type": "text/csv; charset=utf-8",
+        "content-disposition": 'attachment; filename="simulations.csv"',
+      });
+    },
+  }),
   route("POST /v1/report", {
     operationId: "reportData",
     summary: "Get a report's sections on the data and covariates, before any job",
@@ -67,7 +126,7 @@ export const reportRoutes = [
     query,
     answer: [DataReport, "Tables and figures"],
     async handle({ c, service, body, query: { units } }) {
-      const inputOf = async () => ({ request: await inline(service, body), units });
+      const inputOf = async () => ({ request: await inline(service, body, ["data"]), units });
       return respond({ c }, await service.answer("dataReport", inputOf));
     },
   }),

@@ -6,9 +6,11 @@ import { type Problem, problemOfInput } from "../../../schemas/problem.ts";
 import type { Units } from "../../../schemas/report.ts";
 import { OutOfWork, withCeiling, workDone } from "../../numerics/meter.ts";
 import { archiveOf } from "../../reports/archive.ts";
+import { dataReport } from "../../reports/data-report.ts";
 import { htmlOf } from "../../reports/document.tsx";
-import { Inputs } from "../../reports/inputs.ts";
-import { finishedReport, type ReportBundle, shortened } from "../../reports/report.ts";
+import type { Bundle } from "../../reports/files.ts";
+import { finishedReport, shortened } from "../../reports/report.ts";
+import { heldAtOnce, type Part, simulationsCsv, vpcSimulations } from "../../reports/simulations.ts";
 import { covariateSummary } from "../../tools/covariates/summary.ts";
 import { exportModel } from "../../tools/export/export.ts";
 import { openExposure } from "../../tools/exposure/exposure.ts";
@@ -29,9 +31,9 @@ export type Body = string | ReadableStream<Uint8Array>;
 
 /** The forms in which a report is sent. */
 export const REPORT_FORMS = {
-  html: ({ report }: ReportBundle) => htmlOf(shortened(report)),
-  json: ({ report }: ReportBundle) => jsonOf(shortened(report)),
-  zip: (bundle: ReportBundle, result?: JobResult) => archiveOf(bundle, result ? streamOf(jsonParts(result)) : null),
+  html: ({ report }: Bundle) => htmlOf(shortened(report)),
+  json: ({ report }: Bundle) => jsonOf(shortened(report)),
+  zip: (bundle: Bundle, result?: JobResult) => archiveOf(bundle, result ? streamOf(jsonParts(result)) : null),
 };
 export type ReportForm = keyof typeof REPORT_FORMS;
 
@@ -61,10 +63,10 @@ const ANSWERS = {
   covariates: covariateSummary,
   individual: (request: Parameters<typeof estimateIndividual>[0]) => estimateIndividual(request, compiler),
   exposure: (request: Parameters<typeof openExposure>[0]) => runWithin(openExposure(request), REQUEST_BUDGET),
-  dataReport({ request, units }: { request: ConstructorParameters<typeof Inputs>[0]; units: Units }) {
-    const inputs = new Inputs(request, units);
-    return { headline: [], warnings: inputs.analysis.warnings, sections: inputs.sections() };
-  },
+  dataReport: ({ request, units }: { request: Parameters<typeof dataReport>[0]; units: Units }) =>
+    dataReport(request, units),
+  simulations: (part: Part, { spec, result }: Stored) =>
+    streamOf(simulationsCsv(heldAtOnce(vpcSimulations(spec, result, part)))),
   jobReport({ job, units, form, isMemoryLimited }: ReportQuestion, { spec, result }: Stored) {
     const hasNoRoom = isMemoryLimited && spec.kind !== "study" && isTooLongForTables(spec.data);
     return REPORT_FORMS[form](finishedReport(job, spec, result, units, hasNoRoom ? 0 : REQUEST_BUDGET), result);

@@ -1,26 +1,28 @@
 // Exposures by subgroup and regimen, for simulated subjects or for those of the data.
 
 import type { Estimates } from "../../../schemas/common.ts";
-import type { ExposureRequest, ExposureResult } from "../../../schemas/exposure.ts";
+import { EXPOSURES, type ExposureRequest, type ExposureResult } from "../../../schemas/exposure.ts";
 import type { FitResult, Inline } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import { requireColumn } from "../../data/strata.ts";
 import { checked } from "../../estimation/estimators/given-fit.ts";
 import { semidefiniteFactor } from "../../numerics/linear.ts";
 import { Purpose, Random } from "../../numerics/random.ts";
-import { mean, quantile, range, sorted } from "../../numerics/statistics.ts";
+import { chunks, mean, quantile, range, sorted } from "../../numerics/statistics.ts";
 import { Proportions, pick } from "../../prediction/proportions.ts";
 import { requireValues } from "../../simulation/observations.ts";
 import { fitTask } from "../../workflow/fit-task.ts";
-import { ask, type Job } from "../../workflow/procedure.ts";
-import { batches, type Turns, taskOf } from "../../workflow/task.ts";
+import { ask, type Job, type Procedure } from "../../workflow/procedure.ts";
+import { type Batch, batches, type Turns, taskOf } from "../../workflow/task.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
-import { Examination } from "../fit/examination.ts";
+import { Examination, type Examined } from "../fit/examination.ts";
 import { Curves } from "./curves.ts";
 import { Dosing } from "./dosing.ts";
 import { classesOf, type Profile, Profiles } from "./profiles.ts";
+import { pointsOf, type Spreads, SUBJECTS_PER_DRAW, withIntervals } from "./uncertainty.ts";
 
 const SUBJECTS_AT_ONCE = 100;
+const POINTS_PER_TASK = 50;
 /** The result's profile has every so many of the times behind the exposures. */
 const THINNING = 3;
 /** Of `subjects: "estimated"`, over all groups. */
@@ -35,6 +37,8 @@ interface Task {
   /** Of the subgroup's members, if they stand at their own. */
   estimated?: { subject: number; eta: number[]; subpopulation?: number }[];
 }
+
+type Variation = Pick<Task, "subgroup" | "regimen"> & { points: Float64Array[] };
 
 function membersOf(
   profiles: Profiles,
@@ -88,11 +92,13 @@ function summarise(rows: Float64Array[], time: number[], coverage: number) {
 }
 
 export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResult, Workspace> {
-  const { subjects, subgroups, coverage, seed } = request;
+  const { subjects, subgroups, coverage, seed, draws } = request;
   const isOwn = subjects === "estimated";
+  if (isOwn && draws)
+    refuse("/draws", "The data's own subjects stand at their estimated η. For intervals, simulate subjects");
   const examination = new Examination(request, {
     tables: isOwn,
-    covariance: "none",
+    covariance: draws ? "sandwich" : "none",
     ...(request.fit && { estimate: false }),
   });
   const { model, dataset, analysis, compiler } = examination;
@@ -100,33 +106,73 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
   const dosings = request.regimens.map((regimen, k) => new Dosing(profiles, regimen, `/regimens/${k}`));
   const members = subgroups.map((subgroup, k) => membersOf(profiles, subgroup, `/subgroups/${k}`));
 
-  const measure = taskOf("measure", (task: Task, budget, from?: Turns<Float64Array[]>) => {
-    const [dosing, all] = [dosings[task.regimen], members[task.subgroup]];
-    const own = task.estimated?.map(({ subject, subpopulation }) => ({ ...all[0], subject, subpopulation })) ?? all;
-    const count = isOwn ? own.length : subjects;
+  const subjectsOf = ({ subgroup, estimated }: Task): Profile[] =>
+    estimated?.map(({ subject, subpopulation }) => ({ ...members[subgroup][0], subject, subpopulation })) ??
+    members[subgroup];
+
+  /** Of these of `count` subjects, the exposures and then the profile. */
+  function simulate(task: Task, { first, count: size }: Batch, count: number) {
+    const [dosing, own] = [dosings[task.regimen], subjectsOf(task)];
     const factor = semidefiniteFactor(task.estimates.omega);
     const [random, lots] = [Purpose.effects, Purpose.subpopulations].map((purpose) => new Random({ seed }, purpose));
     // Every group has the same draws of η, so that chance adds little to their differences.
     const etaOf = (k: number) =>
       task.estimated?.[k].eta ?? random.at(k).correlatedInto(new Float64Array(factor.length), factor);
+    const chosen = range(size).map((k) => first + k);
+    const copies = chosen.map((k) => own[Math.floor((k * own.length) / count)]);
+    const curves = new Curves(
+      dosing,
+      classified(copies, dosing, task.estimates, (k) => lots.at(chosen[k]).uniform()),
+    );
+    const etas = new Float64Array(chosen.flatMap((k) => [...etaOf(k)]));
+    const rows = curves
+      .at(task.estimates, etas)
+      .map((curve) =>
+        Float64Array.of(
+          ...dosing.exposuresOf(curve),
+          ...curve.filter((_, k) => k < dosing.times.length && k % THINNING === 0),
+        ),
+      );
+    return { rows, fault: rows.some(([auc]) => Number.isNaN(auc)) && curves.explain() };
+  }
+
+  /** Null for a point at which some subject has no finite exposure. */
+  const vary = taskOf("vary", ({ points, ...group }: Variation, budget, from?: Turns<Spreads | null>) =>
+    budget.inTurn({ first: 0, count: points.length }, from, (k) => {
+      const count = Math.min(Number(subjects), SUBJECTS_PER_DRAW);
+      const estimates = examination.coordinates.toEstimates(points[k]);
+      const { rows, fault } = simulate({ ...group, estimates }, { first: 0, count }, count);
+      const exposures = rows.map((row) => row.subarray(0, EXPOSURES.length));
+      return { result: fault ? null : summarise(exposures, [], coverage) };
+    }),
+  );
+
+  function* withUncertainty(groups: Group[], fitted: Examined): Procedure<Omit<ExposureResult, "coverage">> {
+    const { confidence } = request;
+    const points = pointsOf(fitted, request);
+    if (points.length === 0)
+      return { groups, warnings: ["The fit has no covariance matrix, so there are no intervals."] };
+    const parts = chunks(points, POINTS_PER_TASK);
+    const tasks = range(groups.length).flatMap((k) =>
+      parts.map((points) => ({ subgroup: Math.floor(k / dosings.length), regimen: k % dosings.length, points })),
+    );
+    const all = chunks((yield* ask(vary, tasks)).flat(), points.length);
+    const finite = all.map((own) => own.filter((it) => it !== null));
+    const lost = points.length - Math.min(...finite.map(({ length }) => length));
+    return {
+      uncertainty: { draws: request.draws, confidence },
+      groups: groups.map((group, k) => (all[k][0] ? withIntervals(group, finite[k], confidence) : group)),
+      warnings: lost ? [`Up to ${lost} draws give no finite exposure in a group, and are left out of it.`] : [],
+    };
+  }
+
+  const measure = taskOf("measure", (task: Task, budget, from?: Turns<Float64Array[]>) => {
+    const [dosing, own] = [dosings[task.regimen], subjectsOf(task)];
+    const count = isOwn ? own.length : subjects;
     const blocks = batches(count, SUBJECTS_AT_ONCE);
     const slice = budget.inTurn({ first: 0, count: blocks.length }, from, (block) => {
-      const chosen = range(blocks[block].count).map((k) => blocks[block].first + k);
-      const copies = chosen.map((k) => own[Math.floor((k * own.length) / count)]);
-      const curves = new Curves(
-        dosing,
-        classified(copies, dosing, task.estimates, (k) => lots.at(chosen[k]).uniform()),
-      );
-      const etas = new Float64Array(chosen.flatMap((k) => [...etaOf(k)]));
-      const rows = curves
-        .at(task.estimates, etas)
-        .map((curve) =>
-          Float64Array.of(
-            ...dosing.exposuresOf(curve),
-            ...curve.filter((_, k) => k < dosing.times.length && k % THINNING === 0),
-          ),
-        );
-      if (rows.some(([auc]) => Number.isNaN(auc))) throw curves.explain();
+      const { rows, fault } = simulate(task, blocks[block], count);
+      if (fault) throw fault;
       return { result: rows };
     });
     if ("state" in slice) return slice;
@@ -149,16 +195,16 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
     return { result };
   });
   return {
-    fits: 1 + members.length * dosings.length,
+    fits: 1 + members.length * dosings.length * (1 + Math.ceil(draws / 10)),
     context: examination.workspace,
-    tasks: [fitTask, measure],
+    tasks: [fitTask, measure, vary],
     *plan() {
       if (isOwn && members.flat().length * dosings.length > MAX_LISTED_EXPOSURES) {
         const reason = `The groups hold over ${MAX_LISTED_EXPOSURES} subjects together`;
         throw new InputError("limit-exceeded", reason, { pointer: "/regimens" });
       }
       // With its estimates given, the data need no observations.
-      const fitted = isOwn || examination.estimates ? yield* examination.fit() : undefined;
+      const fitted = isOwn || draws || examination.estimates ? yield* examination.fit() : undefined;
       if (!fitted) requireValues(model);
       const read = fitted ? [] : checked(examination.workspace.analysis, compiler).warnings;
       const estimates = fitted?.fit.estimates ?? model.initial;
@@ -175,7 +221,8 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
           !profiles.inputs.views.some((it) => it.name === name) && !request.regimens.some(({ per }) => per === name),
       );
       const warnings = idle.map((name) => `The model does not read ${name}, so setting it changes nothing.`);
-      return { fit: fitted?.report, coverage, groups, warnings: [...read, ...warnings] };
+      const own = fitted && draws ? yield* withUncertainty(groups, fitted) : { groups, warnings: [] };
+      return { fit: fitted?.report, coverage, ...own, warnings: [...read, ...warnings, ...own.warnings] };
     },
   };
 }

@@ -3,6 +3,7 @@
 import type { Inline } from "../../../schemas/fit.ts";
 import { refuse } from "../../../schemas/input-error.ts";
 import type { PredictRequest, PredictResult, SimulateRequest, SimulateResult } from "../../../schemas/simulation.ts";
+import type { Dataset } from "../../data/dataset.ts";
 import { checked } from "../../estimation/estimators/given-fit.ts";
 import { type Analysis, joinData, readModel, withRequestedEffects } from "../../formats/analysis.ts";
 import { baseOf, readFitted, withFit } from "../../formats/fitted-model.ts";
@@ -11,7 +12,7 @@ import { type Model, withInitial } from "../../model/model.ts";
 import { finiteOrNull, range } from "../../numerics/statistics.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
-import { datasetOf, requireValues, simulateObservations } from "../../simulation/observations.ts";
+import { datasetOf, requireValues, type Simulated, simulatorOf } from "../../simulation/observations.ts";
 import { Cohort, type Columns } from "../../simulation/population.ts";
 import { LazyList } from "../../workflow/answer.ts";
 
@@ -59,16 +60,38 @@ function designOf(request: Request): { analysis: Analysis; columns?: Columns } {
   return { analysis: withFit(joinData(read, datasetOf(columns, read)), request), columns };
 }
 
+export interface SimulatedSet extends Simulated {
+  replicate: number;
+  dataset: Dataset;
+  /** Of a population that was drawn. */
+  columns?: Columns;
+  etaNames: string[];
+  warnings: string[];
+}
+
+/** The request's replicate and those after it. A population is drawn anew for each. */
+export function* simulatedSets(request: Request, count: number): Generator<SimulatedSet> {
+  const compiler = new Compiler();
+  const open = (replicate: number) => {
+    const { analysis, columns } = designOf({ ...request, replicate });
+    const { dataset, warnings } = checked(analysis, compiler);
+    const model = modelOf(analysis, request);
+    return { dataset, columns, warnings, etaNames: model.omega.names, draw: simulatorOf(model, dataset, compiler) };
+  };
+  let design: ReturnType<typeof open> | undefined;
+  for (let replicate = request.replicate; replicate < request.replicate + count; replicate++) {
+    if (!design || design.columns) design = open(replicate);
+    const { draw, ...own } = design;
+    yield { replicate, ...own, ...draw({ seed: request.seed, replicate }) };
+  }
+}
+
 type Rows = NonNullable<SimulateResult["rows"]>;
 
 /** As objects, the rows of a large population would take ten times the room of its columns. */
 export function simulate(request: Request): Omit<SimulateResult, "rows"> & { rows?: LazyList<Rows[number]> } {
-  const { analysis, columns } = designOf(request);
-  const compiler = new Compiler();
-  const { dataset, warnings } = checked(analysis, compiler);
-  const model = modelOf(analysis, request);
-  const { dv, ipred, etas, classes } = simulateObservations(model, dataset, request, compiler);
-  const count = model.omega.names.length;
+  const [{ dataset, columns, warnings, etaNames, dv, ipred, etas, classes }] = simulatedSets(request, 1);
+  const count = etaNames.length;
   const records = range(dv.length);
   const cells = columns && [...columns.set("DV", dv)];
   return {

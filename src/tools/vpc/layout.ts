@@ -14,6 +14,9 @@ import { edgesOf } from "./bins.ts";
 import { endpointsOf, type Observed, observedRecords } from "./observed.ts";
 import { splitStrata } from "./subpopulations.ts";
 
+export type Choices = Required<Pick<VpcRequest, "x" | "stratify" | "predictionCorrected">>;
+type Settled = VpcRequest & Choices;
+
 interface Bin {
   from: number;
   to: number;
@@ -66,21 +69,23 @@ export class Layout {
 
   constructor(
     { model, dataset, records }: Observed,
-    private readonly request: VpcRequest,
+    /** The same records, with the columns that the request may name. */
+    labelled: Dataset,
+    private readonly request: Settled,
     compiler: Compiler,
   ) {
     const { predictionCorrected, lowerBound } = request;
     const evaluator = new Evaluator(model, dataset, compiler, [], dataset.observed);
     // The correction must be the same for the data and for each simulation, so it cannot depend on a subpopulation.
     const typical = evaluator.column(evaluator.typical(model.initial), Output.Mean);
-    const [pred, x] = [typical, abscissaOf(dataset, request.x) ?? typical].map((all) => records.map((k) => all[k]));
+    const [pred, x] = [typical, abscissaOf(labelled, request.x) ?? typical].map((all) => records.map((k) => all[k]));
     this.x = x;
     this.pred = pred;
     this.scale = new Float64Array(x.length).fill(1);
     this.shift = new Float64Array(x.length);
     const left = { unplaced: 0, uncorrectable: 0 };
     const { columns, names } = splitStrata(model, request.stratify);
-    for (const { label, members } of stratified(dataset, columns)) {
+    for (const { label, members } of stratified(labelled, columns)) {
       const isLog =
         predictionCorrected &&
         logBaseOf(

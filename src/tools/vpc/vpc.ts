@@ -12,6 +12,7 @@ import { ask, type Job } from "../../workflow/procedure.ts";
 import { type Batch, batches, type TaskKind, type Turns, taskOf } from "../../workflow/task.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
 import { Examination } from "../fit/examination.ts";
+import { settled } from "./choices.ts";
 import { abscissaOf, Layout, membersOf, stratified } from "./layout.ts";
 import { npdeBatches, npdeOf, npdeResult, SIMULATIONS } from "./npde.ts";
 import { checkLimit, type Observed, observedOf } from "./observed.ts";
@@ -80,16 +81,17 @@ function compare(
     .filter(({ bins }) => bins.length > 0);
 }
 
-export function openVpc(request: Inline<VpcRequest>): Job<VpcResult, Workspace> {
-  const examination = new Examination(request, { tables: true, ...(request.fit && { estimate: false }) });
+export function openVpc(given: Inline<VpcRequest>): Job<VpcResult, Workspace> {
+  const examination = new Examination(given, { tables: true, ...(given.fit && { estimate: false }) });
   const { dataset, compiler } = examination;
-  const { samples, seed, x, predictionCorrected, percentiles, confidence } = request;
+  const { request, reasons, dataset: labelled } = settled(given, examination.model, dataset);
+  const { samples, seed, x, stratify, predictionCorrected, log, percentiles, confidence } = request;
   // All tasks of a job have the same estimates.
   let observed: Observed | undefined;
   let layout: Layout | undefined;
   const observedAt = ({ estimates }: At) =>
     (observed ??= observedOf({ ...examination.model, initial: estimates }, dataset, request, compiler));
-  const layoutAt = (at: At) => (layout ??= new Layout(observedAt(at), request, compiler));
+  const layoutAt = (at: At) => (layout ??= new Layout(observedAt(at), labelled, request, compiler));
 
   const { columns, names } = splitStrata(examination.model, request.stratify);
   const classesAt = ({ estimates }: At, dv: Float64Array) =>
@@ -124,8 +126,8 @@ export function openVpc(request: Inline<VpcRequest>): Job<VpcResult, Workspace> 
     tasks: [fitTask, layOut, simulate, normalise],
     *plan() {
       checkLimit(dataset, request.lloq);
-      stratified(dataset, columns);
-      abscissaOf(dataset, x);
+      stratified(labelled, columns);
+      abscissaOf(labelled, x);
       const { fit, report } = yield* examination.fit();
       const at = (batch: Batch) => ({ ...batch, estimates: fit.estimates });
       const [described] = yield* ask(layOut, [{ estimates: fit.estimates }]);
@@ -139,7 +141,8 @@ export function openVpc(request: Inline<VpcRequest>): Job<VpcResult, Workspace> 
       const { warnings } = described;
       if (npde && range(dataset.subjects).some((subject) => dataset.observationsOf(subject) > MAX_DECORRELATED))
         warnings.push(`Subjects with over ${MAX_DECORRELATED} observations have no NPDE.`);
-      return { fit: report, x, predictionCorrected, percentiles, confidence, samples, strata, npde, warnings };
+      const chosen = { x, stratify, predictionCorrected, log, reasons };
+      return { fit: report, ...chosen, percentiles, confidence, samples, strata, npde, warnings };
     },
   };
 }

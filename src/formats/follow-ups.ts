@@ -1,0 +1,45 @@
+// What a later request takes from a search or a frem run, for the command and the dashboard.
+import type { Relation } from "../../schemas/effect.ts";
+import type { FremRequest } from "../../schemas/frem.ts";
+import type { JobRequest, JobResult } from "../../schemas/job.ts";
+import { psnRules, readPsnConfig } from "./psn/options.ts";
+
+type Search = Extract<JobRequest, { kind: "scm" | "select" | "compare" }>;
+
+export const isSearch = (request: { kind?: unknown }): request is Search =>
+  ["scm", "select", "compare"].includes(request.kind as string);
+
+/** The search as a study's `candidates` and `methods`. */
+export function searchOf(request: Search, result: JobResult) {
+  const { effects: candidates } = request;
+  if (request.kind === "compare") return { candidates, methods: request.methods };
+  if (request.kind === "select") {
+    const settings = typeof request.method === "string" ? { method: request.method } : request.method;
+    return { candidates, methods: { [settings.method]: settings } };
+  }
+  if (request.psnConfig === undefined || !("steps" in result))
+    return { candidates, methods: { scm: { method: "scm", ...request.rules } } };
+  // The configuration's relations are known only with the data, and the steps list those that were tried.
+  const { method, direction, escapes: _, thresholds: __, ...rules } = psnRules(readPsnConfig(request.psnConfig));
+  const steps = [...(result.linearisedSteps ?? []), ...result.steps];
+  const tried: Relation[] = [...result.base.relations, ...steps.flatMap((step) => step.candidates)];
+  const distinct = new Map(
+    tried.map(({ parameter, covariate, form }) => [
+      `${parameter} ${covariate} ${form}`,
+      { parameter, covariate, form },
+    ]),
+  );
+  const settings = { method, direction: method === "scm" ? direction : undefined, ...rules };
+  return { candidates: [...distinct.values()], methods: { [method]: settings } };
+}
+
+/** Half, once and twice the data's subjects. */
+export const sizesAround = (subjects: number): number[] => [
+  ...new Set([0.5, 1, 2].map((factor) => Math.max(2, Math.round(factor * subjects)))),
+];
+
+/** A frem run has no final fit, so its forest plot starts from its request. */
+export function fremForestOf({ model, data, fit, options, seed, covariates, covariance, uncertainty }: FremRequest) {
+  const own = { ...options, covariance: covariance === "r" || covariance === "s" ? covariance : undefined };
+  return { kind: "forest", model, data, fit, options: own, seed, frem: covariates, uncertainty };
+}
