@@ -62,7 +62,7 @@ function optionAt(pointer: string, options: Sources["options"] = {}): string | u
 }
 
 /** With the file's own headers for its columns, and options for the request's fields. */
-export function inUsersWords(text: string, { data }: Sources): string {
+function inUsersWords(text: string, { data }: Sources): string {
   const worded = text
     .replace(/in "columns", as in \{ "(\w+)": "([^"]*)" \}/, "with --columns $1=$2")
     .replace(/set options\.method to "([\w-]+)"/, "add --method=$1");
@@ -81,7 +81,7 @@ export function faultText(fault: Omit<NonNullable<Problem["errors"]>[number], "c
   const source = field && sources[field];
   const isWholeFile = /^(\/(data(\/text)?|model(\/nonmem)?|psnConfig))?$/.test(pointer);
   const place = isWholeFile ? "" : `${optionAt(pointer, sources.options) ?? pointer}: `;
-  const reason = pointer && detail.startsWith(`${pointer}: `) ? detail.slice(pointer.length + 2) : detail;
+  const reason = detail.replace(`${pointer || "The body"}: `, "");
   const number = isWholeFile ? (field === "data" ? row : line) : undefined;
   const quoted = number && source?.text.split(/\r\n?|\n/, number)[number - 1];
   return `${source ? `${source.path}: ` : ""}${place}${inUsersWords(reason, sources)}${quoted ? `\n  ${number} | ${quoted.slice(0, 160)}` : ""}`;
