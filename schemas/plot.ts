@@ -9,6 +9,7 @@ const Axis = z.object({
   categories: z.array(z.string()).optional().describe("Their positions are 0, 1, ...; on the y axis from the top."),
   include: z.array(z.number()).optional().describe("Values that the axis spans, besides those of the layers."),
   ticks: z.array(z.number()).optional(),
+  tickLabels: z.array(z.string()).optional().describe("One for each of `ticks`. Default: their values."),
   limits: z
     .array(z.number())
     .optional()

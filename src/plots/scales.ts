@@ -107,6 +107,8 @@ export function scaleOf(
   const values = axis.ticks ?? (axis.log ? logTicks(domain, count) : at.ticks(count));
   const shown = values.filter((value) => value >= domain[0] && value <= domain[1]);
   const decimals = axis.log || axis.ticks ? undefined : decimalsOf(shown);
-  const labelOf = (value: number) => (decimals === undefined ? formatShort(value) : formatNumber(value, decimals));
+  const labelOf = (value: number) =>
+    axis.tickLabels?.[values.indexOf(value)] ??
+    (decimals === undefined ? formatShort(value) : formatNumber(value, decimals));
   return { at, holds, domain, ticks: shown.map((value) => ({ value, label: labelOf(value) })) };
 }

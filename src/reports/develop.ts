@@ -2,7 +2,7 @@
 import type { DevelopProgress, DevelopResult, TriedModel } from "../../schemas/develop.ts";
 import type { Figure } from "../../schemas/plot.ts";
 import type { Block, Section } from "../../schemas/report.ts";
-import { formatNumber } from "../plots/format.ts";
+import { formatCount, formatNumber } from "../plots/format.ts";
 import { type Content, type Field, facts, figure, note, plural, section, sentences, table } from "./blocks.ts";
 import { fitWarnings, formatOfv } from "./estimates.ts";
 import { rounded } from "./series.ts";
@@ -10,6 +10,7 @@ import { rounded } from "./series.ts";
 /** A difference of BIC under 6 is less than strong evidence (Kass & Raftery 1995, J Am Stat Assoc 90:773). */
 const CLOSE = 6;
 const LABEL_LENGTH = 44;
+const TICKS = [0, 1, 3, 10, 30, 100, 300, 1000, 3000, 10_000, 30_000, 100_000];
 
 const deltaOf = ({ models, chosen }: DevelopProgress, { criterion }: TriedModel) =>
   criterion === null ? null : criterion - (models[chosen].criterion ?? 0);
@@ -23,7 +24,7 @@ const scoreFields = <T>(progress: DevelopProgress, indexOf: (item: T, k: number)
   ];
 };
 
-/** The first steps gain hundreds of points and the last ones a few, so the axis is logarithmic. */
+/** The first steps gain hundreds of points and the last ones a few, so the axis is logarithmic in 1 + Δ. */
 function pathFigure(progress: DevelopProgress): Figure {
   const { models, visited } = progress;
   const lowest = Math.min(0, ...models.map((it) => deltaOf(progress, it) ?? 0));
@@ -38,18 +39,24 @@ function pathFigure(progress: DevelopProgress): Figure {
     name,
     colour,
     x: own.map(placeOf),
-    y: own.map(({ parent }) => rowOf(parent)),
+    y: own.map(({ parent }) => rowOf(parent) + 1),
   });
   const label = ({ change }: (typeof visited)[number]) => {
-    const short = change.replace(/ in place of .*/, "");
+    const short = change.replace(/ in place of .*| \([^)]*\)/g, "");
     return short.length > LABEL_LENGTH ? `${short.slice(0, LABEL_LENGTH - 1)}…` : short;
   };
-  const caption = "Each row is a model that the search moved to. The points beside it were tried from there.";
+  const caption =
+    "Each row is a step. The line joins the models that the search moved to, and the points beside one are the others that were tried for that step. Further left is better.";
   const path = visited.map(({ model }) => models[model]);
   return figure({ id: "path", title: "Path of the search", caption }, 1, [
     {
-      x: { label: "1 + criterion above the lowest", log: true },
-      y: { label: "", categories: visited.map(label) },
+      x: {
+        label: "Criterion above the lowest",
+        log: true,
+        ticks: TICKS.map((it) => 1 + it),
+        tickLabels: TICKS.map(formatCount),
+      },
+      y: { label: "", categories: [...visited.map(label), "no further step"] },
       layers: [
         points(
           "Other candidates",
@@ -62,7 +69,7 @@ function pathFigure(progress: DevelopProgress): Figure {
         ),
         {
           mark: "line",
-          name: "Current model",
+          name: "Path",
           colour: 0,
           markers: true,
           x: path.map(placeOf),

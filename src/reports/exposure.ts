@@ -142,7 +142,7 @@ export function exposureContent({ coverage, groups, warnings, uncertainty }: Exp
   const individuals = groups.flatMap(({ individuals = [], ...own }) => individuals.map((it) => ({ ...own, ...it })));
   const caption = sentences(
     `Medians, and the range that holds ${percent(coverage)} of the subjects.`,
-    !uncertainty && "They take the estimates as known; `draws` adds their uncertainty.",
+    !uncertainty && "They take the estimates as known; ask for draws to add their uncertainty.",
   );
   const statistics = {
     median: "Median",

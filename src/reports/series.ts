@@ -1,5 +1,5 @@
 // Turns any number of values into plot layers of a bounded size.
-import { bin, extent, range, sum } from "d3-array";
+import { bin, extent, median, range, sum } from "d3-array";
 import type { Axis, Layer, LayerOf, Panel } from "../../schemas/plot.ts";
 import { normalQuantile } from "../numerics/distributions.ts";
 import { dot } from "../numerics/linear.ts";
@@ -280,4 +280,21 @@ export function correlationTiles(names: readonly string[], at: (row: number, col
       },
     ],
   };
+}
+
+/** A gap this many times as wide as the steps after it, or as all before it, lies between visits. */
+const GAP = { steps: 4, before: 10 };
+
+/** Ascending items, in runs that no gap in the design divides. Steps that only grow, as after one dose, are no gaps. */
+export function runsOf<Own extends { x: number }>(items: readonly Own[]): Own[][] {
+  const steps = items.slice(1).map(({ x }, k) => x - items[k].x);
+  const usual = median(steps) ?? 0;
+  const runs = items.slice(0, 1).map((item) => [item]);
+  for (const [k, step] of steps.entries()) {
+    const run = runs[runs.length - 1];
+    const resumes = step > GAP.steps * Math.max(usual, steps[k + 1] ?? Infinity);
+    if (resumes || (run.length > 2 && step > GAP.before * (items[k].x - run[0].x))) runs.push([items[k + 1]]);
+    else run.push(items[k + 1]);
+  }
+  return runs;
 }

@@ -36,7 +36,7 @@ export const meaningTable = ({ methods }: StudySpec): Table =>
       id: "meanings",
       title: "What power and type I error count",
       caption:
-        "Both are shares of the replicates with an answer. The type I error is the mean over the covariates that have no effect and are uncorrelated, or that `noise` names. To compare methods by their final models alone, take the false inclusions.",
+        "Both are shares of the replicates with an answer. The type I error is the mean over the covariates that have no effect and are uncorrelated, or that the study lists as noise. To compare methods by their final models alone, take the false inclusions.",
     },
     Object.entries(methods),
     [

@@ -10,7 +10,7 @@ import { quantile, sorted } from "../numerics/statistics.ts";
 import { formatNumber, formatShort } from "../plots/format.ts";
 import { columnsFor, figure, plural, present, sentences, withUnit } from "./blocks.ts";
 import { type Endpoint, endpointsOf } from "./goodness-of-fit.ts";
-import { dashedRule, evenly, isValue, PROFILE_SPAN, rounded, scatter, sharing, spansFactor } from "./series.ts";
+import { dashedRule, evenly, isValue, PROFILE_SPAN, rounded, runsOf, scatter, sharing, spansFactor } from "./series.ts";
 
 /** More lines than this hide each other. */
 const LINES = { subjects: 100, points: 1500 };
@@ -109,13 +109,14 @@ export class SubjectLines {
     const subjects = [...group(records, (k) => subject[k]).values()];
     const room = Math.floor((LINES.points * subjects.length) / records.length);
     const drawn = room < 2 ? subjects.slice(0, 1) : evenly(subjects, Math.min(LINES.subjects, room));
-    // The time of the latest dose, or 0. A line ends where its clock starts again.
+    // The time of the latest dose, or 0. A line ends where its clock starts again, and between visits.
     const origin = (k: number) => (time[k] ?? 0) - (xs[k] ?? 0);
     const restarts = (k: number, before: number) =>
       (xs[k] ?? 0) < (xs[before] ?? 0) || Math.abs(origin(k) - origin(before)) > 1e-6;
     const path = drawn.flatMap((all) => {
       const own = evenly(all, LINES.points);
-      return own.flatMap((k, place) => (place === 0 || restarts(k, own[place - 1]) ? [-1, k] : [k]));
+      const visits = new Set(runsOf(own.map((k) => ({ k, x: time[k] ?? 0 }))).map(([{ k }]) => k));
+      return own.flatMap((k, place) => (visits.has(k) || restarts(k, own[place - 1]) ? [-1, k] : [k]));
     });
     const [x, y] = [xs, dv].map((column) => path.map((k) => rounded(column[k])));
     const across: Axis = { label: withUnit(clock === "tad" ? "Time after dose" : "Time", this.units.TIME) };

@@ -1,5 +1,5 @@
 // The report of a visual predictive check, with its NPDE.
-import { median, sum } from "d3-array";
+import { sum } from "d3-array";
 import type { Axis, Layer, Panel } from "../../schemas/plot.ts";
 import type { Block, Units } from "../../schemas/report.ts";
 import type { VpcResult } from "../../schemas/vpc.ts";
@@ -20,7 +20,7 @@ import {
 } from "./blocks.ts";
 import { fitWarnings } from "./estimates.ts";
 import { endpointsOf, residualPanels } from "./goodness-of-fit.ts";
-import { isValue, PROFILE_SPAN, rounded, rule, scatter, sharing, spansFactor } from "./series.ts";
+import { isValue, PROFILE_SPAN, rounded, rule, runsOf, scatter, sharing, spansFactor } from "./series.ts";
 
 type Stratum = VpcResult["strata"][number];
 type Bin = Stratum["bins"][number];
@@ -32,23 +32,6 @@ function xAxis(name: string, units: Units): Axis {
   if (name === "TIME" || name === "TAD")
     return { label: withUnit(name === "TAD" ? "Time after dose" : "Time", units.TIME) };
   return { label: name === "PRED" ? withUnit("Population prediction", units.DV) : withUnit(name, units[name]) };
-}
-
-/** A gap this many times as wide as the steps after it, or as all before it, lies between visits. */
-const GAP = { steps: 4, before: 10 };
-
-/** The bins, in runs that no gap in the design divides. Steps that only grow, as after one dose, are no gaps. */
-export function runsOf<Own extends { x: number }>(bins: readonly Own[]): Own[][] {
-  const steps = bins.slice(1).map(({ x }, k) => x - bins[k].x);
-  const usual = median(steps) ?? 0;
-  const runs = bins.slice(0, 1).map((bin) => [bin]);
-  for (const [k, step] of steps.entries()) {
-    const run = runs[runs.length - 1];
-    const resumes = step > GAP.steps * Math.max(usual, steps[k + 1] ?? Infinity);
-    if (resumes || (run.length > 2 && step > GAP.before * (bins[k].x - run[0].x))) runs.push([bins[k + 1]]);
-    else run.push(bins[k + 1]);
-  }
-  return runs;
 }
 
 /** A statistic of the data as a line, and its range over the simulations as a band, or as a bar for a lone bin. */

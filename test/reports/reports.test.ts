@@ -4,7 +4,7 @@ import Papa from "papaparse";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { JobStatus } from "../../schemas/job.ts";
 import { MethodName } from "../../schemas/methods.ts";
-import { DataReport, Report } from "../../schemas/report.ts";
+import { CombinedReport, DataReport, Report } from "../../schemas/report.ts";
 import { Inputs } from "../../src/reports/inputs.ts";
 import { unfinishedReport } from "../../src/reports/report.ts";
 import { root, startService } from "../service/client.ts";
@@ -227,5 +227,51 @@ describe("users' text stays text", () => {
     const cells = ending(".csv").flatMap((csv) => Papa.parse(csv, { delimiter: "," }).data.flat());
     expect(cells).toContain(`'${FORMULAS[0]}`);
     expect(cells.filter((cell) => /^\s*[=+\-@]/.test(cell) && Number.isNaN(Number(cell)))).toEqual([]);
+  });
+});
+
+test("chosen jobs have one report, and a check's simulations can be fetched in parts", async () => {
+  const first = await client.job({ kind: "fit", ...inputs });
+  const second = await client.job({ kind: "vpc", fit: { job: first.id }, samples: 20, npde: false });
+  const jobs = `?jobs=${first.id},${second.id}`;
+  const { sections } = CombinedReport.parse(await client.call(`/v1/runs/report.json${jobs}`));
+  expect(sections.map(({ id }) => id).join(" ")).toBe(
+    "runs 1-data 1-covariates 1-estimates 1-equations 1-diagnostics 2-vpc 1-rerun 2-rerun",
+  );
+  const archive = unzipSync(new Uint8Array(await (await client.send(`/v1/runs/report.zip${jobs}`)).arrayBuffer()));
+  const html = await (await client.send(`/v1/runs/report${jobs}`)).text();
+  expect(strFromU8(archive["report.html"])).toBe(html);
+  expectInert(html);
+  expect((await client.send(`/v1/runs/report?jobs=${first.id},${"0".repeat(32)}`)).status).toBe(404);
+
+  const linesOf = async (query) =>
+    (await (await client.send(`/v1/jobs/${second.id}/simulations.csv${query}`)).text()).trim().split("\r\n").slice(1);
+  const all = await linesOf("");
+  expect(all).toHaveLength(20 * 144);
+  expect(await linesOf("?first=3&count=2")).toEqual(all.slice(3 * 144, 5 * 144));
+  expect((await client.send(`/v1/jobs/${first.id}/simulations.csv`)).ok).toBe(false);
+});
+
+test("a study's metrics follow from the CSV of its replicates", async () => {
+  const request = { ...study, subjects: [20], effects: [0.03], correlations: [0.8], replicates: 6, freshSubjects: 10 };
+  const { id, result } = await client.job({ ...request, methods: ["scm"] });
+  const csv = await (await client.send(`/v1/studies/${id}/replicates.csv`)).text();
+  const rows = Papa.parse(csv, { header: true, dynamicTyping: true, skipEmptyLines: true }).data;
+  const percent = (own, of) => expect.closeTo((100 * own.reduce((sum, row) => sum + of(row), 0)) / own.length, 8);
+  const { trueEffect, correlate, candidates } = result.study;
+  const truth = `${trueEffect.parameter}-${trueEffect.covariate}`;
+  const others = candidates.map((it) => `${it.parameter}-${it.covariate}`).filter((it) => it !== truth);
+  const noise = candidates.map((it) => it.covariate).filter((it) => ![trueEffect.covariate, correlate].includes(it));
+  const share = (names, cell) => names.filter((name) => cell?.split(" ").includes(name)).length / names.length;
+  const found = rows.filter((row) => row.found);
+  expect(result.scenarios[0].methods.scm).toMatchObject({
+    power: percent(rows, (row) => +row.found),
+    rbias: percent(found, (row) => row.coefficient / row.effect - 1),
+    typeI: percent(rows, (row) => share(noise, row.entered)),
+    cov2: percent(rows, (row) => share([correlate], row.selected)),
+    exact: percent(rows, (row) => +(row.relations === truth)),
+    falseInclusions: percent(rows, (row) => share(others, row.relations)),
+    predictionError: percent(rows, (row) => row.predictionError),
+    relations: { [truth]: { rbias: percent(found, (row) => row[truth] / row.effect - 1) } },
   });
 });
