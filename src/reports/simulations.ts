@@ -11,7 +11,7 @@ import { type SimulatedSet, simulatedSets } from "../tools/simulate/simulate.ts"
 import { csvLines, csvOf } from "./csv.ts";
 
 /** A service holds one request's simulations at once. */
-export const MAX_SIMULATED_RECORDS = 2_000_000;
+export const MAX_SIMULATED_RECORDS = 1_000_000;
 
 const dotted = (value: number): Cell => (Number.isFinite(value) ? value : ".");
 

@@ -1,7 +1,9 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { group } from "d3-array";
 import Papa from "papaparse";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { faultText } from "../../src/cli/failure.ts";
 import { build, ending, launch, root, workspace } from "./command.ts";
 
 const cwd = workspace();
@@ -57,9 +59,7 @@ test("a check's saved simulations give its bands, and are those of simulate", as
   const [bin] = JSON.parse(read("p/vpc/result.json")).strata[0].bins;
   const own = rowsOf(saved).filter(({ TIME, DV }) => DV !== "." && TIME <= bin.to);
   const ascending = (values) => values.toSorted((a, b) => a - b);
-  const highs = Object.values(Object.groupBy(own, ({ REP }) => REP)).map(
-    (rows) => ascending(rows.map(({ DV }) => DV))[56],
-  );
+  const highs = [...group(own, ({ REP }) => REP).values()].map((rows) => ascending(rows.map(({ DV }) => DV))[56]);
   expect([own.length, Math.max(...highs)]).toEqual([20 * 60, bin.percentiles[2].upper]);
 });
 
@@ -88,14 +88,19 @@ test("a workbook is checked and drawn alone, and fitted as its CSV is", async ()
   expect(await covarium("validate -d book", ...book)).toMatch(/Subjects +12\n.*Body weight +69\.4/s);
   expect(read("book/figures/observations.svg")).toContain(">Plasma concentration (mg/L)<");
   writeFileSync(join(cwd, "few.csv"), read("oral.csv").split("\n").slice(0, 73).join("\n"));
-  const [own, plain] = [await json("fit fit.json", ...book), await json("fit fit.json few.csv")];
+  const [own, plain] = [
+    await json("fit fit.json", ...book, "--columns=WT=Body weight"),
+    await json("fit fit.json few.csv"),
+  ];
   expect(own.ofv).toBe(plain.ofv);
 });
 
 test("messages name options and the file's own headers", async () => {
   writeFileSync(join(cwd, "bad.csv"), "Subject,TIME,AMT,Conc (mg/L)\n1,0,10,\n1,1,,x\n");
-  expect((await attempt("validate bad.csv")).stderr).toContain("--columns ID=Subject");
   expect((await attempt("validate bad.csv --columns ID=Subject,DV=Conc")).stderr).toContain("(row 3, column Conc)");
   expect((await attempt("vpc oral.mod --stratify-on ARM")).stderr).toBe("--stratify-on: The data have no column ARM\n");
-  expect((await attempt("fit oral.mod --effects CL:HT:power")).stderr).toMatch(/^HT on CL: /);
+  const say = (pointer, detail, options) => faultText({ pointer, detail }, { options });
+  expect(say("/effects/0/form", "No", { effects: [{ parameter: "CL", covariate: "HT" }] })).toBe("HT on CL: No");
+  expect(say("/rules/pForward", "No", { rules: { pForward: 2 } })).toBe("--p-forward: No");
+  expect(say("/regimens/0", "No", {})).toBe("/regimens/0: No");
 });

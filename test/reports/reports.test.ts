@@ -26,7 +26,18 @@ const methods = Object.fromEntries(
 
 /** Each kind's request, and figures that its report must have. */
 const KINDS = {
-  fit: [{ effects }, ["goodness-of-fit", "individual-fits", "eta-2", "covariate-correlations", "observations"]],
+  fit: [
+    { effects },
+    [
+      "goodness-of-fit",
+      "individual-fits",
+      "eta-2",
+      "eta-histograms",
+      "eta-pairs",
+      "covariate-correlations",
+      "observations",
+    ],
+  ],
   scm: [{ effects }, ["path", "goodness-of-fit"]],
   select: [{ effects, method: methods.lasso }, ["penalty-path", "goodness-of-fit"]],
   compare: [{ effects, methods }, ["agreement", "7-gam-gam", "13-bayesian-inclusion"]],
@@ -37,6 +48,14 @@ const KINDS = {
   vpc: [{ samples: 50, stratify: ["SEX"], lloq: 0.6 }, ["vpc", "vpc-below-limit", "npde"]],
   forest: [{ effects, draws: 50 }, ["forest-parameters", "forest-exposures"]],
   exposure: [{ effects, regimens: [{ amount: 100, interval: 12 }], subjects: 20 }, ["exposures", "exposure-profiles"]],
+  develop: [
+    {
+      space: { compartments: [1], absorption: ["first-order"], elimination: ["linear"], error: ["proportional"] },
+      model: undefined,
+      route: "oral",
+    },
+    ["path", "individual-fits"],
+  ],
   study: [study, ["characteristics-1", "characteristics-3", "predictive-1", "type-i-1"]],
 };
 
@@ -253,7 +272,7 @@ test("chosen jobs have one report, and a check's simulations can be fetched in p
 });
 
 test("a study's metrics follow from the CSV of its replicates", async () => {
-  const request = { ...study, subjects: [20], effects: [0.03], correlations: [0.8], replicates: 6, freshSubjects: 10 };
+  const request = { ...study, subjects: [20], effects: [0.1], correlations: [0.8], replicates: 6, freshSubjects: 10 };
   const { id, result } = await client.job({ ...request, methods: ["scm"] });
   const csv = await (await client.send(`/v1/studies/${id}/replicates.csv`)).text();
   const rows = Papa.parse(csv, { header: true, dynamicTyping: true, skipEmptyLines: true }).data;
