@@ -111,6 +111,12 @@ export class Assembler {
     for (const node of [...roots, ...computed.flatMap(({ operands }) => operands)])
       uses.set(node, (uses.get(node) ?? 0) + 1);
     const isPrivate = (node: Node) => !given(node) && uses.get(node) === 1;
+    const summed = new Map<Node, number>();
+    for (const node of computed.filter(isSum).flatMap(({ operands }) => operands))
+      summed.set(node, (summed.get(node) ?? 0) + 1);
+    // A product that stands in two sums is quicker made twice than stored.
+    const isFused = (node: Node) =>
+      isPrivate(node) || (!given(node) && node.op === Op.Multiply && uses.get(node) === 2 && summed.get(node) === 2);
 
     const instructions: Instruction[] = [];
     const writers = new Map<Node, Instruction>();
@@ -128,7 +134,7 @@ export class Assembler {
       instructions.push(instruction);
       return instruction;
     };
-    for (const [node, terms] of fuse(computed, isPrivate)) {
+    for (const [node, terms] of fuse(computed, isFused)) {
       const steps = terms ? stepsOf(node, terms) : [[node.op, node.operands] as const];
       for (const [op, operands] of steps) writers.set(node, emit(op, node, operands));
     }
