@@ -35,21 +35,22 @@ const OUTPUTS = /^(Y|F_FLAG|YLO|YUP|CALLFL|exit|SC|([SFDR]|ALAG)\d+|(A_0|DADT|MT
 const DOUBLE = new Float64Array(1);
 const HALVES = new Int32Array(DOUBLE.buffer);
 
+function mixInto(lanes: Int32Array, values: string | ArrayLike<number>): void {
+  for (let k = 0; k < values.length; k++) {
+    const own = typeof values === "string" ? values.charCodeAt(k) : values[k];
+    DOUBLE[0] = Number.isNaN(own) ? Infinity : own + 0;
+    lanes[0] = Math.imul(lanes[0] ^ (lanes[0] >>> 15) ^ HALVES[1], 0x85ebca6b) + lanes[1];
+    lanes[1] = Math.imul(lanes[1] ^ (lanes[1] >>> 13) ^ HALVES[0], 0xc2b2ae35) + lanes[0];
+  }
+}
+
 /** Against mistakes, not forgery: SHA-256 of the data would take a third as long as a small fit. */
 function digest(parts: readonly (string | ArrayLike<number>)[]): string {
-  let a = 1;
-  let b = 2;
-  for (const part of parts) {
-    // A loop that meets many kinds of array reads them several times more slowly.
-    const values = typeof part === "string" || Array.isArray(part) ? part : new Float64Array(part);
-    for (let k = 0; k < values.length; k++) {
-      const own = typeof values === "string" ? values.charCodeAt(k) : values[k];
-      DOUBLE[0] = Number.isNaN(own) ? Infinity : own + 0;
-      a = (Math.imul(a ^ (a >>> 15) ^ HALVES[1], 0x85ebca6b) + b) | 0;
-      b = (Math.imul(b ^ (b >>> 13) ^ HALVES[0], 0xc2b2ae35) + a) | 0;
-    }
-  }
-  return [a, b].map((lane) => (lane >>> 0).toString(16).padStart(8, "0")).join("");
+  const lanes = Int32Array.of(1, 2);
+  // A loop that meets many kinds of array reads them several times more slowly.
+  for (const part of parts)
+    mixInto(lanes, typeof part === "string" || Array.isArray(part) ? part : new Float64Array(part));
+  return [lanes[0], lanes[1]].map((lane) => (lane >>> 0).toString(16).padStart(8, "0")).join("");
 }
 
 /** A value as a function of the parameters that it `reads`, which are numbered as they first occur. */

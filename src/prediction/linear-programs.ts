@@ -125,7 +125,7 @@ export function linearPrograms(
     return {
       compartment: route.compartment - 1,
       isBolus: !infusion,
-      delay: set([lag], [route.lag]),
+      delay: lags.every((own) => own === g.zero) ? nothing : set([lag], [route.lag]),
       shape: infusion ? set([end, rate], [g.add(lag.value, infusion.duration), infusion.rate]) : nothing,
       changeRate: options.segments ? rateChange(builder, route, { rate, end }, elapsed) : undefined,
       single: add(() => g.one),

@@ -2,6 +2,7 @@
 import { InputError } from "../../schemas/input-error.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { type Events, isDose, isReset, zeroIfBlank } from "../data/events.ts";
+import { cached } from "../data/table.ts";
 import { compartmentCount, type Kinetics } from "../model/model.ts";
 
 export interface Route {
@@ -37,6 +38,11 @@ export interface Routing {
 }
 
 const INPUTS = ["modelled-duration", "modelled-rate", "bolus", "rate"] as const;
+
+const routeOfCode = (code: number): Route => ({
+  compartment: Math.floor(code / INPUTS.length),
+  input: INPUTS[code % INPUTS.length],
+});
 
 export const centralOf = (kinetics: Kinetics): number =>
   kinetics.kind === "differential" ? kinetics.defaultObservation : kinetics.absorption ? 2 : 1;
@@ -99,6 +105,7 @@ export function routingOf(kinetics: Kinetics | undefined, dataset: Dataset): Rou
   usage.switched.push(...usage.initiallyOff);
   // PCMT says which compartment F refers to on a record that is no observation.
   const pcmt = kinetics.observesCmt && table.has("PCMT") ? zeroIfBlank(table, "PCMT") : undefined;
+  const [central, observed, routes] = [centralOf(kinetics), new Set<number>(), new Map<number, number>()];
   for (let k = 0; k < table.size; k++) {
     const evid = events.evid[k];
     const own = numbered(events.compartment[k], count + 1);
@@ -109,16 +116,14 @@ export function routingOf(kinetics: Kinetics | undefined, dataset: Dataset): Rou
     if (!Number.isInteger(stated) || stated < 0 || stated > (isDose(evid) ? count : count + 1)) {
       refuseAt(dataset, k, `CMT is ${events.compartment[k]}, but the model's compartments are 1 to ${count}`);
     }
-    routing.observedIn[k] = (evid === 0 ? stated : predicted) || centralOf(kinetics);
-    if (!usage.observed.includes(routing.observedIn[k])) usage.observed.push(routing.observedIn[k]);
+    routing.observedIn[k] = (evid === 0 ? stated : predicted) || central;
+    observed.add(routing.observedIn[k]);
     if (!isDose(evid)) continue;
-    const route = { compartment: stated || defaultDose, input: INPUTS[events.rate[k] > 0 ? 3 : events.rate[k] + 2] };
-    const known = usage.routes.findIndex(
-      ({ compartment, input }) => compartment === route.compartment && input === route.input,
-    );
-    routeOf[k] = known < 0 ? usage.routes.push(route) - 1 : known;
+    const code = (stated || defaultDose) * INPUTS.length + (events.rate[k] > 0 ? 3 : events.rate[k] + 2);
+    routeOf[k] = cached(routes, code, () => usage.routes.push(routeOfCode(code)) - 1);
     usage.repeats ||= events.additional[k] > 0 || events.steadyState[k] > 0;
   }
+  usage.observed = [...observed];
   usage.hasOutput = kinetics.observesCmt && readSwitches(kinetics, events, dataset, routing);
 
   return routing;

@@ -1,7 +1,10 @@
 // What a lane object or a fit process does with a call. Calls travel by HTTP, since tables can outgrow an RPC message.
 import { type Call, Lane, type Reply } from "../jobs/lane.ts";
 import { Pool, pause, type Share } from "../jobs/pool.ts";
+import { keepSpecimens } from "../jobs/specimens.ts";
 import { DEADLINE_MS } from "./calls.ts";
+
+keepSpecimens();
 
 /** Lanes that share an isolate share its memory, and so one copy of each job. */
 export const lane = new Lane();
