@@ -4,7 +4,7 @@ import { LIMITS } from "../../../schemas/limits.ts";
 import { type ControlRecord, Problem } from "./records.ts";
 
 /** Only the first problem has these, and they serve all. */
-const MODEL = ["SUBROUTINES", "MODEL", "ABBREVIATED", "PK", "DES", "ERROR", "PRED", "MIX", "TOL"];
+const MODEL = ["SUBROUTINES", "MODEL", "ABBREVIATED", "PK", "DES", "ERROR", "PRED", "MIX", "CONTR", "TOL"];
 
 /** The records of each problem, with those that it takes from earlier ones. */
 export function problemsOf(stream: string): ControlRecord[][] {
