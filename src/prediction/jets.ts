@@ -36,6 +36,10 @@ export class Jets {
     return this.paths.map((path) => this.derivative(node, path));
   }
 
+  moves(node: Node): boolean {
+    return this.coordinates.some((_, e) => this.tangents.of(node, e) !== this.graph.zero);
+  }
+
   /** A variable with derivatives along only those directions that move one of `causes`. */
   input(causes: readonly Node[]): JetInput {
     const { graph, tangents } = this;

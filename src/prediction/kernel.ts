@@ -42,7 +42,11 @@ function kineticsOf(
   options: Parameters<typeof linearPrograms>[2],
 ) {
   if (dynamics.kind === "closed") return linearPrograms(builder, { ...rest, dynamics }, options);
-  return { programs: odePrograms(builder, split, { ...rest, dynamics }, options, options.order), amounts: [] };
+  return {
+    programs: odePrograms(builder, split, { ...rest, dynamics }, options, options.order),
+    amounts: [],
+    separation: undefined,
+  };
 }
 
 /** `directions` counts the η and then the estimated constants; 0 gives values alone. `order` is that of the highest derivatives. */
@@ -68,7 +72,8 @@ export function compileKernel(split: Split, usage: Usage, directions: number, or
   const segments = segmentLoads.length > 0 || split.callsAtDoses || carried[0]?.value.stage === SEGMENT;
   const kinetics = system && kineticsOf(builder, split, system, { ...usage, segments, order });
   const amounts = new Map(kinetics?.amounts.map((node, c) => [split.amounts[c], node]));
-  const results = graph.substitute(split.outputs, amounts).flatMap((node) => jets.of(node));
+  const values = graph.substitute(split.outputs, amounts);
+  const results = kinetics?.separation?.jetsOf(values) ?? values.flatMap((node) => jets.of(node));
   const nexts = graph.substitute(
     split.carried.map(({ next }) => next),
     amounts,

@@ -5,6 +5,7 @@ import type { Program } from "../language/schedule.ts";
 import { type Builder, infusionOf, rateChange, type Span } from "./doses.ts";
 import { modesOf, placed, withOutput } from "./modes.ts";
 import type { Usage } from "./routes.ts";
+import { Separation } from "./separation.ts";
 import { EVENT } from "./stages.ts";
 import { type ClosedForm, nodesOf, type System } from "./system.ts";
 
@@ -69,7 +70,7 @@ export function linearPrograms(
   const { graph: g, jets, assembler } = builder;
   const { dynamics } = system;
   const body = placed(g, modesOf(g, dynamics, options.order ? GAP.derivatives : GAP.values), dynamics.places);
-  const modes = options.hasOutput ? withOutput(g, body) : body;
+  const whole = options.hasOutput ? withOutput(g, body) : body;
   const inputs = Array.from({ length: Argument.Interval + 1 }, () => g.input(EVENT));
   const [elapsed, amount, statedRate, age, length, starts, ends, count, interval] = inputs;
   const first = assembler.block(inputs);
@@ -80,16 +81,32 @@ export function linearPrograms(
   const rate = jets.input(infusions.flatMap((it) => it?.rate ?? []));
   const dose = builder.span([lag, end, rate]);
 
+  const switches = options.hasOutput || options.switched.length > 0;
+  const converts = options.segments || switches;
+  const hasInitial = system.initialAmounts.some((node) => node !== g.zero);
+  const isTimed = [lag, end, rate].every(({ parts }) => parts.length === 1);
+  const separates = options.order === 2 && system.dosing.length === 1 && isTimed && !converts && !hasInitial;
+  const separation = separates ? new Separation(builder, whole.rates) : undefined;
+  const modes = separation ? { ...whole, rates: separation.rates } : whole;
+  const own = separation?.builder ?? builder;
+  /** What a dose adds to an element of the state, apart from what depends on its time. */
+  const weightOf = (k: number, m: number) => {
+    const { compartment, fraction } = system.dosing[k];
+    return g.multiply(modes.units[compartment - 1][m], infusions[k] ? g.one : fraction);
+  };
+
   const causes = nodesOf(system);
   const depotCauses = nodesOf({ ...system, dynamics: { ...dynamics, elimination: g.zero, peripherals: [] } });
-  const state = modes.rates.map((_, m) => jets.input(m === modes.depot ? depotCauses : causes));
+  const state = modes.rates.map((rate, m) =>
+    own.jets.input(separation ? [rate] : m === modes.depot ? depotCauses : causes),
+  );
   const amounts = modes.units.map((_, c) =>
     jets.input(dynamics.absorption && dynamics.places[c] === 0 ? depotCauses : causes),
   );
   const stateSpan = builder.span(state);
   const z = state.map(({ value }) => value);
 
-  const set = builder.set.bind(builder);
+  const set = own.set.bind(own);
   const nothing = set([], []);
   const exponent = (m: number, time: Node) => g.multiply(g.negate(modes.rates[m]), time);
   const decayed = (m: number, time: Node) => g.apply(Op.Exp, exponent(m, time));
@@ -104,18 +121,18 @@ export function linearPrograms(
 
   const routes = system.dosing.map((route, index): RoutePrograms => {
     const infusion = infusions[index];
-    const unit = modes.units[route.compartment - 1];
     const input = (m: number, repetition: Node) => {
+      const weight = separation && weightOf(index, m) !== g.zero ? g.one : weightOf(index, m);
       if (!infusion) {
         const left = g.product([amount, decayed(m, g.subtract(age, lag.value)), repetition]);
-        return g.multiply(g.multiply(unit[m], route.fraction), left);
+        return g.multiply(weight, left);
       }
       const untilEnd = g.multiply(ends, end.value);
       const infused = g.divide(
         lost(m, g.subtract(g.add(length, untilEnd), g.multiply(starts, lag.value))),
         g.negate(modes.rates[m]),
       );
-      return g.multiply(unit[m], g.product([infused, decayed(m, g.subtract(age, untilEnd)), repetition, rate.value]));
+      return g.multiply(weight, g.product([infused, decayed(m, g.subtract(age, untilEnd)), repetition, rate.value]));
     };
     const add = (repetition: (m: number) => Node) =>
       set(
@@ -134,8 +151,6 @@ export function linearPrograms(
     };
   });
 
-  const switches = options.hasOutput || options.switched.length > 0;
-  const converts = options.segments || switches;
   const programs: LinearPrograms = {
     kind: "closed",
     arguments: first,
@@ -149,10 +164,9 @@ export function linearPrograms(
     toAmounts: converts ? set(amounts, modes.amounts(z)) : nothing,
     empty: switches ? amounts.map((amount) => set([amount], [g.zero])) : [],
     fromAmounts: converts ? set(state, stateOf(amounts.map(({ value }) => value))) : nothing,
-    initial: system.initialAmounts.some((node) => node !== g.zero)
-      ? set(state, stateOf(system.initialAmounts))
-      : undefined,
+    initial: hasInitial ? set(state, stateOf(system.initialAmounts)) : undefined,
     routes,
   };
-  return { programs, amounts: modes.amounts(z) };
+  const read = separation ? state.map((it, m) => g.multiply(weightOf(0, m), separation.expanded(it, m))) : z;
+  return { programs, amounts: modes.amounts(read), separation };
 }

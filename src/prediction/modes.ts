@@ -37,14 +37,14 @@ function cubicRoots(g: Graph, a2: Node, a1: Node, a0: Node): Node[] {
   const height = g.add(g.power(third, n(3)), g.multiply(n(0.5), g.subtract(a0, g.multiply(third, a1))));
   const cosine = g.divide(height, g.power(radius, n(3)));
   const angle = g.apply(Op.Acos, g.select(g.apply(Op.Less, cosine, g.one), cosine, g.one));
-  // Viète's formula differentiates badly when one root dominates. Two Newton steps from its value carry exact
-  // derivatives up to the third.
+  // Viète's formula differentiates badly when one root dominates. Each Newton step from its value, with the slope held,
+  // makes one more order of derivatives exact.
   let largest = g.apply(Op.Copy, g.add(third, g.product([n(2), radius, g.apply(Op.Cos, g.divide(angle, n(3)))])));
+  const slope = g.add(g.multiply(g.subtract(g.multiply(n(3), largest), g.add(a2, a2)), largest), a1);
+  const inverse = g.apply(Op.Copy, g.divide(g.one, slope));
   for (let step = 0; step < 2; step++) {
-    const linear = g.subtract(largest, a2);
-    const quadratic = g.add(g.multiply(linear, largest), a1);
-    const slope = g.add(g.multiply(g.add(linear, largest), largest), quadratic);
-    largest = g.subtract(largest, g.divide(g.subtract(g.multiply(quadratic, largest), a0), slope));
+    const quadratic = g.add(g.multiply(g.subtract(largest, a2), largest), a1);
+    largest = g.subtract(largest, g.multiply(g.subtract(g.multiply(quadratic, largest), a0), inverse));
   }
   const product = g.divide(a0, largest);
   const sum = g.divide(g.subtract(a1, product), largest);
