@@ -25,7 +25,7 @@ it("a search from many starts is broken off inside its step, and the estimates s
   const plain = counted(() => fitWithin(requested(bolusModel, { covariance: "none" }), Infinity));
   const many = requested(bolusModel, { modeStarts: 1000 });
   const { result, work } = counted(() => fitWithin(many, 2 * plain.work, plain.work));
-  expect(result.status).toBe("exhausted");
+  expect([result.status, result.history.digits]).toEqual(["exhausted", undefined]);
   expect(result.ofv).toBeCloseTo(plain.result.ofv, 3);
   expect(work).toBeLessThan(3.5 * plain.work);
 });

@@ -129,7 +129,7 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
     iterations: fit.iterations,
     evaluations: fit.evaluations,
     attempts: fit.attempts,
-    history: fit.path && fit.ofv !== null ? historyOf(surface, fit.path) : undefined,
+    history: fit.path && fit.ofv !== null ? historyOf(surface, fit.path, fit.status) : undefined,
     identity: {
       ...identityOf(options.written),
       sites: Object.fromEntries(options.effects.map((it) => [it.parameter, siteHashOf(options.written, it.parameter)])),

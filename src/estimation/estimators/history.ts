@@ -1,5 +1,5 @@
 // The way that a search took, for the reader of a fit.
-import type { History } from "../../../schemas/fit.ts";
+import type { FitStatus, History } from "../../../schemas/fit.ts";
 import { inverse, submatrix, times } from "../../numerics/linear.ts";
 import type { Search } from "../../numerics/quasi-newton.ts";
 import { clamp, range, sum } from "../../numerics/statistics.ts";
@@ -38,13 +38,14 @@ function digitsAt(surface: LikelihoodSurface, { point, gradient }: Iterate): num
   return clamp(-Math.log10(Math.max(...sizes.map((size, a) => Math.abs(step[a]) / size))), 0, MOST_DIGITS);
 }
 
-export function historyOf(surface: LikelihoodSurface, path: Iterate[]): History {
+/** A search that was cut short has no digits to speak of, and no work left for the inverse that they take. */
+export function historyOf(surface: LikelihoodSurface, path: Iterate[], status: FitStatus): History {
   return {
     iterations: path.map(({ point, gradient, ...counts }) => ({
       ...counts,
       estimates: surface.coordinates.toEstimates(point),
       gradient: Array.from(gradient),
     })),
-    digits: digitsAt(surface, path[path.length - 1]),
+    digits: status === "exhausted" ? undefined : digitsAt(surface, path[path.length - 1]),
   };
 }
