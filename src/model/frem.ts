@@ -21,9 +21,11 @@ export interface FremDesign {
   variables: FremVariable[];
   /** Cholesky factor of the standardised variables' sample covariance, with divisor N. */
   factor: Triangle;
+  /** The most variables that any one subject lacks. */
+  mostMissing: number;
 }
 
-export function withCovariateModel(model: Model, { etas, variables, factor }: FremDesign): Model {
+export function withCovariateModel(model: Model, { etas, variables, factor, mostMissing }: FremDesign): Model {
   const theta = [...model.theta];
   const initial = [...model.initial.theta];
   const constants = [...model.constants];
@@ -33,7 +35,7 @@ export function withCovariateModel(model: Model, { etas, variables, factor }: Fr
   };
   const constant = (value: number): Expression => ({ kind: "constant", index: constants.push(value) - 1 });
   const labels = variables.map(({ covariate, level }) => (level === undefined ? covariate : `${covariate}=${level}`));
-  const incomplete = variables.some((variable) => variable.incomplete);
+  const incomplete = range(variables.length).filter((k) => variables[k].incomplete);
 
   const values = variables.map(({ covariate, level, log, mean, sd }) => {
     const raw: Expression = { kind: "covariate", name: covariate, baseline: true };
@@ -47,13 +49,14 @@ export function withCovariateModel(model: Model, { etas, variables, factor }: Fr
     block: model.omega.blocks.length,
     values,
     incomplete,
+    mostMissing,
     logScale: logScales.reduce((total, term) => binary(total, "+", term)),
     means: variables.map((variable, k) => addTheta(`mean ${labels[k]}`, 0, { fixed: !variable.incomplete })),
     coefficients: etas.map((eta) => labels.map((label) => addTheta(`${model.omega.names[eta]}-${label}`, 0, {}))),
     // With complete covariates their likelihood is separate, and its maximum is the sample covariance.
     factor: factor.map((row, i) =>
       range(i + 1).map((j) =>
-        addTheta(`factor ${labels[i]} ${labels[j]}`, row[j], { lower: i === j ? 0 : -Infinity, solved: !incomplete }),
+        addTheta(`factor ${labels[i]} ${labels[j]}`, row[j], { lower: i === j ? 0 : -Infinity, solved: !mostMissing }),
       ),
     ),
   };

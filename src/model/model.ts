@@ -68,8 +68,9 @@ export interface CovariateModel {
   block: number;
   /** Standardised, one value per subject. */
   values: Expression[];
-  /** Whether any subject lacks any value. */
-  incomplete: boolean;
+  /** The values that some subject lacks, and the most that any one lacks. */
+  incomplete: number[];
+  mostMissing: number;
   /** Σ ln sd² over the subject's observed covariates, which puts the OFV on their natural scale. */
   logScale: Expression;
   /** Indexes of θ: the means; each η's regression coefficients; and the covariates' Cholesky factor. */

@@ -1,4 +1,11 @@
 import { describe, expect, it } from "vitest";
+import { ModelInput } from "../../schemas/model.ts";
+import { runSteps } from "../../src/estimation/estimators/passes.ts";
+import { LikelihoodSurface } from "../../src/estimation/estimators/surface.ts";
+import { readAnalysis } from "../../src/formats/analysis.ts";
+import { withCovariateModel } from "../../src/model/frem.ts";
+import { Compiler } from "../../src/prediction/compiler.ts";
+import { fremDesign } from "../../src/tools/frem/design.ts";
 import { subsetOf } from "../../src/tools/frem/subsets.ts";
 import { analyse, bolusModel, bolusRows, effect, expectNear, fit, refusal } from "../support.ts";
 
@@ -51,6 +58,29 @@ describe("frem", () => {
       expected.estimates.theta.slice(2),
       1e-3,
     );
+  });
+
+  it("has one likelihood, whether few or many values may be missing in a subject", () => {
+    const names = ["A", "B", "C", "D", "E", "G"];
+    const value = (ID, k) => (ID % 7 === k || ID % 9 === k ? -99 : Math.sin(ID * (k + 1)) + Math.cos(ID * ID));
+    const own = rows.map((row) => ({ ...row, ...Object.fromEntries(names.map((it, k) => [it, value(row.ID, k)])) }));
+    const { model, dataset } = readAnalysis(ModelInput.parse(bolusModel), { rows: own });
+    const design = fremDesign(
+      model,
+      dataset,
+      names.map((name) => ({ name, log: false })),
+    );
+    const [few, many] = [design.mostMissing, names.length].map((mostMissing) => {
+      const joint = withCovariateModel(model, { ...design, mostMissing });
+      const surface = new LikelihoodSurface(joint, dataset, new Compiler());
+      const point = surface.coordinates.toPoint(joint.initial).map((x, k) => x + 0.03 * Math.sin(k));
+      const gradient = point.slice();
+      const ofv = runSteps(surface, surface.sweep(point, { kind: "start", tolerance: 1e-15 }, gradient));
+      return { values: [ofv, gradient], work: surface.objective.estimator.conditional.setup.work };
+    });
+    expect(design.mostMissing).toBe(2);
+    expectNear(few.values, many.values, { relative: 1e-9, absolute: 1e-8 });
+    expect(few.work).toBeLessThan(0.9 * many.work);
   });
 
   const covariates = [{ name: "WT", log: true }, { name: "AGE" }, { name: "SEX", categorical: true }];

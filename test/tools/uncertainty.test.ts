@@ -141,6 +141,16 @@ describe("profile", () => {
     expectNear(limits({ CL, V }, "omega(2, 2)"), limits({ V, CL }, "OMEGA(1,1)"), 2e-4);
   });
 
+  it("follows a variance that has nearly vanished to its bound", () => {
+    const model = { ...bolusModel, error: { proportional: { sd: 0.15 }, additive: { sd: 0.3 } } };
+    const limits = [1, 2, 3, 4].map((seed) => {
+      const data = { rows: bolusRows(12, seed) };
+      return analyse({ kind: "profile", model, data, parameters: ["SIGMA(2,2)"] }).profiles[0];
+    });
+    expect(limits.map(({ lower }) => lower.status)).toEqual(["bound", "bound", "bound", "bound"]);
+    expect(limits.flatMap(({ points }) => points).filter(({ status }) => status !== "converged")).toEqual([]);
+  });
+
   it("tells a limit at the bound from one that is never reached", () => {
     const flat = rows.map((row, k) => ({ ...row, DV: row.DV - means[k >> 2] * 0.76 }));
     const parameters = { ...oneWay.parameters, HALF: { initial: 1, lower: 0 } };

@@ -27,7 +27,7 @@ export class LikelihoodSurface implements Surface<Pass, Part[]> {
   readonly upper: Float64Array;
   readonly reach: Float64Array;
   readonly far = 2;
-  readonly radius: number;
+  radius: number;
   readonly noise: number;
   readonly blocks: Blocks;
 
@@ -71,7 +71,7 @@ export class LikelihoodSurface implements Surface<Pass, Part[]> {
     const value = this.objective.total(parameters, isSound);
     if (hessian) addSums(hessian, parts);
     const { covariateModel } = this.model;
-    if (hessian && covariateModel?.incomplete)
+    if (hessian && covariateModel?.mostMissing)
       addCovariateInformation(hessian, covariateModel, this.coordinates, parameters, this.dataset.subjects);
     const size = point.length;
     const penalty = this.penaltyAt(point);

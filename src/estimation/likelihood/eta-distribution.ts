@@ -2,6 +2,7 @@
 import type { Graph, Node } from "../../language/graph.ts";
 import { Op } from "../../language/operations.ts";
 import type { CovariateModel } from "../../model/model.ts";
+import { range } from "../../numerics/statistics.ts";
 import type { Trace } from "../../prediction/trace.ts";
 
 export interface EtaDistribution {
@@ -38,50 +39,56 @@ const gramOf = (g: Graph, rows: Node[][]) => (i: number, j: number) =>
   g.dot(rows[Math.min(i, j)], rows[Math.max(i, j)]);
 
 /**
+ * The columns of the matrix E, which puts a subject's missing values in their places. Each is a unit vector, or 0 if
+ * the subject has no use for it.
+ */
+function gapsOf(g: Graph, { incomplete, mostMissing }: CovariateModel, missing: Node[]): Node[][] {
+  // A column whose place is known beforehand is mostly zeros, and costs a third as much.
+  if (3 * mostMissing > incomplete.length)
+    return incomplete.map((own) => missing.map((node, k) => (k === own ? node : g.zero)));
+  const before = missing.map((_, k) => g.sum(missing.slice(0, k)));
+  return range(mostMissing).map((gap) =>
+    missing.map((node, k) => (k < gap ? g.zero : g.multiply(node, g.apply(Op.Equal, before[k], g.number(gap))))),
+  );
+}
+
+/**
  * The FREM likelihood factorises into a normal model of the covariates c and a model with η ~ N(B(c − μ), Ω*), so it
- * needs no pseudo-observations. A missing covariate drops out of both factors.
+ * needs no pseudo-observations. Missing covariates are integrated out: with c − μ = x + Eu and W = L⁻¹E, the unknown u
+ * is normal with precision W′W, about the value that makes L⁻¹x + Wu shortest. No subject needs a factor of its own
+ * of all the covariates.
  */
 function conditionalPrior(trace: Trace, model: CovariateModel, own: Node[][]): EtaDistribution {
   const { graph: g, parameters } = trace;
   const theta = (index: number) => parameters[index];
   const coefficients = model.coefficients.map((row) => row.map(theta));
-  const full = model.factor.map((row) => row.map(theta));
-  const values = model.values.map((value, k) => g.subtract(trace.pk.evaluate(value), theta(model.means[k])));
-  const offsetOf = (factor: Node[][], white: Node[]) => {
-    const logDeterminant = g.sum(factor.map((row, k) => g.apply(Op.Log, g.multiply(row[k], row[k]))));
-    return g.sum([logDeterminant, g.dot(white, white), trace.pk.evaluate(model.logScale)]);
-  };
-  if (!model.incomplete) {
-    return {
-      mean: coefficients.map((row) => g.dot(row, values)),
-      factor: own,
-      offset: offsetOf(full, whiten(g, full, values)),
-    };
-  }
+  const factor = model.factor.map((row) => row.map(theta));
+  const given = model.values.map((value) => trace.pk.evaluate(value));
+  const missing = given.map((node, k) => (model.incomplete.includes(k) ? g.apply(Op.Missing, node) : g.zero));
+  const known = given.map((node, k) => g.select(missing[k], g.zero, g.subtract(node, theta(model.means[k]))));
+  const white = whiten(g, factor, known);
 
-  // One formula serves every pattern: a missing covariate becomes an independent standard normal observed at 0.
-  const missing = model.values.map((value) => g.apply(Op.Missing, trace.pk.evaluate(value)));
-  const masked = (k: number, node: Node, instead = g.zero) => g.select(missing[k], instead, node);
-  const covariance = gramOf(g, full);
-  const factor = choleskyOf(g, values.length, (i, j) =>
-    i === j ? masked(i, covariance(i, i), g.one) : masked(i, masked(j, covariance(i, j))),
+  const gaps = gapsOf(g, model, missing);
+  const whiteGaps = gaps.map((gap) => whiten(g, factor, gap));
+  const root = choleskyOf(g, gaps.length, (i, j) =>
+    g.add(g.dot(whiteGaps[i], whiteGaps[j]), i === j ? g.subtract(g.one, g.sum(gaps[i])) : g.zero),
   );
-  const whitened = (row: Node[]) => {
-    const known = row.map((node, k) => masked(k, node));
-    return whiten(g, factor, known);
-  };
-  const white = whitened(values);
-  const columns = values.map((_, k) => values.map((_, l) => covariance(k, l)));
-  const cross = coefficients.map((row) => columns.map((column) => g.dot(row, column)));
-  const explained = cross.map(whitened);
-  const variance = (i: number, j: number) => {
-    const unexplained = g.subtract(g.dot(cross[i], coefficients[j]), g.dot(explained[i], explained[j]));
-    return g.sum([gramOf(g, own)(i, j), unexplained, i === j ? g.number(JITTER) : g.zero]);
-  };
+  const along = (columns: Node[][], x: Node[]) =>
+    whiten(
+      g,
+      root,
+      columns.map((column) => g.dot(column, x)),
+    );
+  const pull = along(whiteGaps, white);
+  const spread = coefficients.map((row) => along(gaps, row));
+  const variance = (i: number, j: number) =>
+    g.sum([gramOf(g, own)(i, j), g.dot(spread[i], spread[j]), i === j ? g.number(JITTER) : g.zero]);
+  const logDeterminant = (rows: Node[][]) => g.sum(rows.map((row, k) => g.apply(Op.Log, g.multiply(row[k], row[k]))));
+  const squares = g.subtract(g.dot(white, white), g.dot(pull, pull));
   return {
-    mean: explained.map((row) => g.dot(row, white)),
-    factor: choleskyOf(g, own.length, variance),
-    offset: offsetOf(factor, white),
+    mean: coefficients.map((row, p) => g.subtract(g.dot(row, known), g.dot(spread[p], pull))),
+    factor: gaps.length ? choleskyOf(g, own.length, variance) : own,
+    offset: g.sum([logDeterminant(factor), logDeterminant(root), squares, trace.pk.evaluate(model.logScale)]),
   };
 }
 

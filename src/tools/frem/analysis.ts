@@ -8,8 +8,8 @@ import { assignmentsOf, termsOf } from "../../language/syntax.ts";
 import { covariatesOf } from "../../model/effects.ts";
 import { etaLabelsOf, Variability } from "../../model/individual.ts";
 import { blockFactor } from "../../model/slots.ts";
-import { gram, type Triangle } from "../../numerics/linear.ts";
-import { mean, range, sum } from "../../numerics/statistics.ts";
+import { dot, type Triangle, triangle } from "../../numerics/linear.ts";
+import { mean } from "../../numerics/statistics.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 import { FitCache, ofvOf } from "../../workflow/fit-cache.ts";
 import { fitTask } from "../../workflow/fit-task.ts";
@@ -37,14 +37,15 @@ export function jointOmega(
   const { coefficients, factor, block } = covariateModel;
   const vector = coordinates.toVector(point);
   const own = blockFactor(model, coordinates.slots, vector, "omega", block);
-  const size = own.length + factor.length;
-  const padded = (row: number[]) => range(size).map((k) => row[k] ?? 0);
   const explained = (p: number, j: number) =>
-    sum(factor.map((row, i) => (i < j ? 0 : vector[coefficients[p][i]] * vector[row[j]])));
-  return gram([
-    ...own.map((row, p) => padded([...factor.map((_, j) => explained(p, j)), ...row])),
-    ...factor.map((row, k) => padded(row.map((index) => vector[index] * design.variables[k].sd))),
-  ]);
+    factor.reduce((total, row, i) => (i < j ? total : total + vector[coefficients[p][i]] * vector[row[j]]), 0);
+  const rows = [
+    ...own.map((row, p) => [...factor.map((_, j) => explained(p, j)), ...row]),
+    ...factor.map((row, k) => row.map((index) => vector[index] * design.variables[k].sd)),
+  ];
+  return triangle(rows.length, (i, j) =>
+    rows[i].length < rows[j].length ? dot(rows[i], rows[j]) : dot(rows[j], rows[i]),
+  );
 }
 
 function unexplainedOf(frem: FremFit, parameters: string[], points?: Float64Array[]): FremResult["unexplained"] {

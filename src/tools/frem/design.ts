@@ -13,7 +13,7 @@ import { refuseMixture } from "../../model/mixture.ts";
 import type { Model } from "../../model/model.ts";
 import { isActive } from "../../model/slots.ts";
 import { dot, semidefiniteFactor, triangle } from "../../numerics/linear.ts";
-import { covariateExtremes, mean, sorted, standardDeviation } from "../../numerics/statistics.ts";
+import { covariateExtremes, mean, range, sorted, standardDeviation } from "../../numerics/statistics.ts";
 
 /** On the scale of the model, so as logarithms for a logged covariate. */
 export interface DescribedVariable extends FremVariable {
@@ -126,7 +126,11 @@ export function fremDesign(
   const dependent = factor.findIndex((row, k) => row[k] < INDEPENDENT);
   if (dependent >= 0)
     refuse("/covariates", `${coded[dependent].variable.covariate} follows exactly from the covariates before it`);
-  return { etas: etasOf(model, parameters), variables: coded.map(({ variable }) => variable), factor };
+  const mostMissing = range(dataset.subjects).reduce(
+    (most, subject) => Math.max(most, coded.filter(({ values }) => Number.isNaN(values[subject])).length),
+    0,
+  );
+  return { etas: etasOf(model, parameters), variables: coded.map(({ variable }) => variable), factor, mostMissing };
 }
 
 /** A FREM model has one value of a covariate for each subject, and says so of those that have more. */

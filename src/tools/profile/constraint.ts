@@ -23,6 +23,10 @@ export interface Constraint {
 export const penaltyOf = ({ value, slack }: Constraint, reached: number): number => ((reached - value) / slack) ** 2;
 
 class ConstrainedSurface extends LikelihoodSurface {
+  private readonly ownRadius = this.radius;
+  /** At the point last evaluated. */
+  private penalty = 0;
+
   constructor(
     workspace: Workspace,
     candidate: Candidate,
@@ -36,7 +40,14 @@ class ConstrainedSurface extends LikelihoodSurface {
     const { stretch, slopes } = this.stretchAt(point);
     for (let k = 0; k < gradient.length; k++) gradient[k] += 2 * stretch * slopes[k];
     if (hessian) stiffen(hessian, slopes);
-    return ofv + stretch ** 2;
+    this.penalty = stretch ** 2;
+    return ofv + this.penalty;
+  }
+
+  /** The radius limits the move of the predictions. A step to the value is longer by what the penalty's stiffness adds. */
+  override accept(): void {
+    super.accept();
+    this.radius = this.ownRadius + 2 * this.penalty;
   }
 
   override curvature(point: Float64Array): Float64Array {
