@@ -11,11 +11,12 @@ import { siteOf } from "../../../model/effect-site.ts";
 import { fittedRelations, type ResolvedEffect } from "../../../model/effects.ts";
 import { etaLabelsOf, Variability } from "../../../model/individual.ts";
 import { isFirstOrder } from "../../../model/model.ts";
-import { cholesky, dot, matrix, solveInto } from "../../../numerics/linear.ts";
+import { dot } from "../../../numerics/linear.ts";
 import { naturalSpline } from "../../../numerics/spline.ts";
 import { mean, range, sorted, standardDeviation, sum } from "../../../numerics/statistics.ts";
 import type { Candidate } from "../../../workflow/candidate.ts";
 import { type OnSurface, surfaceTask } from "../../../workflow/workspace.ts";
+import { LeastSquares, type Regressor } from "./least-squares.ts";
 
 /** One way for a term to enter. With `spline`, its only effect is replaced by a natural spline of that many df. */
 export interface Shape {
@@ -52,13 +53,11 @@ export interface Regression extends RegressionState {
 
 const CURVE_POINTS = 25;
 
-interface Column {
+/** Its values are centred, and those of the subjects with observations. */
+interface Column extends Regressor {
   effect: ResolvedEffect;
   eta: number;
   f: (x: number) => number;
-  /** Centred, for the subjects with observations. */
-  values: Float64Array;
-  products: Map<Column | undefined, number>;
 }
 
 /** Each subject's η with their conditional variances. FO has no modes of its own, so they are found afterwards. */
@@ -117,40 +116,34 @@ export const regression = surfaceTask("regression", (task, work: RegressionWork,
     return { eta, percent, values, squares: dot(values, values) + (work.draws ? variance : 0) };
   });
 
-  const product = (column: Column, other: Column | undefined, values: Float64Array) => {
-    const known = column.products.get(other) ?? dot(column.values, values);
-    if (!column.products.has(other)) task.budget.spend(values.length);
-    column.products.set(other, known);
-    return known;
-  };
+  const columnsOf = (term: number, shape: number, response: number) =>
+    columns[term][shape]?.filter(({ eta }) => eta === responses[response].eta) ?? [];
   const solve = (shapes: number[]) =>
-    responses.map(({ eta, values, squares }) => {
-      const own = shapes.flatMap((shape, term) => columns[term][shape] ?? []).filter((it) => it.eta === eta);
-      const size = own.length;
-      // The ridge leaves columns that repeat others without a share of the fit, rather than with one by rounding.
-      const gram = matrix(size, (i, j) =>
-        j > i ? 0 : product(own[i], own[j], own[j].values) * (i === j ? 1 + 1e-9 : 1),
-      );
-      const factor = size < informed.length - 2 && cholesky(gram, size);
-      const cross = new Float64Array(own.map((column) => product(column, undefined, values)));
-      const coefficients = cross.slice();
-      if (factor) solveInto(coefficients, factor, size);
-      task.budget.spend(1000 + 20 * size * size);
-      return { own, coefficients, left: factor ? 1 - (dot(cross, coefficients) / squares || 0) : Infinity };
-    });
-  const scoreOf = (shapes: number[]) => {
-    const fits = solve(shapes);
-    const costs = sum(shapes.map((shape, term) => terms[term][shape]?.cost ?? 0));
-    const correction = work.corrections[sum(fits.map(({ own }) => own.length))];
-    return informed.length * sum(fits.map(({ left }) => Math.log(left))) + costs + correction;
+    responses.map(({ values }, k) =>
+      new LeastSquares<Column>(values).with(shapes.flatMap((shape, term) => columnsOf(term, shape, k))),
+    );
+  const costOf = (shapes: number[]) => sum(shapes.map((shape, term) => terms[term][shape]?.cost ?? 0));
+  const scoreOf = (fits: LeastSquares<Column>[], cost: number) => {
+    const logs = fits.map(({ columns: own, explained }, k) =>
+      own.length < informed.length - 2 && explained < Infinity
+        ? Math.log(1 - (explained / responses[k].squares || 0))
+        : Infinity,
+    );
+    return informed.length * sum(logs) + cost + work.corrections[sum(fits.map((fit) => fit.columns.length))];
   };
-  const bestOf = (moves: { term: number; shape: number }[]) =>
-    moves
-      .map((move) => ({ ...move, score: scoreOf(state.shapes.with(move.term, move.shape)) }))
-      .reduce((best, move) => (move.score < best.score ? move : best), { term: -1, shape: -1, score: Infinity });
-  const movesOf = (term: number) => range(terms[term].length + 1).map((k) => ({ term, shape: k - 1 }));
+  /** The score with each shape of a term, and without the term. */
+  const movesOf = (term: number, fits: LeastSquares<Column>[]) => {
+    const others = fits.map((fit, k) => fit.without(columnsOf(term, state.shapes[term], k)));
+    const cost = costOf(state.shapes.with(term, -1));
+    return [-1, ...range(terms[term].length)].map((shape) => {
+      const own = others.map((fit, k) => fit.with(columnsOf(term, shape, k)));
+      return { term, shape, score: scoreOf(own, cost + (terms[term][shape]?.cost ?? 0)) };
+    });
+  };
+  const bestOf = (moves: RegressionState["steps"]) =>
+    moves.reduce((best, move) => (move.score < best.score ? move : best), { term: -1, shape: -1, score: Infinity });
 
-  const curvesOf = ({ own, coefficients }: ReturnType<typeof solve>[number]) =>
+  const curvesOf = ({ columns: own, coefficients }: LeastSquares<Column>) =>
     [...new Set(own.map(({ effect }) => effect))].map((effect) => {
       const { parameter, covariate, form, centre, levels } = effect;
       const [low, high] = [0, -1].map((k) => valuesOf(effect).at(k) ?? 0);
@@ -167,19 +160,23 @@ export const regression = surfaceTask("regression", (task, work: RegressionWork,
 
   const state = from ?? { shapes: terms.map(() => -1), steps: [] };
   const step = (): Regression | undefined => {
-    const best = bestOf(range(terms.length).flatMap(movesOf));
-    if (best.score < scoreOf(state.shapes) - 1e-9) {
-      state.shapes[best.term] = best.shape;
-      state.steps.push(best);
+    const fits = solve(state.shapes);
+    const best = bestOf(range(terms.length).flatMap((term) => movesOf(term, fits)));
+    // Solved afresh, a model has one score however it was reached, so rounding cannot lead the search in a circle.
+    const shapes = state.shapes.map((shape, term) => (term === best.term ? best.shape : shape));
+    const score = scoreOf(solve(shapes), costOf(shapes));
+    if (score < scoreOf(fits, costOf(state.shapes)) - 1e-9) {
+      state.shapes = shapes;
+      state.steps.push({ ...best, score });
       return undefined;
     }
     const names = etaLabelsOf(model);
     const isForm = ({ term, shape }: { term: number; shape: number }) => shape >= 0 && !terms[term][shape].spline;
     return {
       ...state,
-      forms: state.shapes.map((shape, term) => (shape < 0 ? shape : bestOf(movesOf(term).filter(isForm)).shape)),
+      forms: state.shapes.map((shape, term) => (shape < 0 ? shape : bestOf(movesOf(term, fits).filter(isForm)).shape)),
       shrinkage: responses.map(({ eta, percent }) => ({ parameter: names[eta], percent })),
-      curves: solve(state.shapes).flatMap(curvesOf),
+      curves: fits.flatMap(curvesOf),
     };
   };
   return task.budget.repeat(step, () => state);
