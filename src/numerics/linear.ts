@@ -36,11 +36,22 @@ export function solveInto(x: Float64Array, factor: Float64Array, n: number): voi
   }
 }
 
+/** (LL′)⁻¹, a column at a time. Of each, only the part from the diagonal down is solved for. */
 export function invertInto(inverse: Float64Array, factor: Float64Array, n: number, column: Float64Array): void {
+  countWork(n * n * (n + 4));
   for (let j = 0; j < n; j++) {
-    for (let i = 0; i < n; i++) column[i] = i === j ? 1 : 0;
-    solveInto(column, factor, n);
-    for (let i = 0; i < n; i++) inverse[i * n + j] = column[i];
+    for (let i = j; i < n; i++) {
+      let sum = i === j ? 1 : 0;
+      for (let k = j; k < i; k++) sum -= factor[i * n + k] * column[k];
+      column[i] = sum / factor[i * n + i];
+    }
+    for (let i = n - 1; i >= j; i--) {
+      let sum = column[i];
+      for (let k = i + 1; k < n; k++) sum -= factor[k * n + i] * column[k];
+      column[i] = sum / factor[i * n + i];
+      inverse[i * n + j] = column[i];
+      inverse[j * n + i] = column[i];
+    }
   }
 }
 

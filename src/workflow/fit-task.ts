@@ -43,6 +43,9 @@ export const workOf = (candidate: Candidate, start?: Start): FitWork => ({
   covariance: "none",
 });
 
+/** The runs that can go on as they stand, should their state come back as the same object. */
+const paused = new WeakMap<FitState, FitRun>();
+
 export class FitRun {
   readonly fitter: Fitter;
 
@@ -65,7 +68,10 @@ export class FitRun {
   }
 
   run(budget: Budget): Slice<FitOutcome, FitState> {
-    return this.fitter.run(budget.left) ? { result: this.outcome() } : { state: this.fitter.checkpoint() };
+    if (this.fitter.run(budget.left)) return { result: this.outcome() };
+    const state = this.fitter.checkpoint();
+    paused.set(state, this);
+    return { state };
   }
 
   /** Before the end, this is where the fit stands. */
@@ -95,7 +101,13 @@ export function lostFit(workspace: Workspace, work: FitWork, reason: string): Fi
 
 export const fitTask: TaskKind<Workspace, FitWork, FitOutcome, FitState> = {
   name: "fit",
-  run: (workspace, work, budget, state) => new FitRun(workspace, firstOf(workspace, work), state).run(budget),
+  run(workspace, work, budget, state) {
+    // Rebuilding a fit costs a pass over its subjects, which for a large one is as much as it does in a turn.
+    const run = state && paused.get(state);
+    if (!run) return new FitRun(workspace, firstOf(workspace, work), state).run(budget);
+    paused.delete(state);
+    return run.run(budget);
+  },
   lost: lostFit,
 };
 

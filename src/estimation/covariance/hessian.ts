@@ -43,7 +43,7 @@ export class ModeScoreChanges implements ScoreChanges {
   ) {
     const { conditional } = marginal;
     const { compiled } = conditional;
-    if (compiled.isRough && compiled.atZero === "nothing" && !compiled.isLaplace)
+    if (compiled.isRough && compiled.noise && compiled.atZero === "nothing" && !compiled.isLaplace)
       this.tangent = new Tangent(conditional);
     this.size = marginal.weights.length - 1;
     this.constants = compiled.directions - conditional.q;

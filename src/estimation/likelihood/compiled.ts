@@ -29,6 +29,9 @@ export interface Compiled {
   isUsed: boolean[];
   /** Which of the model's η have a variance. */
   activeEtas: number[];
+  /** Outside the blocks of Ω its factor is 0: before `starts` in each row, and from `ends` on in each column. */
+  starts: Int32Array;
+  ends: Int32Array;
   /** The η, and the estimated constants of the individual part. */
   directions: number;
   /**
@@ -41,11 +44,14 @@ export interface Compiled {
   full: Kernel;
   /** For the points of a sample. It is compiled when it is first asked for. */
   pointKernel(alongEtas: boolean): Kernel;
-  /** Whether the inner jets are of first order only, and solved loosely: for an ODE that is many times cheaper. */
+  /** Whether the inner jets are of first order only, and solved loosely: for an ODE or many η that is many times cheaper. */
   isRough: boolean;
   /** The lags and durations, if one of them depends on η. FO is linear in η, and has no kinks. */
   delays?: DelayKernel;
 }
+
+/** From so many η on, second derivatives cost more than the steps that they save in the search for a mode. */
+const MANY_ETAS = 12;
 
 export function compileForEstimation(trace: Trace): Compiled {
   const { graph, slots, model } = trace;
@@ -72,7 +78,8 @@ export function compileForEstimation(trace: Trace): Compiled {
   const etas = parts.etas.length;
   const directions = etas + parts.estimated;
   const full = compileKernel(parts, trace.usage, directions);
-  const isRough = full.kinetics?.kind === "ode" && etas > 0 && !trace.hasLikelihood && loadings.length === 0;
+  const isRough =
+    (full.kinetics?.kind === "ode" ? etas > 0 : etas >= MANY_ETAS) && !trace.hasLikelihood && loadings.length === 0;
   // A variance that is free of η makes FOCE the same as FOCE-I, which is cheaper.
   const etaInputs = trace.ofActiveEtas(trace.random.omega);
   const moving = [...etaInputs, ...trace.amounts, ...trace.carried.map(({ previous }) => previous)];
@@ -80,7 +87,12 @@ export function compileForEstimation(trace: Trace): Compiled {
   const freezes = interacts && (model.method === "foce" || model.method === "laplace-no-interaction");
   const weighted = [...parts.given.slice(0, parts.estimated), ...shared];
   const setup = compileSetup(trace, [...parts.given, ...shared], weighted, free);
+  const starts = Int32Array.from(etaDistribution.factor, (row, a) =>
+    row.findIndex((node, b) => b === a || node !== graph.zero),
+  );
   return {
+    starts,
+    ends: starts.map((_, b) => starts.findLastIndex((start) => start <= b) + 1),
     isLaplace,
     loadings: loadings.length,
     interacting: interacting.length,

@@ -169,18 +169,19 @@ export class Conditional implements Whitened {
    */
   informationInto(information: Float64Array, size = this.q, onD = 0.5): void {
     const { jets, width } = this;
-    for (let a = 0; a < size; a++) {
-      for (let b = 0; b <= a; b++) {
-        let sum = 0;
-        for (let j = 0, f = 0; j < this.observations; j++, f += 2 * width) {
-          const v = f + width;
-          const w = jets[v] === NO_VARIANCE ? 0.25 : 1 / jets[v];
-          sum += w * (jets[f + 1 + a] * jets[f + 1 + b] + onD * w * jets[v + 1 + a] * jets[v + 1 + b]);
-        }
-        information[a * size + b] = sum;
-        information[b * size + a] = sum;
+    for (let k = 0; k < size * size; k++) information[k] = 0;
+    for (let j = 0, f = 1; j < this.observations; j++, f += 2 * width) {
+      const v = f + width;
+      const w = jets[v - 1] === NO_VARIANCE ? 0.25 : 1 / jets[v - 1];
+      for (let a = 0; a < size; a++) {
+        const g = w * jets[f + a];
+        const d = onD * w * w * jets[v + a];
+        // As along the η of a later occasion.
+        if (g === 0 && d === 0) continue;
+        for (let b = 0; b <= a; b++) information[a * size + b] += g * jets[f + b] + d * jets[v + b];
       }
     }
+    for (let a = 1; a < size; a++) for (let b = 0; b < a; b++) information[b * size + a] = information[a * size + b];
     if (onD) this.groups?.addInformation(this, information, size);
   }
 
@@ -267,9 +268,10 @@ export class Conditional implements Whitened {
       const byRR = w * w * (square - 0.5);
       for (let e = 0; e < directions; e++) slope[e] += byF * jets[f + 1 + e] + byR * jets[v + 1 + e];
       for (let a = 0; isRough && a < q; a++) {
-        for (let b = a; b < q; b++)
-          curvature[a * stride + b] +=
-            w * (jets[f + 1 + a] * jets[f + 1 + b] + 0.5 * w * jets[v + 1 + a] * jets[v + 1 + b]);
+        const g = w * jets[f + 1 + a];
+        const d = 0.5 * w * w * jets[v + 1 + a];
+        if (g === 0 && d === 0) continue;
+        for (let b = a; b < q; b++) curvature[a * stride + b] += g * jets[f + 1 + b] + d * jets[v + 1 + b];
       }
       for (let a = 0, pair = 1 + directions; !isRough && a < q; a++) {
         const onF = w * jets[f + 1 + a] + byFR * jets[v + 1 + a];

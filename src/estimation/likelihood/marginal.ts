@@ -6,7 +6,7 @@
 //
 // The mode moves with the parameters. By the implicit function theorem that adds λ′∂(L′∇ℓ + z) to each derivative,
 // where λ = −(I + L′∇²ℓ L)⁻¹ ∂OFV/∂z, so one solve serves all parameters.
-import { invertInto, multiplyInto, solveInto } from "../../numerics/linear.ts";
+import { invertInto, solveInto } from "../../numerics/linear.ts";
 import type { Conditional } from "./conditional.ts";
 import { Laplace } from "./laplace.ts";
 import { type ModeFinder, NEAR } from "./mode.ts";
@@ -22,7 +22,7 @@ export class Marginal {
   lift = 0.5;
   private readonly information: Float64Array;
   private readonly root: Float64Array;
-  /** JL, (I + L′JL)⁻¹ and L times that. */
+  /** JL, (I + L′JL)⁻¹ and one row of L times that. */
   private readonly half: Float64Array;
   private readonly inverse: Float64Array;
   private readonly spread: Float64Array;
@@ -48,7 +48,7 @@ export class Marginal {
     this.root = new Float64Array(q * q);
     this.half = new Float64Array(q * q);
     this.inverse = new Float64Array(q * q);
-    this.spread = new Float64Array(q * q);
+    this.spread = new Float64Array(q);
     this.total = new Float64Array(slope.length);
     this.lambda = new Float64Array(q);
     this.lambdaEta = new Float64Array(q);
@@ -98,7 +98,7 @@ export class Marginal {
 
     for (let a = 0; a < q; a++) {
       weights[directions + a] = total[a];
-      for (let b = 0; b <= a; b++) {
+      for (let b = conditional.compiled.starts[a]; b <= a; b++) {
         let sum = total[a] * mode.z[b] + slope[a] * lambda[b];
         for (let k = 0; k < q; k++) sum += 2 * this.half[a * q + k] * this.inverse[k * q + b];
         weights[directions + q + a * q + b] = sum;
@@ -129,14 +129,20 @@ export class Marginal {
       return Number.NaN;
     invertInto(inverse, root, q, this.lambda);
     this.lift = laplace?.bound(inverse) ?? 0;
-    multiplyInto(spread, factor, inverse, q);
+    const { starts } = conditional.compiled;
     let determinant = 1;
     for (let a = 0; a < q; a++) {
       determinant *= root[a * q + a];
-      for (let b = 0; b < q; b++) {
+      for (let b = 0, start = starts[a]; b <= a; b++) {
         let sum = 0;
-        for (let k = 0; k <= b; k++) sum += spread[a * q + k] * factor[b * q + k];
+        for (let k = start; k <= a; k++) sum += factor[a * q + k] * inverse[k * q + b];
+        spread[b] = sum;
+      }
+      for (let b = 0; b <= a; b++) {
+        let sum = 0;
+        for (let k = starts[b]; k <= b; k++) sum += spread[k] * factor[b * q + k];
         variance[a * q + b] = sum;
+        variance[b * q + a] = sum;
       }
     }
     return 2 * Math.log(determinant) + this.lift;

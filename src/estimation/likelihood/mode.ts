@@ -57,18 +57,19 @@ export class ModeFinder {
 
   /** Leaves AL in `half`. A's rows start at `offset`, `stride` apart. */
   factorise(root: Float64Array, half: Float64Array, curvature: Float64Array, offset: number, stride: number): boolean {
-    const { q, factor } = this.conditional;
-    for (let a = 0; a < q; a++) {
-      for (let b = 0; b < q; b++) {
+    const { q, factor, compiled } = this.conditional;
+    const { ends } = compiled;
+    for (let b = 0; b < q; b++) {
+      for (let a = 0, end = ends[b]; a < q; a++) {
         let sum = 0;
-        for (let k = b; k < q; k++) sum += curvature[offset + a * stride + k] * factor[k * q + b];
+        for (let k = b; k < end; k++) sum += curvature[offset + a * stride + k] * factor[k * q + b];
         half[a * q + b] = sum;
       }
     }
     for (let a = 0; a < q; a++) {
-      for (let b = 0; b <= a; b++) {
+      for (let b = 0, end = ends[a]; b <= a; b++) {
         let sum = a === b ? 1 : 0;
-        for (let k = a; k < q; k++) sum += factor[k * q + a] * half[k * q + b];
+        for (let k = a; k < end; k++) sum += factor[k * q + a] * half[k * q + b];
         root[a * q + b] = sum;
       }
     }
