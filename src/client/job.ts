@@ -103,9 +103,14 @@ export class Job<Kind extends JobKind = JobKind> {
   }
 
   /** A finished study's replicates, as CSV. */
-  replicates(options: CallOptions = {}): Promise<string> {
+  replicates(options: CallOptions = {}): Promise<Blob> {
     const path = `${this.path.replace("jobs", "studies")}/replicates.csv`;
-    return this.transport.send("GET", path, options, (response) => response.text());
+    return this.transport.send("GET", path, options, (response) => response.blob());
+  }
+
+  /** The data sets that a finished VPC has simulated, as CSV. */
+  simulations(options: CallOptions = {}): Promise<Blob> {
+    return this.transport.send("GET", `${this.path}/simulations.csv`, options, (response) => response.blob());
   }
 
   /** Changes the given fields. An empty text removes one. */

@@ -70,6 +70,8 @@ test("a data file alone is enough to find a model, which can then be edited", as
   await page.goto("/");
   await choose({ "oral.csv": oral });
   await page.getByRole("radio", { name: "Find a model" }).check();
+  await page.locator(".step svg").first().waitFor({ state: "attached" });
+  await field("Route").selectOption("Oral");
   await field("WT").check();
   const job = await start("Find a model");
   await page

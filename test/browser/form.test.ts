@@ -111,6 +111,7 @@ test("a search's VPC stays one of the final model, when it is stratified or its 
   await field("SEX").check();
   const { fit, strata } = await run("Run the VPC with these choices");
   expect([fit.ofv, strata.length]).toEqual([expect.closeTo(final.ofv, 3), 2]);
+  expect((await download("Simulations")).split("\n").length).toBeGreaterThan(20 * 300);
   await button("Edit the model").click();
   await see(/earlier fit.*with WT on CL/);
   await field("KA varies between subjects").uncheck();
@@ -142,7 +143,7 @@ test("each dropped file replaces its own part of the request", async () => {
   await page.goto("/");
   await choose({ "pk.csv": renamed.replace("3.174", "high") });
   await page.getByRole("combobox", { name: "DV", exact: true }).selectOption("Level (mg/L)");
-  await see("column Level (mg/L)");
+  await see("column Level");
   await choose({ "pk.csv": renamed, "request.json": JSON.stringify({ model, effects: [weight, age] }) });
   expect(await startedRequest("Fit the model")).toMatchObject({
     data: { text: renamed, columns: { DV: "Level (mg/L)" } },

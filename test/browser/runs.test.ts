@@ -1,7 +1,7 @@
 // The run log, and runs side by side.
 import { expect, test } from "vitest";
 import oral from "../../examples/oral.csv";
-import { button, client, example, field, finished, overflow, page, see } from "./page.ts";
+import { button, client, download, example, field, finished, overflow, page, see } from "./page.ts";
 
 const { model, effects } = example("fit.json");
 const base = { kind: "fit", model, data: { text: oral } };
@@ -41,6 +41,7 @@ test("runs stand in a tree with their figures, and can be renamed, found and com
   await button("Compare 2 runs").click();
   await row("ΔOFV").getByText(delta).waitFor();
   expect(await overflow()).toBe(0);
+  expect(await download("Download one report of these")).toContain("Allometry &lt;b");
   await page.goBack();
   await field("Search").waitFor();
   expect(await field("Search").inputValue()).toBe("as planned");

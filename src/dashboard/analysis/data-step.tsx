@@ -2,16 +2,14 @@ import type { JSX } from "preact";
 import oralData from "../../../examples/oral.csv";
 import oralModel from "../../../examples/oral.mod";
 import type { ValidateResult } from "../../../schemas/validation.ts";
-import type { Report } from "../../client/index.ts";
 import { countsOf, previewOf, tablesOf } from "../../client/validation.ts";
 import { dataPathOf } from "../../formats/model-file.ts";
 import { BlockView, FactList } from "../../plots/report-view.tsx";
 import { analysis } from "../drafts.ts";
 import { at, fieldOf, fieldsIn, view } from "../form/binding.ts";
 import { optionsOf, Select } from "../form/controls.tsx";
-import { useLoad } from "../hooks.ts";
-import { Busy, Disclosure, ErrorView } from "../parts.tsx";
-import { client } from "../session.ts";
+import { Disclosure } from "../parts.tsx";
+import { DataPlots } from "./data-plots.tsx";
 import { take, withText } from "./files.ts";
 import { Findings, isOfData } from "./findings.tsx";
 
@@ -100,23 +98,6 @@ function ColumnMapping({ header }: { header: string[] }) {
   );
 }
 
-function Overview() {
-  const body = { model: request.value.model, data: data.value };
-  const { value, error } = useLoad(
-    (signal) => client.value.call<Pick<Report, "sections">>("POST", "/v1/report", { body, signal }),
-    [body.model, body.data],
-  );
-  if (!value) return error ? <ErrorView error={error} /> : <Busy>Describing the data</Busy>;
-  const figures = value.sections.flatMap(({ blocks }) => blocks).filter(({ type }) => type === "figure");
-  return (
-    <div class="cv-report">
-      {figures.map((block, k) => (
-        <BlockView key={k} block={block} />
-      ))}
-    </div>
-  );
-}
-
 interface Props {
   takeFiles(files: File[]): void;
   check?: ValidateResult;
@@ -161,12 +142,8 @@ export function DataStep({ takeFiles, check }: Props): JSX.Element {
                 <ColumnMapping header={check.header} />
               </Disclosure>
             )}
-            {check.valid && !!request.value.model && (
-              <Disclosure summary="Plots of the data">
-                <Overview />
-              </Disclosure>
-            )}
           </div>
+          {check.data && findings.length === 0 && <DataPlots data={data.value} stream={stream()} />}
         </>
       )}
     </>

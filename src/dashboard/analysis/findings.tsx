@@ -1,11 +1,12 @@
 // Problems that /v1/validate found, each beside the line of the file that has it.
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { columnName } from "../../../schemas/column-name.ts";
+import type { Reading } from "../../../schemas/data.ts";
 import type { Finding } from "../../../schemas/validation.ts";
 import { findingText } from "../../client/validation.ts";
+import { inOwnWords, ownLabels } from "../../data/own-labels.ts";
 import { analysis } from "../drafts.ts";
-import { at } from "../form/binding.ts";
+import { at, fieldsIn } from "../form/binding.ts";
 import { faultText } from "../form/places.ts";
 import { Alert } from "../parts.tsx";
 
@@ -25,9 +26,9 @@ export const isOfData = ({ pointer, code }: Finding): boolean =>
 /** With the user's own header for a column, and the form's words for a field of the model. */
 function wordingOf(finding: Finding, header: string[]): string {
   const request = analysis.request.value;
-  const { column: name, pointer = "" } = finding;
-  const own = at(request, `data/columns/${name}`) ?? header.find((it) => columnName(it) === name) ?? name;
-  const detail = findingText({ ...finding, column: name && `${own}` });
+  const { pointer = "" } = finding;
+  const labels = ownLabels(header, fieldsIn(at(request, "data/columns")) as Reading["columns"]);
+  const detail = inOwnWords(findingText(finding), labels);
   return /^\/(model\/(?!nonmem)|options|fit)/.test(pointer) ? faultText({ pointer, detail }, request) : detail;
 }
 

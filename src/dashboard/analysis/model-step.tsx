@@ -109,7 +109,7 @@ function GivenFit({ fit }: { fit: Partial<FittedModel> }) {
   return (
     <div class="notice split">
       <p>
-        <b>At the estimates of an earlier fit</b>
+        <b>Starts from an earlier fit</b>
         {typeof ofv === "number" && ` (OFV ${formatNumber(ofv, 3)}, ${method})`}
         {Array.isArray(relations) && `, with ${relations.map(pairOf).join(", ") || "no effects"}`}. If you change the
         model, it is fitted anew, {takesEffects(request.value) ? "with" : "without"} those effects.

@@ -2,10 +2,9 @@
 import type { FittedModel } from "../../../schemas/fit.ts";
 import { effectOf } from "../../../schemas/results.ts";
 import type { Fields } from "../../client/requests.ts";
+import { isSearch } from "../../formats/follow-ups.ts";
 import { at, fieldsIn, listIn } from "../form/binding.ts";
 import { FIRST_MODEL } from "./model-choices.ts";
-
-export const isSearch = ({ kind }: Fields): boolean => kind === "scm" || kind === "select" || kind === "compare";
 
 export const pairOf = ({ parameter, covariate }: { parameter?: unknown; covariate?: unknown }): string =>
   `${covariate} on ${parameter}`;
@@ -23,7 +22,7 @@ function modelEffects(request: Fields): Fields[] {
 export function withKind(request: Fields, kind: string): Fields {
   const { model = FIRST_MODEL, data, fit, seed } = request;
   const { tables: _, estimate, covariance, initial, ...estimation } = fieldsIn(request.options);
-  if (kind === "develop") return { kind, data, seed, route: "oral", options: estimation };
+  if (kind === "develop") return { kind, data, seed, options: estimation };
   const own = { kind, model, data, fit, seed, options: { ...estimation, initial } };
   const effects = modelEffects(request);
   if (kind === "frem") return own;

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
 import type { Fields } from "../../client/requests.ts";
+import { isSearch } from "../../formats/follow-ups.ts";
 import { analysis } from "../drafts.ts";
 import { fieldOf, leftovers, listOf, view } from "../form/binding.ts";
 import { Leftovers, Switch, TextArea } from "../form/controls.tsx";
@@ -9,7 +10,7 @@ import { LABELS } from "../form/places.ts";
 import { WholeRequest } from "../form/whole-request.tsx";
 import { CovariateList } from "./covariate-list.tsx";
 import { Effects, type Space } from "./effects.tsx";
-import { isSearch, methodsOf, withKind, withMethods } from "./requests.ts";
+import { methodsOf, withKind, withMethods } from "./requests.ts";
 import { Settings, settingsOf } from "./settings.tsx";
 
 /** The tab, the button that starts the job, and what it does. */

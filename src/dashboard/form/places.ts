@@ -11,6 +11,7 @@ export const LABELS = {
   samples: "Samples",
   stratify: "Stratify on",
   x: "Against",
+  log: "Log axis",
   bins: "Bins",
   lloq: "LLOQ",
   predictionCorrected: "Pred-corrected",

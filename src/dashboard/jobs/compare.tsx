@@ -5,13 +5,14 @@ import { finalFitOf } from "../../../schemas/results.ts";
 import { deltaOfv } from "../../../schemas/run-log.ts";
 import type { FitResult, JobStatus } from "../../client/index.ts";
 import { formatNumber } from "../../plots/format.ts";
-import { useLoad, useTitle } from "../hooks.ts";
-import { Busy, ErrorView, Scroller } from "../parts.tsx";
+import { useAction, useLoad, useTitle } from "../hooks.ts";
+import { Busy, ErrorView, Scroller, save } from "../parts.tsx";
 import { client } from "../session.ts";
 import { FIGURES } from "./record.ts";
 import { KIND_NAMES, State, startText, titleOf } from "./status.tsx";
 
-export const MAX_COMPARED = 12;
+/** As many as one report holds. */
+export const MAX_COMPARED = 20;
 
 interface Run {
   status: JobStatus;
@@ -105,14 +106,29 @@ export function ComparePage(): JSX.Element {
   const { jobs = "" } = useLocation().query;
   const ids = [...new Set(jobs.split(","))].slice(0, MAX_COMPARED);
   const { value: runs, error } = useLoad((signal) => Promise.all(ids.map((id) => runOf(id, signal))), [jobs]);
+  const saving = useAction();
+  const download = (format: "html" | "zip") =>
+    saving.run(async () => save(`runs.${format}`, await client.value.downloadReport(ids, format)));
   const bases = new Set(runs?.flatMap(({ status }) => (status.run?.fit ? [status.run.fit.basis ?? status.id] : [])));
   return (
     <div class="page wide">
-      <header class="heading">
-        <h1>Runs side by side</h1>
-        <p>ΔOFV is against the first run. Estimates have their relative standard errors.</p>
+      <header class="heading split">
+        <div>
+          <h1>Runs side by side</h1>
+          <p>ΔOFV is against the first run. Estimates have their relative standard errors.</p>
+        </div>
+        {runs?.every(({ status }) => status.state === "done") && (
+          <div class="row" aria-busy={saving.isBusy}>
+            <button type="button" class="primary" onClick={() => download("html")}>
+              Download one report of these
+            </button>
+            <button type="button" title="With its tables and figures as files" onClick={() => download("zip")}>
+              Archive
+            </button>
+          </div>
+        )}
       </header>
-      <ErrorView error={error} />
+      <ErrorView error={error ?? saving.error} />
       {bases.size > 1 && (
         <p class="warning">
           These runs are not known to share their observations and method. OFV, AIC and BIC can be compared only between

@@ -1,11 +1,10 @@
 // The requests that usually follow a finished job.
-import type { Relation } from "../../../schemas/effect.ts";
 import type { FitResult } from "../../../schemas/fit.ts";
 import { finalFitOf, finalModelOf } from "../../../schemas/results.ts";
 import type { JobResult, JobStatus, Model } from "../../client/index.ts";
 import type { Fields } from "../../client/requests.ts";
-import { psnRules, readPsnConfig } from "../../formats/psn/options.ts";
-import { methodsOf, pairOf, withKind, withoutFit } from "../analysis/requests.ts";
+import { isSearch, searchOf, sizesAround } from "../../formats/follow-ups.ts";
+import { pairOf, withKind, withoutFit } from "../analysis/requests.ts";
 import { fieldsIn, listIn } from "../form/binding.ts";
 import { variableEffects, varying } from "../studies/truth.ts";
 
@@ -27,12 +26,6 @@ export const examinationOf = ({ id, run }: JobStatus, kind: string): Fields => (
   options: { covariance: chosen(run?.fit?.covariance) },
 });
 
-/** A frem job has no final fit, so its forest plot starts from its request. */
-export function fremForestOf({ model, data, fit, options, seed, covariates, covariance, uncertainty }: Fields): Fields {
-  const own = { ...fieldsIn(options), covariance: chosen(covariance) };
-  return { kind: "forest", model, data, fit, options: own, seed, frem: covariates, uncertainty };
-}
-
 function finalOf(request: Fields, result: JobResult): { model?: Model; fit: FitResult } {
   const fit = finalFitOf(result);
   if (!fit) throw new Error("This job has no final model");
@@ -44,31 +37,6 @@ export function finalRequestOf(request: Fields, result: JobResult): Fields {
   const { data, seed, options } = request;
   const own = { ...fieldsIn(options), initial: undefined };
   return withoutFit(withKind({ ...finalOf(request, result), data, seed, options: own }, "fit"));
-}
-
-function searchOf(request: Fields, result: JobResult): Fields {
-  if (typeof request.psnConfig !== "string" || !("steps" in result))
-    return { candidates: request.effects, methods: methodsOf(request) };
-  // The configuration's relations are known only with the data, and the steps list those that were tried.
-  const { method, direction, pForward, pBackward, parallelStates, maxSteps } = psnRules(
-    readPsnConfig(request.psnConfig),
-  );
-  const tried: Relation[] = [...result.base.relations, ...result.steps.flatMap(({ candidates }) => candidates)];
-  const distinct = new Map(
-    tried.map(({ parameter, covariate, form }) => [
-      pairOf({ parameter, covariate }) + form,
-      { parameter, covariate, form },
-    ]),
-  );
-  const rules = {
-    method,
-    direction: method === "scm" ? direction : undefined,
-    pForward,
-    pBackward,
-    parallelStates,
-    maxSteps,
-  };
-  return { candidates: [...distinct.values()], methods: { [method]: rules } };
 }
 
 /** The selected model is the truth, trials are drawn from the data's subjects, and the search is made as it was. */
@@ -87,9 +55,9 @@ export function studyOf(request: Fields, result: JobResult): Fields {
     model,
     data: request.data,
     fit,
-    ...searchOf(request, result),
+    ...(isSearch(request) && searchOf(request, result)),
     ...varying(varied),
-    subjects: [...new Set([0.5, 1, 2].map((factor) => Math.max(2, Math.round(factor * fit.subjects))))],
+    subjects: sizesAround(fit.subjects),
     replicates: 100,
     options: { method: fit.method, ...fieldsIn(request.options), initial: undefined },
     seed: request.seed,

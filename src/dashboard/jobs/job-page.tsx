@@ -55,6 +55,7 @@ function Head({ job, status, refresh }: Props & { refresh(): void }) {
   const name = `${status.kind}-${job.id.slice(0, 8)}`;
   const download = (format: "html" | "zip") => run(async () => save(`${name}.${format}`, await job.download(format)));
   const replicates = () => run(async () => save(`${name}-replicates.csv`, await job.replicates()));
+  const simulations = () => run(async () => save(`${name}-simulations.csv`, await job.simulations()));
   const cancel = () => confirmsCancelling(status) && run(() => job.cancel().then(refresh));
   const remove = () => confirmsDeletion(status) && run(() => job.delete().then(() => route("/jobs")));
   const endAnnotation = () => {
@@ -89,6 +90,11 @@ function Head({ job, status, refresh }: Props & { refresh(): void }) {
           {status.kind === "study" && status.state === "done" && (
             <button type="button" title="A row for each replicate and method, as CSV" onClick={replicates}>
               Replicates
+            </button>
+          )}
+          {status.kind === "vpc" && status.state === "done" && (
+            <button type="button" title="The simulated data sets, as CSV" onClick={simulations}>
+              Simulations
             </button>
           )}
           <button type="button" onClick={() => setAnnotating(true)}>
@@ -191,9 +197,9 @@ export function JobPage({ id }: { id: string }): JSX.Element {
           {status.note && <p class="note">{status.note}</p>}
           {!isActive(status) && <NextSteps job={job} status={status} />}
           <div class="folds">
-            {!isActive(status) && status.kind === "vpc" && (
+            {status.state === "done" && status.kind === "vpc" && (
               <Disclosure summary="Choices of this VPC" isOpen>
-                <VpcChoices job={job} status={status} />
+                <VpcChoices job={job as Job<"vpc">} status={status} />
               </Disclosure>
             )}
             <Disclosure summary="This request with curl">

@@ -1,15 +1,17 @@
 // What can be done with a job that is over.
 import type { JSX } from "preact";
 import { useLocation } from "preact-iso/router";
+import type { FremRequest } from "../../../schemas/frem.ts";
 import type { Job, JobKind, JobResult, JobStatus } from "../../client/index.ts";
 import type { Fields } from "../../client/requests.ts";
-import { isSearch, withKind, withoutFit } from "../analysis/requests.ts";
+import { fremForestOf, isSearch } from "../../formats/follow-ups.ts";
+import { withKind, withoutFit } from "../analysis/requests.ts";
 import { openRequest } from "../drafts.ts";
 import { aboutChildOf } from "../form/draft.ts";
 import { useStart } from "../form/launcher.tsx";
 import { useAction } from "../hooks.ts";
 import { ErrorView } from "../parts.tsx";
-import { examinationOf, examinationsOf, finalRequestOf, fremForestOf, studyOf } from "./follow-ups.ts";
+import { examinationOf, examinationsOf, finalRequestOf, studyOf } from "./follow-ups.ts";
 import { KIND_NAMES } from "./status.tsx";
 
 export function NextSteps({ job, status }: { job: Job; status: JobStatus }): JSX.Element {
@@ -23,7 +25,7 @@ export function NextSteps({ job, status }: { job: Job; status: JobStatus }): JSX
   const openFrom = (make: (request: Fields, result: JobResult) => Fields) => async () =>
     route(openRequest(make(...(await Promise.all([job.request(), job.result()]))), about));
   const examine = (next: string) => async () =>
-    start(kind === "frem" ? fremForestOf(await job.request()) : examinationOf(status, next), about);
+    start(kind === "frem" ? fremForestOf((await job.request()) as FremRequest) : examinationOf(status, next), about);
 
   const isDone = state === "done";
   const hasFinal = isDone && !!status.run?.fit && (isSearch(status) || kind === "develop");

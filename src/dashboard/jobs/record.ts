@@ -1,8 +1,8 @@
 // A run's record in words and figures.
 import type { RunRecord } from "../../../schemas/run.ts";
 import type { JobStatus } from "../../client/index.ts";
+import { isSearch } from "../../formats/follow-ups.ts";
 import { formatNumber } from "../../plots/format.ts";
-import { isSearch } from "../analysis/requests.ts";
 import { KIND_NAMES } from "./status.tsx";
 
 const figure = (value?: number | null, decimals = 2) =>

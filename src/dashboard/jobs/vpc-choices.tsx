@@ -34,10 +34,15 @@ function Form({ given, covariates, status }: { given: Fields; covariates: Covari
   );
 }
 
-export function VpcChoices({ job, status }: { job: Job; status: JobStatus }): JSX.Element {
+export function VpcChoices({ job, status }: { job: Job<"vpc">; status: JobStatus }): JSX.Element {
   const { value, error } = useLoad(
     async (signal) => {
-      const given = await job.request({ signal });
+      const [request, { x, stratify, predictionCorrected }] = await Promise.all([
+        job.request({ signal }),
+        job.result({ signal }),
+      ]);
+      // What the request left open is shown as it was chosen.
+      const given = { ...request, x, stratify: stratify ?? request.stratify, predictionCorrected };
       const { data } = await client.value.validate({ model: given.model, data: given.data } as ValidateInput, {
         signal,
       });
