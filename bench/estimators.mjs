@@ -31,8 +31,11 @@ const mean = (values) => values.reduce((a, b) => a + b, 0) / values.length;
 async function accuracy({ model, population }) {
   const { initial, iiv } = model.parameters.CL;
   const fits = { focei: [], laplace: [], exact: [] };
-  for (let replicate = 0; replicate < replicates; replicate++) {
-    const { rows } = await call("/v1/simulate", { model, population, subjects: 60, replicate });
+  // A fit holds this thread for longer than the service keeps a connection open.
+  const trials = [];
+  for (let replicate = 0; replicate < replicates; replicate++)
+    trials.push(await call("/v1/simulate", { model, population, subjects: 60, replicate }));
+  for (const { rows } of trials) {
     for (const method in fits)
       fits[method].push(await run({ kind: "fit", model, data: { rows }, options: { method } }));
   }

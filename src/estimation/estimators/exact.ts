@@ -15,8 +15,8 @@ import { Sampler } from "../sampling/sampler.ts";
 
 /** The continuation from the anchor may add an error of this share of the one asked for. */
 export const DRIFT = 0.25;
-/** The relative error of the few points' curvature is taken to be that of their slope, and at least this. */
-const LEAST_ERROR = 0.01;
+/** The relative error of the few points' curvature is taken to be so many times that of their slope, and that at least this. */
+const CURVATURE_ERROR = { times: 2.5, least: 0.01 };
 /** The `drift` of a draft. */
 export const UNANCHORED = 1e9;
 const GROWTH = 4;
@@ -179,7 +179,7 @@ export class ExactEstimator implements Estimator {
       distance += own;
       if (anchor.spread[k] > 0) error += (anchor.gradient[k] / anchor.spread[k]) ** 2 / inputs.length;
     }
-    return { change, variance: Math.max(error, LEAST_ERROR ** 2) * distance * distance };
+    return { change, variance: Math.max(error, CURVATURE_ERROR.least ** 2) * (CURVATURE_ERROR.times * distance) ** 2 };
   }
 
   /** Carries the conditional moments from the frame's coordinates over to η. */

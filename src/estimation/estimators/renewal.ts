@@ -21,9 +21,9 @@ const DRAFT_NOISE = 2;
 /** A subject's sample is renewed from this drift on, so that the mean is then well below 1. */
 const STALE = 0.5;
 /** A fall is believed while the error that the drift adds is less than this share of it. */
-const CREDIBLE = 0.2;
+const CREDIBLE = 0.5;
 /** Where it is not believed the surface is flat, and this drift is borne, since further rounds would gain nothing. */
-const FLAT = 4;
+const FLAT = 20;
 
 const isDrafted = ({ objective }: LikelihoodSurface) => objective.current.drift.some((it) => it >= UNANCHORED);
 
