@@ -63,7 +63,8 @@ export class FitRun {
       ...startOf(transformations?.length || subjects ? {} : analysis, surface),
       keepsModes,
     };
-    const settings = { estimate, covariance, seed, retries, maxIterations, modeStarts, keepsPath: !!work.report };
+    const isAlone = !!work.report;
+    const settings = { estimate, covariance, seed, retries, maxIterations, modeStarts, keepsPath: isAlone, isAlone };
     this.fitter = new Fitter(surface, start, settings, state);
   }
 

@@ -14,7 +14,7 @@ import type { Individual } from "../likelihood/objective.ts";
 import { type Iterate, withIterate } from "./history.ts";
 import { ambiguityWarnings, type Optimum, type OtherOptimum, otherOptimaOf } from "./other-optima.ts";
 import { addSums, runSteps, type Steps } from "./passes.ts";
-import { endsRound, type Round, renew } from "./renewal.ts";
+import { endsRound, firstRound, type Round, renew } from "./renewal.ts";
 import { isHopeless, type Restart, restartsAround, retryAround } from "./restarts.ts";
 import type { LikelihoodSurface } from "./surface.ts";
 
@@ -25,6 +25,8 @@ export interface FitSettings {
   retries: number;
   maxIterations: number;
   modeStarts: number;
+  /** Whether the fit is asked for by itself, and not as one of the models that a search compares. */
+  isAlone?: boolean;
   keepsPath?: boolean;
 }
 
@@ -263,11 +265,11 @@ export class Fitter {
     const { etas: values, samples } = this.start;
     const origin = { kind: "start", tolerance, values, samples, isDraft: settings.estimate } as const;
     const value = yield* surface.sweep(point, origin, gradient, hessian);
-    state.round = { number: 0, value };
     state.search = undefined;
     if (value === Infinity) return yield* this.conclude("failed");
     surface.accept();
     state.search = startSearch(point, value, gradient, hessian);
+    state.round = firstRound(surface, state.search, settings.isAlone);
     state.phase = settings.estimate ? "search" : "modes";
     state.status = settings.estimate ? "exhausted" : "evaluated";
     if (state.restart?.kind !== "spread") return;
