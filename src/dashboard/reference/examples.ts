@@ -10,6 +10,8 @@ export interface Example {
   title?: string;
   /** For the path. */
   id?: string;
+  /** The parameter of the query that takes the id in its place. */
+  idIn?: string;
   body?: Fields;
   query?: Record<string, string>;
   /** What has to exist first, in words, and how it is made. Its id goes into the path, and its fields into the body. */
@@ -60,6 +62,19 @@ function finished(kind: JobKind): Example {
   };
   return { title: kind, needs: [`a finished ${kind} job`, make] };
 }
+
+const twoFits: Example = {
+  idIn: "jobs",
+  needs: [
+    "two finished fit jobs",
+    async (client) => {
+      const base = await client.submit({ kind: "fit", ...inputs }, { label: LABEL });
+      const next = await client.submit(JOBS.fit, { label: LABEL, parent: base.id });
+      await Promise.all([base.result(), next.result()]);
+      return { id: `${base.id},${next.id}` };
+    },
+  ],
+};
 
 const running: Example = {
   needs: ["a running study", (client) => client.submit({ ...JOBS.study, replicates: 100 }, { label: LABEL })],
@@ -116,6 +131,10 @@ export const EXAMPLES: Record<string, Example[]> = {
   "GET /v1/jobs/{id}/report": [finished("fit")],
   "GET /v1/jobs/{id}/report.json": kinds.map(finished),
   "GET /v1/jobs/{id}/report.zip": [finished("fit")],
+  "GET /v1/jobs/{id}/simulations.csv": [{ ...finished("vpc"), query: { count: "2" } }],
+  "GET /v1/runs/report": [twoFits],
+  "GET /v1/runs/report.json": [twoFits],
+  "GET /v1/runs/report.zip": [twoFits],
 
   "GET /v1/presets/{name}": [{ id: study.preset }],
   "POST /v1/studies/plan": [{ body: { study } }],
@@ -147,12 +166,13 @@ export const EXAMPLES: Record<string, Example[]> = {
 /** The path and body to send, once what the example needs has been made. */
 export function requestOf(
   path: string,
-  { body, query, id: own }: Example,
+  { body, query, id: own, idIn }: Example,
   made: { id?: string; fields?: Fields } = {},
 ) {
-  const search = query ? `?${new URLSearchParams(query)}` : "";
+  const id = own ?? made.id ?? "ID";
+  const search = query || idIn ? `?${new URLSearchParams({ ...query, ...(idIn && { [idIn]: id }) })}` : "";
   return {
-    path: path.replace(/\{\w+\}/, encodeURIComponent(own ?? made.id ?? "ID")) + search,
+    path: path.replace(/\{\w+\}/, encodeURIComponent(id)) + search,
     body: body && { ...body, ...made.fields },
   };
 }

@@ -54,7 +54,7 @@ function Runner({ route: { method, path }, example }: { route: Route; example: E
   const { run, error, isBusy } = useAction();
 
   const label = `The body of ${method} ${path}`;
-  const parameter = /\{(\w+)\}/.exec(path)?.[1];
+  const parameter = /\{(\w+)\}/.exec(path)?.[1] ?? example.idIn;
   const usesFile = () => hasFile && !body.value.data;
   const isComplete = () => (parameter ? !!id.value?.trim() : !example.needs || hasFields.value);
   /** The command and the button both send this. */
