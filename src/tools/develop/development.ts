@@ -28,6 +28,8 @@ export interface Brief extends Context {
 
 /** With some twenty candidates and nothing to find, the customary 0.01 would keep a false one in a fifth of searches. */
 const SELECTION = { method: "scm", ...ScmRules.parse({ pForward: 0.01, pBackward: 0.005 }) } as const;
+/** A change of structure that has raised the OFV by this much is not tried again after other parts have changed. */
+const HOPELESS = 100;
 const RIVALS = { count: 10, delta: 10 };
 /** For each faulty parameter, so that a model with fewer comes first. */
 const DISQUALIFIED = 1e8;
@@ -156,12 +158,15 @@ export class Development {
       .filter(({ length }) => length);
     const designOf = (genes: readonly number[]) =>
       genes.reduce((it, state, k) => (state ? changed(it, choices[k][state - 1].apply(it)) : it), current.design);
+    const isHopeless = (design: Design) => part === "structure" && trials.lossOf(current.design, design) > HOPELESS;
     const place: Place = { part, round: this.round };
     const scoreOf = (it: Trial) => this.scoreOf(it);
     return {
       founder: { genes: choices.map(() => 0), model: current, score: scoreOf(current) },
       sizes: choices.map(({ length }) => length + 1),
-      isNear: (gene, state) => !choices[gene][state - 1]?.isFar,
+      isNear: (gene, state) =>
+        state === 0 ||
+        (!choices[gene][state - 1].isFar && !isHopeless(designOf(choices.map((_, k) => (k === gene ? state : 0))))),
       *assess(genomes, parents) {
         const fitted = yield* trials.fit(genomes.map(designOf), parents, place);
         return fitted.map((model, k) => ({ genes: genomes[k], model, score: scoreOf(model) }));

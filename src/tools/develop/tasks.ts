@@ -5,6 +5,7 @@ import { Dataset } from "../../data/dataset.ts";
 import { cached } from "../../data/table.ts";
 import { unidentified } from "../../estimation/covariance/identifiability.ts";
 import type { Fit, FitState, Start } from "../../estimation/estimators/fit.ts";
+import type { LikelihoodSurface } from "../../estimation/estimators/surface.ts";
 import { joinData, readModel } from "../../formats/analysis.ts";
 import { jsonConventions } from "../../formats/json/records.ts";
 import { exportAnalysis } from "../../formats/nonmem/export/control-stream.ts";
@@ -51,21 +52,44 @@ export const plainNames =
       .replace(/^OMEGA\((\d+).*/, (_, k) => `the variance of ${omega.names[k - 1]}`)
       .replace(/^SIGMA\((\d+).*/, (_, k) => `the ${sigma.names[k - 1]} error`);
 
+function judged(workspace: Workspace, surface: LikelihoodSurface, fit: Fit): Outcome {
+  if (fit.ofv === null) workspace.check();
+  const fault = faultOf(fit, plainNames(workspace.model));
+  if (fit.status !== "converged") return { fit, fault };
+  const loose = unidentified(surface, fit);
+  const reasons = [fault, loose.length && `The data do not determine ${loose.join(", ")}.`];
+  return { fit, doubts: fit.onBound.length + loose.length, fault: reasons.filter(Boolean).join(" ") || undefined };
+}
+
+/**
+ * A positive θ that has moved by this factor is on its way to a simpler model, such as a compartment that fills at
+ * once. The rest of that way makes the equations stiff, and would take most of a search's time.
+ */
+const RUNAWAY = 300;
+
+function runaway({ model, coordinates }: LikelihoodSurface, point?: Float64Array): string | undefined {
+  const theta = point ? coordinates.toEstimates(point).theta : [];
+  const ratios = theta.map((value, k) => (model.theta[k].lower >= 0 && value > 0 ? value / model.initial.theta[k] : 1));
+  const k = ratios.findIndex((ratio) => ratio > RUNAWAY || ratio < 1 / RUNAWAY);
+  return k < 0
+    ? undefined
+    : `It was given up, since ${model.theta[k].name} runs off to ${ratios[k] > 1 ? "infinity" : 0}.`;
+}
+
 /** A design that the data do not allow is a result, and no fault of the request. */
 export const trial: TaskKind<Workspace, Start | null, Outcome, FitState> = {
   name: "trial",
   run(workspace, start, budget, state) {
     try {
       const run = new FitRun(workspace, workOf({ effects: [] }, start ?? undefined), state);
-      const slice = run.run(budget);
-      if ("state" in slice) return slice;
-      const fit = slice.result;
-      if (fit.ofv === null) workspace.check();
-      const fault = faultOf(fit, plainNames(workspace.model));
-      const loose = fit.status === "converged" ? unidentified(run.surface, fit) : [];
-      const doubts = fit.status === "converged" ? fit.onBound.length + loose.length : undefined;
-      const reasons = [fault, loose.length && `The data do not determine ${loose.join(", ")}.`];
-      return { result: { fit, doubts, fault: reasons.filter(Boolean).join(" ") || undefined } };
+      const { fitter, surface } = run;
+      const step = (): Outcome | undefined => {
+        if (fitter.run(0)) return judged(workspace, surface, run.outcome());
+        // A cold fit has further starts to try.
+        const fault = start?.etas && runaway(surface, fitter.checkpoint().search?.point);
+        return fault ? { fit: { ...run.outcome(), status: "failed" }, fault } : undefined;
+      };
+      return budget.repeat(step, () => fitter.checkpoint());
     } catch (error) {
       if (error instanceof InputError) return { result: { fault: `${error.message}.` } };
       throw error;

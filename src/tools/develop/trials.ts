@@ -79,6 +79,20 @@ export class Trials {
     );
   }
 
+  /** The least rise of the OFV that this change of compartments or absorption has brought, whatever the rest was. */
+  lossOf(from: Design, to: Design): number {
+    const shapeOf = ({ kinetics }: Design) => JSON.stringify({ ...kinetics, elimination: undefined });
+    const losses = this.all.flatMap((it) =>
+      it.parent &&
+      shapeOf(it.parent.design) === shapeOf(from) &&
+      shapeOf(it.design) === shapeOf(to) &&
+      it.fit?.status === "converged"
+        ? ofvOf(it) - ofvOf(it.parent)
+        : [],
+    );
+    return losses.length ? Math.min(...losses) : 0;
+  }
+
   describe(criterionOf: (it: Trial) => number): TriedModel[] {
     return this.all.map((it) => ({
       parent: it.parent?.index ?? null,
