@@ -1,5 +1,5 @@
 // The designs that a search has fitted. Each is fitted once, from its parent.
-import type { Part, TriedModel } from "../../../schemas/develop.ts";
+import type { Kinetics, Part, TriedModel } from "../../../schemas/develop.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { JsonModel } from "../../../schemas/model.ts";
 import type { Fit } from "../../estimation/estimators/fit.ts";
@@ -47,6 +47,15 @@ export function estimated({ design, json, model, fit }: Trial): Specimen {
 /** A sound fit is preferred to a faulty one that is at most this much lower. */
 const ACCEPTED_DIFFERENCE = 0.5;
 const merit = (it: Outcome) => ofvOf(it) + (it.fault ? ACCEPTED_DIFFERENCE : 0);
+
+/**
+ * A fit without η to start from is a cold one, and also looks for the other optima that a new absorption brings. With
+ * differential equations that is worth its time only for a lag, whose optimum may lie between any two samples.
+ */
+function needsRestarts(from?: Kinetics, to?: Kinetics): boolean {
+  if (!from || !to || (from.absorption === to.absorption && from.lag === to.lag)) return false;
+  return (to.lag && !from.lag) || (to.elimination === "linear" && !to.transitCompartments);
+}
 
 export class Trials {
   private readonly byKey = new Map<string, Trial>();
@@ -135,9 +144,7 @@ export class Trials {
 
   private *attemptFrom(parent: Trial, design: Design): Procedure<Attempt> {
     const from = estimated(parent);
-    const { kinetics: before } = parent.design;
-    // A fit without η is a cold one, which also looks for the other optima that a new absorption brings.
-    const isCold = before?.absorption !== design.kinetics?.absorption || before?.lag !== design.kinetics?.lag;
+    const isCold = needsRestarts(parent.design.kinetics, design.kinetics);
     const starts = startsOf(from.design, design, valuesOf(from.json), this.context.survey.endpoints);
     const attempts = yield* together(
       starts.map((values) => this.attempt(jsonOf(design, from, values, this.context), parent, isCold)),
