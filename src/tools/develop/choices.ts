@@ -78,6 +78,14 @@ const kineticChange = (fields: Partial<Kinetics>, isFar?: boolean): Change => ({
   isFar,
 });
 
+/** The design with the next shorter and the next longer chain of transit compartments. */
+export function adjacentChains(design: Design, { transitCompartments: counts }: Options): Design[] {
+  const at = counts.indexOf(design.kinetics?.transitCompartments ?? 0);
+  return counts
+    .filter((_, k) => Math.abs(k - at) === 1)
+    .map((transitCompartments) => kineticChange({ transitCompartments }).apply(design));
+}
+
 function structureChoices(now: Kinetics, options: Options): Choice[] {
   const at = options.compartments.indexOf(now.compartments);
   return [

@@ -12,7 +12,7 @@ import type { Workspace } from "../../workflow/workspace.ts";
 import { type Penalty, penaltyOf } from "../search/criterion.ts";
 import { byScore, enumerate, evolve, type Landscape, stepDown } from "../search/landscape.ts";
 import { Stream } from "../search/search.ts";
-import { choicesOf, type Options } from "./choices.ts";
+import { adjacentChains, choicesOf, type Options } from "./choices.ts";
 import { type Covariate, selectCovariates } from "./covariates.ts";
 import { changeOf, type Design, settled, structureOf } from "./design.ts";
 import type { Context, Specimen } from "./json.ts";
@@ -194,7 +194,31 @@ export class Development {
     for (let before: Trial | undefined; before !== this.current; ) {
       before = this.current;
       this.moveTo(yield* this.bestOf(this.landscapeOf(part), part));
+      if (part === "structure" && before === this.current) this.moveTo(yield* this.bestChain());
     }
+  }
+
+  /** A step tries only some lengths of chain, and one between them may beat the current model where none of them did. */
+  private *bestChain(): Procedure<Trial> {
+    const { current, trials, brief } = this;
+    const best = (all: Trial[]) => all.sort((a, b) => this.scoreOf(a) - this.scoreOf(b) || 0)[0];
+    let chain = best(trials.all.filter((it) => it.design.kinetics?.transitCompartments && it.origins.has(current)));
+    if (!chain || current.design.kinetics?.transitCompartments || ofvOf(chain) > ofvOf(current) + HOPELESS)
+      return current;
+    for (let before: Trial | undefined; before !== chain; ) {
+      before = chain;
+      const designs = adjacentChains(chain.design, brief.options);
+      const place: Place = { part: "structure", round: this.round };
+      chain = best([
+        chain,
+        ...(yield* trials.fit(
+          designs,
+          designs.map(() => chain),
+          place,
+        )),
+      ]);
+    }
+    return best([current, chain]);
   }
 
   private *select(): Procedure<void> {
