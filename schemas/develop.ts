@@ -155,7 +155,7 @@ export const DevelopResult = z
     rivals: z
       .array(z.object({ model: z.int(), delta: z.number(), change: z.string().describe("From the chosen model.") }))
       .describe("The best other sound models, up to ten, whose criterion is less than 10 above the chosen one's."),
-    searches: z.array(Findings).describe("The last selection of covariates."),
+    searches: z.array(z.object({ stage: z.int(), ...Findings.shape })).describe("The last selection of covariates."),
     warnings: z.array(z.string()),
   })
   .meta({ id: "DevelopResult" });

@@ -110,6 +110,7 @@ describe("finds", () => {
   const oral = { route: "oral", parts: ["structure"] };
   const early = dosed([0.25, 0.5, 0.75, 1, 1.5, 2, 3, 6, 24]);
   const error = { proportional: { sd: 0.08 }, additive: { sd: 0.02 } };
+  const precise = { proportional: { sd: 0.03 }, additive: { sd: 0.01 } };
   const space = {
     compartments: [1],
     absorption: ["first-order", "zero-order", "transit"],
@@ -126,6 +127,14 @@ describe("finds", () => {
   ])("%j", ({ lag, ...fields }, parameters) => {
     const own = rowsOf(withParameters(parameters, { ...fields, error }), [early], { subjects: 10 });
     expect(develop(own, { ...oral, space }).structure).toMatchObject({ ...fields, lag: !!lag });
+  });
+
+  it("a chain that lies between two which both lose to another absorption", () => {
+    const fields = { absorption: "transit", transitCompartments: 4 };
+    const own = rowsOf(withParameters({ MTT: { initial: 1, iiv: { variance: 0.01 } } }, { ...fields, error: precise }), [early], { subjects: 8 });
+    const wide = { compartments: [1], absorption: ["sequential", "transit"], lag: [true, false], transitCompartments: [1, 2, 4, 10, 14] };
+    const { structure, visited } = develop(own, { ...oral, space: wide });
+    expect([structure, visited.at(-1).change]).toMatchObject([fields, expect.stringMatching(/in place of zero- then/)]);
   });
 
   it("the bioavailability, where both routes occur", () => {
@@ -216,6 +225,15 @@ it("a model that the data do not determine cannot win, even where it fits best",
   });
   expect(models[chosen].fault).toBeUndefined();
   expect(warnings[0]).toMatch(/would rank higher .* but cannot win/);
+});
+
+it("gives up a fit that runs off, and does not try a hopeless change again", () => {
+  const faults = develop(bolus, { parts: ["elimination"] }).models.map(({ fault }) => fault);
+  expect(faults.join()).toMatch(/given up, since \w+ runs off/);
+  const oral = rowsOf(withParameters({ KA: { initial: 0.5, iiv: {} } }), [dosed([0.2, 0.5, 1, 3, 8, 24])]);
+  const space = { compartments: [1], absorption: ["first-order", "bolus"], lag: [false] };
+  const { models, visited } = develop(oral, { route: "oral", parts: ["structure", "error"], space });
+  expect([visited.length, models.filter(({ part }) => part === "structure").length]).toEqual([2, 1]);
 });
 
 it("uses M3 where the data have a limit, and fixes allometric exponents if asked", () => {

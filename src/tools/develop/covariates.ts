@@ -1,7 +1,6 @@
 // The covariate part of model development: any selection method, on the design that the other parts have reached.
-import type { DevelopRequest } from "../../../schemas/develop.ts";
+import type { DevelopRequest, DevelopResult } from "../../../schemas/develop.ts";
 import type { Effect } from "../../../schemas/effect.ts";
-import type { Findings } from "../../../schemas/findings.ts";
 import { within } from "../../../schemas/input-error.ts";
 import type { MethodSettings } from "../../../schemas/methods.ts";
 import { effectOf } from "../../../schemas/results.ts";
@@ -51,7 +50,7 @@ export interface Selector {
 
 export interface Selected {
   chosen: Trial;
-  searches: Findings[];
+  searches: DevelopResult["searches"];
   warnings: string[];
 }
 

@@ -1,6 +1,5 @@
 // The search for a whole model. Its parts depend on each other, so they take turns until none changes the model.
 import { type DevelopProgress, type DevelopResult, Part } from "../../../schemas/develop.ts";
-import type { Findings } from "../../../schemas/findings.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import { type SettingsOf, settingsOf } from "../../../schemas/methods.ts";
 import { ScmRules } from "../../../schemas/scm.ts";
@@ -40,7 +39,7 @@ export class Development {
   private readonly warnings: Set<string>;
   /** The designs, without their effects, on which covariates have been selected. */
   private readonly selectedOn = new Set<string>();
-  private searches: Findings[] = [];
+  private searches: DevelopResult["searches"] = [];
   private penalty?: Penalty;
   private round = 0;
   /**
@@ -203,7 +202,7 @@ export class Development {
     const { current, trials, brief } = this;
     const best = (all: Trial[]) => all.sort((a, b) => this.scoreOf(a) - this.scoreOf(b) || 0)[0];
     let chain = best(trials.all.filter((it) => it.design.kinetics?.transitCompartments && it.origins.has(current)));
-    if (!chain || current.design.kinetics?.transitCompartments || ofvOf(chain) > ofvOf(current) + HOPELESS)
+    if (!chain || current.design.kinetics?.transitCompartments)
       return current;
     for (let before: Trial | undefined; before !== chain; ) {
       before = chain;
