@@ -131,8 +131,17 @@ describe("finds", () => {
 
   it("a chain that lies between two which both lose to another absorption", () => {
     const fields = { absorption: "transit", transitCompartments: 4 };
-    const own = rowsOf(withParameters({ MTT: { initial: 1, iiv: { variance: 0.01 } } }, { ...fields, error: precise }), [early], { subjects: 8 });
-    const wide = { compartments: [1], absorption: ["sequential", "transit"], lag: [true, false], transitCompartments: [1, 2, 4, 10, 14] };
+    const own = rowsOf(
+      withParameters({ MTT: { initial: 1, iiv: { variance: 0.01 } } }, { ...fields, error: precise }),
+      [early],
+      { subjects: 8 },
+    );
+    const wide = {
+      compartments: [1],
+      absorption: ["sequential", "transit"],
+      lag: [true, false],
+      transitCompartments: [1, 2, 4, 10, 14],
+    };
     const { structure, visited } = develop(own, { ...oral, space: wide });
     expect([structure, visited.at(-1).change]).toMatchObject([fields, expect.stringMatching(/in place of zero- then/)]);
   });
@@ -228,7 +237,7 @@ it("a model that the data do not determine cannot win, even where it fits best",
 });
 
 it("gives up a fit that runs off, and does not try a hopeless change again", () => {
-  const faults = develop(bolus, { parts: ["elimination"] }).models.map(({ fault }) => fault);
+  const faults = develop(bolus, { parts: ["elimination", "error"] }).models.map(({ fault }) => fault);
   expect(faults.join()).toMatch(/given up, since \w+ runs off/);
   const oral = rowsOf(withParameters({ KA: { initial: 0.5, iiv: {} } }), [dosed([0.2, 0.5, 1, 3, 8, 24])]);
   const space = { compartments: [1], absorption: ["first-order", "bolus"], lag: [false] };

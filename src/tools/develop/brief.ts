@@ -1,6 +1,6 @@
 // What a search starts from: the first model, and the options of each choice.
 import type { DevelopRequest, DevelopSettings } from "../../../schemas/develop.ts";
-import { refuse } from "../../../schemas/input-error.ts";
+import { InputError, refuse } from "../../../schemas/input-error.ts";
 import { JsonModel } from "../../../schemas/model.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
@@ -101,6 +101,8 @@ export function briefOf(
   open: (json: JsonModel) => Workspace,
   given?: JsonModel,
 ): Brief {
+  if (given?.subpopulations?.length)
+    throw new InputError("unsupported", "develop cannot change a mixture model", { pointer: "/model/subpopulations" });
   const survey = surveyOf(dataset, settings, given);
   const base = observed(given ?? simplest(survey), settings, survey);
   const { model } = open(base);

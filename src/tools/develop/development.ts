@@ -202,8 +202,7 @@ export class Development {
     const { current, trials, brief } = this;
     const best = (all: Trial[]) => all.sort((a, b) => this.scoreOf(a) - this.scoreOf(b) || 0)[0];
     let chain = best(trials.all.filter((it) => it.design.kinetics?.transitCompartments && it.origins.has(current)));
-    if (!chain || current.design.kinetics?.transitCompartments)
-      return current;
+    if (!chain || current.design.kinetics?.transitCompartments) return current;
     for (let before: Trial | undefined; before !== chain; ) {
       before = chain;
       const designs = adjacentChains(chain.design, brief.options);
