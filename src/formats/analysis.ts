@@ -14,7 +14,7 @@ import type { Source } from "../data/source.ts";
 import { cached, MISSING_VALUE } from "../data/table.ts";
 import { type Statement, targetsOf } from "../language/syntax.ts";
 import { uncensored } from "../model/calls.ts";
-import { checkMissingCodes, checkSuperposition } from "../model/data-checks.ts";
+import { checkSuperposition, missingCodeWarnings } from "../model/data-checks.ts";
 import { siteOf } from "../model/effect-site.ts";
 import { pairKey, type ResolvedEffect, resolveEffect, withEffects } from "../model/effects.ts";
 import { hasLabels, withLabels } from "../model/labels.ts";
@@ -135,8 +135,8 @@ export function joinData(
         (code) => labelled(code, read.mixture?.origin),
       )
     : measured;
-  if (!json) checkMissingCodes(model, dataset);
-  checkSuperposition(model, dataset);
+  if (!json) warnings.push(...missingCodeWarnings(model, dataset));
+  warnings.push(...checkSuperposition(model, dataset));
   const effects = resolveAll(listed, { model, dataset, effects: [] }, "/model/effects");
   const etas = settings.hasEtas ? etasIn(dataset, model.omega.names.length) : undefined;
   return { model: withEffects(model, effects), written, etas, effects, dataset, settings, warnings };

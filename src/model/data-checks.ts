@@ -23,28 +23,28 @@ function isGuarded(model: Model, column: string, inputs: ReadonlySet<string>): b
   );
 }
 
+function missingCodeWarning({ table, conventions: { missingValue } }: Dataset, name: string, record: number): string {
+  return `${name} is ${missingValue} in row ${table.row(record)}, and the model computes with that number, as NONMEM does. If it stands for a missing value, the results are wrong: give a value, or let the code decide with IF (${name}.EQ.${missingValue}).`;
+}
+
 /** A mixture's probabilities read a subject's first observation. */
-function checkMixtureInputs({ mixture }: Model, dataset: Dataset): void {
+function mixtureInputWarnings({ mixture }: Model, dataset: Dataset): string[] {
   const { table, starts, conventions } = dataset;
   const tested = testedIn(mixture?.code ?? []);
-  for (const name of [...inputsOf(mixture?.code ?? [])].filter((it) => table.has(it) && !tested.includes(it))) {
+  const names = [...inputsOf(mixture?.code ?? [])].filter((it) => table.has(it) && !tested.includes(it));
+  return names.flatMap((name) => {
     const values = dataset.values({ name, covariate: false, at: "baseline" });
     const subject = starts.findIndex((record) => values[record] === conventions.missingValue);
-    if (subject >= 0) reportMissingCode(dataset, name, dataset.baseline(subject));
-  }
+    return subject < 0 ? [] : [missingCodeWarning(dataset, name, dataset.baseline(subject))];
+  });
 }
 
-function reportMissingCode({ table, conventions: { missingValue } }: Dataset, name: string, record: number): void {
-  const reason = `${name} is ${missingValue}, the code for a missing value, and the model would compute with that number. Give a value, or let the code decide: IF (${name}.EQ.${missingValue}) …`;
-  table.report(reason, { row: table.row(record), column: name });
-}
-
-/** To a control stream −99 is a number, so that its code can test for it. Code that never does would compute with it. */
-export function checkMissingCodes(model: Model, dataset: Dataset): void {
+/** To a control stream −99 is a number, so that its code can test for it. Code that never does computes with it. */
+export function missingCodeWarnings(model: Model, dataset: Dataset): string[] {
   const { table, observed, starts, conventions } = dataset;
   const { missingValue } = conventions;
   const inputs = inputsOf(codeOf(model));
-  checkMixtureInputs(model, dataset);
+  const warnings = mixtureInputWarnings(model, dataset);
   for (const name of [...inputs].filter((it) => table.has(it))) {
     const values = dataset.values({ name, covariate: false, at: "record" });
     if (!values.includes(missingValue) || isGuarded(model, name, inputs)) continue;
@@ -67,8 +67,9 @@ export function checkMissingCodes(model: Model, dataset: Dataset): void {
     const differs = (k: number, own: number) => !Object.is(before(k, theta, [], own), after(k, theta, [], own));
     const subpopulations = range(subpopulationCount(model));
     const record = records.find((k) => values[k] === missingValue && subpopulations.some((own) => differs(k, own)));
-    if (record !== undefined) reportMissingCode(dataset, name, record);
+    if (record !== undefined) warnings.push(missingCodeWarning(dataset, name, record));
   }
+  return warnings;
 }
 
 /** Whether the amounts after two doses are the sum of those after each. */
@@ -87,10 +88,14 @@ function superposes(model: Model): boolean {
   return !rates.some((rate) => moving.has(rate)) && inputs.every((node) => node === g.zero);
 }
 
-export function checkSuperposition(model: Model, { table, events }: Dataset): void {
+/** A control stream gets NONMEM's sum all the same, with this warning. Any other model is refused. */
+export function checkSuperposition(model: Model, { table, events, conventions }: Dataset): string[] {
   const record = events?.steadyState.indexOf(2) ?? -1;
-  if (record < 0 || superposes(model)) return;
+  if (record < 0 || superposes(model)) return [];
+  const row = table.row(record);
   const reason =
-    "SS 2 adds one steady state to another, which is wrong for equations that are nonlinear or have an input of their own. Give enough of the earlier doses with ADDL";
-  table.report(reason, { row: table.row(record), column: "SS" });
+    "adds one steady state to another, which is wrong for equations that are nonlinear or have an input of their own. Give enough of the earlier doses with ADDL";
+  if (conventions.nonmem) return [`As in NONMEM, SS 2 in row ${row} ${reason}.`];
+  table.report(`SS 2 ${reason}`, { row, column: "SS" });
+  return [];
 }

@@ -196,6 +196,9 @@ export class Evaluator {
       return new InputError("invalid-data", `The model needs ${view.name}, which is missing`, where);
     }
     const { conditional, hasOde, hasExit } = this.compiled;
+    const { missingValue } = dataset.conventions;
+    const coded = this.compiled.views.find((view) => !view.covariate && dataset.values(view)[record] === missingValue);
+    const cause = coded ? `${coded.name} is ${missingValue} in this row, which the code takes for a number. ` : "";
     const unsolved = hasOde
       ? `; or for equations that explode, have no steady state or take over ${MAX_STEPS} steps`
       : "";
@@ -204,7 +207,7 @@ export class Evaluator {
       : "";
     const exit = hasExit ? "an EXIT that is taken, " : "";
     const hint = `Look for ${exit}a division by 0, a logarithm of 0, a rate of 0, or a negative rate, lag or duration${unsolved}${unset}`;
-    const reason = `The model gives no finite prediction at these parameter values. ${hint}`;
+    const reason = `The model gives no finite prediction at these parameter values. ${cause}${hint}`;
     return new InputError("invalid-model", reason, { pointer: "/model", row: dataset.table.row(record) });
   }
 }
