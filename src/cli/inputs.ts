@@ -2,8 +2,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { getSystemErrorMap } from "node:util";
+import type { FitResult } from "../../schemas/fit.ts";
 import type { FremRequest } from "../../schemas/frem.ts";
-import { finalFitOf, finalModelOf, isUsable } from "../../schemas/results.ts";
+import { effectOf, finalFitOf, finalModelOf, isUsable } from "../../schemas/results.ts";
 import { decodeText } from "../../schemas/text.ts";
 import { obviousSheet, sheetsOf } from "../client/files.ts";
 import type { JobResult, Report } from "../client/index.ts";
@@ -11,6 +12,7 @@ import { type Fields, isFields, parseFields } from "../client/requests.ts";
 import { fremForestOf, isSearch, searchOf, sizesAround } from "../formats/follow-ups.ts";
 import { dataPathOf, isJsonText, isModelText } from "../formats/model-file.ts";
 import { PsnFile } from "../formats/psn/file.ts";
+import { pairKey } from "../model/effects.ts";
 import { EXIT, Failure, failureOf, type Sources } from "./failure.ts";
 
 export function readBytes(path: string): Uint8Array {
@@ -107,6 +109,28 @@ export function readPsnConfig(path: string) {
 
 export const readReport = (folder: string) => readFields(join(folder, "report.json")) as Report;
 
+/** The first effect that the search selected varies, unless another is named. A forced one would always be found. */
+function studyOf(search: Parameters<typeof searchOf>[0], result: JobResult, fit: FitResult, named: unknown): Fields {
+  const { candidates = [], methods } = searchOf(search, result);
+  const open = candidates.filter((it) => !("forced" in it && it.forced)).map(pairKey);
+  const selected = fit.relations.find(
+    (it) => open.includes(pairKey(it)) && it.coefficients.length === 1 && it.form !== "custom",
+  );
+  if (!named && !selected)
+    throw new Failure(
+      `The search selected no effect with one coefficient. Name one with --set '{"trueEffect": …}' and --effects`,
+    );
+  const { parameter, covariate, form, centre } = (selected && effectOf(selected)) ?? {};
+  return {
+    candidates,
+    methods,
+    trueEffect: named ?? { parameter, covariate, form, centre },
+    subjects: sizesAround(fit.subjects),
+    replicates: 100,
+    options: { ...search.options, initial: undefined },
+  };
+}
+
 /** With --from, an earlier run gives its fit and, from its folder, the model and data that no file gives. */
 export async function readInputs(
   modelPath: string | undefined,
@@ -136,14 +160,7 @@ export async function readInputs(
   const { data, ...rest } = fields.model ? fields : request();
   const model = finalModelOf(rest, result);
   const search = kind === "study" && !isFile ? request() : {};
-  const design = isSearch(search) && {
-    ...searchOf(search, result),
-    subjects: sizesAround(fit.subjects),
-    replicates: 100,
-    options: { ...search.options, initial: undefined },
-  };
-  if (design && fit.relations.length === 0 && !fields.trueEffect && !options.set?.trueEffect)
-    throw new Failure(`The search in ${from} found no effect. Name one with --set '{"trueEffect": …}' and --effects`);
+  const design = isSearch(search) && studyOf(search, result, fit, fields.trueEffect ?? options.set?.trueEffect);
   return {
     fields: { model, ...design, ...(!fields.population && { data }), ...fields, fit: { ...fit, records: undefined } },
     sources,

@@ -13,8 +13,15 @@ type Values = readonly Value[];
 
 export const isValue = (value: Value): value is number => Number.isFinite(value);
 
+const POWERS = range(23).map((k) => Number(`1e${k}`));
+
 /** Rounds to far finer than a pixel, which makes the JSON a third as long. */
-export const rounded = (value: Value): number | null => (isValue(value) ? Number(value.toPrecision(6)) : null);
+export function rounded(value: Value): number | null {
+  if (!isValue(value)) return null;
+  // Where the power of ten is exact, arithmetic gives the digits that text does, in a fraction of the time.
+  const scale = POWERS[5 - Math.floor(Math.log10(Math.abs(value)))];
+  return scale ? Math.round(value * scale) / scale : Number(value.toPrecision(6));
+}
 
 export const rule = (axis: "x" | "y", ...at: number[]): Layer => ({ mark: "rule", axis, at });
 export const dashedRule = (axis: "x" | "y", ...at: number[]): Layer => ({ mark: "rule", axis, at, dashed: true });

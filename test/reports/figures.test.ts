@@ -50,7 +50,7 @@ describe("an individual's curve", () => {
 
   test("follows the closed form between the samples, through additional doses", () => {
     const { curve, CL } = curveOf(stream(), rowsOf(3, [5, 35]));
-    expect(curve.time.length).toBeGreaterThan(80);
+    expect(curve.time.length).toBeGreaterThan(50);
     curve.time.forEach((time, k) => {
       expect(curve.ipred[k]).toBeCloseTo(bolus(CL, time, 3), 6);
       expect(curve.pred[k]).toBeCloseTo(bolus((2 * 71) / 70, time, 3), 6);

@@ -15,7 +15,7 @@ import { clockOf } from "../exposure/clocks.ts";
 
 /** Of a subject with more doses, only the intervals with observations are drawn. */
 const DOSES = 30;
-const POINTS = { least: 80, perDose: 14, perGap: 3 };
+const POINTS = { least: 50, perDose: 14, perGap: 3 };
 /** So many records make a curve by themselves, or too much work. */
 const RECORDS = 300;
 const SAME = 1e-3;
