@@ -1,5 +1,5 @@
 // npm run bench [-- PATTERN]: times every kind of model, method and job, and prints the tables of docs/performance.md.
-// The pattern picks rows by "fit NAME SUBJECTS", "job NAME SUBJECTS" or "study".
+// The pattern picks rows by "fit NAME SUBJECTS", "job NAME SUBJECTS", "study" or "engine NAME".
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -39,10 +39,34 @@ function peakMemory(service) {
   return process.platform === "linux" ? Math.round(Math.max(...service.children(/workerd/).map(peakOf))) : "";
 }
 
+const outfile = join(root, "dist/bench-engine.mjs");
+buildSync({ entryPoints: [join(root, "bench/engine.ts")], bundle: true, format: "esm", outfile });
+const [interpreter, engine] = await Promise.all([0, 1].map((copy) => import(`${pathToFileURL(outfile)}?${copy}`)));
+engine.compileModels();
+
+/** The least CPU time of a fit, with the two ways in turn, so that other load on the machine meets both alike. */
+async function engines() {
+  const kinds = Object.entries(MODELS).filter(([name]) => pattern.test(`engine ${name}`));
+  if (kinds.length === 0) return;
+  const texts = await withService({}, (service) => Promise.all(kinds.map(([, kind]) => dataOf(service, kind, 50))));
+  header("CPU time, ms", "Interpreted", "Compiled", "Ratio");
+  for (const [k, [name, kind]] of kinds.entries()) {
+    const request = { model: modelOf(kind, true), data: { text: texts[k] }, options: { covariance: "none" } };
+    const least = [Infinity, Infinity];
+    for (let round = 0, spent = 0; round < 4 || spent < 1500; round++) {
+      for (const [way, { fit }] of [interpreter, engine].entries()) {
+        const before = process.cpuUsage();
+        fit(request);
+        const { user, system } = process.cpuUsage(before);
+        least[way] = Math.min(least[way], (user + system) / 1000);
+        spent += (user + system) / 1000;
+      }
+    }
+    row(name, ...least.map(figure), (least[0] / least[1]).toFixed(2));
+  }
+}
+
 async function fits() {
-  const outfile = join(root, "dist/bench-engine.mjs");
-  buildSync({ entryPoints: [join(root, "bench/engine.ts")], bundle: true, format: "esm", outfile });
-  const engine = await import(pathToFileURL(outfile));
   const hasPeer = hasNlmixr2();
   const peerColumns = hasPeer ? ["nlmixr2", "Its OFV above ours", "Times HTTP"] : [];
   header("Fit, ms", "Subjects", "Engine", "HTTP", "With covariance", "Job", "CLI", "MB", ...peerColumns);
@@ -122,6 +146,7 @@ async function studies() {
   }
 }
 
+await engines();
 await fits();
 await jobs();
 if (pattern.test("study")) await studies();
