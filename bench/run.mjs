@@ -13,13 +13,19 @@ const pattern = new RegExp(process.argv[2] ?? "");
 // The command is to start a service of its own.
 delete process.env.COVARIUM_URL;
 const SIZES = [50, 500];
-const row = (...cells) => console.log(`| ${cells.join(" | ")} |`);
 const figure = (value) => (value === undefined ? "" : String(+value.toPrecision(value < 100 ? 2 : 3)));
 
+const line = (cells) => `| ${cells.join(" | ")} |`;
+/** Printed with its table's first row, if the pattern picks any. */
+let heading = "";
+
 function header(...cells) {
-  console.log();
-  row(...cells);
-  row(...cells.map((_, k) => (k ? "--:" : "---")));
+  heading = `\n${line(cells)}\n${line(cells.map((_, k) => (k ? "--:" : "---")))}\n`;
+}
+
+function row(...cells) {
+  console.log(heading + line(cells));
+  heading = "";
 }
 
 /** In ms: the median of the later half of the runs that fit into `seconds`. */
