@@ -30,6 +30,8 @@ export class Integrator {
   private length = 0.5;
   private isStiff = false;
   private isSmooth = false;
+  /** Whether the last step was implicit, and the state has not jumped since. */
+  private wasStiff = false;
   /** Whether `equations.slope` belongs to the state. */
   private hasSlope = false;
 
@@ -57,6 +59,7 @@ export class Integrator {
   /** Call when the state has jumped. */
   restart(): void {
     this.isSmooth = false;
+    this.wasStiff = false;
     this.hasSlope = false;
   }
 
@@ -95,6 +98,7 @@ export class Integrator {
       }
       t = taken === left ? to : t + taken;
       this.hasSlope = !this.isStiff;
+      this.wasStiff = this.isStiff;
     }
     this.accuracy.observe(state);
   }
@@ -138,7 +142,7 @@ export class Integrator {
       let error: number;
       if (isStiff) {
         this.radau ??= new RadauStep(equations, this.accuracy);
-        error = this.radau.take(start, explicit.k1, this.jacobian, t, h, order);
+        error = this.radau.take(start, explicit.k1, this.jacobian, t, h, order, this.wasStiff);
       } else error = explicit.take(start, t, h, order);
       this.work += isStiff ? 20 * n * (sizes[order] + 3 * n * n) + 600 : 40 * sizes[order] + 150;
       const factor = Number.isNaN(error) ? 0.3 : 0.85 * error ** (isStiff ? -1 / 4 : -1 / 5);

@@ -2,6 +2,7 @@
 // Only the values need iterating: given those, each order of sensitivities is one linear solve.
 import { LU } from "../lu.ts";
 import type { Accuracy, Equations } from "./equations.ts";
+import { StageMatrix } from "./stage-matrix.ts";
 
 const ROOT = Math.sqrt(6);
 const NODES = [(4 - ROOT) / 10, (4 + ROOT) / 10, 1];
@@ -19,9 +20,13 @@ export class RadauStep {
   /** Each stage's distance from the start, and its slope, one stage after the other. */
   private readonly moves: Float64Array;
   private readonly slopes: Float64Array;
-  private readonly stages: LU;
+  private readonly stages: StageMatrix;
   private readonly filter: LU;
-  private readonly own: Float64Array;
+  /** The Jacobian at each stage. */
+  private readonly own: Float64Array[];
+  /** The values' moves in the last step that was accepted, and its length. */
+  private readonly last: Float64Array;
+  private lastLength = 0.5;
   private readonly x: Float64Array;
   /** The error estimate is of order 3 only, and so may be this much above the tolerance. */
   private readonly slack: number;
@@ -33,18 +38,32 @@ export class RadauStep {
     const { n } = equations.shape;
     this.moves = new Float64Array(3 * equations.state.length);
     this.slopes = new Float64Array(this.moves.length);
-    this.stages = new LU(3 * n);
+    this.stages = new StageMatrix(n, WEIGHTS);
     this.filter = new LU(n);
-    this.own = new Float64Array(n * n);
+    this.own = NODES.map(() => new Float64Array(n * n));
+    this.last = new Float64Array(3 * n);
     this.x = new Float64Array(3 * n);
     this.slack = 0.2 / Math.cbrt(accuracy.tolerance);
   }
 
-  /** Moves the state from `y`, where it has this slope and Jacobian, and returns the error; NaN if there is no solution. */
-  take(y: Float64Array, slope: Float64Array, jacobian: Float64Array, t: number, h: number, order: number): number {
-    this.moves.fill(0);
-    for (let stage = 0; stage < 3; stage++) this.fill(stage, jacobian, h);
-    if (!this.stages.factorise()) return Number.NaN;
+  /**
+   * Moves the state from `y`, where it has this slope and Jacobian, and returns the error; NaN if there is no solution.
+   * `goesOn` says that this step follows the last one accepted, with no jump between them.
+   */
+  take(
+    y: Float64Array,
+    slope: Float64Array,
+    jacobian: Float64Array,
+    t: number,
+    h: number,
+    order: number,
+    goesOn: boolean,
+  ): number {
+    const { moves, own, last, equations } = this;
+    const { n } = equations.shape;
+    for (let i = 0; i < moves.length; i++) moves[i] = 0;
+    if (goesOn) this.extrapolate(h);
+    if (!this.stages.factorise(h, jacobian, jacobian, jacobian)) return Number.NaN;
     for (let iteration = 0, before = Infinity; ; iteration++) {
       const change = this.correct(y, t, h, 0);
       if (change < 1) break;
@@ -55,26 +74,29 @@ export class RadauStep {
     if (!(error <= 1)) return error;
     for (let stage = 0; stage < 3; stage++) {
       this.load(y, stage, 0);
-      this.equations.jacobianInto(this.own, t + NODES[stage] * h);
-      this.fill(stage, this.own, h);
+      equations.jacobianInto(own[stage], t + NODES[stage] * h);
     }
-    if (!this.stages.factorise()) return Number.NaN;
-    for (let own = 0; own <= order; own++) this.correct(y, t, h, own);
+    if (!this.stages.factorise(h, own[0], own[1], own[2])) return Number.NaN;
+    for (let each = 0; each <= order; each++) this.correct(y, t, h, each);
     this.load(y, 2, order);
+    for (let stage = 0; stage < 3; stage++)
+      for (let c = 0; c < n; c++) last[3 * c + stage] = moves[stage * y.length + c];
+    this.lastLength = h;
     return error;
   }
 
-  /** One stage's columns of I − h·A⊗J, with the three stages of each value side by side. */
-  private fill(stage: number, jacobian: Float64Array, h: number): void {
-    const { n } = this.equations.shape;
-    const { matrix } = this.stages;
-    for (let c = 0; c < n; c++) {
-      for (let i = 0; i < 3; i++) {
-        const row = (3 * c + i) * 3 * n + stage;
-        const weight = -h * WEIGHTS[3 * i + stage];
-        for (let d = 0; d < n; d++) matrix[row + 3 * d] = weight * jacobian[c * n + d];
-        if (i === stage) matrix[row + 3 * c] += 1;
-      }
+  /** Starts Newton's method on the cubic through the last step's stages. */
+  private extrapolate(h: number): void {
+    const { moves, last } = this;
+    const { shape, state } = this.equations;
+    const [a, b] = [NODES[0], NODES[1]];
+    for (let stage = 0; stage < 3; stage++) {
+      const s = 1 + (NODES[stage] * h) / this.lastLength;
+      const first = (s * (s - b) * (s - 1)) / (a * (a - b) * (a - 1));
+      const second = (s * (s - a) * (s - 1)) / (b * (b - a) * (b - 1));
+      const third = (s * (s - a) * (s - b)) / ((1 - a) * (1 - b)) - 1;
+      for (let c = 0; c < shape.n; c++)
+        moves[stage * state.length + c] = first * last[3 * c] + second * last[3 * c + 1] + third * last[3 * c + 2];
     }
   }
 
@@ -95,23 +117,30 @@ export class RadauStep {
       equations.evaluate(t + NODES[stage] * h, order);
       for (let i = order && shape.sizes[order - 1]; i < shape.sizes[order]; i++) slopes[stage * stride + i] = slope[i];
     }
-    for (const column of shape.columns[order]) {
+    const columns = shape.columns[order];
+    for (let k = 0; k < columns.length; k++) {
+      const column = columns[k];
       for (let c = 0; c < shape.n; c++) {
         const at = column[c];
-        for (let i = 0; i < 3; i++) {
-          x[3 * c + i] =
-            at < 0
-              ? 0
-              : h *
-                  (WEIGHTS[3 * i] * slopes[at] +
-                    WEIGHTS[3 * i + 1] * slopes[stride + at] +
-                    WEIGHTS[3 * i + 2] * slopes[2 * stride + at]) -
-                moves[i * stride + at];
+        if (at < 0) {
+          for (let i = 0; i < 3; i++) x[3 * c + i] = 0;
+          continue;
         }
+        const u = h * slopes[at];
+        const v = h * slopes[stride + at];
+        const w = h * slopes[2 * stride + at];
+        x[3 * c] = WEIGHTS[0] * u + WEIGHTS[1] * v + WEIGHTS[2] * w - moves[at];
+        x[3 * c + 1] = WEIGHTS[3] * u + WEIGHTS[4] * v + WEIGHTS[5] * w - moves[stride + at];
+        x[3 * c + 2] = WEIGHTS[6] * u + WEIGHTS[7] * v + WEIGHTS[8] * w - moves[2 * stride + at];
       }
       this.stages.solveInto(x);
-      for (let c = 0; c < shape.n; c++)
-        for (let i = 0; column[c] >= 0 && i < 3; i++) moves[i * stride + column[c]] += x[3 * c + i];
+      for (let c = 0; c < shape.n; c++) {
+        const at = column[c];
+        if (at < 0) continue;
+        moves[at] += x[3 * c];
+        moves[stride + at] += x[3 * c + 1];
+        moves[2 * stride + at] += x[3 * c + 2];
+      }
     }
     let change = 0;
     for (let c = 0; order === 0 && c < shape.n; c++) {
