@@ -99,13 +99,13 @@ function profile(simulated, subjects) {
 
 /** With the sizes at which each is run. */
 export const CASES = {
-  "general linear": [generalLinear, 100],
-  transit: [fitOf(MODELS.transit), 100],
-  "transit, 1000 doses": [fitOf(MODELS["transit, 1000 doses"]), 50],
+  "general linear": [generalLinear, 1000],
+  transit: [fitOf(MODELS.transit), 500],
+  "transit, 1000 doses": [fitOf(MODELS["transit, 1000 doses"]), 500],
   occasions: [occasions, 4, 12],
-  stiff: [fitOf(MODELS.stiff), 30],
-  frem: [incompleteFrem, 8, 16],
-  gam: [selection("gam"), 80],
+  stiff: [fitOf(MODELS.stiff), 50],
+  frem: [incompleteFrem, 10, 20],
+  gam: [selection("gam"), 200],
   "closed form": [fitOf(MODELS["closed form"]), 50, 500],
   profile: [profile, 50],
 };

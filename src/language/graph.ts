@@ -19,6 +19,7 @@ const NONE: readonly Node[] = [];
 /** Expressions as a graph in which equal terms are one node, simplified as they are built. */
 export class Graph {
   private size = 0;
+  private limit: number = LIMITS.operations;
   private readonly numbers = new Map<number, Node>();
   private readonly known = new Map<number | string, Node>();
   readonly zero = this.number(0);
@@ -138,6 +139,19 @@ export class Graph {
     return roots.map(image);
   }
 
+  /** For what can be done without: undefined if `build` would take the graph past this size. */
+  within<Result>(size: number, build: () => Result): Result | undefined {
+    this.limit = size;
+    try {
+      return build();
+    } catch (error) {
+      if (error instanceof InputError && this.size >= size) return undefined;
+      throw error;
+    } finally {
+      this.limit = LIMITS.operations;
+    }
+  }
+
   private intern(op: Op, a: Node, b?: Node): Node {
     if (a.op === Op.Number && (b ?? a).op === Op.Number) return this.number(apply(op, a.value, (b ?? a).value));
     return this.remember(((b ?? a).id * LIMITS.operations + a.id) * Op.Input + op, op, b ? [a, b] : [a]);
@@ -153,7 +167,7 @@ export class Graph {
   }
 
   private create(op: Op, operands: readonly Node[], value: number, ownStage: number): Node {
-    if (this.size === LIMITS.operations) {
+    if (this.size >= this.limit) {
       const reason = `The model and its derivatives need more than ${LIMITS.operations} operations`;
       throw new InputError("limit-exceeded", reason);
     }

@@ -64,20 +64,15 @@ export function inverse(a: Float64Array, n: number): Float64Array | undefined {
   return result;
 }
 
-export function multiplyInto(product: Float64Array, a: Float64Array, b: Float64Array, n: number): void {
+export function multiply(a: Float64Array, b: Float64Array, n: number): Float64Array {
   countWork(2 * n * n * n);
+  const product = new Float64Array(n * n);
   for (let i = 0; i < n; i++) {
-    for (let j = 0; j < n; j++) {
-      let sum = 0;
-      for (let k = 0; k < n; k++) sum += a[i * n + k] * b[k * n + j];
-      product[i * n + j] = sum;
+    for (let k = 0; k < n; k++) {
+      const factor = a[i * n + k];
+      for (let j = 0; j < n; j++) product[i * n + j] += factor * b[k * n + j];
     }
   }
-}
-
-export function multiply(a: Float64Array, b: Float64Array, n: number): Float64Array {
-  const product = new Float64Array(n * n);
-  multiplyInto(product, a, b, n);
   return product;
 }
 

@@ -1,5 +1,6 @@
 // How a model's differential equations are best solved.
 import { type Graph, type Node, reachable } from "../language/graph.ts";
+import { type Cascade, cascadeOf } from "./cascade.ts";
 import type { Held } from "./held.ts";
 import { mammillaryOf } from "./mammillary.ts";
 import type { Usage } from "./routes.ts";
@@ -20,6 +21,8 @@ export interface Ode {
   held: Held[];
   /** Whether every slope is a sum of constant multiples of the amounts. */
   isLinear: boolean;
+  /** Their closed form, if they have one for most values of the parameters. */
+  cascade?: Cascade;
 }
 
 export interface Variables {
@@ -62,5 +65,6 @@ export function dynamicsOf(
     modelClock,
     held: held.map((it, k) => ({ ...it, next: nexts[k] })),
     isLinear,
+    cascade: isLinear && !usage.hasOutput && !usage.switched.length ? cascadeOf(g, sums, amounts, isNeeded) : undefined,
   };
 }

@@ -1,13 +1,18 @@
 // The individual part of a model, compiled with the derivatives that one use of it needs.
+import { LIMITS } from "../../schemas/limits.ts";
 import { Assembler } from "../language/assembler.ts";
+import { type Node, reachable } from "../language/graph.ts";
 import { RegisterFile } from "../language/register-file.ts";
 import type { Program } from "../language/schedule.ts";
 import { type CarryProgram, carriedVariables, carryProgram } from "./carry.ts";
+import { type Cascade, cascadeModes } from "./cascade.ts";
 import { Builder } from "./doses.ts";
 import { Jets } from "./jets.ts";
 import { type LinearPrograms, linearPrograms } from "./linear-programs.ts";
+import { modesOf } from "./modes.ts";
 import { type OdePrograms, odePrograms } from "./ode-programs.ts";
 import type { Usage } from "./routes.ts";
+import type { Separation } from "./separation.ts";
 import type { RecordInput, Split } from "./split.ts";
 import { EVENT, SEGMENT } from "./stages.ts";
 
@@ -33,24 +38,44 @@ export interface Kernel {
   observe: Program;
   /** The registers of each output's jet, one jet after the other. */
   outputs: Int32Array;
+  /** Gives the same outputs in closed form, wherever its `checks` pass. */
+  shortcut?: Kernel;
+  /** Registers that hold 1 if the outputs are accurate: one for the segment, and one for the record. */
+  checks?: { segment: number; record: number };
 }
+
+/** A shortcut must leave room in the graph for the kernels that cannot be done without. */
+const SHORTCUT_ROOM = LIMITS.operations / 5;
 
 function kineticsOf(
   builder: Builder,
   split: Split,
   { dynamics, ...rest }: NonNullable<Split["system"]>,
-  options: Parameters<typeof linearPrograms>[2],
-) {
-  if (dynamics.kind === "closed") return linearPrograms(builder, { ...rest, dynamics }, options);
-  return {
-    programs: odePrograms(builder, split, { ...rest, dynamics }, options, options.order),
-    amounts: [],
-    separation: undefined,
-  };
+  options: Usage & { segments: boolean; order: number },
+  cascade?: Cascade,
+): { programs: LinearPrograms | OdePrograms; amounts: Node[]; checks?: Node[]; separation?: Separation } {
+  const { graph: g } = builder;
+  if (dynamics.kind === "closed") return linearPrograms(builder, rest, modesOf(g, dynamics, options), options);
+  if (!cascade)
+    return { programs: odePrograms(builder, split, { ...rest, dynamics }, options, options.order), amounts: [] };
+  const modes = cascadeModes(g, cascade);
+  const { state, ...closed } = linearPrograms(builder, rest, modes, options);
+  const read = new Set(reachable(split.outputs));
+  const resolved = split.amounts.map((node, c) => (read.has(node) ? modes.isResolved(state, c) : g.one));
+  return { ...closed, checks: [modes.isSeparate, g.product(resolved)] };
 }
 
 /** `directions` counts the η and then the estimated constants; 0 gives values alone. `order` is that of the highest derivatives. */
 export function compileKernel(split: Split, usage: Usage, directions: number, order = directions ? 2 : 0): Kernel {
+  const kernel = assemble(split, usage, directions, order);
+  const cascade = split.system?.dynamics.kind === "ode" ? split.system.dynamics.cascade : undefined;
+  // Values alone are mostly wanted at the doses' own records too, where a closed form has no exact zeros.
+  if (!cascade || order === 0 || split.carried.length) return kernel;
+  const shortcut = split.graph.within(SHORTCUT_ROOM, () => assemble(split, usage, directions, order, cascade));
+  return { ...kernel, shortcut };
+}
+
+function assemble(split: Split, usage: Usage, directions: number, order: number, cascade?: Cascade): Kernel {
   const { graph, system } = split;
   const assembler = new Assembler();
   const given = assembler.block(split.inputs);
@@ -70,7 +95,7 @@ export function compileKernel(split: Split, usage: Usage, directions: number, or
   const carried = carriedVariables(builder, split);
   builder.span(carried);
   const segments = segmentLoads.length > 0 || split.callsAtDoses || carried[0]?.value.stage === SEGMENT;
-  const kinetics = system && kineticsOf(builder, split, system, { ...usage, segments, order });
+  const kinetics = system && kineticsOf(builder, split, system, { ...usage, segments, order }, cascade);
   const amounts = new Map(kinetics?.amounts.map((node, c) => [split.amounts[c], node]));
   const values = graph.substitute(split.outputs, amounts);
   const results = kinetics?.separation?.jetsOf(values) ?? values.flatMap((node) => jets.of(node));
@@ -79,7 +104,8 @@ export function compileKernel(split: Split, usage: Usage, directions: number, or
     amounts,
   );
   const carry = carried.length ? carryProgram(builder, split, carried, nexts) : undefined;
-  const observe = assembler.program(EVENT, results);
+  const observe = assembler.program(EVENT, [...results, ...(kinetics?.checks ?? [])]);
+  const checks = kinetics?.checks && assembler.addresses(kinetics.checks);
   const outputs = assembler.addresses(results);
   const segment = assembler.program(0, assembler.takeDeferred());
   return {
@@ -95,5 +121,6 @@ export function compileKernel(split: Split, usage: Usage, directions: number, or
     callsAtDoses: split.callsAtDoses,
     observe,
     outputs,
+    checks: checks && { segment: checks[0], record: checks[1] },
   };
 }

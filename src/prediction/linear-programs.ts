@@ -1,13 +1,13 @@
 // The closed-form solution of a linear model, as one small program for each thing that can happen to its state.
 import type { Node } from "../language/graph.ts";
-import { Op } from "../language/operations.ts";
 import type { Program } from "../language/schedule.ts";
+import { ChainSeries, type Series } from "./chain-series.ts";
 import { type Builder, infusionOf, rateChange, type Span } from "./doses.ts";
-import { modesOf, placed, withOutput } from "./modes.ts";
+import type { Modes } from "./modes.ts";
 import type { Usage } from "./routes.ts";
 import { Separation } from "./separation.ts";
 import { EVENT } from "./stages.ts";
-import { type ClosedForm, nodesOf, type System } from "./system.ts";
+import type { System } from "./system.ts";
 
 /** The registers through which the dose schedule talks to the programs, as offsets from `LinearPrograms.arguments`. */
 export const enum Argument {
@@ -56,21 +56,13 @@ export interface LinearPrograms {
   routes: RoutePrograms[];
 }
 
-/**
- * The least relative gap between two rates. The rounding error grows as 1/gap in values and as 1/gap³ in second
- * derivatives, so those need a wider one.
- */
-const GAP = { values: 1e-8, derivatives: 3e-5 };
-
 export function linearPrograms(
   builder: Builder,
-  system: System<ClosedForm>,
+  system: Omit<System, "dynamics">,
+  whole: Modes,
   options: Usage & { segments: boolean; order: number },
 ) {
   const { graph: g, jets, assembler } = builder;
-  const { dynamics } = system;
-  const body = placed(g, modesOf(g, dynamics, options.order ? GAP.derivatives : GAP.values), dynamics.places);
-  const whole = options.hasOutput ? withOutput(g, body) : body;
   const inputs = Array.from({ length: Argument.Interval + 1 }, () => g.input(EVENT));
   const [elapsed, amount, statedRate, age, length, starts, ends, count, interval] = inputs;
   const first = assembler.block(inputs);
@@ -89,28 +81,25 @@ export function linearPrograms(
   const separation = separates ? new Separation(builder, whole.rates) : undefined;
   const modes = separation ? { ...whole, rates: separation.rates } : whole;
   const own = separation?.builder ?? builder;
-  /** What a dose adds to an element of the state, apart from what depends on its time. */
-  const weightOf = (k: number, m: number) => {
+  /** What a dose adds to the state, apart from what depends on its time. */
+  const weightsOf = (k: number) => {
     const { compartment, fraction } = system.dosing[k];
-    return g.multiply(modes.units[compartment - 1][m], infusions[k] ? g.one : fraction);
+    return modes.units[compartment - 1].map((unit) => g.multiply(unit, infusions[k] ? g.one : fraction));
   };
 
-  const causes = nodesOf(system);
-  const depotCauses = nodesOf({ ...system, dynamics: { ...dynamics, elimination: g.zero, peripherals: [] } });
-  const state = modes.rates.map((rate, m) =>
-    own.jets.input(separation ? [rate] : m === modes.depot ? depotCauses : causes),
-  );
-  const amounts = modes.units.map((_, c) =>
-    jets.input(dynamics.absorption && dynamics.places[c] === 0 ? depotCauses : causes),
-  );
+  const given = [...system.dosing.flatMap((it) => [it.fraction, it.lag, it.modelled]), ...system.initialAmounts];
+  const state = modes.rates.map((rate, m) => own.jets.input(separation ? [rate] : [...modes.stateCauses[m], ...given]));
+  const amounts = modes.amountCauses.map((causes) => jets.input([...causes, ...given]));
   const stateSpan = builder.span(state);
   const z = state.map(({ value }) => value);
 
   const set = own.set.bind(own);
   const nothing = set([], []);
-  const exponent = (m: number, time: Node) => g.multiply(g.negate(modes.rates[m]), time);
-  const decayed = (m: number, time: Node) => g.apply(Op.Exp, exponent(m, time));
-  const lost = (m: number, time: Node) => g.apply(Op.Expm1, exponent(m, time));
+  /** A new state, chain by chain. `part` gives a chain's part of a state. */
+  const byChain = (of: (chain: ChainSeries, part: (all: Series) => Series) => Series) =>
+    (modes.chains ?? z.map((_, m) => [m])).flatMap((members) =>
+      of(new ChainSeries(g, modes.rates[members[0]], members.length), (all) => members.map((m) => all[m])),
+    );
   const stateOf = (held: Node[]) =>
     z.map((_, m) =>
       g.dot(
@@ -121,23 +110,20 @@ export function linearPrograms(
 
   const routes = system.dosing.map((route, index): RoutePrograms => {
     const infusion = infusions[index];
-    const input = (m: number, repetition: Node) => {
-      const weight = separation && weightOf(index, m) !== g.zero ? g.one : weightOf(index, m);
-      if (!infusion) {
-        const left = g.product([amount, decayed(m, g.subtract(age, lag.value)), repetition]);
-        return g.multiply(weight, left);
-      }
+    const weights = weightsOf(index);
+    const input = (chain: ChainSeries, part: Series, repetition: Series) => {
+      const weight = separation && part.some((node) => node !== g.zero) ? [g.one] : part;
+      if (!infusion)
+        return chain.product(weight, chain.product([amount], chain.decayed(g.subtract(age, lag.value)), repetition));
       const untilEnd = g.multiply(ends, end.value);
-      const infused = g.divide(
-        lost(m, g.subtract(g.add(length, untilEnd), g.multiply(starts, lag.value))),
-        g.negate(modes.rates[m]),
-      );
-      return g.multiply(weight, g.product([infused, decayed(m, g.subtract(age, untilEnd)), repetition, rate.value]));
+      const infused = chain.infused(g.subtract(g.add(length, untilEnd), g.multiply(starts, lag.value)));
+      const left = chain.product(infused, chain.decayed(g.subtract(age, untilEnd)), repetition, [rate.value]);
+      return chain.product(weight, left);
     };
-    const add = (repetition: (m: number) => Node) =>
+    const add = (repetition: (chain: ChainSeries) => Series) =>
       set(
         state,
-        z.map((value, m) => g.add(value, input(m, repetition(m)))),
+        byChain((chain, part) => input(chain, part(weights), repetition(chain))).map((added, m) => g.add(z[m], added)),
       );
     return {
       compartment: route.compartment - 1,
@@ -145,9 +131,11 @@ export function linearPrograms(
       delay: lags.every((own) => own === g.zero) ? nothing : set([lag], [route.lag]),
       shape: infusion ? set([end, rate], [g.add(lag.value, infusion.duration), infusion.rate]) : nothing,
       changeRate: options.segments ? rateChange(builder, route, { rate, end }, elapsed) : undefined,
-      single: add(() => g.one),
+      single: add(() => [g.one]),
       // Equal doses at equal intervals are a geometric series, so a thousand cost no more than two.
-      series: options.repeats ? add((m) => g.divide(lost(m, g.multiply(count, interval)), lost(m, interval))) : nothing,
+      series: options.repeats
+        ? add((chain) => chain.over(chain.lost(g.multiply(count, interval)), chain.lost(interval)))
+        : nothing,
     };
   });
 
@@ -159,7 +147,7 @@ export function linearPrograms(
     end: assembler.register(end.value),
     decay: set(
       state,
-      z.map((value, m) => g.multiply(value, decayed(m, elapsed))),
+      byChain((chain, part) => chain.product(part(z), chain.decayed(elapsed))),
     ),
     toAmounts: converts ? set(amounts, modes.amounts(z)) : nothing,
     empty: switches ? amounts.map((amount) => set([amount], [g.zero])) : [],
@@ -167,6 +155,7 @@ export function linearPrograms(
     initial: hasInitial ? set(state, stateOf(system.initialAmounts)) : undefined,
     routes,
   };
-  const read = separation ? state.map((it, m) => g.multiply(weightOf(0, m), separation.expanded(it, m))) : z;
-  return { programs, amounts: modes.amounts(read), separation };
+  const weighted = (all: Series) => byChain((chain, part) => chain.product(part(weightsOf(0)), part(all)));
+  const read = separation ? weighted(state.map((it, m) => separation.expanded(it, m))) : z;
+  return { programs, amounts: modes.amounts(read), state: separation ? weighted(z) : z, separation };
 }

@@ -8,7 +8,7 @@ import type { Sum } from "./terms.ts";
 const ARITHMETIC = new Set([Op.Add, Op.Subtract, Op.Multiply, Op.Divide, Op.Negate]);
 
 /** A rational function that vanishes at unrelated irrational arguments vanishes everywhere (Schwartz 1980, J ACM 27:701). */
-function cancels(terms: readonly Node[]): boolean {
+export function cancels(terms: readonly Node[]): boolean {
   const values = new Map<Node, number>();
   const at = (node: Node) => values.get(node) ?? Number.NaN;
   for (const node of reachable(terms, ({ op }) => !ARITHMETIC.has(op))) {

@@ -6,8 +6,11 @@ import type { ClosedForm } from "./system.ts";
 
 export interface Modes {
   rates: Node[];
-  /** The element of the state that is the amount in the depot. */
-  depot?: number;
+  /** The elements of the state that pass their amount on at one rate, in order. By default each is on its own. */
+  chains?: number[][];
+  /** The rate constants on which an element of the state, or a compartment's amount, depends. */
+  stateCauses: Node[][];
+  amountCauses: Node[][];
   /** The state that a unit amount in each compartment gives. */
   units: Node[][];
   amounts(state: readonly Node[]): Node[];
@@ -51,7 +54,7 @@ function cubicRoots(g: Graph, a2: Node, a1: Node, a0: Node): Node[] {
   return [largest, ...quadraticRoots(g, sum, product, g.subtract(g.multiply(sum, sum), g.multiply(n(4), product)))];
 }
 
-function dispositionRates(g: Graph, k10: Node, out: Node[], back: Node[]): Node[] {
+export function dispositionRates(g: Graph, k10: Node, out: Node[], back: Node[]): Node[] {
   if (out.length === 0) return [k10];
   const leaving = g.sum([k10, ...out]);
   const trace = g.sum([leaving, ...back]);
@@ -69,7 +72,7 @@ function dispositionRates(g: Graph, k10: Node, out: Node[], back: Node[]): Node[
  * The state is each disposition mode's share of the central amount, and then the amount in the depot.
  * Rates closer than `gap`, relatively, are moved apart.
  */
-export function modesOf(g: Graph, { absorption, elimination, peripherals }: ClosedForm, gap: number): Modes {
+function eigenbasisOf(g: Graph, { absorption, elimination, peripherals }: ClosedForm, gap: number): Modes {
   const out = peripherals.map(({ to }) => to);
   const back = peripherals.map(({ from }, k) => (k ? apart(g, from, [peripherals[0].from], gap) : from));
   const rates = dispositionRates(g, g.add(elimination, g.number(TINY)), out, back).map((rate, _, all) =>
@@ -90,7 +93,10 @@ export function modesOf(g: Graph, { absorption, elimination, peripherals }: Clos
       ),
     ),
   ];
-  if (!absorption) return { rates, units: [central, ...peripheral], amounts: disposition };
+  const constants = [absorption ?? g.zero, elimination, ...peripherals.flatMap(({ to, from }) => [to, from])];
+  const causes = rates.map(() => constants);
+  if (!absorption)
+    return { rates, stateCauses: causes, amountCauses: causes, units: [central, ...peripheral], amounts: disposition };
 
   const ka = apart(g, absorption, rates, gap);
   const absorbed = rates.map((rate, m) => g.multiply(central[m], g.divide(ka, g.subtract(ka, rate))));
@@ -98,7 +104,8 @@ export function modesOf(g: Graph, { absorption, elimination, peripherals }: Clos
   const pending = disposition(absorbed);
   return {
     rates: [...rates, g.add(ka, g.number(TINY))],
-    depot: rates.length,
+    stateCauses: [...causes, [absorption]],
+    amountCauses: [[absorption], ...causes],
     units: [[...absorbed, g.one], ...[central, ...peripheral].map((unit) => [...unit, g.zero])],
     amounts(state) {
       const depot = state[rates.length];
@@ -111,9 +118,10 @@ export function modesOf(g: Graph, { absorption, elimination, peripherals }: Clos
 }
 
 /** With the compartments numbered as the model has them. */
-export function placed(g: Graph, modes: Modes, places: readonly number[]): Modes {
+function placed(g: Graph, modes: Modes, places: readonly number[]): Modes {
   return {
     ...modes,
+    amountCauses: places.map((place) => modes.amountCauses[place] ?? []),
     units: places.map((place) => modes.units[place] ?? modes.rates.map(() => g.zero)),
     amounts(state) {
       const own = modes.amounts(state);
@@ -123,14 +131,31 @@ export function placed(g: Graph, modes: Modes, places: readonly number[]): Modes
 }
 
 /** Adds the output compartment. One more element holds all that was ever given; what is not in the body has left it. */
-export function withOutput(g: Graph, modes: Modes): Modes {
+function withOutput(g: Graph, modes: Modes): Modes {
   return {
     ...modes,
     rates: [...modes.rates, g.number(TINY)],
+    stateCauses: [...modes.stateCauses, modes.stateCauses.flat()],
+    amountCauses: [...modes.amountCauses, modes.stateCauses.flat()],
     units: [...modes.units, modes.rates.map(() => g.zero)].map((unit) => [...unit, g.one]),
     amounts(state) {
       const body = modes.amounts(state.slice(0, -1));
       return [...body, g.subtract(state[modes.rates.length], g.sum(body))];
     },
   };
+}
+
+/**
+ * The least relative gap between two rates. The rounding error grows as 1/gap in values and as 1/gap³ in second
+ * derivatives, so those need a wider one.
+ */
+const GAP = { values: 1e-8, derivatives: 3e-5 };
+
+export function modesOf(
+  g: Graph,
+  form: ClosedForm,
+  { order, hasOutput }: { order: number; hasOutput: boolean },
+): Modes {
+  const body = placed(g, eigenbasisOf(g, form, order ? GAP.derivatives : GAP.values), form.places);
+  return hasOutput ? withOutput(g, body) : body;
 }

@@ -50,12 +50,16 @@ export class Predictor {
   /** Marks the records whose kinetic parameters may differ from those of the record before. */
   private readonly changes: Uint8Array;
   private ownWork = 0;
+  private readonly shortcut?: Predictor;
+  /** Whether the kernel's checks have passed for this subject so far. */
+  private isAccurate = true;
 
   constructor(
     private readonly kernel: Kernel,
     private readonly binding: Binding,
   ) {
     const { dataset, routing, epsilons = [] } = binding;
+    this.shortcut = kernel.shortcut && new Predictor(kernel.shortcut, binding);
     if (kernel.kinetics && dataset.events && kernel.callsAtDoses)
       this.doseCalls = new DoseCalls(dataset, dataset.events);
     const valuesOf = (source: Load["source"]) => {
@@ -74,11 +78,14 @@ export class Predictor {
 
   /** Instruction words executed so far. Budgets count these, since a deployed Worker's clock stands still. */
   get work(): number {
-    return this.ownWork + (this.solver?.work ?? 0);
+    return this.ownWork + (this.solver?.work ?? 0) + (this.shortcut?.work ?? 0);
   }
 
   /** Writes the kernel's outputs for each wanted record, one record after the other. */
   predictInto(out: Float64Array, subject: number, given: Float64Array, eta: Float64Array): void {
+    this.shortcut?.predictInto(out, subject, given, eta);
+    if (this.shortcut?.isAccurate) return;
+    this.isAccurate = true;
     if (this.kernel.file.claimOften() !== this.r) this.attach();
     const { r, kernel, solver } = this;
     const { dataset, wanted, routing } = this.binding;
@@ -92,7 +99,7 @@ export class Predictor {
     let written = 0;
     if (carry) r.set(carry.initial, carry.previous);
     this.enter(first);
-    for (let record = first; record < end; record++) {
+    for (let record = first; record < end && this.isAccurate; record++) {
       const isRun = wanted[record] === 1 || carry !== undefined;
       if (record > first) this.follow(record);
       if (solver && events) {
@@ -110,6 +117,7 @@ export class Predictor {
       if (carry) this.run(carry.program);
       if (!wanted[record]) continue;
       this.ownWork += kernel.file.run(observe) + 4 * outputs.length;
+      if (kernel.checks && r[kernel.checks.record] !== 1) this.isAccurate = false;
       for (let k = 0; k < outputs.length; k++) out[written++] = r[outputs[k]];
     }
     countWork(this.work - before);
@@ -156,7 +164,7 @@ export class Predictor {
       load(r, loads, record);
       loadDose(r, loads, call);
     }
-    this.run(kernel.segment);
+    this.runSegment();
     solver?.enterSegment();
     solver?.advance(call.time);
     if (kernel.carry) this.run(kernel.carry.program);
@@ -173,6 +181,12 @@ export class Predictor {
 
   private enter(record: number): void {
     load(this.r, this.segmentLoads, record);
-    this.run(this.kernel.segment);
+    this.runSegment();
+  }
+
+  private runSegment(): void {
+    const { segment, checks } = this.kernel;
+    this.run(segment);
+    if (checks && this.r[checks.segment] !== 1) this.isAccurate = false;
   }
 }
