@@ -5,7 +5,7 @@ import { ofSameBuild, post } from "../../src/service/cloudflare/calls.ts";
 import { JobObject } from "../../src/service/cloudflare/job-object.ts";
 import { FORMAT } from "../../src/service/cloudflare/migration.ts";
 import { QuestionQueue, responseOf } from "../../src/service/cloudflare/questions.ts";
-import { jsonParts } from "../../src/service/jobs/json-parts.ts";
+import { jsonParts, storedParts } from "../../src/service/jobs/json-parts.ts";
 import { Pool, pause } from "../../src/service/jobs/pool.ts";
 import { jsonOf, LazyList } from "../../src/workflow/answer.ts";
 
@@ -84,6 +84,8 @@ it("a long answer is written in short parts, which together are its JSON", () =>
   const parts = [...jsonParts(answer)];
   expect(parts.join("")).toBe(jsonOf(answer));
   expect(Math.max(...parts.map(({ length }) => length))).toBeLessThan(jsonOf(answer).length / 3);
+  const stored = [...storedParts({ column, warning: "η 😀" })].join("");
+  expect([JSON.parse(stored).warning, Buffer.byteLength(stored)]).toEqual(["η 😀", stored.length]);
   const rows = new LazyList(6000, (k) => ({ k }));
   expect([...jsonParts({ rows })].join("")).toBe(JSON.stringify({ rows: range(6000).map((k) => ({ k })) }));
 });

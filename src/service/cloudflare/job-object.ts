@@ -12,7 +12,7 @@ import { Chunking, chunkKey } from "../../tools/study/chunking.ts";
 import { decode, encode } from "../../workflow/codec.ts";
 import type { Ending } from "../jobs/coordinator.ts";
 import { resultKey, TASK_KEYS } from "../jobs/journal.ts";
-import { jsonParts } from "../jobs/json-parts.ts";
+import { storedParts } from "../jobs/json-parts.ts";
 import { log, logFault } from "../jobs/log.ts";
 import { pause } from "../jobs/pool.ts";
 import type { Lineage } from "../jobs/service.ts";
@@ -240,7 +240,7 @@ export class JobObject extends DurableObject<Env> {
     if (isOver(job.status)) return;
     if (!ending) return this.run?.coordinator.journal.flush();
     if ("problem" in ending) return this.finish(job, "failed", ending.problem);
-    this.store.put("result", jsonParts(ending.result));
+    this.store.put("result", storedParts(ending.result));
     job.noteResult(ending.result);
     this.finish(job, "done");
   }

@@ -31,8 +31,18 @@ function* partsAt(value: unknown, pointer: string, notFinite: string[]): Generat
   }
 }
 
+/** The same JSON. When it is read again, one Greek letter would give every character of it two bytes. */
+const asciiOf = (json: string): string =>
+  json.replace(/[\u0080-\uffff]/g, (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
 /** Together they are `jsonOf(answer)`. */
 export function* jsonParts(answer: object): Generator<string> {
   if (isLong(answer)) yield* partsAt(answer, "", []);
   else yield jsonOf(answer);
+}
+
+/** For an answer that is stored, and later read whole. */
+export function* storedParts(answer: object): Generator<string> {
+  const isLarge = isLong(answer);
+  for (const part of jsonParts(answer)) yield isLarge ? asciiOf(part) : part;
 }

@@ -222,9 +222,11 @@ it("the codec keeps every bit", () => {
     part: Float64Array.from({ length: 5000 }, Math.sqrt.bind(null, 2)).subarray(3),
     bounds: [-Infinity, Infinity],
     text: '{"$number"',
+    warning: "η 😀 \ud800 100%20",
     posted: { $number: 1, $doubles: 2 },
   };
   expect(decode(encode(value))).toEqual(value);
+  expect(Buffer.byteLength(encode(value))).toBe(encode(value).length);
 });
 
 it("an answer names its numbers that are not finite", () => {
