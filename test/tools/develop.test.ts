@@ -237,7 +237,7 @@ it("a model that the data do not determine cannot win, even where it fits best",
 });
 
 it("gives up a fit that runs off, and does not try a hopeless change again", () => {
-  const faults = develop(bolus, { parts: ["elimination", "error"] }).models.map(({ fault }) => fault);
+  const faults = develop(rows, { parts: ["elimination", "error"] }).models.map(({ fault }) => fault);
   expect(faults.join()).toMatch(/given up, since \w+ runs off/);
   const oral = rowsOf(withParameters({ KA: { initial: 0.5, iiv: {} } }), [dosed([0.2, 0.5, 1, 3, 8, 24])]);
   const space = { compartments: [1], absorption: ["first-order", "bolus"], lag: [false] };
