@@ -41,9 +41,9 @@ async function measure(name, act) {
 }
 
 await page.goto(url);
-await measure("Choose the file", async () => {
+await measure("Choose the file, and see its plot", async () => {
   await page.locator("input[type=file]").setInputFiles(join(folder, "large.csv"));
-  await page.getByText("Observations").waitFor();
+  await page.locator(".step svg").first().waitFor({ state: "attached" });
 });
 await measure("Fit", async () => {
   await page.getByRole("button", { name: "Fit the model" }).click();

@@ -32,7 +32,7 @@ export function State({ status }: { status: JobStatus }): JSX.Element {
 export const titleOf = ({ kind, label }: Pick<JobStatus, "kind" | "label">): string => label ?? KIND_NAMES[kind];
 
 export const startText = ({ created }: JobStatus): string =>
-  new Date(created).toLocaleString(undefined, { dateStyle: "short", timeStyle: "short" });
+  new Date(created).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export const lengthText = ({ created, finished }: JobStatus): string =>
   finished ? durationText((Date.parse(finished) - Date.parse(created)) / 1000).replace(" ", "\u00a0") : "";
