@@ -158,6 +158,17 @@ describe("an oral model", () => {
     expect(from({ KA: varying(1.2, 1e-9) }).attempts).toBe(1);
   });
 
+  it("keeps initial values with a tiny variance where raising it gains nothing", () => {
+    const equations = "V = V * UNSEEN**0.001";
+    const withUnseen = (variance) => ({ UNSEEN: { ...varying(1, variance), fixed: true } });
+    const { theta, omega, sigma } = known.estimates;
+    const model = { ...truth, parameters: { ...truth.parameters, ...withUnseen(1e-5) }, equations };
+    const initial = { theta: [...theta, 1], omega: [...omega, [0, 0, 0, 1e-5]], sigma };
+    const { status, estimates, ofv } = fit({ model, data, options: { ...options, initial } });
+    expect(status).toBe("converged");
+    expectNear([estimates.omega[3][3], ofv], [1e-5, known.ofv], 1e-4);
+  });
+
   it("raises an additive η that starts too small to have any effect", () => {
     const [usual, tiny] = [80, 1e-9].map((variance) =>
       from({ V: { initial: 40, iiv: { distribution: "normal", variance } } }),

@@ -407,8 +407,21 @@ export class Fitter {
     if (best && best !== standing) yield* this.returnTo(best.search, best.states);
     state.best = undefined;
     state.remote = best?.remote;
+    if (best?.status === "converged" && this.isCold) yield* this.preferGiven(best.search);
     const isGood = state.status === "converged" || state.status === "evaluated";
     state.phase = isGood && (settings.covariance === "sandwich" || settings.covariance === "r") ? "covariance" : "done";
+  }
+
+  /** Lifting a tiny variance is our own doing, so where it has gained nothing, the fit ends at the initial values. */
+  private *preferGiven(search: Search): Steps<void> {
+    const { surface } = this;
+    const point = surface.coordinates.toPoint(this.start.estimates);
+    if (surface.coordinates.lifted(point).every((x, k) => x === point[k])) return;
+    const gradient = new Float64Array(point.length);
+    const value = yield* surface.sweep(point, { kind: "current", tolerance: EXACT }, gradient);
+    if (!(Math.abs(value - search.value) < SAME_OPTIMUM)) return;
+    surface.accept();
+    Object.assign(search, { point, value, gradient, hessian: surface.curvature(point) });
   }
 
   private *differentiate(search: Search, most: number): Steps<void> {
