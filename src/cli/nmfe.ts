@@ -1,6 +1,5 @@
 // `covarium nmfe`, which stands in for NONMEM's command of that name.
-import { closeSync, existsSync, openSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, parse } from "node:path";
+import { parse } from "node:path";
 import type { JobResult } from "../../schemas/job.ts";
 import { resultFiles } from "../formats/nonmem/results/files.ts";
 import { translatorLines } from "../formats/nonmem/results/listing.ts";
@@ -10,47 +9,11 @@ import type { Host } from "../tools/nmfe/host.ts";
 import { StreamRunner } from "../tools/nmfe/nmfe.ts";
 import type { Job } from "../workflow/procedure.ts";
 import { EXIT, Failure, failureOf, type Sources } from "./failure.ts";
-import { readBytes } from "./inputs.ts";
+import { readText, workingFolder } from "./nmfe-folder.ts";
 import { interruptible } from "./runner.ts";
 import { processCount } from "./settings.ts";
 import { note } from "./terminal.ts";
 import { onThreads } from "./threads.ts";
-
-/** NONMEM reads bytes, so a comment or a header in another encoding must not stop a run. */
-const readText = (path: string) => new TextDecoder().decode(readBytes(path));
-
-/** The working folder. It never lets a result replace the control stream or its data. */
-function workingFolder(modelPath: string, sources: Sources, signal: AbortSignal): Host {
-  const inputs = new Set([realpathSync(modelPath)]);
-  const written = new Set<string>();
-  const found = (path: string) =>
-    existsSync(path) || !existsSync(join(dirname(modelPath), path)) ? path : join(dirname(modelPath), path);
-  const unprotected = (path: string) => {
-    if (existsSync(path) && inputs.has(realpathSync(path)))
-      throw new Failure(`${path} is an input of this run, so no result may replace it`);
-    return path;
-  };
-  return {
-    read: (path) => readText(found(path)),
-    readData(path) {
-      sources.data = { path, text: readText(found(path)) };
-      if (!written.has(realpathSync(found(path)))) inputs.add(realpathSync(found(path)));
-      return sources.data.text;
-    },
-    clear: (path) => rmSync(unprotected(path), { force: true }),
-    write(path, parts, appends) {
-      const file = openSync(unprotected(path), appends ? "a" : "w");
-      try {
-        for (const part of parts) writeFileSync(file, part);
-      } finally {
-        closeSync(file);
-      }
-      written.add(realpathSync(path));
-    },
-    drive: (job, spec) => onThreads(spec, { signal }, processCount(), job as Job<JobResult>) as Promise<never>,
-    seconds: () => performance.now() / 1000,
-  };
-}
 
 function summaryOf({ problems }: Pick<Run, "problems">): string[] {
   return problems.flatMap(({ subproblems, isSimulated }, k) => {
@@ -73,7 +36,11 @@ export async function nmfe(args: readonly string[]): Promise<void> {
   const listing = listingPath ?? `${stem}.lst`;
   const sources: Sources = { model: { path: modelPath, text: stream } };
   await interruptible(sources, async (signal) => {
-    const folder = workingFolder(modelPath, sources, signal);
+    const folder: Host = {
+      ...workingFolder({ path: modelPath, text: stream }, listing, sources),
+      drive: (job, spec) => onThreads(spec, { signal }, processCount(), job as Job<JobResult>) as Promise<never>,
+      seconds: () => performance.now() / 1000,
+    };
     // Results of an earlier run would pass for this one's.
     for (const name of [listing, "FCON", "FREPORT", ...[...RAW_EXTENSIONS, "xml"].map((it) => `${stem}.${it}`)])
       folder.clear(name);

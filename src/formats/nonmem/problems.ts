@@ -6,6 +6,9 @@ import { type ControlRecord, Problem } from "./records.ts";
 /** Only the first problem has these, and they serve all. */
 const MODEL = ["SUBROUTINES", "MODEL", "ABBREVIATED", "PK", "DES", "ERROR", "PRED", "MIX", "CONTR", "TOL"];
 
+/** `$DATA *` says what leaving the record out does: the data are those of the problem before. */
+const isAsterisk = ({ name, text }: ControlRecord) => name === "DATA" && /^\s*\*/.test(text);
+
 /** The records of each problem, with those that it takes from earlier ones. */
 export function problemsOf(stream: string): ControlRecord[][] {
   const lines = stream.split(/\r\n?|\n/);
@@ -13,11 +16,12 @@ export function problemsOf(stream: string): ControlRecord[][] {
   for (let first: number | undefined = 1; first; ) {
     if (problems.length === LIMITS.problems)
       throw new InputError("limit-exceeded", `The stream has over ${LIMITS.problems} problems`, { line: first });
-    const { records, next }: Problem = new Problem("\n".repeat(first - 1) + lines.slice(first - 1).join("\n"));
+    const problem: Problem = new Problem("\n".repeat(first - 1) + lines.slice(first - 1).join("\n"));
+    const records = problem.records.filter((record) => !isAsterisk(record));
     const isInherited = ({ name }: ControlRecord) =>
       [...MODEL, "INPUT", "DATA"].includes(name) && !records.some((own) => own.name === name);
     problems.push([...(problems.at(-1)?.filter(isInherited) ?? []), ...records]);
-    first = next;
+    first = problem.next;
   }
   return problems;
 }

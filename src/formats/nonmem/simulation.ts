@@ -64,6 +64,16 @@ export function readSimulation(records: readonly ControlRecord[]): Simulation | 
   };
 }
 
+/** Gives the code back. A CALL RANDOM has one number for each record, so every pass of a loop would get the same. */
+function checkDraws(code: string, firstLine: number): string {
+  let depth = 0;
+  for (const [k, line] of code.split("\n").entries()) {
+    depth += +/^\s*DO\s*WHILE\b/i.test(line) - +/^\s*END\s*DO\b/i.test(line);
+    if (depth > 0 && /\bCALL\s+RANDOM\b/i.test(line)) unsupported("CALL RANDOM within DO WHILE", firstLine + k);
+  }
+  return code;
+}
+
 /**
  * Records whose import is the code for ICALL = 4, all of it. An import takes the branches for ICALL = 2, so ICALL is
  * squared, which also leaves those for 0 and 1 what they are. Each CALL RANDOM reads a column of its own.
@@ -71,8 +81,7 @@ export function readSimulation(records: readonly ControlRecord[]): Simulation | 
 export function simulatedRecords(records: readonly ControlRecord[], { sources }: Simulation) {
   const draws: { column: string; source: RandomSource }[] = [];
   const rewrite = (text: string, line: number) =>
-    text
-      .replace(/;.*/g, "")
+    checkDraws(text.replace(/;.*/g, ""), line)
       .replace(/\bICALL\b/gi, "(ICALL*ICALL)")
       .replace(/\bCALL\s+RANDOM\s*\(\s*(\d+)\s*,\s*(\w+)\s*\)/gi, (_, number, variable) => {
         const source = sources[number - 1] ?? invalid(`$SIMULATION has no random source ${number}`, line);

@@ -11,7 +11,7 @@ import { readSimulation } from "../../formats/nonmem/simulation.ts";
 import { Compiler } from "../../prediction/compiler.ts";
 import { TableColumns } from "../outputs/table-columns.ts";
 import type { Host } from "./host.ts";
-import { ProblemRunner } from "./problem.ts";
+import { type ProblemData, ProblemRunner } from "./problem.ts";
 
 const NOTES = {
   time: "The time of a covariance step is part of its estimation time.",
@@ -26,7 +26,6 @@ export class StreamRunner {
   private readonly compiler = new Compiler();
   private readonly tableFiles = new Set<string>();
   private seed = 1;
-  private dataPath = "";
 
   constructor(
     stream: string,
@@ -38,8 +37,10 @@ export class StreamRunner {
 
   async runAll(): Promise<void> {
     const problems = within(STREAM, () => problemsOf(this.run.stream));
+    let data: ProblemData | undefined;
     for (const [index, records] of problems.entries()) {
-      const problem = within(STREAM, () => this.open(records, index));
+      const isReused = records.some((record) => record.name === "DATA" && problems[index - 1]?.includes(record));
+      const problem = within(STREAM, () => this.open(records, index, isReused ? data : undefined));
       try {
         await this.runProblem(problem);
       } finally {
@@ -48,6 +49,7 @@ export class StreamRunner {
         this.note(...problem.warnings);
       }
       if (this.hasFailed && !problem.run.isSimulated) return;
+      data = problem.left;
     }
   }
 
@@ -62,15 +64,13 @@ export class StreamRunner {
     this.run.messages = [...new Set([...this.run.messages, ...messages])];
   }
 
-  private open(records: ControlRecord[], index: number): ProblemRunner {
+  private open(records: ControlRecord[], index: number, reused?: ProblemData): ProblemRunner {
     const { host, compiler } = this;
     const path = dataPathOf(streamOf(records)) ?? invalid("The control stream has no $DATA");
-    // An asterisk stands for the data of the problem before.
-    if (path !== "*") this.dataPath = path;
     const seed = readSimulation(records.filter(({ name }) => name === "SIMULATION"))?.sources[0].seed;
     this.seed = seed ?? this.seed;
     const position = { seed: this.seed, scenario: seed === undefined ? index : 0 };
-    return new ProblemRunner(records, host.readData(this.dataPath), { host, compiler, position });
+    return new ProblemRunner(records, reused ?? { text: host.readData(path) }, { host, compiler, position });
   }
 
   private fileOf({ file, number }: TableRecord): string {

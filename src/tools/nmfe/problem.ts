@@ -4,7 +4,7 @@ import type { Dataset } from "../../data/dataset.ts";
 import { conventionsOf, joinData, readData } from "../../formats/analysis.ts";
 import { STREAM } from "../../formats/nonmem/import.ts";
 import { stepsOf, streamOf, titleOf } from "../../formats/nonmem/problems.ts";
-import { type ControlRecord, invalid, Problem } from "../../formats/nonmem/records.ts";
+import { type ControlRecord, invalid, Problem, unsupported } from "../../formats/nonmem/records.ts";
 import type { ProblemRun, Step } from "../../formats/nonmem/results/run.ts";
 import { readTables, sourcesOf, type TableRecord } from "../../formats/nonmem/results/table-record.ts";
 import { streamVocabulary } from "../../formats/nonmem/results/vocabulary.ts";
@@ -27,13 +27,22 @@ import {
   readSubjectStarts,
   type Specification,
   specificationText,
+  subjectStartsOf,
 } from "./starts.ts";
 import { StepRunner, type StepStart } from "./step.ts";
 
 /** The run acts on these itself, so the import need not say that it passes over them. */
 const ACTED_ON = ["SIMULATION", "ETAS", "PHIS", "TABLE"];
 
+/** The data file, and what the simulation of an earlier problem has made of it. */
+export interface ProblemData {
+  text: string;
+  simulated?: Dataset;
+}
+
 export class ProblemRunner {
+  /** As in NONMEM, a later problem without data of its own takes those of the last subproblem. */
+  left: ProblemData;
   readonly run: ProblemRun;
   readonly tables: TableRecord[];
   readonly warnings = new Set<string>();
@@ -46,7 +55,7 @@ export class ProblemRunner {
   /** Throws what NM-TRAN would refuse. `position` is that of its random numbers. */
   constructor(
     private readonly written: readonly ControlRecord[],
-    private readonly data: string,
+    private readonly data: ProblemData,
     private readonly context: { host: Host; compiler: Compiler; position: Position },
   ) {
     const named = (name: string) => written.filter((record) => record.name === name);
@@ -69,8 +78,11 @@ export class ProblemRunner {
 
     const reads = [...(this.simulation ? [this.simulation.read] : []), ...this.steps.map(({ read }) => read)];
     const read = reads[reads.length - 1];
-    const { dataset, warnings } = readData({ text: data }, conventionsOf(read), read.layout);
-    this.dataset = dataset;
+    const { dataset, warnings } = readData({ text: data.text }, conventionsOf(read), read.layout);
+    if (dataset.table.names.some((name, k) => data.simulated && data.simulated.table.names[k] !== name))
+      unsupported("Another $INPUT for simulated data", named("INPUT")[0].line, "read them from a $TABLE");
+    this.dataset = data.simulated ?? dataset;
+    this.left = data;
     const vocabulary = streamVocabulary(new Problem(streamOf(this.records)), read);
     const variables = new Set([...vocabulary.variables, ...targetsOf(codeOf(reads[0].model))]);
     this.tables = readTables(named("TABLE"), { ...vocabulary, variables }).map((table) => {
@@ -96,6 +108,7 @@ export class ProblemRunner {
     const wanted = sourcesOf(this.tables).flatMap((source) => (source.kind === "variable" ? [source.name] : []));
     for (let k = 0; k < (simulation?.settings.subproblems ?? 1); k++) {
       const drawn = simulation?.draw(dataset, k, wanted, compiler);
+      if (drawn) this.left = { ...this.data, simulated: drawn.dataset };
       if (drawn && this.steps.length === 0) {
         this.run.subproblems.push([]);
         yield { ...drawn, simulated: drawn.variables, compiler, hasConverged: true };
@@ -113,7 +126,7 @@ export class ProblemRunner {
     const { specification, context } = this;
     const count = model.omega.names.length;
     const estimates = specification?.estimates;
-    const record = this.written.findLast(({ name }) => name === "ETAS" || name === "PHIS");
+    const record = subjectStartsOf(this.written);
     const given = record && within(STREAM, () => readSubjectStarts(record, dataset, count, context.host.read));
     const values =
       given?.values ??
@@ -132,7 +145,11 @@ export class ProblemRunner {
       const joined = joinData(runner.read, dataset);
       const analysis = subproblem ? { ...joined, model: inSubproblem(joined.model, subproblem) } : joined;
       start ??= this.firstStart(analysis.model, dataset);
-      const { step, fit, end, tabled } = await runner.run(analysis, start, subproblem ? undefined : this.data);
+      const { step, fit, end, tabled } = await runner.run(
+        analysis,
+        start,
+        this.left.simulated ? undefined : this.data.text,
+      );
       steps.push(step);
       if (!fit || !tabled) return undefined;
       if (runner.estimates) start = end;

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { Estimates } from "../../../schemas/common.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import { cached } from "../../data/table.ts";
-import { abbreviates, type ControlRecord, invalid, unquoted, wordsOf } from "../../formats/nonmem/records.ts";
+import { abbreviates, type ControlRecord, invalid, Problem, unquoted, wordsOf } from "../../formats/nonmem/records.ts";
 import { findOption, writtenOptions } from "../../formats/nonmem/results/options.ts";
 import { columnIn, readResultTables } from "../../formats/nonmem/results/read.ts";
 import { range } from "../../numerics/statistics.ts";
@@ -57,6 +57,15 @@ export function bySubject({ ids, columns }: SubjectValues, dataset: Dataset, cou
   return new Float64Array(dataset.subjects * count).map(
     (_, k) => columns[k % count]?.[places[Math.floor(k / count)]] ?? Number.NaN,
   );
+}
+
+export const subjectStartsOf = (records: readonly ControlRecord[]): ControlRecord | undefined =>
+  records.findLast(({ name }) => name === "ETAS" || name === "PHIS");
+
+/** The file that the first problem's $ETAS or $PHIS names. */
+export function subjectStartsPathOf(stream: string): string | undefined {
+  const record = subjectStartsOf(new Problem(stream).records);
+  return record && findOption(writtenOptions(record), "FILE")?.value;
 }
 
 /** The values of $ETAS or $PHIS, and whether they are φ = μ + η. */

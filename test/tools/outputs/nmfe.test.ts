@@ -139,6 +139,12 @@ $SIMULATION (1) (2 UNIFORM) SUBPROBLEMS=2\n$ESTIMATION METHOD=1 LAPLACE LIKELIHO
     expect(Math.min(...tableOf(floored.t).DV.filter(Boolean))).toBe(1);
   });
 
+  test("refuses draws in a loop, which would be the same in every pass", async () => {
+    const loop = "I = 0\nDO WHILE (I < 3)\nI = I + 1\nCALL RANDOM(1, R)\nY = Y + R\nENDDO";
+    const error = `Y = F + F * EPS(1)\nIF (ICALL == 4) THEN\n${loop}\nENDIF`;
+    await expect(only("(1)", "DV", { error })).rejects.toThrow(/CALL RANDOM within DO WHILE.*line 17/);
+  });
+
   test("writes one header in all with ONEHEADERALL", async () => {
     const { t } = await only("(1) NSUBPROBLEMS=3", "ID ONEHEADERALL");
     expect(tablesOf(t).map(({ rows }) => rows.length)).toEqual([3 * 48]);
@@ -157,6 +163,23 @@ $PROBLEM Simulate\n$DATA * \n$MSFI = Run.msf\n$SIMULATION (1) ONLYSIM TRUE=FINAL
     expectNear(finalOfv(again), finalOfv(fitted), { absolute: 1e-4 });
     const { CL, ETA1 } = tableOf(files.t);
     expectNear(CL[0] / Math.exp(ETA1[0]), resultRow(fitted, 0)[0], 1e-3);
+  });
+
+  test.each(["", "$DATA *"])("takes the filtered data as the last simulation left them, with '%s'", async (data) => {
+    const rest = (file) =>
+      `$THETA (0, 4) (0, 40)\n$OMEGA 0.1 0.1\n$SIGMA 0.02\n${FOCEI} MAXEVAL=0\n$TABLE DV NOAPPEND FILE=${file}`;
+    const simulation = streamOf(`$SIMULATION (1) NSUB=2\n${FOCEI} MAXEVAL=0\n$TABLE DV NOAPPEND FILE=a`);
+    const filtered = simulation.replace("IGNORE=@", "IGNORE=@ IGNORE=(ID.GT.8)");
+    const files = await nmfe(`${filtered}$PROBLEM\n${data}\n${rest("b")}\n$PROBLEM\n$DATA data.csv\n${rest("c")}`);
+    expect(tableOf(files.b).DV).toEqual(tablesOf(files.a)[1].DV);
+    const [, simulated, reused, original] = tablesOf(files["run.ext"]).map(finalOfv);
+    expectNear(
+      [reused, original],
+      [simulated, fit({ model: { nonmem: streamOf(`${FOCEI} MAXEVAL=0`) }, data: { text } }).ofv],
+      1e-6,
+    );
+    const renamed = `${filtered}$PROBLEM\n$INPUT ID TIME AMT DV SEX WT\n${data}\n${rest("b")}`;
+    await expect(nmfe(renamed)).rejects.toThrow(/Another \$INPUT/);
   });
 
   test("is refused with its own line", async () => {
