@@ -61,12 +61,13 @@ function stepsOf(total: Node, { products: [added, subtracted], others }: Terms):
 export class Assembler {
   private readonly programs: Program[] = [];
   private readonly registers = new Map<Node, number>();
+  private size = 0;
   private readonly deferred = new Set<Node>();
 
   register(node: Node): number {
     let index = this.registers.get(node);
     if (index === undefined) {
-      index = this.registers.size;
+      index = this.size++;
       this.registers.set(node, index);
     }
     return index;
@@ -74,9 +75,15 @@ export class Assembler {
 
   /** Gives fresh nodes consecutive registers, and returns the first. */
   block(nodes: readonly Node[]): number {
-    const first = this.registers.size;
+    const first = this.size;
     for (const node of nodes) this.register(node);
     return first;
+  }
+
+  /** Sets aside consecutive registers that no program reads, and returns the first. */
+  reserve(count: number): number {
+    this.size += count;
+    return this.size - count;
   }
 
   addresses(nodes: readonly Node[]): Int32Array {
@@ -85,7 +92,7 @@ export class Assembler {
 
   /** Call it after the last program is assembled. */
   image(): Image {
-    const numbers = new Float64Array(this.registers.size);
+    const numbers = new Float64Array(this.size);
     for (const [node, index] of this.registers) if (node.op === Op.Number) numbers[index] = node.value;
     return { programs: this.programs, numbers };
   }

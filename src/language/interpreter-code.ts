@@ -3,6 +3,7 @@
 import { ELEMENTARY, formulaOf, HOST_SIGNATURES } from "./formulas.ts";
 import { Op } from "./operations.ts";
 import { operandsOf } from "./schedule.ts";
+import { STAGES } from "./stage-code.ts";
 import { moduleOf } from "./wasm.ts";
 
 /** Stands in place of a run's operation at the end of a program. */
@@ -15,7 +16,7 @@ function runOf(op: Op): string {
     at #${4 * (operandsOf(op) + 1)} int+ =at   at last int< brIf@0 end br@${STOP - op}`;
 }
 
-/** It exports `run`, which takes the address of a program, and the elementary functions. */
+/** It exports `run`, which takes the address of a program, the `STAGES` and the elementary functions. */
 export function interpreterCode(): Uint8Array<ArrayBuffer> {
   const ops = Array.from({ length: STOP }, (_, op): Op => op);
   const body = `loop ${"block ".repeat(STOP + 1)}
@@ -23,6 +24,7 @@ export function interpreterCode(): Uint8Array<ArrayBuffer> {
     ${ops.map(runOf).join(" ")} end end`;
   return moduleOf(HOST_SIGNATURES, {
     ...ELEMENTARY,
+    ...STAGES,
     run: { parameters: { at: "int" }, locals: { last: "int" }, body },
   });
 }

@@ -1,5 +1,6 @@
 // Where programs run. All register files share one WebAssembly memory, since a runtime has room for only about a
 // hundred of those. When it is full it is cleared, and each file comes back at its next use.
+import { NODES } from "../numerics/ode/explicit.ts";
 import { HOST } from "./formulas.ts";
 import { STOP } from "./interpreter-code.ts";
 import interpreter from "./interpreter-module.ts";
@@ -12,6 +13,9 @@ export interface Image {
   numbers: Float64Array;
 }
 
+/** The first registers of the parts of `Equations`. */
+type Places = Record<"state" | "slope" | "stages" | "time", number>;
+type Routine = (...numbers: number[]) => void;
 type Run = (address: number) => void;
 /** Gives each program as machine code, which takes the address of the registers. */
 export type Compile = (image: Image, host: WebAssembly.ModuleImports) => Run[];
@@ -26,13 +30,18 @@ class Machine {
   readonly host: WebAssembly.ModuleImports;
   readonly words: Int32Array;
   readonly run: Run;
+  readonly enterStage: Routine;
+  readonly runStages: Routine;
 
   constructor(readonly pages: number) {
     // Growing would detach the buffer, after which V8 checks every access to any typed array.
     const memory = new WebAssembly.Memory({ initial: pages, maximum: pages });
     this.host = { ...HOST, memory };
     this.words = new Int32Array(memory.buffer);
-    this.run = new WebAssembly.Instance(interpreter, { host: this.host }).exports.run as Run;
+    const { exports } = new WebAssembly.Instance(interpreter, { host: this.host });
+    this.run = exports.run as Run;
+    this.enterStage = exports.enterStage as Routine;
+    this.runStages = exports.runStages as Routine;
   }
 }
 
@@ -61,7 +70,7 @@ export class RegisterFile {
   /** Valid from `claim` until another file is claimed. */
   registers: Float64Array;
   private era?: typeof era;
-  private interpret = era.machine.run;
+  private machine = era.machine;
   /** Of the registers, and of each program's code. */
   private address = 0;
   private readonly entries: number[] = [];
@@ -86,12 +95,47 @@ export class RegisterFile {
     return registers;
   }
 
+  get isCompiled(): boolean {
+    return this.native !== undefined;
+  }
+
   /** Returns the work done, in instruction words. */
   run({ index, words }: Program): number {
     if (words === 0) return 0;
     if (this.native) this.native[index](this.address);
-    else this.interpret(this.entries[index]);
+    else this.machine.run(this.entries[index]);
     return words;
+  }
+
+  /** Sets the first `size` elements of the state for a stage of the explicit method. `row` is the length of the whole state. */
+  enterStage(stage: number, at: Places, row: number, size: number, h: number): void {
+    const { address } = this;
+    this.machine.enterStage(
+      stage,
+      address + 8 * at.state,
+      address + 8 * at.slope,
+      address + 8 * at.stages,
+      8 * row,
+      8 * size,
+      h,
+    );
+  }
+
+  /** Enters each stage in turn and interprets its slopes, in one call. Returns the work done. */
+  runStages({ index, words }: Program, at: Places, row: number, size: number, time: number, h: number): number {
+    const { address } = this;
+    this.machine.runStages(
+      address + 8 * at.state,
+      address + 8 * at.slope,
+      address + 8 * at.stages,
+      8 * row,
+      8 * size,
+      h,
+      this.entries[index],
+      address + 8 * at.time,
+      time,
+    );
+    return NODES.length * words;
   }
 
   /** Copies the numbers, and the code with addresses in place of positions and registers. */
@@ -99,10 +143,10 @@ export class RegisterFile {
     const { programs, numbers } = this.image;
     const size = programs.reduce((sum, { words }) => sum + words + 2, 2 * numbers.length);
     const address = allocate(8 * Math.ceil(size / 2));
-    const { words, run } = era.machine;
-    if (this.era?.machine !== era.machine) this.native = undefined;
+    const { words } = era.machine;
+    if (this.machine !== era.machine) this.native = undefined;
     this.era = era;
-    this.interpret = run;
+    this.machine = era.machine;
     this.address = address;
     this.registers = new Float64Array(words.buffer, address, numbers.length);
     this.registers.set(numbers);

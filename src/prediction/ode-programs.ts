@@ -4,6 +4,7 @@ import { Tangents } from "../language/derivatives.ts";
 import { type Node, reachable } from "../language/graph.ts";
 import type { Program } from "../language/schedule.ts";
 import type { Shape } from "../numerics/ode/equations.ts";
+import { WEIGHTS } from "../numerics/ode/explicit.ts";
 import { range } from "../numerics/statistics.ts";
 import { type Builder, infusionOf, rateChange, type Span } from "./doses.ts";
 import type { Ode } from "./dynamics.ts";
@@ -39,6 +40,7 @@ export interface OdePrograms {
   statedRate: number;
   state: number;
   slope: number;
+  stages: number;
   /** Of each compartment: whether it is on, and the rate of its infusions; −1 where that never changes. */
   switches: Int32Array;
   inflows: Int32Array;
@@ -113,6 +115,7 @@ export function odePrograms(
   const registers = {
     state: blockOf(state),
     slope: blockOf(slope),
+    stages: assembler.reserve((1 + WEIGHTS.length) * byOrder(state).length),
     dose: builder.span([lag, end, rate]),
     offsets: builder.span([from, to]).first,
     inflows: Int32Array.from(inflows, (inflow) => (inflow ? builder.span([inflow]).first : -1)),

@@ -2,6 +2,7 @@
 import type { RegisterFile } from "../language/register-file.ts";
 import type { Program } from "../language/schedule.ts";
 import type { Equations, Shape } from "../numerics/ode/equations.ts";
+import { NODES, WEIGHTS } from "../numerics/ode/explicit.ts";
 import { TIE } from "./doses.ts";
 import type { OdePrograms } from "./ode-programs.ts";
 
@@ -9,6 +10,7 @@ export class OdeSystem implements Equations {
   readonly shape: Shape;
   readonly state: Float64Array;
   readonly slope: Float64Array;
+  readonly stages: Float64Array;
   work = 0;
   /** While this is set, the equations see T = 0 whatever the time. */
   isClockStopped = false;
@@ -24,10 +26,25 @@ export class OdeSystem implements Equations {
     const size = this.shape.sizes[this.shape.sizes.length - 1];
     this.state = r.subarray(programs.state, programs.state + size);
     this.slope = r.subarray(programs.slope, programs.slope + size);
+    this.stages = r.subarray(programs.stages, programs.stages + (1 + WEIGHTS.length) * size);
   }
 
   run(program: Program): void {
     this.work += this.file.run(program);
+  }
+
+  takeStages(time: number, h: number, order: number): void {
+    const { file, programs } = this;
+    const slopes = programs.slopes[order];
+    const size = this.shape.sizes[order];
+    if (programs.breaks.length === 0 && !this.isClockStopped && !file.isCompiled) {
+      this.work += file.runStages(slopes, programs, this.state.length, size, time, h);
+      return;
+    }
+    for (let stage = 0; stage < NODES.length; stage++) {
+      file.enterStage(stage, programs, this.state.length, size, h);
+      this.runAt(time + NODES[stage] * h, slopes);
+    }
   }
 
   evaluate(time: number, order: number): void {

@@ -18,6 +18,10 @@ export interface Equations {
   readonly shape: Shape;
   readonly state: Float64Array;
   readonly slope: Float64Array;
+  /** The start of an explicit step and then each stage's slope, in rows as long as the state. */
+  readonly stages: Float64Array;
+  /** Goes through the explicit method's stages from the first two rows of `stages`, up to this order. */
+  takeStages(time: number, h: number, order: number): void;
   /** Sets `slope` from `state`, up to this order. */
   evaluate(time: number, order: number): void;
   /** ∂slope/∂state of the values, row by row. */

@@ -1,7 +1,7 @@
 // Chooses each step's length and its method: explicit while that can follow the fastest rate, implicit beyond.
 // A linear system that is not too stiff takes one exact step.
 import { Accuracy, type Equations } from "./equations.ts";
-import { ExplicitStep } from "./explicit.ts";
+import { explicitStep } from "./explicit.ts";
 import { RadauStep } from "./radau.ts";
 import { Uniformisation } from "./uniform.ts";
 
@@ -20,10 +20,10 @@ export class Integrator {
   steps = 0;
   /** Arithmetic besides the equations' own, in instruction words. */
   work = 0;
-  private readonly explicit: ExplicitStep;
   private radau?: RadauStep;
   private uniformisation?: Uniformisation;
   private readonly start: Float64Array;
+  private readonly firstSlope: Float64Array;
   private readonly jacobian: Float64Array;
   /** The greatest size of each value at the ends of this step's failed attempts. */
   private readonly reached: Float64Array;
@@ -43,8 +43,8 @@ export class Integrator {
     const { shape, state } = equations;
     this.accuracy = new Accuracy(shape, tolerance);
     this.order = shape.sizes.length - 1;
-    this.explicit = new ExplicitStep(equations, this.accuracy);
-    this.start = new Float64Array(state.length);
+    this.start = equations.stages.subarray(0, state.length);
+    this.firstSlope = equations.stages.subarray(state.length, 2 * state.length);
     this.jacobian = new Float64Array(shape.n ** 2);
     this.reached = new Float64Array(shape.n);
   }
@@ -69,7 +69,7 @@ export class Integrator {
   }
 
   advance(from: number, to: number): void {
-    const { equations, explicit, start, order } = this;
+    const { equations, firstSlope, start, order } = this;
     const { state, slope, shape } = equations;
     const size = shape.sizes[order];
     for (let t = from; t < to; ) {
@@ -86,7 +86,7 @@ export class Integrator {
       let isAtRest = shape.isAutonomous && !this.isStiff;
       for (let i = 0; i < size; i++) {
         start[i] = state[i];
-        explicit.k1[i] = slope[i];
+        firstSlope[i] = slope[i];
         if (slope[i] !== 0) isAtRest = false;
       }
       if (isAtRest) break;
@@ -133,17 +133,17 @@ export class Integrator {
 
   /** Tries ever shorter steps, and returns the length of the first that is accurate; NaN if there is none. */
   private step(t: number, left: number, rate: number): number {
-    const { equations, explicit, start, order, isStiff } = this;
+    const { equations, firstSlope, start, order, isStiff } = this;
     const { n, sizes } = equations.shape;
-    for (let c = 0; c < n; c++) if (!Number.isFinite(explicit.k1[c])) return Number.NaN;
+    for (let c = 0; c < n; c++) if (!Number.isFinite(firstSlope[c])) return Number.NaN;
     for (let growth = 6, failures = 0; this.steps++ < this.maxSteps; growth = 1) {
       const h = Math.min(this.length, left, isStiff ? Infinity : SPAN.stable / rate);
       if (t + h === t) break;
       let error: number;
       if (isStiff) {
         this.radau ??= new RadauStep(equations, this.accuracy);
-        error = this.radau.take(start, explicit.k1, this.jacobian, t, h, order, this.wasStiff);
-      } else error = explicit.take(start, t, h, order);
+        error = this.radau.take(start, firstSlope, this.jacobian, t, h, order, this.wasStiff);
+      } else error = explicitStep(equations, this.accuracy, t, h, order);
       this.work += isStiff ? 20 * n * (sizes[order] + 3 * n * n) + 600 : 40 * sizes[order] + 150;
       const factor = Number.isNaN(error) ? 0.3 : 0.85 * error ** (isStiff ? -1 / 4 : -1 / 5);
       const next = h * Math.max(Math.min(factor, growth), 0.1);
