@@ -250,6 +250,14 @@ it("finds the column that chooses the prediction, under any name of that", () =>
   expect(withV("CL = 3", error).dataset.conventions.selectors).toEqual(["OCC"]);
 });
 
+it.each([
+  ["Y = Q * F * (1 + EPS(1)) + (1 - Q) * (9 / F + EPS(1))", ["OCC"]],
+  ["R = 1 - Q|E = 9 / F|C = R * F + Q * E|Y = C + EPS(1)", ["OCC"]],
+  ["Y = F + Q * V + EPS(1)", []],
+])("finds the column that switches between predictions in %s", (y, selectors) => {
+  expect(withV("CL = 3", `Q = 0|IF (OCC.EQ.2) Q = 1|${y}`).dataset.conventions.selectors).toEqual(selectors);
+});
+
 it("takes a few whole numbers that no two subjects share for continuous", () => {
   const { dataset } = readAnalysis(ModelInput.parse(bolusModel), { rows: rows.slice(0, 12) });
   expect(isCategorical(dataset, "SITE")).toBe(false);

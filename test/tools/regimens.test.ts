@@ -1,5 +1,8 @@
 import { describe, expect, it } from "vitest";
+import { ModelInput } from "../../schemas/model.ts";
+import { readAnalysis } from "../../src/formats/analysis.ts";
 import { range, sum } from "../../src/numerics/statistics.ts";
+import { clockOf } from "../../src/tools/exposure/clocks.ts";
 import { analyse, bolusModel, bolusRows, effect, expectNear, refusal } from "../support.ts";
 
 const streamOf = (code, subroutine = "ADVAN1 TRANS2") => ({
@@ -52,6 +55,15 @@ describe("a regimen reaches the model's code", () => {
   ])("through %s", (_, code, clearanceAt) => {
     expectNear(exposureOf(streamOf(code), { doses: 5 }), stepped(5, clearanceAt), 0.03);
     expectNear(exposureOf(streamOf(code), {}), stepped(30, clearanceAt), 0.03);
+  });
+
+  it.each([
+    ["TSLD", 2],
+    ["TIME_AFTER_DOSE", 2],
+    ["TIME_SINCE_FIRST_DOSE", 26],
+  ])("through %s, which after a single dose only its name tells from the other clock", (name, wanted) => {
+    const { dataset } = readAnalysis(ModelInput.parse(bolusModel), { rows: bolusRows(2) });
+    expect(clockOf(dataset, name, dataset.events.time)(26, 2)).toBe(wanted);
   });
 
   it("with every dose, where the code itself gives the input", () => {

@@ -11,7 +11,7 @@ export type Clock = (time: number, afterDose: number) => number;
 const ROUNDING = 0.005;
 /** A column with fewer values may follow a clock by chance, as a flag of the one sample does. */
 const DISTINCT = 3;
-const AFTER_DOSE = /^T(AD|ALD|SD|SLD|LD)/;
+const AFTER_DOSE = /^T(AD|ALD|SD|SLD|LD|PD)|(AFTER|SINCE|POST|FROM)_?(LAST_?)?DOSE/;
 
 function sinceFirstDose({ starts, subjects, events }: Dataset, time: Float64Array): Float64Array {
   const elapsed = time.slice();
