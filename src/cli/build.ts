@@ -43,6 +43,15 @@ const pureSchemas: Plugin = {
     }),
 };
 
+/** Assembling it would add 3 ms to every start. */
+const assembledInterpreter: Plugin = {
+  name: "assembled-interpreter",
+  setup: (build) =>
+    build.onLoad({ filter: /interpreter-module\.ts$/ }, () => ({
+      contents: `export default new WebAssembly.Module(new Uint8Array([${interpreterCode()}]));`,
+    })),
+};
+
 /** As the source of one function, which `launcher.ts` compiles. Its first line tells one build from another. */
 async function command(): Promise<Record<string, string>> {
   const { "command.js": body } = await filesOf({
@@ -52,7 +61,7 @@ async function command(): Promise<Record<string, string>> {
     supported: { "dynamic-import": false },
     define: { "import.meta.url": "launcherUrl" },
     minify: true,
-    plugins: [pureSchemas],
+    plugins: [assembledInterpreter, pureSchemas],
   });
   const hash = createHash("sha256").update(body).digest("hex");
   return { "command.js": `// ${hash}\n(function (require, launcherUrl) {"use strict";${body}})` };
@@ -67,7 +76,7 @@ const outputs = await Promise.all([
     entryPoints: { client: "src/client/index.ts", engine: "src/engine.ts" },
     splitting: true,
     chunkNames: "shared",
-    plugins: [pureSchemas],
+    plugins: [assembledInterpreter, pureSchemas],
   }),
 ]);
 
