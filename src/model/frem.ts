@@ -23,11 +23,18 @@ export interface FremDesign {
   factor: Triangle;
   /** The most variables that any one subject lacks. */
   mostMissing: number;
+  /** The θ that scale those η. The block's variances are all estimated, so these keep the base fit's values. */
+  scales?: { theta: number; value: number }[];
 }
 
-export function withCovariateModel(model: Model, { etas, variables, factor, mostMissing }: FremDesign): Model {
+export function withCovariateModel(model: Model, design: FremDesign): Model {
+  const { etas, variables, factor, mostMissing, scales = [] } = design;
   const theta = [...model.theta];
   const initial = [...model.initial.theta];
+  for (const scale of scales) {
+    theta[scale.theta] = { ...theta[scale.theta], fixed: true };
+    initial[scale.theta] = scale.value;
+  }
   const constants = [...model.constants];
   const addTheta = (name: string, value: number, own: Partial<Theta>) => {
     initial.push(value);

@@ -115,6 +115,20 @@ export const parametersOfEtas = perCode((model): (string | undefined)[] => {
   });
 });
 
+/** The estimated θ that does nothing but scale this η, as in EXP(THETA(4) * ETA(1)), where it stands in for Ω. */
+export function scaleThetaOf(model: Model, k: number): number | undefined {
+  const code = graphOf(model);
+  const { live, predicted } = variablesOf(model);
+  const isUsed = (it: string) => predicted.has(it) || variablesOf(model).readersOf(it).includes(ENGINE);
+  const roots = live.filter(isUsed).map((it) => code.nodeOf(it));
+  const [product, ...others] = reachable(roots).filter(({ operands }) => operands.includes(code.etas[k]));
+  if (product?.op !== Op.Multiply || others.length) return undefined;
+  const elsewhere = new Set(reachable(code.graph.substitute(roots, new Map([[product, code.etas[k]]]))));
+  const inputs = reachable([product]).filter((it) => it.op === Op.Input && it !== code.etas[k]);
+  const index = inputs.length === 1 && !elsewhere.has(inputs[0]) ? code.thetas.indexOf(inputs[0]) : -1;
+  return index < 0 || model.theta[index].fixed ? undefined : index;
+}
+
 /** The first θ that the variable's typical value is proportional to once that θ is transformed back. */
 export function typicalThetaOf(model: Model, variable: string): number | undefined {
   const code = graphOf(model);

@@ -10,6 +10,7 @@ import type { Compiler } from "../prediction/compiler.ts";
 import { Evaluator, Output } from "../prediction/evaluator.ts";
 import { Proportions, pick } from "../prediction/proportions.ts";
 import { simulable } from "./censoring.ts";
+import { EtaDraws } from "./eta-draws.ts";
 import type { Columns } from "./population.ts";
 
 export interface Simulated {
@@ -40,7 +41,7 @@ export function requireValues(model: Model): void {
 /** Draws η and ε at the model's initial values. A subject's draws depend on no other subject. */
 export class Simulator {
   readonly evaluator: Evaluator;
-  private readonly omega: Triangle;
+  private readonly etaDraws: EtaDraws;
   private readonly sigma: Triangle;
   /** Observations that follow each other with one value of L2 share their ε. */
   private readonly groups?: Float64Array;
@@ -60,21 +61,24 @@ export class Simulator {
       const reason = "The model hands DV on to later records, so it cannot be simulated";
       throw new InputError("unsupported", reason, { pointer: "/model" });
     }
-    [this.omega, this.sigma] = [model.initial.omega, model.initial.sigma].map(semidefiniteFactor);
+    this.etaDraws = new EtaDraws(model, model.initial, () => dataset);
+    this.sigma = semidefiniteFactor(model.initial.sigma);
     if (model.mixture) this.probabilities = new Proportions(model, dataset, compiler).at(model.initial);
     if (dataset.table.has("L2")) this.groups = dataset.values({ name: "L2", covariate: false, at: "record" });
   }
 
   /** `dv` holds the observations only, and `values` the evaluator's outputs. */
   draw(position: Position): Omit<Simulated, "ipred"> & { values: Float64Array } {
-    const { model, dataset, evaluator, omega, sigma, groups } = this;
+    const { model, dataset, evaluator, etaDraws, sigma, groups } = this;
     const { starts, observed } = dataset;
     const [effects, residuals] = [Purpose.effects, Purpose.residuals].map((purpose) => new Random(position, purpose));
-    const etas = new Float64Array(dataset.subjects * omega.length);
-    const eta = new Float64Array(omega.length);
+    const random = this.probabilities && new Random(position, Purpose.subpopulations);
+    const classes = random && this.probabilities?.map((own, subject) => pick(own, random.at(subject).uniform()));
+    const count = model.omega.names.length;
+    const etas = new Float64Array(dataset.subjects * count);
     const epsilon = new Float64Array(sigma.length);
     for (let subject = 0; subject < dataset.subjects; subject++) {
-      etas.set(effects.at(subject).correlatedInto(eta, omega), subject * omega.length);
+      etas.set(etaDraws.draw(effects.at(subject), subject, classes?.[subject]), subject * count);
       residuals.at(subject);
       for (let record = starts[subject], isShared = false; record < starts[subject + 1]; record++) {
         isShared &&= groups !== undefined && groups[record] === groups[record - 1];
@@ -84,8 +88,6 @@ export class Simulator {
         isShared = true;
       }
     }
-    const random = this.probabilities && new Random(position, Purpose.subpopulations);
-    const classes = random && this.probabilities?.map((own, subject) => pick(own, random.at(subject).uniform()));
     const values = evaluator.evaluate(model.initial, etas, classes);
     const dv = new Float64Array(dataset.observations);
     for (let record = 0, count = 0; count < dv.length; record++) {

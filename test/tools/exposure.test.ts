@@ -14,6 +14,15 @@ const individual = (request) =>
 const Z = normalQuantile(0.95);
 
 describe("exposures", () => {
+  it("draw a subject again whose additive η makes a clearance negative", () => {
+    const parameters = { CL: { initial: 4, iiv: { variance: 16, distribution: "normal" } }, V: { initial: 40 } };
+    const request = { model: { ...bolusModel, parameters }, data: { rows }, options: { estimate: false } };
+    const { groups, warnings } = analyse({ kind: "exposure", ...request, regimens: [{ amount: 100, interval: 12 }] });
+    // The median of a normal distribution that is cut off one SD below its mean.
+    expectNear(groups[0].auc.median, 100 / (4 + 4 * normalQuantile(0.5793)), { relative: 0.06 });
+    expect(warnings).toContainEqual(expect.stringMatching(/CL negative in about 1[4-8]%/));
+  });
+
   const typical = (
     model,
     regimen,

@@ -33,6 +33,18 @@ $SIGMA 0.02 1E-7 FIX
 $ESTIMATION ${method}`;
 
 describe("frem", () => {
+  it("takes an η whose variance is fixed because a θ scales it", () => {
+    const ratiosOf = (eta, theta, omega) => {
+      const nonmem = `$PROBLEM|$INPUT ID TIME AMT DV WT|$SUBROUTINES ADVAN1 TRANS2|$PK|CL = THETA(1) * EXP(${eta})
+V = THETA(2) * EXP(ETA(2))|S1 = V|$ERROR|Y = F + F * EPS(1)|$THETA (0, 4) (0, 40) ${theta}|$OMEGA ${omega} 0.1
+$SIGMA 0.02|$ESTIMATION METHOD=1 INTER`.replaceAll("|", "\n");
+      const result = frem([{ name: "WT" }], { model: { nonmem }, data: { rows: rows.slice(0, 120) } });
+      return of(result, "CL", "WT")?.effects.map(({ ratio }) => ratio);
+    };
+    expectNear(ratiosOf("THETA(3) * ETA(1)", "(0, 0.5)", "1 FIX"), ratiosOf("ETA(1)", "", "0.1"), { relative: 0.01 });
+    expect(ratiosOf("THETA(3) * ETA(1) + 0.01 * THETA(3)", "(0, 0.5)", "1 FIX")).toBeUndefined();
+  });
+
   it.each([
     ["focei", "METHOD=1 INTER", false],
     ["focei", "METHOD=1 INTER", true],

@@ -22,6 +22,22 @@ export interface Modes {
   membership?: Membership;
 }
 
+/** NONMEM's ETABAR, which has the divisor N in its standard deviation. */
+export function etaBarOf(etas: number[]) {
+  const centre = etas.length && mean(etas);
+  const se = (standardDeviation(etas) * Math.sqrt(etas.length - 1)) / etas.length || 0;
+  return { mean: centre, se, p: se ? 2 * normalCdf(-Math.abs(centre) / se) : 1 };
+}
+
+/** On the SD scale, in percent: from the subjects' η, and from their conditional variances. */
+export function etaShrinkageOf(etas: number[], variances: number[], omega: number) {
+  const percent = (kept: number) => (etas.length ? finiteOrNull(100 * (1 - kept)) : null);
+  return {
+    eta: percent(standardDeviation(etas) / Math.sqrt(omega)),
+    ebv: percent(Math.sqrt(Math.max(1 - mean(variances) / omega, 0))),
+  };
+}
+
 /** As in NONMEM, a subject counts in its most probable subpopulation. An η counts only where it acts. */
 export function summaryOf({ model, dataset, objective }: LikelihoodSurface, fit: Fit, modes: Modes): Summary {
   const { etas, variances, meanSquare, membership } = modes;
@@ -35,22 +51,11 @@ export function summaryOf({ model, dataset, objective }: LikelihoodSurface, fit:
   const among = (subjects: number[]) => {
     const valuesOf = (values: Float64Array, k: number) =>
       subjects.filter((subject) => acts(subject, k)).map((subject) => values[placeOf(subject, k)]);
-    const perEta = (values: Float64Array, kept: (own: number[], omega: number) => number) =>
-      range(count).map((k) => {
-        const own = valuesOf(values, k);
-        return own.length ? finiteOrNull(100 * (1 - kept(own, entry(fit.estimates.omega, k, k)))) : null;
-      });
-    const shrinkage = {
-      eta: perEta(etas, (own, omega) => standardDeviation(own) / Math.sqrt(omega)),
-      ebv: perEta(variances, (own, omega) => Math.sqrt(Math.max(1 - mean(own) / omega, 0))),
-    };
-    const etaBar = compiled.activeEtas.map((k) => {
-      const own = valuesOf(etas, k);
-      const centre = own.length && mean(own);
-      // NONMEM's ETABAR has the divisor N in its standard deviation.
-      const se = (standardDeviation(own) * Math.sqrt(own.length - 1)) / own.length || 0;
-      return { name: model.omega.names[k], mean: centre, se, p: se ? 2 * normalCdf(-Math.abs(centre) / se) : 1 };
-    });
+    const own = range(count).map((k) =>
+      etaShrinkageOf(valuesOf(etas, k), valuesOf(variances, k), entry(fit.estimates.omega, k, k)),
+    );
+    const shrinkage = { eta: own.map(({ eta }) => eta), ebv: own.map(({ ebv }) => ebv) };
+    const etaBar = compiled.activeEtas.map((k) => ({ name: model.omega.names[k], ...etaBarOf(valuesOf(etas, k)) }));
     return { shrinkage, etaBar };
   };
 

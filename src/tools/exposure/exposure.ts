@@ -6,10 +6,10 @@ import type { FitResult, Inline } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import { requireColumn } from "../../data/strata.ts";
 import { checked } from "../../estimation/estimators/given-fit.ts";
-import { semidefiniteFactor } from "../../numerics/linear.ts";
 import { Purpose, Random } from "../../numerics/random.ts";
 import { chunks, mean, quantile, range, sorted } from "../../numerics/statistics.ts";
 import { Proportions, pick } from "../../prediction/proportions.ts";
+import { EtaDraws } from "../../simulation/eta-draws.ts";
 import { requireValues } from "../../simulation/observations.ts";
 import { fitTask } from "../../workflow/fit-task.ts";
 import { ask, type Job, type Procedure } from "../../workflow/procedure.ts";
@@ -113,18 +113,20 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
   /** Of these of `count` subjects, the exposures and then the profile. */
   function simulate(task: Task, { first, count: size }: Batch, count: number) {
     const [dosing, own] = [dosings[task.regimen], subjectsOf(task)];
-    const factor = semidefiniteFactor(task.estimates.omega);
     const [random, lots] = [Purpose.effects, Purpose.subpopulations].map((purpose) => new Random({ seed }, purpose));
-    // Every group has the same draws of η, so that chance adds little to their differences.
-    const etaOf = (k: number) =>
-      task.estimated?.[k].eta ?? random.at(k).correlatedInto(new Float64Array(factor.length), factor);
     const chosen = range(size).map((k) => first + k);
-    const copies = chosen.map((k) => own[Math.floor((k * own.length) / count)]);
-    const curves = new Curves(
+    const copies = classified(
+      chosen.map((k) => own[Math.floor((k * own.length) / count)]),
       dosing,
-      classified(copies, dosing, task.estimates, (k) => lots.at(chosen[k]).uniform()),
+      task.estimates,
+      (k) => lots.at(chosen[k]).uniform(),
     );
-    const etas = new Float64Array(chosen.flatMap((k) => [...etaOf(k)]));
+    const curves = new Curves(dosing, copies);
+    const etaDraws = new EtaDraws(model, task.estimates, () => dosing.datasetOf(copies, 0));
+    // Every group has the same draws of η, so that chance adds little to their differences.
+    const etaOf = (k: number, at: number) =>
+      task.estimated?.[k].eta ?? etaDraws.draw(random.at(k), at, copies[at].subpopulation);
+    const etas = new Float64Array(chosen.flatMap((k, at) => [...etaOf(k, at)]));
     const rows = curves
       .at(task.estimates, etas)
       .map((curve) =>
@@ -221,6 +223,7 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
           !profiles.inputs.views.some((it) => it.name === name) && !request.regimens.some(({ per }) => per === name),
       );
       const warnings = idle.map((name) => `The model does not read ${name}, so setting it changes nothing.`);
+      if (!isOwn) warnings.push(...EtaDraws.warnings(model, estimates, dataset));
       const own = fitted && draws ? yield* withUncertainty(groups, fitted) : { groups, warnings: [] };
       return { fit: fitted?.report, coverage, ...own, warnings: [...read, ...warnings, ...own.warnings] };
     },

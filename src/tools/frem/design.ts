@@ -11,6 +11,7 @@ import type { FremDesign, FremVariable } from "../../model/frem.ts";
 import { etaLabelsOf } from "../../model/individual.ts";
 import { refuseMixture } from "../../model/mixture.ts";
 import type { Model } from "../../model/model.ts";
+import { scaleThetaOf } from "../../model/scales.ts";
 import { isActive } from "../../model/slots.ts";
 import { dot, semidefiniteFactor, triangle } from "../../numerics/linear.ts";
 import { covariateExtremes, mean, range, sorted, standardDeviation } from "../../numerics/statistics.ts";
@@ -86,8 +87,13 @@ function etasOf(model: Model, parameters: readonly string[] | undefined): number
   const labels = parameters ? etaLabelsOf(model) : names;
   const isNamed = (eta: number, name: string) => labels[eta] === name || names[eta] === name;
   const isShared = (index: number) => blocks.some(({ sameAs }) => sameAs === index);
+  const isScaled = (members: number[]) => members.length === 1 && scaleThetaOf(model, members[0]) !== undefined;
   const open = blocks.filter(
-    (block, k) => !block.fixed && block.sameAs === undefined && !isShared(k) && isActive(model, "omega", block),
+    (block, k) =>
+      (!block.fixed || isScaled(block.members)) &&
+      block.sameAs === undefined &&
+      !isShared(k) &&
+      isActive(model, "omega", block),
   );
   const eligible = open.flatMap(({ members }) => members);
   if (eligible.length === 0) refuse("/model", "frem needs an estimated random effect between subjects");

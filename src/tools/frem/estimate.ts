@@ -5,6 +5,7 @@ import { Coordinates } from "../../estimation/estimators/coordinates.ts";
 import type { Fit } from "../../estimation/estimators/fit.ts";
 import type { ResolvedEffect } from "../../model/effects.ts";
 import type { CovariateModel, Model } from "../../model/model.ts";
+import { scaleThetaOf } from "../../model/scales.ts";
 import { slotsOf } from "../../model/slots.ts";
 import type { Position } from "../../numerics/random.ts";
 import { quantile, range, sorted } from "../../numerics/statistics.ts";
@@ -39,12 +40,16 @@ export const fremCandidate = (design: DescribedDesign, effects: ResolvedEffect[]
 
 export function* fitFrem(
   cache: FitCache,
-  design: DescribedDesign,
+  given: DescribedDesign,
   covariance: Uncertainty["covariance"] | "none",
   effects: ResolvedEffect[] = [],
 ): Procedure<FremFit> {
   const base = yield* cache.fitFirst(effects);
   requireConverged(base.fit, "The base model");
+  const scales = given.etas
+    .flatMap((eta) => scaleThetaOf(cache.workspace.model, eta) ?? [])
+    .map((theta) => ({ theta, value: base.fit.estimates.theta[theta] }));
+  const design = { ...given, scales };
   const candidate = fremCandidate(design, effects);
   const model = cache.workspace.modelOf(candidate);
   const [fit] = yield* fitAll([{ ...workOf(candidate, cache.workspace.startOf(base, candidate)), covariance }]);

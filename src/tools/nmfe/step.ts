@@ -5,6 +5,7 @@ import { InputError } from "../../../schemas/input-error.ts";
 import { parse } from "../../../schemas/parse.ts";
 import { type Analysis, methodOf, type ReadModel, readModel } from "../../formats/analysis.ts";
 import { readEstimation } from "../../formats/nonmem/estimation.ts";
+import { STREAM } from "../../formats/nonmem/import.ts";
 import { Problem } from "../../formats/nonmem/records.ts";
 import type { Step, StepResult } from "../../formats/nonmem/results/run.ts";
 import { readStepRecord, type StepRecord } from "../../formats/nonmem/results/step-record.ts";
@@ -68,6 +69,11 @@ export class StepRunner {
     const { lastMoves, aboutSteps } = readEstimation(problem, false);
     this.estimates = lastMoves;
     this.read = { ...read, warnings: read.warnings.filter((warning) => !aboutSteps.includes(warning)) };
+    const { foreign } = read.settings;
+    if (foreign) {
+      const reason = `${foreign.name} is not supported. Leave this step out, or give it METHOD=COND, SAEM or IMP`;
+      throw new InputError("unsupported", reason, { pointer: STREAM, line: foreign.line });
+    }
     this.record = readStepRecord(problem, methodOf(read.settings), lastMoves);
   }
 

@@ -6,6 +6,7 @@ import { InputError } from "../../../schemas/input-error.ts";
 import { informedSubjects } from "../../data/resample.ts";
 import { membershipOf } from "../../estimation/diagnostics/membership.ts";
 import { columnOf } from "../../estimation/diagnostics/records.ts";
+import { etaBarOf, etaShrinkageOf } from "../../estimation/diagnostics/summary.ts";
 import { MixedEvaluation } from "../../estimation/likelihood/mixed.ts";
 import { Objective, type Visit } from "../../estimation/likelihood/objective.ts";
 import { labelOf, type Place, placesOf } from "../../formats/nonmem/results/parameters.ts";
@@ -71,7 +72,7 @@ function subjectsOf(
   order: Order,
   addsMu: boolean,
   samples?: Float64Array,
-): Pick<StepResult, "subjects" | "gaussian"> {
+): Pick<StepResult, "subjects" | "gaussian"> & { means?: number[][] } {
   const { model, dataset, compiler, etas, subpopulations } = fitted;
   const objective = new Objective(model, dataset, compiler);
   const parameters = toVector(model, objective.compiled.slots, model.initial);
@@ -117,7 +118,11 @@ function subjectsOf(
     ofv: trial.ofv[subject],
     subpopulations: membership?.probabilities[subject].map((probability, k) => ({ ...own[k], probability })),
   }));
-  return { subjects, gaussian: sum(trial.gaussian) };
+  if (!samples) return { subjects, gaussian: sum(trial.gaussian) };
+  const means = subjects.map(({ location }, subject) =>
+    location.map((phi, n) => phi - (mu?.[subpopulations?.classes[subject] ?? 0][subject][order.omega[n]] ?? 0)),
+  );
+  return { subjects, means, gaussian: sum(new RecordValues(asEstimated(fitted), []).at(true).isGaussian) };
 }
 
 /** Each ε is judged on the observations that it enters. */
@@ -151,6 +156,27 @@ function shrinkagesOf(fitted: Fitted, fit: FitResult, order: Order, active: numb
       epsilon: order.sigma.map((k) => epsilon[k]),
     };
   });
+}
+
+/** The EM methods judge the conditional means. Those of a μ-referenced η add up to 0, which its modes do not. */
+function ofMeans(
+  own: Shrinkage,
+  members: number[],
+  means: number[][],
+  subjects: Subject[],
+  omega: Triangle,
+): Shrinkage {
+  const columns = omega.map((_, k) => members.map((subject) => means[subject][k]));
+  const variancesOf = (k: number) => members.map((subject) => subjects[subject].covariance[k][k]);
+  const all = columns.map((etas, k) =>
+    own.eta[k] === null ? { eta: null, ebv: null } : etaShrinkageOf(etas, variancesOf(k), omega[k][k]),
+  );
+  return {
+    ...own,
+    means: columns.map((etas, k) => (own.eta[k] === null ? own.means[k] : etaBarOf(etas))),
+    eta: all.map(({ eta }) => eta),
+    ebv: all.map(({ ebv }) => ebv),
+  };
 }
 
 /** The parameters that are estimated, in the order of a gradient. */
@@ -191,6 +217,12 @@ export function stepResultOf(
     gradient: searched.map((at) => it.gradient[at] ?? Number.NaN),
   }));
   const last = iterations.pop();
+  const samples = unpackSamples(fit.samples, fit.subjects);
+  const { subjects, gaussian, means } = subjectsOf(fitted, order, record.method.phases !== undefined, samples);
+  const ofModes =
+    isFirstOrder(written) && !record.isPosthoc ? undefined : shrinkagesOf(fitted, fit, order, activeEtasOf(written));
+  const membersOf = (k: number) =>
+    informedSubjects(fitted.dataset).filter((subject) => (fitted.subpopulations?.classes[subject] ?? 0) === k);
   return {
     status: fit.status,
     ofv,
@@ -211,8 +243,8 @@ export function stepResultOf(
       ],
     },
     evaluations: fit.evaluations,
-    ...subjectsOf(fitted, order, record.method.phases !== undefined, unpackSamples(fit.samples, fit.subjects)),
-    shrinkage:
-      isFirstOrder(written) && !record.isPosthoc ? undefined : shrinkagesOf(fitted, fit, order, activeEtasOf(written)),
+    subjects,
+    gaussian,
+    shrinkage: means ? ofModes?.map((own, k) => ofMeans(own, membersOf(k), means, subjects, estimates.omega)) : ofModes,
   };
 }

@@ -6,6 +6,7 @@ import { InputError } from "../../../schemas/input-error.ts";
 import type { VpcRequest, VpcResult } from "../../../schemas/vpc.ts";
 import { clamp, finiteOrNull, median, nearestRankQuantile, range, sorted } from "../../numerics/statistics.ts";
 import { MAX_DECORRELATED } from "../../numerics/whitening.ts";
+import { EtaDraws } from "../../simulation/eta-draws.ts";
 import { Simulator } from "../../simulation/observations.ts";
 import { fitTask } from "../../workflow/fit-task.ts";
 import { ask, type Job } from "../../workflow/procedure.ts";
@@ -138,7 +139,7 @@ export function openVpc(given: Inline<VpcRequest>): Job<VpcResult, Workspace> {
       const npde = request.npde
         ? npdeResult(dataset, groups, yield* ask(normalise, groups.map(at)), described.pred)
         : undefined;
-      const { warnings } = described;
+      const warnings = [...described.warnings, ...EtaDraws.warnings(examination.model, fit.estimates, dataset)];
       if (npde && range(dataset.subjects).some((subject) => dataset.observationsOf(subject) > MAX_DECORRELATED))
         warnings.push(`Subjects with over ${MAX_DECORRELATED} observations have no NPDE.`);
       const chosen = { x, stratify, predictionCorrected, log, reasons };

@@ -52,6 +52,11 @@ describe("a stream's steps", () => {
       individuals.map(({ etaVariance }) => etaVariance[1][0]),
       { absolute: 1e-4 },
     );
+    const figureOf = (label) => Number(files["run.lst"].split(label)[1].trim().split(/\s/)[0]);
+    expect(figureOf("NORMALLY DISTRIBUTED (N):")).toBe(own.observations);
+    expectNear(figureOf("ETABAR:"), sum(individuals.map(({ etaMean }) => etaMean[0])) / own.subjects, {
+      absolute: 5e-4,
+    });
   });
 
   test("end where the objective function has no value", async () => {
