@@ -73,8 +73,11 @@ export class CodeGraph {
     return g.substitute([this.nodeOf(variable)], new Map(this.epsilons.map((node) => [node, g.zero])))[0];
   }
 
-  /** `root` as a function of θ, η and the subpopulation, on one record of the data. A name that is no column is 0. */
-  onRecord(root: Node, dataset: Pick<Dataset, "table" | "values">) {
+  /**
+   * `root` as a function of θ, η and the subpopulation, on one record of the data. A name that is no column is 0, and
+   * F and every A(n) are `amount`.
+   */
+  onRecord(root: Node, dataset: Pick<Dataset, "table" | "values">, amount = 1) {
     const { thetas, etas } = this;
     const nodes = reachable([root]);
     const values = new Float64Array(root.id + 1);
@@ -82,7 +85,7 @@ export class CodeGraph {
       const view = this.columns.get(node);
       return view && dataset.table.has(view.name) ? [{ node, all: dataset.values(view) }] : [];
     });
-    for (const { id } of this.amounts) values[id] = 1;
+    for (const { id } of this.amounts) values[id] = amount;
     const valueOn = (record: number, theta: ArrayLike<number>, eta: readonly number[] = [], subpopulation = 0) => {
       if (this.subpopulation) values[this.subpopulation.id] = subpopulation + 1;
       for (const { node, all } of columns) values[node.id] = all[record];

@@ -12,7 +12,7 @@ const BASES = [Math.E, 10, 2];
 /** People write 1/ln 10 as 0.434, or divide by 2.303. */
 const ROUNDING = 2e-3;
 
-/** The slopes of Y at ε = 0 along those logarithms for which they depend on the data alone. */
+/** The slopes of Y at ε = 0 along those logarithms for which, on some records, they may depend on the data alone. */
 const slopesOf = perCode((model) => {
   const code = new CodeGraph(uncensored(model));
   const g = code.graph;
@@ -27,7 +27,8 @@ const slopesOf = perCode((model) => {
   const slopes = logs.flatMap((_, k) => {
     const slope = tangents.of(y, k);
     const own = reachable([slope]);
-    if (dependents(own, unknowns).has(slope)) return [];
+    // The data may choose a branch without them, as they do between a logarithm and its probability under M3.
+    if (dependents(own, unknowns).has(slope) && !own.some((it) => code.columns.has(it))) return [];
     // A test of the prediction itself, such as F > 0, guards the logarithm, and may go either way.
     const guards = own.filter(
       (it) => COMPARISONS.has(it.op) && reachable([it]).some((input) => unknowns.includes(input)),
@@ -43,12 +44,14 @@ const slopesOf = perCode((model) => {
 export function logBaseOf(model: Model, dataset: Dataset, records: readonly number[]): number | undefined {
   const { code, slopes, isSigned } = slopesOf(model);
   if (slopes.length === 0) return undefined;
-  const [flag, ...readers] = [code.nodeOf("F_FLAG"), ...slopes].map((node) => code.onRecord(node, dataset));
+  const flag = code.onRecord(code.nodeOf("F_FLAG"), dataset);
+  const readers = slopes.map((node) => [1, 0.37].map((amount) => code.onRecord(node, dataset, amount)));
   const { theta } = model.initial;
-  const hasBase = (base: number, record: number) =>
-    readers.some((slopeOn) => {
-      const slope = slopeOn(record, theta) * Math.log(base);
-      return Math.abs((isSigned ? slope : Math.abs(slope)) - 1) < ROUNDING && !flag(record, theta);
-    });
-  return BASES.find((base) => records.some((record) => hasBase(base, record)));
+  const [otherTheta, otherEta] = [theta.map((value) => 0.83 * value + 0.011), code.etas.map(() => 0.13)];
+  for (const record of records)
+    for (const [slopeOn, otherOn] of readers) {
+      const slope = slopeOn(record, theta);
+      const base = BASES.find((it) => Math.abs((isSigned ? slope : Math.abs(slope)) * Math.log(it) - 1) < ROUNDING);
+      if (base && !flag(record, theta) && Math.abs(otherOn(record, otherTheta, otherEta) - slope) < 1e-9) return base;
+    }
 }

@@ -98,3 +98,45 @@ describe("a forest plot's default AUC", () => {
     expect(aucOf({ data: repeated })).toEqual({ label: "AUC at steady state", product: expect.closeTo(1, 3) });
   });
 });
+
+describe("a regimen's AUC is dose over clearance", () => {
+  const resultOf = ({ pk = "", error = "Y = F + EPS(1)", advan = "ADVAN1 TRANS2", columns = () => ({}) }) => {
+    const own = [50, 60, 80].flatMap((AMT, k) =>
+      [0, 1, 6].map((TIME) => ({ ID: k + 1, TIME, AMT: TIME ? 0 : AMT, DV: 1, ...columns(AMT, TIME) })),
+    );
+    const nonmem = `$PROBLEM|$INPUT ${Object.keys(own[0]).join(" ")}|$SUBROUTINES ${advan}
+$PK|CL = THETA(1) * EXP(ETA(1))|V = 40|SC = V|${pk}|$ERROR|${error}|$THETA 4 (0, 1)|$OMEGA 1E-12|$SIGMA 1`;
+    return analyse({
+      kind: "exposure",
+      model: { nonmem: nonmem.replaceAll("|", "\n") },
+      data: { rows: own },
+      options: { estimate: false },
+      subjects: 3,
+      regimens: [{ amount: 200, interval: 12 }],
+    });
+  };
+  const below = (_, TIME) => ({ BLQ: +(TIME === 1) });
+  const censored = "L = LOG(F)|P = PHI(-L)|F_FLAG = BLQ";
+  const transit = `F1 = 0|IF (AMT.GT.0) D = AMT|IF (AMT.GT.0) TD = TIME
+$DES|DADT(1) = D * 3 * EXP(2.5 * LOG(3 * (T - TD) + 1E-5) - 3 * (T - TD) - GAMLN(3.5)) - CL / V * A(1)`;
+
+  it.each([
+    ["logarithms under M3", { error: `${censored}|Y = L + EPS(1)|IF (BLQ.EQ.1) Y = P`, columns: below }],
+    ["the same by arithmetic", { error: `${censored}|Y = (1 - BLQ) * (L + EPS(1)) + BLQ * P`, columns: below }],
+    ["a logarithm undone", { error: "Y = EXP(X * LOG(F) + EPS(1))", columns: () => ({ X: 1 }) }],
+    ["a dose in grams", { pk: "F1 = DOSE / 0.2", columns: (AMT) => ({ DOSE: AMT / 1000 }) }],
+    ["a dose per kg", { pk: "F1 = DOSE * WT / 200", columns: (WT) => ({ DOSE: 1, WT }) }],
+    ["a weight that equals the amount", { pk: "IF (WT.GT.100) CL = 9", columns: (WT) => ({ WT }) }],
+    ["a model time", { advan: "ADVAN2 TRANS2", pk: "MTIME(1) = 1|KA = 0.2 + 2 * MPAST(1)" }],
+    ["a transit input without a guard", { advan: "ADVAN6 TOL=7|$MODEL COMP=CENTRAL", pk: transit }],
+  ])("with %s", (_, spelling) => {
+    const { groups, warnings } = resultOf(spelling);
+    expectNear([groups[0].auc.lower, groups[0].auc.upper], [50, 50], { relative: 1e-3 });
+    expect(warnings).toEqual([]);
+  });
+
+  it("or a dose that cannot follow it is named", () =>
+    expect(resultOf({ pk: "F1 = 1 / DOSE", columns: (AMT) => ({ DOSE: 100 - AMT }) }).warnings).toEqual([
+      expect.stringMatching(/reads DOSE/),
+    ]));
+});

@@ -176,10 +176,13 @@ export class Dosing {
   private stepsAt(dose: number, last: number): Values[] {
     const stride = last - dose <= RECENT.intervals ? RECENT.stride : RECENT.earlierStride;
     const times = this.times.filter((_, k) => k > 0 && k % stride === 0);
-    return (this.history.needsSteps ? times : times.slice(-1)).map((time) => ({
-      ...this.recordAt(dose, Math.min(time, (1 - INSTANT) * this.regimen.interval)),
-      ...{ EVID: 2, MDV: 1, CMT: 0 },
-    }));
+    const { interval } = this.regimen;
+    const steps = (this.history.needsSteps ? times : times.slice(-1)).map((time) =>
+      this.recordAt(dose, Math.min(time, (1 - INSTANT) * interval)),
+    );
+    // The next dose's record must end no stretch: there T − TDOS would be negative, and have no logarithm.
+    const end = { ...this.recordAt(dose + 1, 0), TAD: interval };
+    return [...steps, end].map((record) => ({ ...record, EVID: 2, MDV: 1, CMT: 0 }));
   }
 
   private dosesAt(dose: number, amount: number): Values[] {

@@ -223,6 +223,8 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
           !profiles.inputs.views.some((it) => it.name === name) && !request.regimens.some(({ per }) => per === name),
       );
       const warnings = idle.map((name) => `The model does not read ${name}, so setting it changes nothing.`);
+      const unset = dosings[0].history.columns.filter((name) => subgroups.some(({ set }) => !(name in set)));
+      warnings.push(...profiles.doseWarnings(unset));
       if (!isOwn) warnings.push(...EtaDraws.warnings(model, estimates, dataset));
       const own = fitted && draws ? yield* withUncertainty(groups, fitted) : { groups, warnings: [] };
       return { fit: fitted?.report, coverage, ...own, warnings: [...read, ...warnings, ...own.warnings] };

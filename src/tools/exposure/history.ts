@@ -29,7 +29,7 @@ function dependencies(trace: Trace) {
     const carried = trace.carried.filter(({ previous }) => nodes.has(previous));
     return {
       columns: [...trace.columns.values()].filter(({ node }) => nodes.has(node)).map(({ view }) => view),
-      readsTime: nodes.has(trace.time),
+      readsTime: nodes.has(trace.time) || trace.modelTimes.size > 0,
       remembers: carried.length > 0,
       readsAmounts: carried.some(({ next }) => trace.amounts.includes(next)),
     };

@@ -14,6 +14,7 @@ import { range } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { inputsOf } from "../../simulation/inputs.ts";
 import { type Clock, clockOf } from "./clocks.ts";
+import { type DoseColumn, doseColumnOf, mayBeDose } from "./dose-columns.ts";
 
 export type Values = Record<string, number>;
 
@@ -35,8 +36,8 @@ interface Column {
   values: Float64Array;
   /** Such as a formulation, which many files give on dose records only. */
   isOfDoses: boolean;
-  /** These follow a new regimen: a column DOSE, or a synonym in $INPUT. */
-  isAmount: boolean;
+  /** These two follow a new regimen. */
+  dose?: DoseColumn;
   clock?: Clock;
 }
 
@@ -46,7 +47,6 @@ function columnOf({ events }: Dataset, values: Float64Array): Column {
   return {
     values,
     isOfDoses: isUsed && values.every((value, k) => !value || isOnDose(k)),
-    isAmount: isUsed && events.amount.some(Boolean) && values.every((it, k) => !isOnDose(k) || it === events.amount[k]),
   };
 }
 
@@ -69,13 +69,27 @@ export class Profiles {
     // A column that an effect reads keeps its missing values, so that view comes last and stands.
     for (const view of this.inputs.views.toSorted((a, b) => +a.covariate - +b.covariate)) {
       const values = dataset.values({ ...view, at: view.at === "time" ? "record" : view.at });
-      this.columns.set(view.name, { ...columnOf(dataset, values), clock: clockOf(dataset, view.name, values) });
+      this.columns.set(view.name, {
+        ...columnOf(dataset, values),
+        dose: doseColumnOf(dataset, view.name, values),
+        clock: clockOf(dataset, view.name, values),
+      });
     }
   }
 
   /** Whether a column is the time under another name, and so no covariate. */
   isClock(name: string): boolean {
     return this.columns.get(name)?.clock !== undefined;
+  }
+
+  /** For those of these columns that seem to be doses, but do not follow a regimen. */
+  doseWarnings(names: readonly string[]): string[] {
+    return [...new Set(names)]
+      .filter((name) => mayBeDose(name) && !this.columns.get(name)?.dose && !this.isClock(name))
+      .map(
+        (name) =>
+          `The model reads ${name}, which keeps the data's values whatever the regimen. If it is a dose, set it.`,
+      );
   }
 
   /** A text column's labels stand for numbers. */
@@ -148,13 +162,15 @@ export class Profiles {
     const sources = profiles.map(({ subject }) => this.sourcesOf(subject, endpoint));
     const columns = new Map<string, Float64Array>();
     for (const name of new Set(["ID", ...Object.keys(records[0][0]), ...this.columns.keys()])) {
-      const { values, isOfDoses, isAmount, clock } = this.columns.get(name) ?? {};
+      const { values, isOfDoses, dose: ofAmount, clock } = this.columns.get(name) ?? {};
       const isItem = name in records[0][0];
       const column = new Float64Array(size);
       profiles.forEach(({ set }, p) => {
         const { record, dose } = sources[p];
         const given = name === "ID" ? p + 1 : set?.[name];
-        const amount = isAmount ? records[p][0].AMT : undefined;
+        const sizeOf = (size: string) =>
+          set?.[size] ?? this.dataset.values({ name: size, covariate: true, at: "record" })[record];
+        const amount = ofAmount?.(records[p][0].AMT, sizeOf);
         const onDose = given ?? amount ?? values?.[isOfDoses ? dose : record] ?? 0;
         const elsewhere = isOfDoses ? (given ?? values?.[record] ?? 0) : onDose;
         for (let k = 0; k < count; k++) {
