@@ -147,6 +147,9 @@ export const thetaScalesOf = perCode((model): (ThetaScale | undefined)[] => {
   const { live, predicted } = variablesOf(model);
   const roots = live.filter((it) => !predicted.has(it)).map((it) => code.nodeOf(it));
   const nodes = reachable(live.map((it) => code.nodeOf(it)));
+  // A fraction may have no name of its own, or lose it to a factor.
+  const varying = dependents(nodes, [...code.amounts, ...code.columns.keys()]);
+  const constants = nodes.filter((it) => it.op === Op.Divide && !varying.has(it));
   const fractions = new Set<Node>();
   return code.thetas.map((theta) => {
     const sums = new Set([theta]);
@@ -165,7 +168,7 @@ export const thetaScalesOf = perCode((model): (ThetaScale | undefined)[] => {
       return link === "logit" && isNear(slope, 1);
     };
     // A further θ in the same logit is a log odds ratio.
-    const fraction = roots.find((root) => quotients.has(root) && isLogit(root));
+    const fraction = [...roots, ...constants].find((root) => quotients.has(root) && isLogit(root));
     if (fraction && !fractions.has(fraction)) return fractions.add(fraction) && "logit";
     const slopes = powers.map((power) => Math.abs(linkOf(power, theta)?.slope ?? 0));
     if (slopes.every((slope) => isNear(slope, Math.LN10))) return "log10";

@@ -187,6 +187,7 @@ it("finds the θ that are logarithms and logits", () => {
     "MU_1 = THETA(1) + THETA(3) * LOG(WT / 70)|CL = EXP(MU_1 + ETA(1))|L = THETA(4)|IF (SEX.EQ.1) L = L + THETA(6)|F1 = 1 / (1 + EXP(-L))|ALAG1 = 10**THETA(5)",
   );
   expect(thetaScalesOf(model)).toEqual(["log", undefined, undefined, "logit", "log10", "log"]);
+  expect(thetaScalesOf(withV("CL = THETA(1)|F1 = WT / 70 * (1 / (1 + EXP(-THETA(3))))").model)[2]).toBe("logit");
 });
 
 it("lists parameters without the steps that lead to them", () => {

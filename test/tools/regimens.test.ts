@@ -140,3 +140,14 @@ $DES|DADT(1) = D * 3 * EXP(2.5 * LOG(3 * (T - TD) + 1E-5) - 3 * (T - TD) - GAMLN
       expect.stringMatching(/reads DOSE/),
     ]));
 });
+
+it("keeps the ID that a model's code reads, in exposures and in every row of a forest plot", () => {
+  const model = streamOf("CL = CL * DAY\nIF (ID.LT.100) CL = 9 * CL");
+  const own = [7, 101, 102].flatMap((ID, k) => rows.map((row) => ({ ...row, ID, DAY: 1 + (k % 2) })));
+  const request = { model, data: { rows: own }, options: { estimate: false } };
+  const regimen = { amount: 100, interval: 24 };
+  const [{ auc }] = analyse({ kind: "exposure", ...request, subjects: 3, regimens: [regimen] }).groups;
+  expectNear(auc.mean, (25 / 9 + 12.5 + 25) / 3, { relative: 1e-3 });
+  const forest = analyse({ kind: "forest", ...request, regimen, draws: 20, parameters: ["CL"] });
+  expectNear([forest.quantities[0].reference, forest.rows[0].ratios[0].ratio], [4, 2], { relative: 1e-6 });
+});

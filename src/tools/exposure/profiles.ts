@@ -167,7 +167,8 @@ export class Profiles {
       const column = new Float64Array(size);
       profiles.forEach(({ set }, p) => {
         const { record, dose } = sources[p];
-        const given = name === "ID" ? p + 1 : set?.[name];
+        // Code may tell studies or outliers by their ID, so a copy keeps it.
+        const given = name === "ID" ? (values?.[record] ?? p + 1) : set?.[name];
         const sizeOf = (size: string) =>
           set?.[size] ?? this.dataset.values({ name: size, covariate: true, at: "record" })[record];
         const amount = ofAmount?.(records[p][0].AMT, sizeOf);

@@ -71,7 +71,9 @@ export function openForest(request: Inline<ForestRequest>): Job<ForestResult, Wo
   const parameters = request.parameters ?? candidateParameters(examination);
   const { reference, subpopulation, rows } = rowsOf(profiles, request, parameters, askedDosing?.history.columns);
   const names = [...parameters, ...(asked ? EXPOSURE_NAMES : [])];
-  const [subject = 0] = informedSubjects(dataset);
+  const informed = informedSubjects(dataset);
+  // Code that reads ID gets a middle one, as it gets the median of any other column.
+  const subject = informed[profiles.inputs.views.some(({ name }) => name === "ID") ? informed.length >> 1 : 0] ?? 0;
   const sets = [{}, ...rows.map(({ set }) => set)];
   const subjects = sets.map((set, k) => ({
     subject,

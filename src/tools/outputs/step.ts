@@ -122,7 +122,8 @@ function subjectsOf(
   const means = subjects.map(({ location }, subject) =>
     location.map((phi, n) => phi - (mu?.[subpopulations?.classes[subject] ?? 0][subject][order.omega[n]] ?? 0)),
   );
-  return { subjects, means, gaussian: sum(new RecordValues(asEstimated(fitted), []).at(true).isGaussian) };
+  const { isGaussian } = new RecordValues(asEstimated(fitted), []).at(true);
+  return { subjects, means, gaussian: isGaussian.filter(Boolean).length };
 }
 
 /** Each ε is judged on the observations that it enters. */
