@@ -89,7 +89,7 @@ export function simulatedRecords(records: readonly ControlRecord[], { sources }:
         return `${variable} = ${draws[draws.length - 1].column}`;
       });
   const own = records
-    .filter(({ name }) => name !== "ESTIMATION" && name !== "COVARIANCE")
+    .filter(({ name }) => name !== "COVARIANCE")
     .map((record) => (CODE.includes(record.name) ? { ...record, text: rewrite(record.text, record.line) } : record));
   const inputs = draws.map(({ column }) => ({ name: "INPUT", text: ` ${column}`, line: 0 }));
   return { records: [...own, ...inputs], draws };

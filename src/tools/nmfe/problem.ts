@@ -68,13 +68,16 @@ export class ProblemRunner {
       ...(this.specification?.records.map((record) => ({ ...record, line: 0 })) ?? []),
     ];
     const settings = readSimulation(named("SIMULATION"));
-    this.simulation =
-      settings && new ProblemSimulation(this.records, settings, context.position, this.specification?.estimates);
     if (settings?.isOnly && named("ESTIMATION").length)
       invalid("ONLYSIMULATION rules out $ESTIMATION", named("ESTIMATION")[0].line);
     this.steps = settings?.isOnly
       ? []
       : stepsOf(this.records).map((records) => new StepRunner(streamOf(records), context.host, context.compiler));
+    // Only its $ESTIMATION shows that a stream is a single subject's, whose η are drawn for each record.
+    const isSingleSubject = this.steps[0]?.read.layout?.isSingleSubject;
+    const simulated = this.records.filter(({ name }) => name !== "ESTIMATION" || isSingleSubject);
+    this.simulation =
+      settings && new ProblemSimulation(simulated, settings, context.position, this.specification?.estimates);
 
     const reads = [...(this.simulation ? [this.simulation.read] : []), ...this.steps.map(({ read }) => read)];
     const read = reads[reads.length - 1];

@@ -150,6 +150,13 @@ $SIMULATION (1) (2 UNIFORM) SUBPROBLEMS=2\n$ESTIMATION METHOD=1 LAPLACE LIKELIHO
     await expect(only("(1)", "DV", { error })).rejects.toThrow(/CALL RANDOM within DO WHILE.*line 17/);
   });
 
+  test("draws a single subject's residual error for each record", async () => {
+    const stream = `$PROBLEM\n$INPUT X DV\n$DATA data.csv IGNORE=@\n$PRED\nY = THETA(1) + ETA(1)\n$THETA 3\n$OMEGA 4
+$SIMULATION (1)\n$ESTIMATION`;
+    const files = await nmfe(stream, { "data.csv": csvOf(range(400).map((X) => ({ X, DV: 0 }))) });
+    expectNear(resultRow(tableOf(files["run.ext"]), 0), [3, 4], 0.2);
+  });
+
   test("writes one header in all with ONEHEADERALL", async () => {
     const { t } = await only("(1) NSUBPROBLEMS=3", "ID ONEHEADERALL");
     expect(tablesOf(t).map(({ rows }) => rows.length)).toEqual([3 * 48]);
