@@ -87,7 +87,7 @@ const selection = (method) => (simulated, count) => {
     names.map((covariate) => ({ parameter, covariate, form: "power" })),
   );
   const truths = effects.filter((_, k) => k % 4 === 0).map((effect) => ({ ...effect, centre: 70, initial: 0.4 }));
-  const inputs = inputsOf(simulated, MODELS["steady state"], 300, { covariates: names.map(normal), effects: truths });
+  const inputs = inputsOf(simulated, MODELS["steady state"], 500, { covariates: names.map(normal), effects: truths });
   return { kind: "select", method, ...inputs, effects };
 };
 

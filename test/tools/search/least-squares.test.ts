@@ -8,17 +8,27 @@ const wave = (k) => Float64Array.from(range(30), (i) => Math.sin((k + 1) * i * i
 const columns = range(6).map((k) => ({ values: wave(k), products: new Map() }));
 const response = wave(9);
 
-it("solves the normal equations, in whatever order columns came and went", () => {
-  const fit = new LeastSquares(response).with(columns.slice(0, 5)).without(columns.slice(1, 3)).with([columns[5]]);
-  const kept = [0, 3, 4, 5].map((k) => columns[k].values);
-  const cross = Float64Array.from(kept, (values) => dot(values, response));
-  const products = matrix(4, (i, j) => dot(kept[i], kept[j]));
-  const expected = times(inverse(products, 4), cross);
-  expectNear([fit.coefficients, fit.explained], [expected, dot(cross, expected)], 1e-7);
+function normalEquations(chosen) {
+  const cross = Float64Array.from(chosen, ({ values }) => dot(values, response));
+  const products = matrix(chosen.length, (i, j) => dot(chosen[i].values, chosen[j].values));
+  const coefficients = times(inverse(products, chosen.length), cross);
+  return { coefficients, explained: dot(cross, coefficients) };
+}
+
+it("solves the normal equations, to the same digits whichever columns came and went", () => {
+  const kept = [0, 3, 4, 5].map((k) => columns[k]);
+  const { coefficients } = new LeastSquares(response).use(columns.slice(0, 5)).use(kept);
+  expectNear(coefficients, normalEquations(kept).coefficients, 1e-7);
+  expect(coefficients).toEqual(new LeastSquares(response).use(kept).coefficients);
+});
+
+it("tries some columns in place of others", () => {
+  const trial = new LeastSquares(response).use(columns.slice(0, 4)).without(columns.slice(1, 3));
+  for (const added of [[], columns.slice(4), [columns[2], columns[5]]])
+    expectNear(trial(added), normalEquations([columns[0], columns[3], ...added]).explained, 1e-7);
 });
 
 it("gives a repeated column no share of the fit", () => {
-  const once = new LeastSquares(response).with(columns.slice(0, 2));
-  const again = { values: columns[0].values.map((x) => 3 * x), products: new Map() };
-  expect(once.with([again]).explained).toBeCloseTo(once.explained, 6);
+  const trial = new LeastSquares(response).use(columns.slice(0, 2)).without([]);
+  expect(trial([{ values: columns[0].values.map((x) => 3 * x), products: new Map() }])).toBeCloseTo(trial([]), 6);
 });

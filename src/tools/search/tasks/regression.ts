@@ -78,7 +78,8 @@ function individualsAt({ surface, compiler, dataset }: OnSurface, at: Start) {
   };
 }
 
-export const regression = surfaceTask("regression", (task, work: RegressionWork, from?: RegressionState) => {
+/** Returns a function that takes one step, and gives the result when none is left. */
+function searchOn(task: OnSurface, work: RegressionWork, state: RegressionState) {
   const { dataset } = task;
   const { model } = task.surface;
   const { terms, etaOf, at } = work;
@@ -118,26 +119,25 @@ export const regression = surfaceTask("regression", (task, work: RegressionWork,
 
   const columnsOf = (term: number, shape: number, response: number) =>
     columns[term][shape]?.filter(({ eta }) => eta === responses[response].eta) ?? [];
-  const solve = (shapes: number[]) =>
-    responses.map(({ values }, k) =>
-      new LeastSquares<Column>(values).with(shapes.flatMap((shape, term) => columnsOf(term, shape, k))),
-    );
-  const costOf = (shapes: number[]) => sum(shapes.map((shape, term) => terms[term][shape]?.cost ?? 0));
-  const scoreOf = (fits: LeastSquares<Column>[], cost: number) => {
-    const logs = fits.map(({ columns: own, explained }, k) =>
-      own.length < informed.length - 2 && explained < Infinity
-        ? Math.log(1 - (explained / responses[k].squares || 0))
-        : Infinity,
-    );
-    return informed.length * sum(logs) + cost + work.corrections[sum(fits.map((fit) => fit.columns.length))];
-  };
+  const fits = responses.map(({ values }) => new LeastSquares<Column>(values));
+  const fitInOrder = (order: number[]) =>
+    fits.map((fit, k) => fit.use(order.flatMap((term) => columnsOf(term, state.shapes[term], k))));
+  const costOf = (term: number, shape: number) => terms[term][shape]?.cost ?? 0;
   /** The score with each shape of a term, and without the term. */
-  const movesOf = (term: number, fits: LeastSquares<Column>[]) => {
-    const others = fits.map((fit, k) => fit.without(columnsOf(term, state.shapes[term], k)));
-    const cost = costOf(state.shapes.with(term, -1));
+  const movesOf = (term: number, cost: number) => {
+    const present = fits.map((_, k) => columnsOf(term, state.shapes[term], k));
+    const trials = fits.map((fit, k) => fit.without(present[k]));
     return [-1, ...range(terms[term].length)].map((shape) => {
-      const own = others.map((fit, k) => fit.with(columnsOf(term, shape, k)));
-      return { term, shape, score: scoreOf(own, cost + (terms[term][shape]?.cost ?? 0)) };
+      let [logs, count] = [0, 0];
+      for (const [k, { squares }] of responses.entries()) {
+        const added = columnsOf(term, shape, k);
+        const size = fits[k].columns.length - present[k].length + added.length;
+        const explained = size < informed.length - 2 ? trials[k](added) : Number.NaN;
+        logs += Number.isNaN(explained) ? Infinity : Math.log(1 - (explained / squares || 0));
+        count += size;
+      }
+      const costs = cost - costOf(term, state.shapes[term]) + costOf(term, shape);
+      return { term, shape, score: informed.length * logs + costs + work.corrections[count] };
     });
   };
   const bestOf = (moves: RegressionState["steps"]) =>
@@ -158,26 +158,35 @@ export const regression = surfaceTask("regression", (task, work: RegressionWork,
       return { parameter, covariate, shape: spline ? `spline-${spline}` : form, x, eta: x.map(etaAt) };
     });
 
-  const state = from ?? { shapes: terms.map(() => -1), steps: [] };
-  const step = (): Regression | undefined => {
-    const fits = solve(state.shapes);
-    const best = bestOf(range(terms.length).flatMap((term) => movesOf(term, fits)));
-    // Solved afresh, a model has one score however it was reached, so rounding cannot lead the search in a circle.
-    const shapes = state.shapes.map((shape, term) => (term === best.term ? best.shape : shape));
-    const score = scoreOf(solve(shapes), costOf(shapes));
-    if (score < scoreOf(fits, costOf(state.shapes)) - 1e-9) {
-      state.shapes = shapes;
-      state.steps.push({ ...best, score });
+  return (): Regression | undefined => {
+    // In the order in which they came, so that a step leaves most of the factor as it is.
+    fitInOrder([...new Set(state.steps.map(({ term }) => term).reverse())].reverse());
+    const cost = sum(state.shapes.map((shape, term) => costOf(term, shape)));
+    const moves = terms.map((_, term) => movesOf(term, cost));
+    const best = bestOf(moves.flat().filter(({ term, shape }) => shape !== state.shapes[term]));
+    // Each step is measured against the last, so that rounding cannot lead the search in a circle.
+    if (best.score < (state.steps.at(-1)?.score ?? work.corrections[0]) - 1e-9) {
+      state.shapes[best.term] = best.shape;
+      state.steps.push(best);
       return undefined;
     }
     const names = etaLabelsOf(model);
     const isForm = ({ term, shape }: { term: number; shape: number }) => shape >= 0 && !terms[term][shape].spline;
     return {
       ...state,
-      forms: state.shapes.map((shape, term) => (shape < 0 ? shape : bestOf(movesOf(term, fits).filter(isForm)).shape)),
+      forms: state.shapes.map((shape, term) => (shape < 0 ? shape : bestOf(moves[term].filter(isForm)).shape)),
       shrinkage: responses.map(({ eta, percent }) => ({ parameter: names[eta], percent })),
-      curves: fits.flatMap(curvesOf),
+      curves: fitInOrder(range(terms.length)).flatMap(curvesOf),
     };
   };
+}
+
+/** The searches that can go on as they stand, should their state come back as the same object. */
+const paused = new WeakMap<RegressionState, () => Regression | undefined>();
+
+export const regression = surfaceTask("regression", (task, work: RegressionWork, from?: RegressionState) => {
+  const state = from ?? { shapes: work.terms.map(() => -1), steps: [] };
+  const step = paused.get(state) ?? searchOn(task, work, state);
+  paused.set(state, step);
   return task.budget.repeat(step, () => state);
 });
