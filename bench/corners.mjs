@@ -11,7 +11,7 @@ const outfile = join(import.meta.dirname, "../dist/bench-corners.mjs");
 buildSync({ entryPoints: [join(import.meta.dirname, "corner-engine.ts")], bundle: true, format: "esm", outfile });
 const engines = await Promise.all([outfile, ...others].map((path) => import(pathToFileURL(resolve(path)))));
 
-/** The least of the runs that fit into a second of CPU time. */
+/** The least of the runs that fit into 2.5 s of CPU time. */
 async function measure({ run, workDone = () => Number.NaN }, request) {
   for (let least = Infinity, total = 0; ; ) {
     const [before, work] = [process.cpuUsage(), workDone()];
@@ -19,7 +19,7 @@ async function measure({ run, workDone = () => Number.NaN }, request) {
     const { user, system } = process.cpuUsage(before);
     least = Math.min(least, (user + system) / 1000);
     total += user + system;
-    if (total > 1e6) return { ms: least, work: workDone() - work, fit: result.final ?? result.fit ?? result };
+    if (total > 2.5e6) return { ms: least, work: workDone() - work, fit: result.final ?? result.fit ?? result };
   }
 }
 
