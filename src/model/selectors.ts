@@ -46,19 +46,41 @@ function predictionsOf(code: readonly Statement[]): Set<string> {
   return predictions;
 }
 
+type Branch = Statement & { kind: "if" };
+
+const branchesOf = (code: readonly Statement[]): Branch[] =>
+  code.flatMap((it) => (it.kind === "if" ? [it, ...branchesOf([...it.yes, ...it.no])] : []));
+
+/** A condition's tests for equality, each as a name and a key for what it is compared with. */
+const testsOf = ({ condition }: Branch) =>
+  termsOf(condition).flatMap((term) => {
+    if (term.kind !== "binary" || !/^[=/]=$/.test(term.operator)) return [];
+    const [own, other] = term.left.kind === "name" ? [term.left, term.right] : [term.right, term.left];
+    const key = term.operator + (other.kind === "number" ? (other.label ?? other.value) : namesOfMean(other));
+    return own.kind === "name" ? [{ name: own.name, key }] : [];
+  });
+
+const keyOf = (branch: Branch) => JSON.stringify(testsOf(branch));
+
 /**
  * The names by whose value a control stream chooses its prediction, as in IF (FLAG.EQ.2) Y = ...; one of them may be the
- * column of its endpoints. A choice that sets F_FLAG is that of a censored record, and does not count.
+ * column of its endpoints. One that only tells censored records from the others does not count.
  */
-export function selectorsOf(statements: readonly Statement[], predictions = predictionsOf(statements)): string[] {
-  return statements.flatMap((it) => {
-    if (it.kind === "assign") return [];
-    const inner = [...it.yes, ...it.no];
-    const chooses = assignmentsOf(inner).some(({ target }) => predictions.has(target));
-    const censors = inner.some((own) => own.kind === "assign" && own.target === "F_FLAG");
-    const names = termsOf(it.condition).flatMap((term) =>
-      term.kind === "binary" && term.operator === "==" && term.left.kind === "name" ? [term.left.name] : [],
-    );
-    return [...(chooses && !censors ? names : []), ...selectorsOf(inner, predictions)];
-  });
+export function selectorsOf(code: readonly Statement[]): string[] {
+  const [predictions, branches, assignments] = [predictionsOf(code), branchesOf(code), assignmentsOf(code)];
+  const flags = (it: Statement) => it.kind === "assign" && it.target === "F_FLAG" && !isNumber(it.value, 0);
+  const censoring = branches.filter(({ yes, no }) => [...yes, ...no].some(flags));
+  const markers = new Set([
+    ...censoring.flatMap(testsOf).map(({ name }) => name),
+    ...assignments.filter(flags).flatMap(({ value }) => namesOfMean(value)),
+  ]);
+  const censored = new Set(censoring.map(keyOf));
+  const chooses = (own: readonly Statement[]) => assignmentsOf(own).some(({ target }) => predictions.has(target));
+  const choices = branches.filter((it) => chooses([it]) && !censored.has(keyOf(it)));
+  const tests = choices.flatMap(testsOf);
+  const hasDefault =
+    code.some((it) => it.kind === "assign" && it.target === "Y") || choices.some(({ no }) => chooses(no));
+  const isSelector = (name: string) =>
+    !markers.has(name) || new Set(tests.flatMap((it) => (it.name === name ? [it.key] : []))).size + +hasDefault > 1;
+  return [...new Set(tests.map(({ name }) => name))].filter(isSelector);
 }

@@ -259,6 +259,20 @@ it.each([
   expect(withV("CL = 3", `Q = 0|IF (OCC.EQ.2) Q = 1|${y}`).dataset.conventions.selectors).toEqual(selectors);
 });
 
+const quantified = (test, y) => `IF (${test}) THEN|F_FLAG = 0|Y = ${y} + EPS(1)|ENDIF`;
+const censored = (test) => `IF (${test}) THEN|F_FLAG = 1|Y = PHI(1 - F)|ENDIF`;
+
+it.each([
+  ["IF (OCC.EQ.2) F_FLAG = 1|IF (OCC.EQ.1) Y = F + EPS(1)|IF (OCC.EQ.2) Y = PHI(1 - F)", []],
+  ["F_FLAG = SEX|Y = (1 - SEX) * (F + EPS(1)) + SEX * PHI(1 - F)", []],
+  [`${quantified("OCC.EQ.1.AND.SEX.EQ.0", "F")}|${censored("SEX.EQ.1")}|${quantified("OCC.EQ.2", "9 / F")}`, ["OCC"]],
+  [`Y = F + EPS(1)|IF (OCC.EQ.2) Y = 9 / F + EPS(1)|${censored("OCC.EQ.3")}`, ["OCC"]],
+  ["Y = F + EPS(1)|IF (OCC.NE.1) Y = 9 / F + EPS(1)", ["OCC"]],
+  ["Q = 0|IF (2.EQ.OCC) Q = 1|Y = Q * (9 / F + EPS(1)) + (1 - Q) * (F + EPS(1))", ["OCC"]],
+])("tells endpoints from censoring in %s", (error, expected) =>
+  expect(withV("CL = 3", error).dataset.conventions.selectors).toEqual(expected),
+);
+
 it("takes a few whole numbers that no two subjects share for continuous", () => {
   const { dataset } = readAnalysis(ModelInput.parse(bolusModel), { rows: rows.slice(0, 12) });
   expect(isCategorical(dataset, "SITE")).toBe(false);
