@@ -5,6 +5,10 @@ const { readFileSync, renameSync, writeFileSync } = process.getBuiltinModule("no
 const { createRequire } = process.getBuiltinModule("node:module");
 const { Script } = process.getBuiltinModule("node:vm");
 
+// Node 20 optimises a function so soon that a small fit spends more time on that than it gains. Later versions lack the flag.
+if (process.versions.node.startsWith("20."))
+  process.getBuiltinModule("node:v8").setFlagsFromString("--interrupt-budget=1000000");
+
 const [file, cache] = ["command.js", "command.cache"].map((name) => new URL(name, import.meta.url));
 const source = readFileSync(file, "utf8");
 // V8 checks its own version and flags, but only the length of the source.
