@@ -64,6 +64,18 @@ export function inverse(a: Float64Array, n: number): Float64Array | undefined {
   return result;
 }
 
+export function lowerInverse(lower: Float64Array, n: number): Float64Array {
+  const result = new Float64Array(n * n);
+  for (let i = 0; i < n; i++) {
+    for (let j = 0; j <= i; j++) {
+      let rest = +(i === j);
+      for (let k = j; k < i; k++) rest -= lower[i * n + k] * result[k * n + j];
+      result[i * n + j] = rest / lower[i * n + i];
+    }
+  }
+  return result;
+}
+
 export function multiply(a: Float64Array, b: Float64Array, n: number): Float64Array {
   countWork(2 * n * n * n);
   const product = new Float64Array(n * n);

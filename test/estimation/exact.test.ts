@@ -210,3 +210,37 @@ describe("a control stream", () => {
     expect(refusal(() => fit(inputsWith(steps))).message).toContain('options.method to "exact"');
   });
 });
+
+describe("exact standard errors", () => {
+  it("are FOCE's in a linear model, where an η nearly makes up for a θ that has none", () => {
+    const rows = plain(rowsOf(12, 4, (eta, noise, X) => 1 + 0.1 * eta + 2 * (1 + 0.04 * X) + 0.03 * noise));
+    const code = "Y = THETA(1) + ETA(1) + THETA(2) * (1 + 0.04 * X) + EPS(1)\n$THETA 1 2\n$OMEGA 0.01\n$SIGMA 0.001";
+    const [foce, own] = ["focei", "exact"].map((method) =>
+      fit({ ...streamOf(code, rows), options: { method, covariance: "sandwich" } }),
+    );
+    for (const field of ["se", "modelSe"]) expect(own.theta[1][field] / foce.theta[1][field]).toBeCloseTo(1, 1);
+  });
+
+  it("feel the kink where a lag with a small η meets a sample", () => {
+    const curve = (lag, time) => (time > lag ? 2 * (Math.exp(-0.5 * (time - lag)) - Math.exp(lag - time)) : 0);
+    const times = [1, 2];
+    const observed = rowsOf(10, 2, (eta, noise, X) => curve(Math.exp(0.1 * eta), times[X]) + 0.1 * noise + 0.05);
+    const rows = observed.flatMap(({ ID, X, DV }) => [
+      ...(X ? [] : [{ ID, TIME: 0, AMT: 1, DV: 0 }]),
+      { ID, TIME: times[X], AMT: 0, DV },
+    ]);
+    const fixed = (initial) => ({ initial, fixed: true });
+    const LAG = { initial: 1, iiv: { variance: 0.003, fixed: true } };
+    const parameters = { CL: fixed(0.5), V: fixed(1), KA: fixed(1), LAG };
+    const model = { compartments: 1, parameters, error: { additive: { sd: 0.1, fixed: true } } };
+    const options = { method: "exact", covariance: "r" };
+    const { estimate, se } = fit({ model, data: { rows }, options }).theta.find(({ name }) => name === "LAG");
+    const ofvAt = (lag) => {
+      const level = (eta, { X, DV }) => normal(DV, curve(lag * Math.exp(eta), times[X]), 0.01);
+      return sum(range(10).map((k) => quadrature(observed.slice(2 * k, 2 * k + 2), 0.003, level).ofv));
+    };
+    const step = 0.004;
+    const curvature = (ofvAt(estimate + step) - 2 * ofvAt(estimate) + ofvAt(estimate - step)) / step ** 2;
+    expect(se / Math.sqrt(2 / curvature)).toBeCloseTo(1, 1);
+  });
+});

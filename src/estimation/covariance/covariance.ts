@@ -89,7 +89,7 @@ export function covarianceOf(
   const identified = identifiedAxes(surface, point);
   const rows = changes ? hessianRows(surface, search, changes) : [];
   const rAt = (a: number, b: number) => (rows[identified.indexOf(a)][b] + rows[identified.indexOf(b)][a]) / 4;
-  const products = surface.scoreProducts(point).map((product) => product / 4);
+  const products = surface.scoreProducts(point, changes?.subarray(-(point.length ** 2))).map((product) => product / 4);
   const plateau = identified.filter(
     (k) =>
       kind !== "s" &&

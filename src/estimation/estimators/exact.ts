@@ -8,8 +8,8 @@ import { Information } from "../likelihood/information.ts";
 import { Marginal } from "../likelihood/marginal.ts";
 import { ModeFinder } from "../likelihood/mode.ts";
 import { sandwiched } from "../sampling/adaptation.ts";
+import { SampleScoreChanges } from "../sampling/curvature.ts";
 import { Frame } from "../sampling/frame.ts";
-import { CAPACITY } from "../sampling/integral.ts";
 import { type Anchor, readSample, type Sample, sampleSize, writeSample } from "../sampling/sample.ts";
 import { Sampler } from "../sampling/sampler.ts";
 
@@ -20,8 +20,6 @@ const CURVATURE_ERROR = { times: 2.5, least: 0.01 };
 /** The `drift` of a draft. */
 export const UNANCHORED = 1e9;
 const GROWTH = 4;
-/** The curvature takes fourth moments, so the covariance step sums this many times more points. */
-const FOR_CURVATURE = 8;
 
 export class ExactEstimator implements Estimator {
   readonly compiled: Conditional["compiled"];
@@ -102,32 +100,7 @@ export class ExactEstimator implements Estimator {
   review(): void {}
 
   scoreChanges(parameters: Float64Array, moved: readonly Float64Array[], current: Evaluation): ScoreChanges {
-    const { sampler, frame } = this;
-    const { integral } = sampler;
-    const free = this.compiled.isUsed.length;
-    const [base, score] = [new Float64Array(free), new Float64Array(free)];
-    const addInto = (rows: Float64Array, subject: number) => {
-      this.setParameters(parameters);
-      sampler.enter(subject);
-      const sample = readSample(rowOf(current, current.states, subject), frame);
-      if (!sample) return false;
-      const count = Math.min(FOR_CURVATURE * sample.few, sample.anchor?.count ?? Infinity, CAPACITY);
-      if (!sampler.sum(sample, count)) return false;
-      frame.scoreInto(base, 0, integral.gradient);
-      const constants = frame.inputs.slice(0, frame.constants);
-      const onlyReweights = () => !frame.glides && constants.every((it, k) => it === frame.inputs[k]);
-      const addRow = (row: number, recalls: boolean) => {
-        this.setParameters(moved[row]);
-        sampler.enter(subject);
-        if (onlyReweights() !== recalls) return true;
-        if (!sampler.sumAgain(sample, count, recalls)) return false;
-        frame.scoreInto(score, 0, integral.gradient);
-        for (let k = 0; k < free; k++) rows[row * free + k] += score[k] - base[k];
-        return true;
-      };
-      return [true, false].every((recalls) => moved.every((_, row) => addRow(row, recalls)));
-    };
-    return { addInto };
+    return new SampleScoreChanges(this.sampler, this.frame, parameters, moved, current);
   }
 
   private renew(subject: number, into: Evaluation, old: Sample | undefined, isDraft: boolean, eta?: Float64Array) {

@@ -431,7 +431,7 @@ export class Fitter {
     const end = Math.min(state.blocksDone + most, blocks.count);
     const parameters = coordinates.toVector(search.point);
     const parts = yield { kind: "hessian", parameters, moved, blocks: [state.blocksDone, end] };
-    state.changes ??= new Float64Array(moved.length * search.point.length);
+    state.changes ??= new Float64Array((moved.length + search.point.length) * search.point.length);
     addSums(state.changes, parts);
     if (!parts.every(({ isSound }) => isSound)) state.changes.fill(Number.NaN);
     state.blocksDone = end;

@@ -197,28 +197,40 @@ export class MixtureEstimator implements Estimator<MixedEvaluation> {
     const changes = parts.map(() => new Float64Array(moved.length * free));
     const scores = parts.map(() => new Float64Array(free));
     const score = new Float64Array(free);
-    const addInto = (rows: Float64Array, subject: number) => {
+    const bases = parts.map(() => new Float64Array(free));
+    const mix = (subject: number, at: Float64Array, own: Float64Array[], into: Float64Array) => {
+      setup.setParameters(at);
+      if (!proportions.enter(subject)) return false;
+      mixedOfv(ofvs, setup.values, ratios);
+      this.scoreInto(into, (k) => own[k]);
+      return true;
+    };
+    const addInto = (rows: Float64Array, subject: number, base: Float64Array) => {
       const isSound = sources.every((source, k) => {
         changes[k].fill(0);
-        return current.probabilities[subject * parts.length + k] <= NEGLIGIBLE || source.addInto(changes[k], subject);
+        const own = current.parts[k];
+        ofvs[k] = own.ofv[subject] + own.lift[subject];
+        bases[k].set(rowOf(own, own.scores, subject));
+        return (
+          current.probabilities[subject * parts.length + k] <= NEGLIGIBLE ||
+          source.addInto(changes[k], subject, bases[k])
+        );
       });
       countWork(4 * parts.length * rows.length);
       return (
         isSound &&
+        mix(subject, parameters, bases, base) &&
         moved.every((at, row) => {
           current.parts.forEach((own, k) => {
             ofvs[k] = own.ofv[subject] + own.lift[subject];
             for (let i = 0; i < free; i++) {
-              const [before, change] = [own.scores[subject * free + i], changes[k][row * free + i]];
+              const [before, change] = [bases[k][i], changes[k][row * free + i]];
               scores[k][i] = before + change;
               ofvs[k] += (before + change / 2) * steps[row][i];
             }
           });
-          setup.setParameters(at);
-          if (!proportions.enter(subject)) return false;
-          mixedOfv(ofvs, setup.values, ratios);
-          this.scoreInto(score, (k) => scores[k]);
-          for (let i = 0; i < free; i++) rows[row * free + i] += score[i] - current.scores[subject * free + i];
+          if (!mix(subject, at, scores, score)) return false;
+          for (let i = 0; i < free; i++) rows[row * free + i] += score[i] - base[i];
           return true;
         })
       );

@@ -2,14 +2,14 @@
 // parts. Sums over subjects are made within fixed blocks and then over the blocks, so no cut changes a digit.
 import { clamp, range } from "../../numerics/statistics.ts";
 import type { ModeSearch, ModesFound } from "../likelihood/estimator.ts";
-import type { Range } from "../likelihood/evaluation.ts";
+import { type Range, rowOf } from "../likelihood/evaluation.ts";
 import type { Objective, Origin } from "../likelihood/objective.ts";
 
 type Purpose =
   /** Fills the trial evaluation, and sums the expected Hessian if asked. */
   | { kind: "sweep"; origin: Origin; informs: boolean }
   | ({ kind: "modes" } & ModeSearch)
-  /** Sums the change of the scores from `parameters` to each of `moved`. */
+  /** Sums the change of the scores from `parameters` to each of `moved`, then what more exact scores add to their products. */
   | { kind: "hessian"; moved: Float64Array[] };
 
 export type Pass = Purpose & { parameters: Float64Array; blocks: Range };
@@ -62,10 +62,17 @@ export function runPass({ objective, blocks }: { objective: Objective; blocks: B
   const blockOf = (subject: number) => Math.floor((subject - subjects[0]) / blocks.size);
   if (pass.kind === "hessian") {
     const changes = objective.estimator.scoreChanges(parameters, pass.moved, objective.current, objective.trial);
-    const sums = own.map(() => new Float64Array(pass.moved.length * objective.free));
+    const { free, current } = objective;
+    const sums = own.map(() => new Float64Array((pass.moved.length + free) * free));
     let isSound = true;
-    for (let subject = subjects[0]; isSound && subject < subjects[1]; subject++)
-      if (objective.dataset.observationsOf(subject) > 0) isSound = changes.addInto(sums[blockOf(subject)], subject);
+    for (let subject = subjects[0]; isSound && subject < subjects[1]; subject++) {
+      if (objective.dataset.observationsOf(subject) === 0) continue;
+      const [sum, old] = [sums[blockOf(subject)], rowOf(current, current.scores, subject)];
+      const score = old.slice();
+      isSound = changes.addInto(sum, subject, score);
+      for (let i = 0, at = pass.moved.length * free; i < free; i++)
+        for (let j = 0; j < free; j++) sum[at++] += score[i] * score[j] - old[i] * old[j];
+    }
     return { sums, isSound };
   }
   const sums = pass.informs ? own.map(() => new Float64Array(objective.free ** 2)) : [];

@@ -137,7 +137,7 @@ export class LikelihoodSurface implements Surface<Pass, Part[]> {
   }
 
   /** Σ ∇OFVᵢ ∇OFVᵢ′ at the current point. A prior adds its information, as further subjects would. */
-  scoreProducts(point: Float64Array): Float64Array {
+  scoreProducts(point: Float64Array, correction?: Float64Array): Float64Array {
     const { scores } = this.objective.current;
     const size = point.length;
     const slopes = this.coordinates.slopes(point);
@@ -145,7 +145,7 @@ export class LikelihoodSurface implements Surface<Pass, Part[]> {
     const products = this.penaltyAt(point)?.information.map((it) => 2 * it) ?? new Float64Array(size * size);
     for (let i = 0; i < size; i++) {
       for (let j = 0; j <= i; j++) {
-        let sum = products[i * size + j];
+        let sum = products[i * size + j] + (correction?.[i * size + j] ?? 0);
         for (let at = 0; at < scores.length; at += size) sum += scores[at + i] * scores[at + j];
         products[i * size + j] = sum * slopes[i] * slopes[j];
         products[j * size + i] = products[i * size + j];

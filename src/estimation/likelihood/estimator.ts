@@ -50,8 +50,11 @@ export interface Renewal extends Pick<Sampling, "isDraft"> {
   grows?: boolean;
 }
 
-/** Adds a row for each moved parameter vector: the change of the subject's score. False if one is not finite. */
-export type ScoreChanges = { addInto(rows: Float64Array, subject: number): boolean };
+/**
+ * Adds a row for each moved parameter vector: the change of the subject's `score`, which it may replace by a more exact
+ * one. False if a change is not finite.
+ */
+export type ScoreChanges = { addInto(rows: Float64Array, subject: number, score: Float64Array): boolean };
 
 export interface ModeSearch {
   seed: number;

@@ -152,6 +152,21 @@ export class Integral {
     return { points: this.points.slice(0, count * this.frame.q), weights: weights.map((weight) => weight / total) };
   }
 
+  /** For each estimated constant, the derivative of the conditional mean along it: −½ Cov(x, ∂2ℓ). */
+  meanSlopes(): Float64Array[] {
+    const { measured, gradient } = this;
+    const { q, constants } = this.frame;
+    const { points, weights } = this.cloud();
+    return range(constants).map((k) => {
+      const slope = new Float64Array(q);
+      weights.forEach((weight, i) => {
+        const pull = weight && 0.5 * weight * (gradient[k] - measured[i * (1 + constants) + 1 + k]);
+        for (let a = 0; pull && a < q; a++) slope[a] += pull * points[i * q + a];
+      });
+      return slope;
+    });
+  }
+
   private addPair(part: number, index: number, quarter: number, place: number): void {
     const { x, step, radial, directions } = this;
     const { q } = this.frame;

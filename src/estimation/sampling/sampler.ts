@@ -67,18 +67,18 @@ export class Sampler {
     this.frame.enter(subject);
   }
 
-  /** Sums a sample's first `count` points. */
-  sum({ stream, quadratic, proposal }: Pick<Sample, "stream" | "quadratic" | "proposal">, count: number): boolean {
-    this.frame.choose(quadratic);
-    this.integral.begin(stream, proposal, this.modelFor(this.frame.glides));
+  /** Sums a sample's first `count` points. `constants` take the place of the subject's estimated ones. */
+  sum(sample: Pick<Sample, "stream" | "quadratic" | "proposal">, count: number, constants?: Float64Array): boolean {
+    this.frame.choose(sample.quadratic);
+    this.integral.begin(sample.stream, sample.proposal, this.modelFor(this.frame.glides, constants));
     return this.integral.extend(count);
   }
 
-  /** Sums the points last summed again, after the subject was entered at other parameters. */
-  sumAgain({ quadratic }: Sample, count: number, recalls: boolean): boolean {
+  /** Sums the points last summed again, with their `constants`, after the subject was entered at other parameters. */
+  sumAgain({ quadratic }: Sample, count: number, constants: Float64Array): boolean {
     this.frame.choose(quadratic);
-    this.modelFor(this.frame.glides);
-    this.integral.restart(recalls);
+    this.modelFor(this.frame.glides, constants);
+    this.integral.restart(!this.frame.glides);
     return this.integral.extend(count);
   }
 
@@ -231,18 +231,18 @@ export class Sampler {
   private signatureOf({ quadratic, proposal }: Sample, inputs: Float64Array): number {
     const { frame } = this;
     const { q, constants } = frame;
-    const model = this.modelFor(false);
-    model.given.set(inputs.subarray(0, constants));
+    const model = this.modelFor(false, inputs.subarray(0, constants));
     for (let a = 0; a < q; a++) model.given[constants + a] = (quadratic ?? proposal[1]).centre[a] - frame.shiftOf(a);
     const value = model.measure();
     return value < Infinity ? value : 0;
   }
 
-  private modelFor(alongEtas: boolean): PointLikelihood {
+  private modelFor(alongEtas: boolean, constants?: Float64Array): PointLikelihood {
     const { compiled, dataset, setup, q } = this.frame.conditional;
     this.models[+alongEtas] ??= new PointLikelihood(compiled, dataset, this.routing, alongEtas);
     const model = this.models[+alongEtas];
     model.enter(this.subject, setup.values, q);
+    if (constants) model.given.set(constants);
     return model;
   }
 }
