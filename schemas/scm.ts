@@ -5,6 +5,8 @@ import { EstimationOptions, FitResult, FitStatus, Inputs } from "./fit.ts";
 import { Code } from "./model.ts";
 import { CandidateEffects, Criterion } from "./search.ts";
 
+const Thresholds = z.record(z.string().regex(/^\d+$/), z.number().min(0));
+
 export const ScmRules = z.strictObject({
   direction: z.enum(["forward", "backward", "both"]).default("both"),
   pForward: Probability.default(0.05),
@@ -12,6 +14,16 @@ export const ScmRules = z.strictObject({
   criterion: Criterion.optional().describe("In place of the p-values, in both directions."),
   parallelStates: z.boolean().default(false).describe("Try every later form of a pair at once, not only the next."),
   maxSteps: z.int().min(1).optional().describe("For each direction."),
+  thresholds: z
+    .strictObject({ forward: Thresholds, backward: Thresholds })
+    .optional()
+    .describe(
+      "PsN's gof=ofv: the change of OFV needed, by number of coefficients, in place of p. The largest drop wins.",
+    ),
+  escapes: z
+    .boolean()
+    .optional()
+    .describe("As PsN, compare a form only with the one before it, so that a late form can escape the backward test."),
 });
 export type ScmRules = z.infer<typeof ScmRules>;
 

@@ -2,12 +2,29 @@
 import type { Relation } from "../../schemas/effect.ts";
 import type { FremRequest } from "../../schemas/frem.ts";
 import type { JobRequest, JobResult } from "../../schemas/job.ts";
+import type { ScmResult } from "../../schemas/scm.ts";
 import { psnRules, readPsnConfig } from "./psn/options.ts";
 
 type Search = Extract<JobRequest, { kind: "scm" | "select" | "compare" }>;
 
 export const isSearch = (request: { kind?: unknown }): request is Search =>
   ["scm", "select", "compare"].includes(request.kind as string);
+
+/** A configuration's relations are known only with the data. The steps list those that were tried, and their order. */
+function triedIn({ base, linearisedSteps = [], steps }: ScmResult) {
+  const own = ({ parameter, covariate, form }: Relation) => ({ parameter, covariate, form });
+  const tried: (Relation & { included?: boolean })[] = base.relations.map((it) => ({ ...own(it), included: true }));
+  const placeOf = ({ parameter, covariate }: Relation, form: Relation["form"]) =>
+    tried.findIndex((it) => it.parameter === parameter && it.covariate === covariate && it.form === form);
+  for (const { direction, candidates } of [...linearisedSteps, ...steps])
+    for (const change of candidates) {
+      if (placeOf(change, change.form) < 0) tried.push(own(change));
+      const earlier = direction === "backward" && change.to;
+      if (earlier && placeOf(change, earlier) < 0)
+        tried.splice(placeOf(change, change.form), 0, { ...own(change), form: earlier });
+    }
+  return tried;
+}
 
 /** The search as a study's `candidates` and `methods`. */
 export function searchOf(request: Search, result: JobResult) {
@@ -19,18 +36,9 @@ export function searchOf(request: Search, result: JobResult) {
   }
   if (request.psnConfig === undefined || !("steps" in result))
     return { candidates, methods: { scm: { method: "scm", ...request.rules } } };
-  // The configuration's relations are known only with the data, and the steps list those that were tried.
-  const { method, direction, escapes: _, thresholds: __, ...rules } = psnRules(readPsnConfig(request.psnConfig));
-  const steps = [...(result.linearisedSteps ?? []), ...result.steps];
-  const tried: Relation[] = [...result.base.relations, ...steps.flatMap((step) => step.candidates)];
-  const distinct = new Map(
-    tried.map(({ parameter, covariate, form }) => [
-      `${parameter} ${covariate} ${form}`,
-      { parameter, covariate, form },
-    ]),
-  );
+  const { method, direction, ...rules } = psnRules(readPsnConfig(request.psnConfig));
   const settings = { method, direction: method === "scm" ? direction : undefined, ...rules };
-  return { candidates: [...distinct.values()], methods: { [method]: settings } };
+  return { candidates: triedIn(result), methods: { [method]: settings } };
 }
 
 /** Half, once and twice the data's subjects. */

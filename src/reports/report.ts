@@ -189,7 +189,7 @@ function shortenedBlock(block: Block): Block {
   if (block.type !== "table" || block.rows.length <= ROWS) return block;
   const caption = sentences(
     block.caption,
-    `The first ${ROWS} of ${formatCount(block.rows.length)} rows; the archive has all.`,
+    `The first ${ROWS} of ${formatCount(block.rows.length)} rows; the run's own archive has all.`,
   );
   return { ...block, caption, rows: block.rows.slice(0, ROWS), marked: block.marked?.filter((row) => row < ROWS) };
 }

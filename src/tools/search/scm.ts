@@ -12,13 +12,6 @@ import { coefficientsOf, effectsOf, fullStates, openTerms, type States, statesOf
 
 type Direction = ScmStep["direction"];
 
-export interface Rules extends ScmRules {
-  /** PsN compares a form only with the one before it, so a late form can escape the backward test. */
-  escapes?: boolean;
-  /** PsN's gof=ofv: the change of OFV needed for a number of coefficients, in place of p. The largest drop wins. */
-  thresholds?: Record<Direction, Record<number, number | undefined>>;
-}
-
 interface Move {
   term: number;
   to: number;
@@ -31,7 +24,7 @@ function judge(
   direction: Direction,
   drop: number,
   df: number,
-  rules: Rules,
+  rules: ScmRules,
 ): { logP: number | null; qualifies: boolean; rank: number } {
   const sign = direction === "forward" ? 1 : -1;
   const isNested = sign * df > 0;
@@ -63,7 +56,7 @@ export class Walk {
 
   private constructor(
     private readonly search: Search,
-    private readonly rules: Rules,
+    private readonly rules: ScmRules,
     private readonly ranking: Ranking,
     private readonly first: Fitted,
   ) {
@@ -73,7 +66,7 @@ export class Walk {
   }
 
   /** With nothing included to remove, a backward search starts from the full model. */
-  static *from(search: Search, given: Rules, start?: Fitted): Procedure<Walk> {
+  static *from(search: Search, given: ScmRules, start?: Fitted): Procedure<Walk> {
     const { space } = search;
     const { criterion, direction } = given;
     const rules =
@@ -173,7 +166,7 @@ export class Walk {
   }
 }
 
-export function* scm(search: Search, rules: Rules): Procedure<Choice> {
+export function* scm(search: Search, rules: ScmRules): Procedure<Choice> {
   const walk = yield* Walk.from(search, rules);
   if (rules.direction !== "backward") yield* walk.run("forward");
   if (rules.direction !== "forward") yield* walk.run("backward");

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { ScmRules } from "../../../schemas/scm.ts";
+import { searchOf } from "../../../src/formats/follow-ups.ts";
 import { scm } from "../../../src/tools/search/scm.ts";
 import { startFrom } from "../../../src/workflow/candidate.ts";
 import { FitCache } from "../../../src/workflow/fit-cache.ts";
@@ -24,6 +25,18 @@ describe("scm on data", () => {
     expect(result.final.relations.map(label)).toEqual(["CL-WT", "CL-SEX", "V-WT"]);
     expect(result).toMatchObject({ failedFits: 0, final: { status: "converged" } });
     expect(search({ effects, rules: { direction: "backward" } }).final.ofv).toBeCloseTo(result.final.ofv, 3);
+  });
+
+  it("a study is given a PsN configuration's thresholds, included relations and order of forms", () => {
+    const psnConfig = `search_direction=backward\ngof=ofv\ncontinuous_covariates=WT,AGE\n[test_relations]\nV=WT,AGE
+[valid_states]\ncontinuous=1,2,4\n[included_relations]\nV=WT-4\n[ofv_backward]\n1=1000`;
+    const configured = search({ psnConfig });
+    const { candidates, methods } = searchOf({ kind: "scm", psnConfig }, configured);
+    expect(candidates).toEqual([effect("V", "WT", "linear"), { ...effect("V", "WT", "exponential"), included: true }]);
+    const { method, ...rules } = methods.scm;
+    expect(rules).toMatchObject({ thresholds: { backward: { 1: 1000 } }, escapes: true });
+    const chosen = ({ steps }) => steps.map((step) => step.chosen);
+    expect(chosen(search({ effects: candidates, rules }))).toEqual(chosen(configured));
   });
 
   it("logs for every candidate the OFV of a fit on its own", () => {
