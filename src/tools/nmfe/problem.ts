@@ -156,7 +156,10 @@ export class ProblemRunner {
       steps.push(step);
       if (!fit || !tabled) return undefined;
       if (runner.estimates) start = end;
-      for (const warning of fit.warnings) this.warnings.add(warning);
+      // What is said of an earlier step's fit, such as its failed covariance step, must not pass for the last one's.
+      const place = steps.length < this.steps.length ? `Step ${steps.length}: ` : "";
+      for (const warning of fit.warnings)
+        this.warnings.add(analysis.warnings.includes(warning) ? warning : place + warning);
       if (step.specificationFile)
         this.context.host.write(step.specificationFile, [specificationText(this.records, fit)]);
       last = { ...tabled, hasConverged: isUsable(fit) };

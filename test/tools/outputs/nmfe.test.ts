@@ -59,6 +59,11 @@ describe("a stream's steps", () => {
     });
   });
 
+  test("name the step that an earlier warning is about", async () => {
+    const files = await nmfe(streamOf(`${FOCEI} MAXEVAL=0\n${FOCEI} MAXEVAL=999\n$COVARIANCE\n$THETA 1`));
+    expect(files["run.lst"]).toMatch(/^ +Step 1: /m);
+  });
+
   test("end where the objective function has no value", async () => {
     const files = await nmfe(streamOf(`${FOCEI}\n${FOCEI}\n$TABLE ID FILE=t`, { error: "Y = LOG(F - 100) + EPS(1)" }));
     expect(files["run.lst"].match(/^0PROGRAM TERMINATED BY OBJ$/gm)).toHaveLength(1);
