@@ -100,7 +100,7 @@ describe("a forest plot's default AUC", () => {
 });
 
 describe("a regimen's AUC is dose over clearance", () => {
-  const resultOf = ({ pk = "", error = "Y = F + EPS(1)", advan = "ADVAN1 TRANS2", columns = () => ({}) }) => {
+  const resultOf = ({ pk = "", error = "Y = F + EPS(1)", advan = "ADVAN1 TRANS2", columns = () => ({}), regimen }) => {
     const own = [50, 60, 80].flatMap((AMT, k) =>
       [0, 1, 6].map((TIME) => ({ ID: k + 1, TIME, AMT: TIME ? 0 : AMT, DV: 1, ...columns(AMT, TIME) })),
     );
@@ -112,7 +112,7 @@ $PK|CL = THETA(1) * EXP(ETA(1))|V = 40|SC = V|${pk}|$ERROR|${error}|$THETA 4 (0,
       data: { rows: own },
       options: { estimate: false },
       subjects: 3,
-      regimens: [{ amount: 200, interval: 12 }],
+      regimens: [{ amount: 200, interval: 12, ...regimen }],
     });
   };
   const below = (_, TIME) => ({ BLQ: +(TIME === 1) });
@@ -124,6 +124,18 @@ $DES|DADT(1) = D * 3 * EXP(2.5 * LOG(3 * (T - TD) + 1E-5) - 3 * (T - TD) - GAMLN
     ["logarithms under M3", { error: `${censored}|Y = L + EPS(1)|IF (BLQ.EQ.1) Y = P`, columns: below }],
     ["the same by arithmetic", { error: `${censored}|Y = (1 - BLQ) * (L + EPS(1)) + BLQ * P`, columns: below }],
     ["a logarithm undone", { error: "Y = EXP(X * LOG(F) + EPS(1))", columns: () => ({ X: 1 }) }],
+    ["a square root", { error: "Y = SQRT(F) + EPS(1)" }],
+    ["a Box-Cox transform", { error: "L = THETA(2) / 3|Y = (EXP(L * LOG(F)) - 1) / L + EPS(1)" }],
+    ["a negative power", { error: "Y = 2 - 2 / SQRT(F) + EPS(1)" }],
+    [
+      "0 for the logarithm during a lag",
+      {
+        advan: "ADVAN2 TRANS2",
+        pk: "KA = 1|ALAG1 = 2",
+        error: "L = 0|IF (F.GT.0) L = LOG(F)|Y = L + EPS(1)",
+        regimen: { doses: 1, auc: "infinity" },
+      },
+    ],
     ["a dose in grams", { pk: "F1 = DOSE / 0.2", columns: (AMT) => ({ DOSE: AMT / 1000 }) }],
     ["a dose per kg", { pk: "F1 = DOSE * WT / 200", columns: (WT) => ({ DOSE: 1, WT }) }],
     ["a weight that equals the amount", { pk: "IF (WT.GT.100) CL = 9", columns: (WT) => ({ WT }) }],

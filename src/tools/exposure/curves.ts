@@ -2,12 +2,12 @@
 import type { Estimates } from "../../../schemas/common.ts";
 import type { InputError } from "../../../schemas/input-error.ts";
 import { uncensored } from "../../model/calls.ts";
-import { logBaseOf } from "../../model/log-prediction.ts";
 import { range } from "../../numerics/statistics.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
 import { simulable } from "../../simulation/censoring.ts";
 import { batches } from "../../workflow/task.ts";
 import { observedRecords } from "../vpc/observed.ts";
+import { backTransformOf } from "./back-transform.ts";
 import type { Dosing } from "./dosing.ts";
 import { classesOf, type Profile } from "./profiles.ts";
 
@@ -65,17 +65,15 @@ export class Curves {
       const own = chosen.slice(first, first + count);
       const key = `${doublings} ${own}`;
       if (this.last?.key !== key) this.last = { key, design: this.designOf(own, doublings) };
-      const { evaluator, records, base } = this.last.design;
+      const { evaluator, records, backAt } = this.last.design;
+      const back = backAt(estimates.theta);
       const values = evaluator.evaluate(
         estimates,
         etas && Float64Array.from(own.flatMap((subject) => [...etas.subarray(subject * width, (subject + 1) * width)])),
         classesOf(own.map((subject) => this.subjects[subject])),
       );
       const all = new Float64Array(records.length);
-      for (let k = 0; k < all.length; k++) {
-        const mean = values[records[k] * evaluator.width + Output.Mean];
-        all[k] = base ? base ** mean : mean;
-      }
+      for (let k = 0; k < all.length; k++) all[k] = back(values[records[k] * evaluator.width + Output.Mean]);
       const length = all.length / count;
       return range(count).map((k) => {
         const curve = all.subarray(k * length, (k + 1) * length);
@@ -95,7 +93,7 @@ export class Curves {
     );
     const { model, dataset } = simulable(uncensored(analysis.model), design, compiler);
     const records = observedRecords(dataset);
-    const base = logBaseOf(model, dataset, records);
-    return { evaluator: new Evaluator(model, dataset, compiler, [], dataset.observed), records, base };
+    const backAt = backTransformOf(model, dataset, records);
+    return { evaluator: new Evaluator(model, dataset, compiler, [], dataset.observed), records, backAt };
   }
 }
