@@ -28,8 +28,7 @@ it("names every operation once, and gives every tagged union a discriminator", (
 });
 
 it("gives openapi-typescript types that take the README's request, and refuse a wrong one", async () => {
-  const readme = readFileSync(new URL("../../README.md", import.meta.url), "utf8");
-  const request = readme.match(/\/v1\/fit .* -d '(\{[\s\S]*?\n\})'/)[1].replace(`'"$data"'`, '{ "id": "" }');
+  const request = readFileSync(new URL("../../examples/fit.json", import.meta.url), "utf8");
   const folder = mkdtempSync(join(tmpdir(), "covarium-test-"));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const file = join(folder, "api.ts");
