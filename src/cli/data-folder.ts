@@ -1,6 +1,6 @@
 // The local service's data folder, as seen from outside workerd, which says little about a disk that fails.
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, rmSync, statfsSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 export const STORES = ["objects", "kv"];
@@ -41,6 +41,11 @@ export class DataFolder {
 
   makeRoom(): void {
     if (this.fault() === FULL) rmSync(this.reserve, { force: true });
+  }
+
+  idsOf(binding: string): string[] {
+    const folder = join(this.path, "objects", binding);
+    return (existsSync(folder) ? readdirSync(folder) : []).flatMap((name) => /^\w{64}(?=\.sqlite$)/.exec(name) ?? []);
   }
 
   /** The files of an object that workerd cannot open, and so cannot delete. */

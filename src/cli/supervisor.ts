@@ -17,9 +17,10 @@ export async function startSupervisor(folder: DataFolder, fits: WorkerdProcess[]
     return down.length ? problem("unavailable", detail, { retryAfter: 5 }) : undefined;
   }
 
-  function act(path = ""): Problem | undefined {
+  function act(path = ""): Problem | string[] | undefined {
     if (path === "/disk") return diskFault();
     if (path === "/health") return diskFault() ?? processFault();
+    if (/^\/ids\/[A-Z]+$/.test(path)) return folder.idsOf(path.slice("/ids/".length));
     if (path === "/make-room") folder.makeRoom();
     const [, binding, id] = /^\/erase\/([A-Z]+)\/([0-9a-f]{64})$/.exec(path) ?? [];
     if (id) folder.erase(binding, id);

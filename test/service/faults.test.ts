@@ -53,6 +53,22 @@ it("a damaged job is listed as failed, and it and a damaged data set can be dele
   expect((await client.send(`/v1/jobs/${id}`)).status).toBe(404);
 });
 
+it("a damaged index is made anew, in its order and with only its owner's jobs and data sets", async () => {
+  const first = await client.job({ kind: "fit", ...fit });
+  const second = await client.job({ kind: "fit", fit: { job: first.id } });
+  await answerOf("/v1/jobs", { kind: "fit", ...fit }, as("c"));
+  await client.call("/v1/datasets", fit.data);
+  const lists = () => Promise.all(["/v1/jobs", "/v1/datasets"].map((path) => client.call(path)));
+  const before = await lists();
+  await client.service.stop();
+  const [file] = filesOf("ACCOUNTS", first.id);
+  writeFileSync(file, "damaged ".repeat(1000));
+  rmSync(`${file}-wal`, { force: true });
+  await client.restart();
+  expect(await lists()).toEqual(before);
+  expect(before[0].jobs.slice(0, 2)).toMatchObject([{ id: second.id }, { id: first.id }]);
+});
+
 it("a job whose files are lost can still be taken off the list", async () => {
   const { id } = await client.job({ kind: "fit", ...fit });
   await client.service.stop();

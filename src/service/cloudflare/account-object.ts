@@ -7,6 +7,7 @@ import type { StudyEntry } from "../../../schemas/study.ts";
 import { runListOf } from "../jobs/run-list.ts";
 import type { Paging } from "../jobs/service.ts";
 import { DAY_MS } from "./env.ts";
+import { storedEntries } from "./lost-index.ts";
 import { SqlStore } from "./sql-store.ts";
 
 export interface JobEntry {
@@ -33,6 +34,7 @@ export class AccountObject extends DurableObject<Env> {
   };
   /** Of all entries, once it has been asked for. */
   private characters?: number;
+  private completion?: Promise<void>;
   /** A token bucket. It is not stored, since an object is evicted only after it has been idle. */
   private bucket = { tokens: this.limits.requests, time: Date.now() };
   private work: { format: 1; day: number; seconds: number } = JSON.parse(
@@ -112,7 +114,8 @@ export class AccountObject extends DurableObject<Env> {
   }
 
   /** The newest first, as JSON. Without a `kind`, jobs of any kind. */
-  list({ limit, cursor }: Paging, kind?: string): { entries: string[]; cursor?: string } {
+  async list({ limit, cursor }: Paging, kind?: string): Promise<{ entries: string[]; cursor?: string }> {
+    await this.complete();
     const rows = this.sql
       .exec<{ number: number; json: string }>(
         `SELECT number, json FROM entries WHERE number < ? AND kind ${kind ? "=" : "!="} ? ORDER BY number DESC LIMIT ?`,
@@ -126,7 +129,8 @@ export class AccountObject extends DurableObject<Env> {
   }
 
   /** A `RunList`, as JSON. */
-  runs(query: RunQuery): string {
+  async runs(query: RunQuery): Promise<string> {
+    await this.complete();
     const { sql } = this;
     function* statuses(where: string, value: string): Generator<JobStatus, undefined> {
       for (const { json } of sql.exec<{ json: string }>(
@@ -136,6 +140,34 @@ export class AccountObject extends DurableObject<Env> {
         yield JSON.parse(json).status;
     }
     return JSON.stringify(runListOf(statuses("kind != ?", "dataset"), query, (id) => [...statuses("id = ?", id)][0]));
+  }
+
+  markIncomplete(): void {
+    this.store.put("incomplete", "yes");
+  }
+
+  /** Lets go of its files. */
+  close(): void {
+    this.ctx.abort();
+  }
+
+  private async complete(): Promise<void> {
+    if (this.store.has("incomplete")) this.completion ??= this.gather();
+    await this.completion;
+  }
+
+  /** An object that does not answer is asked again when this one next starts. */
+  private async gather(): Promise<void> {
+    const { entries, isWhole } = await storedEntries(this.env, `${this.ctx.id}`);
+    for (const found of entries) {
+      const { id } = "status" in found ? found.status : found;
+      // What a job has told the index meanwhile is newer. It is entered again for its place in the order.
+      const entry: typeof found = JSON.parse(this.entry(id) ?? "null") ?? found;
+      this.forget(id);
+      if ("status" in entry) this.note(id, entry.status.kind, !isOver(entry.status), entry);
+      else this.note(id, "dataset", false, entry);
+    }
+    if (isWhole) this.store.delete("incomplete");
   }
 
   private note(id: string, kind: string, isActive: boolean, entry: object): undefined {

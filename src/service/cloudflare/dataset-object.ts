@@ -43,16 +43,28 @@ export class DatasetObject extends DurableObject<Env> {
     return (await objectOf(this.env, this.env.ACCOUNTS, owner).forget(id)) || existed;
   }
 
+  /** As JSON, if the data set belongs in the index with this id. */
+  entryIn(account: string): string | undefined {
+    const { record, env } = this;
+    return record && `${objectOf(env, env.ACCOUNTS, record.owner).id}` === account
+      ? JSON.stringify(record.entry)
+      : undefined;
+  }
+
   /** Lets go of its files. */
   close(): void {
     this.ctx.abort();
   }
 
   override async alarm(): Promise<void> {
-    const record: DatasetRecord | null = JSON.parse(this.store.get("record") ?? "null");
+    const { record } = this;
     if (!record) return;
     const expiry = expiryOf(this.env, record.entry.created);
     if (expiry <= Date.now()) await this.delete(record.owner, record.entry.id);
     else if (expiry < Infinity) await this.ctx.storage.setAlarm(expiry);
+  }
+
+  private get record(): DatasetRecord | null {
+    return JSON.parse(this.store.get("record") ?? "null");
   }
 }

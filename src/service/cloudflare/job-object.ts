@@ -156,6 +156,11 @@ export class JobObject extends DurableObject<Env> {
     return true;
   }
 
+  /** As JSON, if the job belongs in the index with this id. */
+  entryIn(account: string): string | undefined {
+    return this.status() && `${this.job?.account.id}` === account ? JSON.stringify(this.job?.entry) : undefined;
+  }
+
   /** Lets go of its files. */
   close(): void {
     this.ctx.abort();

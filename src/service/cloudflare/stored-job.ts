@@ -48,7 +48,7 @@ export class StoredJob {
     return this.record.status;
   }
 
-  private get entry(): JobEntry {
+  get entry(): JobEntry {
     return { status: this.status, study: this.record.study, storedCharacters: this.store.characters };
   }
 
