@@ -236,6 +236,29 @@ it("a model that the data do not determine cannot win, even where it fits best",
   expect(warnings[0]).toMatch(/would rank higher .* but cannot win/);
 });
 
+describe("a level with a far higher clearance", () => {
+  const effects = [effect("V", "WT", "power", { centre: 70, initial: 1.5 })];
+  const selected = (factor) => {
+    const [low, high] = [1, factor].map((own) => {
+      const model = withParameters({ CL: { ...bolusModel.parameters.CL, initial: own } });
+      return rowsOf(model, [dosed([1, 10, 30, 80].map((time) => time / own))], { effects });
+    });
+    const own = low.map((row, k) => (row.ID > 15 ? { ...high[k], FAST: 1 } : { ...row, FAST: 0 }));
+    const space = { error: ["proportional"], iiv: { RUV: false } };
+    return develop(own, { covariates: ["WT", "FAST"], parts: ["variability", "covariates"], space });
+  };
+  const covariatesOf = ({ final }) => final.relations.map(({ covariate }) => covariate).sort();
+
+  it("is found beyond PsN's bound", () => {
+    expect(covariatesOf(selected(10))).toEqual(["FAST", "WT"]);
+  });
+
+  it("does not take the other effects with it where it ends on a bound", () => {
+    const result = selected(5000);
+    expect([covariatesOf(result), result.warnings[0]]).toEqual([["WT"], expect.stringMatching(/FAST.*cannot win/)]);
+  });
+});
+
 it("gives up a fit that runs off, and does not try a hopeless change again", () => {
   const faults = develop(rows, { parts: ["elimination", "error"] }).models.map(({ fault }) => fault);
   expect(faults.join()).toMatch(/given up, since \w+ runs off/);
@@ -280,6 +303,7 @@ it.each([
   [bolus.map((row) => ({ ...row, DV: 1 })), {}, /all concentrations are 1/],
   [bolus.map((row) => ({ ...row, CMT: 2 })), {}, /Doses need CMT 1.*row 1/],
   [bolus.map((row) => ({ ...row, BLQ: +(row.TIME > 20) })), {}, /no column LLOQ/],
+  [bolus.map((row) => ({ ...row, LLOQ: 0.1, CENS: -(row.TIME === 0.5) })), {}, /above a limit.*row 2/],
   [bolus, { route: undefined }, /Give the route/],
   [bolus, { covariates: ["HT"] }, /no column HT/],
   [bolus, { space: { iiv: { CLL: true } } }, /parameter CLL/],

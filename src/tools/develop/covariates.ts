@@ -10,7 +10,7 @@ import { isCategorical } from "../../model/covariate-kind.ts";
 import { effectKey, fittedRelations, pairKey, resolveEstimable } from "../../model/effects.ts";
 import type { Position } from "../../numerics/random.ts";
 import { startByName } from "../../workflow/candidate.ts";
-import { FitCache, type Fitted, ofvOf } from "../../workflow/fit-cache.ts";
+import { FitCache, type Fitted } from "../../workflow/fit-cache.ts";
 import type { Procedure } from "../../workflow/procedure.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
 import { select } from "../search/methods/index.ts";
@@ -18,20 +18,22 @@ import { searchSpaceOf } from "../search/space.ts";
 import { parametersOf } from "./design.ts";
 import { type Context, jsonOf, valuesOf } from "./json.ts";
 import { faultOf, on, plainNames, workspaceOf } from "./tasks.ts";
-import { estimated, type Place, type Trial, type Trials } from "./trials.ts";
+import { estimated, ofvOf, type Place, type Trial, type Trials } from "./trials.ts";
 
 /** An effect that is still to get its parameter. */
 export type Covariate = Omit<Effect, "parameter">;
+
+/** PsN's bound of 5 would bar a level that differs more than sixfold, as poor and extensive metabolisers may. */
+const CATEGORICAL = { form: "categorical", upper: 1000 } as const;
 
 export function covariatesOf(listed: DevelopRequest["covariates"], dataset: Dataset): Covariate[] {
   const all = listed.map((given, k) =>
     within(`/covariates/${k}`, () => {
       const { name, categorical = isCategorical(dataset, name) } = typeof given === "string" ? { name: given } : given;
       const isPositive = () => summariseContinuous(dataset, name).minimum > 0;
-      const own = {
-        covariate: name,
-        form: categorical ? "categorical" : isPositive() ? "power" : "exponential",
-      } as const;
+      const own: Covariate = categorical
+        ? { covariate: name, ...CATEGORICAL }
+        : { covariate: name, form: isPositive() ? "power" : "exponential" };
       resolveEstimable({ parameter: "", ...own }, dataset);
       return own;
     }),
@@ -44,6 +46,8 @@ export interface Selector {
   context: Context;
   trials: Trials;
   covariates: Covariate[];
+  /** By `pairKey`. */
+  barred: ReadonlySet<string>;
   method: MethodSettings;
   position: Position;
 }
@@ -64,8 +68,27 @@ function targetsOf({ design }: Trial, listed?: string[]): string[] {
   return parametersOf(design).filter((name) => listed?.includes(name) ?? isUsual(name));
 }
 
+const keyOf = (effects: Effect[]) => effects.map(effectKey).join();
+const withOneFewer = (effects: Effect[]) => effects.map((_, k) => keyOf(effects.toSpliced(k, 1)));
+
+/** The cache keeps no parents, so a model is listed under the lowest earlier one with one effect fewer, or else one more. */
+class Lineage {
+  private readonly models = new Map<string, Trial>();
+  private readonly containing = new Map<string, Trial>();
+
+  add(effects: Effect[], trial: Trial): void {
+    this.models.set(keyOf(effects), trial);
+    for (const key of withOneFewer(effects)) this.containing.set(key, trial);
+  }
+
+  parentOf(effects: Effect[]): Trial | undefined {
+    const smaller = withOneFewer(effects).flatMap((key) => this.models.get(key) ?? []);
+    return smaller.sort((a, b) => ofvOf(a) - ofvOf(b) || 0)[0] ?? this.containing.get(keyOf(effects));
+  }
+}
+
 export function* selectCovariates(selector: Selector, from: Trial, place: Place): Procedure<Selected> {
-  const { context, trials, covariates, method, position } = selector;
+  const { context, trials, covariates, barred, method, position } = selector;
   const parent = estimated(from);
   const forced = from.design.effects.filter((it) => it.forced);
   const bare = { ...from.design, effects: forced };
@@ -74,7 +97,7 @@ export function* selectCovariates(selector: Selector, from: Trial, place: Place)
   const included = from.design.effects.map(effectKey);
   const candidates = targetsOf(from, context.settings.space.parameters)
     .flatMap((parameter) => covariates.map((it) => ({ parameter, ...it })))
-    .filter((effect) => !json.effects.some((own) => pairKey(own) === pairKey(effect)))
+    .filter((effect) => !barred.has(pairKey(effect)) && !json.effects.some((own) => pairKey(own) === pairKey(effect)))
     .map((effect) => ({ ...effect, included: included.includes(effectKey(effect)) }));
   if (!candidates.length || !from.fit || !from.model) return { chosen: from, searches: [], warnings: [] };
 
@@ -85,23 +108,23 @@ export function* selectCovariates(selector: Selector, from: Trial, place: Place)
   yield* on(json, cache.fit([[]], start));
   const { final, searches } = yield* on(json, select({ cache, space, position, warnings }, method));
 
-  const listed = new Map<Fitted, Trial>();
-  for (const fitted of new Set([...cache.asked, final])) {
+  const lineage = new Lineage();
+  const note = (fitted: Fitted) => {
     const { effects, fit } = fitted;
     // A lasso holds its coefficients shrunken. Here they are estimated freely, so that criteria can be compared.
-    const own = fittedRelations(effects, fit.estimates.theta).map((it) => {
+    const own = fittedRelations(effects, fit.estimates.theta).map((it): Effect => {
       const { parameter, covariate, form, centre, levels } = effectOf(it);
-      return { parameter, covariate, form, centre, levels };
+      return { parameter, covariate, form, centre, levels, ...(form === "categorical" && CATEGORICAL) };
     });
-    const distance = ({ effects: other }: Fitted) => new Set([...other, ...effects]).size * 2 - other.length;
-    const [nearest] = [...listed.keys()].sort((a, b) => distance(a) - distance(b) || ofvOf(a) - ofvOf(b));
     const model = workspace.modelOf(fitted);
-    const attempt = { json: { ...json, effects: [...json.effects, ...own] }, model, fit };
     const fault = faultOf(fit, plainNames(model));
-    const design = { ...bare, effects: [...forced, ...own] };
-    listed.set(fitted, trials.note(design, { ...attempt, fault }, listed.get(nearest) ?? from, place));
-  }
-  const choice = listed.get(final) as Trial;
-  const [chosen] = yield* trials.fit([choice.design], [choice], place);
+    const attempt = { json: { ...json, effects: [...json.effects, ...own] }, model, fit, fault };
+    const trial = trials.note({ ...bare, effects: [...forced, ...own] }, attempt, lineage.parentOf(own) ?? from, place);
+    lineage.add(own, trial);
+    return trial;
+  };
+  for (const fitted of cache.asked) note(fitted);
+  const choice = note(final);
+  const [chosen] = yield* trials.fitFrom(choice, [choice.design], place);
   return { chosen, searches, warnings: [...warnings] };
 }

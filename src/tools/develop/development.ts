@@ -4,6 +4,7 @@ import { InputError } from "../../../schemas/input-error.ts";
 import { type SettingsOf, settingsOf } from "../../../schemas/methods.ts";
 import { ScmRules } from "../../../schemas/scm.ts";
 import { SELECTION_LIMITS } from "../../../schemas/search.ts";
+import { pairKey } from "../../model/effects.ts";
 import { type Position, Random } from "../../numerics/random.ts";
 import { FitCache } from "../../workflow/fit-cache.ts";
 import { ask, attempt, type Procedure } from "../../workflow/procedure.ts";
@@ -14,7 +15,7 @@ import { Stream } from "../search/search.ts";
 import { adjacentChains, choicesOf, type Options } from "./choices.ts";
 import { type Covariate, selectCovariates } from "./covariates.ts";
 import { changeOf, type Design, settled, structureOf } from "./design.ts";
-import type { Context, Specimen } from "./json.ts";
+import { type Context, pairOf, type Specimen } from "./json.ts";
 import { controlStream, on, workspaceOf } from "./tasks.ts";
 import { estimated, keyOf, ofvOf, type Place, type Trial, Trials } from "./trials.ts";
 
@@ -39,6 +40,8 @@ export class Development {
   private readonly warnings: Set<string>;
   /** The designs, without their effects, on which covariates have been selected. */
   private readonly selectedOn = new Set<string>();
+  /** The pairs of a parameter and a covariate that are no longer candidates. */
+  private readonly barred = new Set<string>();
   private searches: DevelopResult["searches"] = [];
   private penalty?: Penalty;
   private round = 0;
@@ -64,11 +67,16 @@ export class Development {
   private readonly criterionOf = (it: Trial): number => ofvOf(it) + (this.penalty?.total(it.parameters) ?? 0);
 
   private scoreOf(it: Trial): number {
-    return this.criterionOf(it) + (this.isStrict && it.fault ? DISQUALIFIED * (it.doubts ?? it.parameters) : 0);
+    return this.criterionOf(it) + (this.isStrict && it.fault ? DISQUALIFIED * (it.doubts?.length ?? it.parameters) : 0);
   }
 
-  private soundest(among = this.trials.all): Trial | undefined {
-    const sound = among.filter(({ fault, isChecked }) => isChecked && !fault);
+  /** The first of equals. */
+  private lowest(among: Trial[]): Trial {
+    return among.toSorted((a, b) => this.scoreOf(a) - this.scoreOf(b) || 0)[0];
+  }
+
+  private soundest(): Trial | undefined {
+    const sound = this.trials.all.filter(({ fault, isChecked }) => isChecked && !fault);
     return sound.sort((a, b) => this.criterionOf(a) - this.criterionOf(b))[0];
   }
 
@@ -95,7 +103,8 @@ export class Development {
     const search = { cache, space: [], position, warnings: this.warnings };
     this.penalty = yield* on(brief.start.json, penaltyOf(search, brief.settings.criterion));
     this.path.push(yield* this.trials.first(brief.start));
-    yield* this.goRound();
+    do yield* this.goRound();
+    while (yield* this.shedEffect());
     if (!this.current.fault) return this.current;
     this.isStrict = true;
     this.moveTo(this.soundest() ?? this.current);
@@ -118,9 +127,9 @@ export class Development {
     const deltaOf = (it: Trial) => this.criterionOf(it) - this.criterionOf(chosen);
     const others = this.trials.all.filter((it) => it !== chosen).sort((a, b) => deltaOf(a) - deltaOf(b) || 0);
     const rivals = others.filter((it) => !it.fault && deltaOf(it) < RIVALS.delta).slice(0, RIVALS.count);
-    const barred = others.filter((it) => it.fault && deltaOf(it) < 0);
-    const passedOver = barred.slice(0, 1).map((it) => {
-      const rest = barred.length > 1 ? ` So would ${barred.length - 1} more; see the list of models.` : "";
+    const higher = others.filter((it) => it.fault && deltaOf(it) < 0);
+    const passedOver = higher.slice(0, 1).map((it) => {
+      const rest = higher.length > 1 ? ` So would ${higher.length - 1} more; see the list of models.` : "";
       return `Model ${it.index + 1} (${changeOf(chosen.design, it.design)}) would rank higher by ${(-deltaOf(it)).toFixed(1)}, but cannot win. ${it.fault}${rest}`;
     });
     return {
@@ -135,6 +144,23 @@ export class Development {
 
   private moveTo(trial: Trial): void {
     if (trial !== this.current) this.path.push(trial);
+  }
+
+  /** Rules out one selected effect that is at fault, which would otherwise take the others with it. False if none is. */
+  private *shedEffect(): Procedure<boolean> {
+    const { current } = this;
+    const { design, doubts = [] } = current;
+    const doubted = new Set(doubts.map(pairOf));
+    const culprits = design.effects.filter((it) => !it.forced && doubted.has(pairKey(it)));
+    const culprit = culprits.at(-1);
+    // Where other parameters are at fault too, the effects may only share in that.
+    if (!culprit || culprits.length < doubted.size || this.barred.has(pairKey(culprit))) return false;
+    this.barred.add(pairKey(culprit));
+    this.selectedOn.clear();
+    const without = { ...design, effects: design.effects.filter((it) => it !== culprit) };
+    const [trial] = yield* this.trials.fitFrom(current, [without], { part: "covariates", round: this.round });
+    this.moveTo(trial);
+    return true;
   }
 
   private *goRound(): Procedure<void> {
@@ -200,32 +226,27 @@ export class Development {
   /** A step tries only some lengths of chain, and one between them may beat the current model where none of them did. */
   private *bestChain(): Procedure<Trial> {
     const { current, trials, brief } = this;
-    const best = (all: Trial[]) => all.sort((a, b) => this.scoreOf(a) - this.scoreOf(b) || 0)[0];
-    let chain = best(trials.all.filter((it) => it.design.kinetics?.transitCompartments && it.origins.has(current)));
-    if (!chain || current.design.kinetics?.transitCompartments) return current;
+    const chains = trials.all.filter((it) => it.design.kinetics?.transitCompartments && it.origins.has(current));
+    if (!chains.length || current.design.kinetics?.transitCompartments) return current;
+    const place: Place = { part: "structure", round: this.round };
+    let chain = this.lowest(chains);
     for (let before: Trial | undefined; before !== chain; ) {
       before = chain;
-      const designs = adjacentChains(chain.design, brief.options);
-      const place: Place = { part: "structure", round: this.round };
-      chain = best([
+      chain = this.lowest([
         chain,
-        ...(yield* trials.fit(
-          designs,
-          designs.map(() => chain),
-          place,
-        )),
+        ...(yield* trials.fitFrom(chain, adjacentChains(chain.design, brief.options), place)),
       ]);
     }
-    return best([current, chain]);
+    return this.lowest([current, chain]);
   }
 
   private *select(): Procedure<void> {
-    const { current, workspace, brief, trials, position } = this;
+    const { current, workspace, brief, trials, barred, position } = this;
     const key = keyOf({ ...current.design, effects: [] });
     if (current.fit?.status !== "converged" || this.selectedOn.has(key)) return;
     this.selectedOn.add(key);
     const { selection = SELECTION } = brief.settings;
-    const selector = { workspace, context: brief, trials, covariates: brief.covariates, position };
+    const selector = { workspace, context: brief, trials, covariates: brief.covariates, barred, position };
     const place: Place = { part: "covariates", round: this.round };
     const outcome = yield* attempt(selectCovariates({ ...selector, method: settingsOf(selection) }, current, place));
     if (outcome instanceof InputError) {

@@ -217,6 +217,9 @@ export function jsonOf(design: Design, parent: Specimen, values: Values, { base,
   });
 }
 
+/** The `pairKey` of the effect that a coefficient of this name belongs to. */
+export const pairOf = (theta: string): string => theta.replace(/(=.*|-\d+)$/s, "");
+
 /** The estimates as initial values. One on a bound would be a poor start, and keeps the value that it had. */
 export function withEstimates(json: JsonModel, model: Model, fit: Pick<FitResult, "estimates" | "onBound">): JsonModel {
   const { estimates, onBound } = fit;
@@ -246,8 +249,7 @@ export function withEstimates(json: JsonModel, model: Model, fit: Pick<FitResult
       if (term && variance !== undefined) term.sd = Math.sqrt(variance);
     }
   for (const effect of own.effects) {
-    const key = pairKey(effect);
-    const found = estimates.theta.filter((_, k) => model.theta[k].name.replace(/(=.*|-\d+)$/s, "") === key);
+    const found = estimates.theta.filter((_, k) => pairOf(model.theta[k].name) === pairKey(effect));
     effect.initial = found.length === 1 ? found[0] : found;
   }
   return own;

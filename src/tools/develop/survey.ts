@@ -49,6 +49,11 @@ function belowLimitOf(table: Table, records: number[]): DevelopSettings["belowLi
   const flags = zeroIfBlank(table, flag);
   const flagged = records.filter((k) => flags[k]);
   if (flagged.length === 0) return undefined;
+  const above = flagged.find((k) => flags[k] < 0);
+  if (above !== undefined) {
+    const reason = "A negative flag marks an observation above a limit, and develop models only those below one";
+    throwFault(reason, { pointer: "/data", row: table.row(above), column: flag });
+  }
   // Monolix and nlmixr2 write the limit as the DV of a censored record.
   if (limit || (flag === "CENS" && flagged.every((k) => flags[k] === 1 && dv[k] > 0)))
     return { limit: limit ?? "DV", flag };

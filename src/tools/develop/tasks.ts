@@ -35,8 +35,8 @@ export interface Outcome {
   fit?: Fit;
   /** Why the model cannot win. */
   fault?: string;
-  /** How many parameters are at fault, if it has converged. */
-  doubts?: number;
+  /** The parameters at fault, if it has converged. */
+  doubts?: string[];
 }
 
 export function faultOf({ status, onBound, messages }: Fit, names: (name: string) => string): string | undefined {
@@ -58,7 +58,7 @@ function judged(workspace: Workspace, surface: LikelihoodSurface, fit: Fit): Out
   if (fit.status !== "converged") return { fit, fault };
   const loose = unidentified(surface, fit);
   const reasons = [fault, loose.length && `The data do not determine ${loose.join(", ")}.`];
-  return { fit, doubts: fit.onBound.length + loose.length, fault: reasons.filter(Boolean).join(" ") || undefined };
+  return { fit, doubts: [...fit.onBound, ...loose], fault: reasons.filter(Boolean).join(" ") || undefined };
 }
 
 /**

@@ -81,6 +81,11 @@ export class Trials {
     return keys.map((key) => this.byKey.get(key) as Trial);
   }
 
+  fitFrom(parent: Trial, designs: Design[], place: Place): Procedure<Trial[]> {
+    const parents = designs.map(() => parent);
+    return this.fit(designs, parents, place);
+  }
+
   /** Lists a model that another search has fitted. */
   note(design: Design, attempt: Attempt, parent: Trial, place: Place): Trial {
     return (
