@@ -58,7 +58,7 @@ export const errorNames = (endpoint: number) => {
 };
 
 /** Those that may have an η or a covariate. */
-export const parametersOf = ({ kinetics, response, own }: Design): string[] => [
+export const parametersOf = ({ kinetics, response, own }: Pick<Design, "kinetics" | "response" | "own">): string[] => [
   ...(kinetics ? kineticParameters(kinetics) : []),
   ...(response ? responseParameters(response) : []),
   ...own,

@@ -44,9 +44,10 @@ const ABSORPTION = {
   "transit-first-order": "transit",
 } as const;
 const USUAL_ERROR = 0.2;
-const ETA = { distribution: "log-normal", fixed: false } as const;
+const USUAL_IOV = { variance: 0.03 };
 
-const observationsOf = (json: JsonModel): Observation[] => (json.endpoints.length ? json.endpoints : [json]);
+const observationsOf = (json: JsonModel): (Observation & { name?: string })[] =>
+  json.endpoints.length ? json.endpoints : [json];
 
 function kineticsOf(json: JsonModel): Kinetics | undefined {
   const { compartments, absorption: stated, transitCompartments = 3, elimination, parameters } = json;
@@ -94,7 +95,7 @@ export function designOf(json: JsonModel): Design {
   const errors = observationsOf(json).map(errorFormOf);
   const names = Object.keys(json.parameters);
   const known = [
-    ...parametersOf({ kinetics, response, own: [] } as unknown as Design),
+    ...parametersOf({ kinetics, response, own: [] }),
     ...errors.flatMap((form, k) => (form ? Object.values(errorNames(k)) : [])),
   ];
   return {
@@ -141,81 +142,90 @@ function errorOf(form: ErrorForm, endpoint: number, before: Observation["error"]
   return { ...terms[form], scale: hasEta ? scale : undefined, logTransformed: false };
 }
 
-/** The parent's values carry over by name, and `values` replace its typical ones. */
-export function jsonOf(design: Design, parent: Specimen, values: Values, { base, survey, settings }: Context) {
-  const { response, errors, iiv, iov, blocks } = design;
-  const rename = successorOf(parent.design, design);
-  const before = parent.json.parameters;
-  const parameterOf = (name: string, own: Partial<JsonParameter> = { fixed: false }): [string, JsonParameter] => {
-    const stated = { ...own, ...base.parameters[name] };
-    const heir = before[name] ?? before[Object.keys(before).find((it) => rename(it) === name) ?? ""];
-    const { lower = -Infinity, upper = Infinity } = stated;
-    const value = values[name] ?? stated.initial;
-    const isUsable = !stated.fixed && value !== undefined && lower < value && value < upper;
-    // A size that may be negative cannot be log-normal.
-    const isSigned =
-      (!!response && !isIndirect(response) && /^(EMAX|SLOPE)$/.test(name)) ||
-      (name === "E0" && !survey.endpoints[1]?.isPositive && !!response);
-    const distribution = isSigned ? "proportional" : name === "IMAX" ? "logit-normal" : ETA.distribution;
-    const eta = { ...ETA, distribution, ...stated.iiv, variance: heir?.iiv?.variance ?? stated.iiv?.variance } as const;
-    const occasions = heir?.iov ?? stated.iov ?? { variance: 0.03, fixed: false };
-    return [
-      name,
-      {
-        ...stated,
-        initial: isUsable ? value : stated.initial,
-        iiv: iiv.includes(name) ? eta : undefined,
-        iov: iov.includes(name) ? occasions : undefined,
-      },
-    ];
-  };
+/** A size that may be negative cannot be log-normal. */
+function distributionOf(name: string, { response }: Design, { endpoints }: Survey) {
+  const isSigned =
+    response && (name === "E0" ? !endpoints[1]?.isPositive : !isIndirect(response) && /^(EMAX|SLOPE)$/.test(name));
+  return isSigned ? "proportional" : name === "IMAX" ? "logit-normal" : "log-normal";
+}
+
+/** The design's parameters, with what holds for each unless the user's model says otherwise. */
+function defaultsOf(design: Design): [string, Partial<JsonParameter>][] {
+  const { response, errors, iiv } = design;
   const isSize = (name: string) => response && isIndirect(response) && /^(E0|EMAX|SLOPE)$/.test(name);
-  const parameters = [
-    ...parametersOf(design).map((name) => parameterOf(name, isSize(name) ? { lower: 0 } : {})),
-    ...errors.flatMap((form, k) => {
-      const { power, scale } = errorNames(k);
-      return [
-        ...(form === "power" ? [parameterOf(power, { initial: 1, lower: 0 })] : []),
-        ...(form && iiv.includes(scale) ? [parameterOf(scale, { initial: 1, fixed: true })] : []),
-      ];
-    }),
-  ];
-  const observations = observationsOf(parent.json).map((own, k) => {
-    const form = errors[k];
-    const error = form
-      ? errorOf(form, k, own.error, survey.endpoints[k], iiv.includes(errorNames(k).scale))
-      : own.error;
-    return { error, ...(k === 1 && response && { prediction: response.link === "none" ? "E0" : "RESPONSE" }) };
+  const all = new Map<string, Partial<JsonParameter>>();
+  for (const name of parametersOf(design)) all.set(name, isSize(name) ? { lower: 0 } : {});
+  for (const [k, form] of errors.entries()) {
+    const { power, scale } = errorNames(k);
+    if (form === "power") all.set(power, { initial: 1, lower: 0 });
+    if (form && iiv.includes(scale)) all.set(scale, { initial: 1, fixed: true });
+  }
+  return [...all];
+}
+
+function parameterFields(design: Design, parent: Specimen, values: Values, { base, survey }: Context) {
+  const rename = successorOf(parent.design, design);
+  const before = Object.entries(parent.json.parameters);
+  const fields = defaultsOf(design).map(([name, defaults]) => {
+    const stated = { ...defaults, ...base.parameters[name] };
+    const inherited = parent.json.parameters[name] ?? before.find(([own]) => rename(own) === name)?.[1];
+    const { lower = -Infinity, upper = Infinity } = stated;
+    const value = values[name];
+    const isUsable = !stated.fixed && value !== undefined && lower < value && value < upper;
+    const variance = inherited?.iiv?.variance ?? stated.iiv?.variance;
+    const iiv = { distribution: distributionOf(name, design, survey), ...stated.iiv, variance };
+    const own = {
+      ...stated,
+      initial: isUsable ? value : stated.initial,
+      iiv: design.iiv.includes(name) ? iiv : undefined,
+      iov: design.iov.includes(name) ? (inherited?.iov ?? stated.iov ?? USUAL_IOV) : undefined,
+    };
+    return [name, own] as const;
   });
+  return Object.fromEntries(fields);
+}
+
+function observationFields({ response, errors, iiv }: Design, parent: JsonModel, { endpoints }: Survey) {
+  const all = observationsOf(parent).map(({ error }, k) => {
+    const form = errors[k];
+    return {
+      error: form ? errorOf(form, k, error, endpoints[k], iiv.includes(errorNames(k).scale)) : error,
+      ...(k === 1 && response && { prediction: response.link === "none" ? "E0" : "RESPONSE" }),
+    };
+  });
+  return parent.endpoints.length ? { endpoints: parent.endpoints.map((own, k) => ({ ...own, ...all[k] })) } : all[0];
+}
+
+function effectsOf(design: Design, parent: Specimen, { allometry }: DevelopSettings): Effect[] {
+  const rename = successorOf(parent.design, design);
+  // An effect on a rate of absorption would have the opposite sign on a time, so only those on elimination move on.
+  const heirOf = (parameter: string) => (/^(CL|VMAX)$/.test(parameter) ? rename(parameter) : parameter);
   const effects = design.effects.map(({ forced: _, ...effect }): Effect => {
-    // An effect on a rate of absorption would have the opposite sign on a time.
     const known = parent.json.effects.find(
-      (it) =>
-        it.covariate === effect.covariate &&
-        it.form === effect.form &&
-        (it.parameter === effect.parameter ||
-          (/^(CL|VMAX)$/.test(it.parameter) && rename(it.parameter) === effect.parameter)),
+      (it) => it.covariate === effect.covariate && it.form === effect.form && heirOf(it.parameter) === effect.parameter,
     );
     return { ...effect, initial: known?.initial ?? effect.initial };
   });
-  const { allometry } = settings;
-  const scaled = (allometry ? parametersOf(design) : [])
+  if (!allometry) return effects;
+  const scaled = parametersOf(design)
     .filter((name) => name in ALLOMETRY)
     .map(
-      (parameter) => ({ parameter, ...allometry, form: "power", initial: ALLOMETRY[parameter], fixed: true }) as Effect,
+      (parameter): Effect => ({ parameter, ...allometry, form: "power", initial: ALLOMETRY[parameter], fixed: true }),
     )
     .filter((effect) => !effects.some((other) => pairKey(other) === pairKey(effect)));
-  return JsonModel.parse({
+  return [...scaled, ...effects];
+}
+
+/** The parent's values carry over by name, and `values` replace its typical ones. */
+export const jsonOf = (design: Design, parent: Specimen, values: Values, context: Context): JsonModel =>
+  JsonModel.parse({
     ...parent.json,
     ...structureFields(design),
-    parameters: Object.fromEntries(parameters),
-    blocks: blocks.map((names) => ({ parameters: names })),
-    ...(parent.json.endpoints.length
-      ? { endpoints: parent.json.endpoints.map((own, k) => ({ ...own, ...observations[k] })) }
-      : observations[0]),
-    effects: [...scaled, ...effects],
+    parameters: parameterFields(design, parent, values, context),
+    blocks: design.blocks.map((parameters) => ({ parameters })),
+    ...observationFields(design, parent.json, context.survey),
+    effects: effectsOf(design, parent, context.settings),
   });
-}
 
 /** The `pairKey` of the effect that a coefficient of this name belongs to. */
 export const pairOf = (theta: string): string => theta.replace(/(=.*|-\d+)$/s, "");
@@ -242,7 +252,7 @@ export function withEstimates(json: JsonModel, model: Model, fit: Pick<FitResult
     // A block has a single initial correlation. The mean keeps it positive definite.
     block.correlation = 0.999 * mean(pairs) || 0;
   }
-  for (const { error, name } of observationsOf(own) as (Observation & { name?: string })[])
+  for (const { error, name } of observationsOf(own))
     for (const kind of TERMS) {
       const term = error?.[kind];
       const variance = varianceOf("sigma", termName(name, kind));

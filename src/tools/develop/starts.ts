@@ -76,8 +76,8 @@ function response(from: Response, to: Response, values: Values, drug: Sizes, own
 /** One set of typical values for each start. Parameters that no rule concerns keep the parent's. */
 export function startsOf(from: Design, to: Design, values: Values, [drug, effect]: Sizes[]): Values[] {
   const [before, after] = [from.kinetics, to.kinetics];
-  const kinetic = before && after ? [elimination, distribution, absorption] : [];
-  const variants = kinetic.map((rule) => rule(before as Kinetics, after as Kinetics, values, drug));
+  const rules = [elimination, distribution, absorption];
+  const variants = before && after ? rules.map((rule) => rule(before, after, values, drug)) : [];
   if (from.response && to.response) variants.push(response(from.response, to.response, values, drug, effect));
   const count = Math.max(1, ...variants.map(({ length }) => length));
   return range(count).map((k) => Object.assign({ BIO: 0.7, ...values }, ...variants.map((own) => own[k] ?? own[0])));

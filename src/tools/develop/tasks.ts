@@ -20,8 +20,7 @@ const KEPT_WORKSPACES = 16;
 const caches = new WeakMap<Workspace, { datasets: Map<string, Dataset>; workspaces: Map<string, Workspace> }>();
 
 export function workspaceOf(job: Workspace, json: JsonModel): Workspace {
-  if (!caches.has(job)) caches.set(job, { datasets: new Map(), workspaces: new Map() });
-  const { datasets, workspaces } = caches.get(job) as NonNullable<ReturnType<typeof caches.get>>;
+  const { datasets, workspaces } = cached(caches, job, () => ({ datasets: new Map(), workspaces: new Map() }));
   if (workspaces.size > KEPT_WORKSPACES) workspaces.clear();
   return cached(workspaces, hashOf(json), () => {
     const conventions = { ...jsonConventions(json), missingValue: job.dataset.conventions.missingValue };
