@@ -1,10 +1,12 @@
 // covarium runs: the log of results folders.
+
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join, normalize } from "node:path";
 import type { JobStatus } from "../../schemas/job.ts";
 import { MAX_COMBINED } from "../../schemas/report.ts";
 import { Annotations, type Verdict } from "../../schemas/run.ts";
 import { deltaOfv, matcherOf, treeOf, verdictOf } from "../../schemas/run-log.ts";
+import { isSearch } from "../formats/follow-ups.ts";
 import { present, table } from "../reports/blocks.ts";
 import { combinedReport, runFields } from "../reports/combined.ts";
 import { filesOf } from "../reports/files.ts";
@@ -69,8 +71,13 @@ function printTree(shown: Entry[], all: Entry[], json?: boolean): void {
     deltaOfv: deltaOfv(job.run, parentOf({ folder, job })?.run),
     job,
   }));
-  const changesOf = ({ parent, run }: JobStatus) =>
-    parent ? run?.changes.join("; ") : present([run?.model, run?.fit?.effects?.join(", ")]).join("; ");
+  const changesOf = (job: JobStatus) => {
+    const { model, changes = [], fit } = job.run ?? {};
+    const effects = fit?.effects?.join(", ");
+    if (!job.parent) return present([model, effects]).join("; ");
+    const isFound = fit && (isSearch(job) || job.kind === "develop");
+    return present([...changes, isFound && `Final: ${effects || "no effects"}`]).join("; ");
+  };
   const tree = table({ id: "runs", title: `Runs: ${rows.length} of ${all.length}` }, rows, [
     ["Folder", ({ folder, depth }) => `${"  ".repeat(Math.max(depth - 1, 0))}${depth ? "└ " : ""}${folder}`],
     ["Name", ({ job }) => job.label],
@@ -86,8 +93,9 @@ async function combine(entries: Entry[], options: RunsOptions): Promise<void> {
   if (entries.length === 0) throw new Failure("No run matches");
   if (entries.length > MAX_COMBINED)
     throw new Failure(`These are ${entries.length} runs. Choose up to ${MAX_COMBINED}, by name or with --search`);
-  // Several runs of one model's file have that file's name.
-  const isUnique = ({ label }: JobStatus) => label && entries.filter(({ job }) => job.label === label).length === 1;
+  // A run without a name of its own has that of its model's file, which says less than its folder's.
+  const isUnique = ({ label }: JobStatus) =>
+    label && !/\.(mod|ctl|scm|json)$/i.test(label) && entries.filter(({ job }) => job.label === label).length === 1;
   const report = combinedReport(
     entries.map(({ folder, job }) => ({
       ...readReport(folder),

@@ -33,6 +33,8 @@ test("runs shows the tree, and finds a run by its new note", async () => {
     { folder: "p/search", depth: 1, deltaOfv: search.final.ofv - base.ofv },
     { folder: "p/vpc", depth: 2, job: { dataName: "oral.csv" } },
   ]);
+  expect(await covarium("runs p")).toContain("Final: WT on CL (power)");
+  expect(await covarium("runs p/base p/search --compare")).toContain("2. p/search");
   await covarium("runs p/search --name Final --note planned");
   expect(await covarium("runs p --search PLANNED --kind scm")).toMatch(
     /^Runs: 1 of 3\n.*\n.*\n +p\/search +Final .* −42\.34 /,

@@ -77,6 +77,14 @@ test("what follows a search is held against the search's final model", () => {
   expect(after({ kind: "scm", effects: [weight], seed: 3 })).toEqual(["seed 1 → 3"]);
 });
 
+test("a VPC is held against the choices that its parent made for itself", () => {
+  const vpc = { kind: "vpc", samples: 20, npde: false };
+  const first = ran(vpc);
+  const after = (fields) => runOf(requestOf({ ...vpc, ...fields }), undefined, first).changes;
+  expect(after({})).toEqual([]);
+  expect(after({ x: "TIME", stratify: [], predictionCorrected: true })).toEqual(["predictionCorrected false → true"]);
+});
+
 test("the tree puts each run below its parent, and the family with the newest run first", () => {
   const runs = ["a", "b", "c<a", "d<gone", "e<c", "f<a"].map((it) => ({ id: it[0], parent: it.split("<")[1] }));
   expect(treeOf(runs).map(({ run, depth }) => run.id + depth)).toEqual(["a0", "c1", "e2", "f1", "d0", "b0"]);

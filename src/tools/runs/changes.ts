@@ -114,6 +114,14 @@ function settingsOf({
   return { ...rest, ...own, options: { ...options, tables: undefined } };
 }
 
+/** What a VPC left open counts as it was chosen, where the next one states it. */
+function asChosen({ request, result }: Run, next: RunRequest): RunRequest {
+  if (!result || !("predictionCorrected" in result)) return request;
+  const { x, stratify, predictionCorrected } = result;
+  const stated = Object.entries({ x, stratify, predictionCorrected }).filter(([name]) => name in next);
+  return { ...request, ...Object.fromEntries(stated) };
+}
+
 export const isSameData = (a: RunRequest, b: RunRequest): boolean => fieldChanges(a.data, b.data).length === 0;
 
 export function changesOf(request: RunRequest, { request: earlier, result }: Run): string[] {
@@ -125,7 +133,9 @@ export function changesOf(request: RunRequest, { request: earlier, result }: Run
     ...(isSameData(request, earlier) ? [] : ["other data"]),
     ...modelChanges(result && !isSameKind ? finalModelOf(earlier, result) : earlier.model, request.model),
     ...(request.kind === "study" ? [] : effectChanges(ended ?? effectsOf(earlier), effectsOf(request))),
-    ...(isSameKind ? fieldChanges(settingsOf(earlier), settingsOf(request)) : []),
+    ...(isSameKind
+      ? fieldChanges(settingsOf(asChosen({ request: earlier, result }, request)), settingsOf(request))
+      : []),
   ].map((text) => clipped(text.replace("options ", "")));
   const more = changes.length - MAX_CHANGES;
   return more > 0 ? [...changes.slice(0, MAX_CHANGES), `and ${more} more`] : changes;
