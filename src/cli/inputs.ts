@@ -4,15 +4,14 @@ import { dirname, isAbsolute, join } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import type { FitResult } from "../../schemas/fit.ts";
 import type { FremRequest } from "../../schemas/frem.ts";
-import { effectOf, finalFitOf, finalModelOf, isUsable } from "../../schemas/results.ts";
+import { finalFitOf, finalModelOf, isUsable } from "../../schemas/results.ts";
 import { decodeText } from "../../schemas/text.ts";
 import { obviousSheet, sheetsOf } from "../client/files.ts";
 import type { JobResult, Report } from "../client/index.ts";
 import { type Fields, isFields, parseFields } from "../client/requests.ts";
-import { fremForestOf, isSearch, searchOf, sizesAround } from "../formats/follow-ups.ts";
+import { firstSelected, fremForestOf, isSearch, searchOf, sizesAround } from "../formats/follow-ups.ts";
 import { dataPathOf, isJsonText, isModelText } from "../formats/model-file.ts";
 import { PsnFile } from "../formats/psn/file.ts";
-import { pairKey } from "../model/effects.ts";
 import { EXIT, Failure, failureOf, type Sources } from "./failure.ts";
 
 export function readBytes(path: string): Uint8Array {
@@ -109,18 +108,15 @@ export function readPsnConfig(path: string) {
 
 export const readReport = (folder: string) => readFields(join(folder, "report.json")) as Report;
 
-/** The first effect that the search selected varies, unless another is named. A forced one would always be found. */
+/** The first effect that the search selected varies, unless another is named. */
 function studyOf(search: Parameters<typeof searchOf>[0], result: JobResult, fit: FitResult, named: unknown): Fields {
-  const { candidates = [], methods } = searchOf(search, result);
-  const open = candidates.filter((it) => !("forced" in it && it.forced)).map(pairKey);
-  const selected = fit.relations.find(
-    (it) => open.includes(pairKey(it)) && it.coefficients.length === 1 && it.form !== "custom",
-  );
+  const { candidates, methods } = searchOf(search, result);
+  const selected = firstSelected(candidates, fit);
   if (!named && !selected)
     throw new Failure(
       `The search selected no effect with one coefficient. Name one with --set '{"trueEffect": …}' and --effects`,
     );
-  const { parameter, covariate, form, centre } = (selected && effectOf(selected)) ?? {};
+  const { parameter, covariate, form, centre } = selected ?? {};
   return {
     candidates,
     methods,

@@ -1,8 +1,11 @@
 // What a later request takes from a search or a frem run, for the command and the dashboard.
-import type { Relation } from "../../schemas/effect.ts";
+import type { Effect, Relation } from "../../schemas/effect.ts";
+import type { FitResult } from "../../schemas/fit.ts";
 import type { FremRequest } from "../../schemas/frem.ts";
 import type { JobRequest, JobResult } from "../../schemas/job.ts";
+import { effectOf } from "../../schemas/results.ts";
 import type { ScmResult } from "../../schemas/scm.ts";
+import type { CandidateEffect } from "../../schemas/search.ts";
 import { psnRules, readPsnConfig } from "./psn/options.ts";
 
 type Search = Extract<JobRequest, { kind: "scm" | "select" | "compare" }>;
@@ -26,8 +29,7 @@ function triedIn({ base, linearisedSteps = [], steps }: ScmResult) {
   return tried;
 }
 
-/** The search as a study's `candidates` and `methods`. */
-export function searchOf(request: Search, result: JobResult) {
+function statedIn(request: Search, result: JobResult) {
   const { effects: candidates } = request;
   if (request.kind === "compare") return { candidates, methods: request.methods };
   if (request.kind === "select") {
@@ -39,6 +41,31 @@ export function searchOf(request: Search, result: JobResult) {
   const { method, direction, ...rules } = psnRules(readPsnConfig(request.psnConfig));
   const settings = { method, direction: method === "scm" ? direction : undefined, ...rules };
   return { candidates: triedIn(result), methods: { [method]: settings } };
+}
+
+const isAmong = (effects: Relation[]) => (effect: Relation) =>
+  effects.some(
+    (it) => `${it.parameter} ${it.covariate}`.toUpperCase() === `${effect.parameter} ${effect.covariate}`.toUpperCase(),
+  );
+
+/** The search as a study's `candidates` and `methods`. What the search took from its model or fit, it did not test. */
+export function searchOf(request: Search, result: JobResult) {
+  const { candidates = [], methods } = statedIn(request, result);
+  const { model, fit } = request;
+  const isListed = isAmong(model && "effects" in model ? model.effects : []);
+  const fitted = fit && "relations" in fit ? fit.relations : [];
+  const all: CandidateEffect[] = [
+    ...fitted.map((it) => ({ ...effectOf(it), forced: true })),
+    ...candidates.filter((it) => !isAmong(fitted)(it)),
+  ];
+  return { candidates: all.filter((it) => !isListed(it)), methods };
+}
+
+/** The first effect of one coefficient that the search chose. A forced one would always be found. */
+export function firstSelected(candidates: CandidateEffect[], { relations }: FitResult): Effect | undefined {
+  const isTested = isAmong(candidates.filter((it) => !it.forced));
+  const selected = relations.find((it) => isTested(it) && it.coefficients.length === 1 && it.form !== "custom");
+  return selected && effectOf(selected);
 }
 
 /** Half, once and twice the data's subjects. */

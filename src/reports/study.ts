@@ -53,7 +53,8 @@ export function studyContent({ study, scenarios, sampleSizes = [] }: StudyResult
   const [failed, failedFits, fits] = (["failedReplicates", "failedFits", "fits"] as const).map((name) =>
     sum(rows, (it) => it[name]),
   );
-  const others = study.trueEffects.map(pairKey).filter((name) => name !== pairKey(study.trueEffect));
+  const own = "effects" in study.model ? study.model.effects : [];
+  const others = [...own, ...study.trueEffects].map(pairKey).filter((name) => name !== pairKey(study.trueEffect));
   // A result of 0.1.0 has no curves, and its numbers may be extrapolated, so they are read anew from its scenarios.
   const reread = (size: SampleSize) => {
     const own = scenarios.filter(

@@ -138,6 +138,25 @@ test("follow-ups keep the units and the kind of covariance", async () => {
   expect(await download("Download the report")).toContain("CL (L/h)");
 });
 
+test("effects that a development found are ticked, and those that a model lists are not shown as tested", async () => {
+  const parts = ["covariates"];
+  await page.goto((await finished({ kind: "develop", model, data, covariates: ["WT"], parts })).link);
+  await button("Edit the final model").click();
+  await field("Form of WT on CL").waitFor();
+  expect((await startedRequest("Fit the model")).model.effects).toEqual([]);
+
+  await page.goto((await finished({ kind: "fit", model: { ...model, effects: [weight] }, data })).link);
+  await button("Select covariates").click();
+  await field("WT on CL").check();
+  await see("In the model already, so not tested");
+});
+
+test("a missing column is to be chosen on the page", async () => {
+  await page.goto("/");
+  await choose({ "pk.csv": oral.replace("ID", "Patient") });
+  await see("The data have no ID column; choose it below");
+});
+
 test("each dropped file replaces its own part of the request", async () => {
   const renamed = oral.replace("DV", "Level (mg/L)");
   await page.goto("/");

@@ -12,6 +12,8 @@ import { pairOf } from "./requests.ts";
 export interface Space {
   parameters: string[];
   covariates: Covariate[];
+  /** The effects that the model or its fit has already. */
+  kept: Fields[];
 }
 
 interface Props {
@@ -102,6 +104,9 @@ function EffectRow({ effects, areCandidates, space, index }: Props & { index: nu
       <th scope="row">
         {name}
         {isOutside && space.parameters.length > 0 && <p class="leftovers">Not among the model's parameters</p>}
+        {space.kept.map(keyOf).includes(keyOf(effect)) && (
+          <p class="leftovers">In the model already{areCandidates && ", so not tested"}</p>
+        )}
         <Leftovers items={leftovers(effect, (path, value) => SHOWN.includes(path) || value === false)} />
       </th>
       <td>
@@ -157,6 +162,7 @@ export function Effects(props: Props): JSX.Element {
   ];
   return (
     <>
+      {space.kept.length > 0 && <p class="muted">The model has {space.kept.map(pairOf).join(", ")} already.</p>}
       {space.covariates.length > 0 && space.parameters.length > 0 && <Grid {...props} />}
       {effects.value.length > 0 && (
         <Scroller label="Effects">

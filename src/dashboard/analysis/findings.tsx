@@ -28,7 +28,8 @@ function wordingOf(finding: Finding, header: string[]): string {
   const request = analysis.request.value;
   const { pointer = "" } = finding;
   const labels = ownLabels(header, fieldsIn(at(request, "data/columns")) as Reading["columns"]);
-  const detail = inOwnWords(findingText(finding), labels);
+  const text = findingText(finding).replace(/name it in "columns", as in \{.*?\}/, "choose it below");
+  const detail = inOwnWords(text, labels);
   return /^\/(model\/(?!nonmem)|options|fit)/.test(pointer) ? faultText({ pointer, detail }, request) : detail;
 }
 

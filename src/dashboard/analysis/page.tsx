@@ -3,7 +3,7 @@ import { useEffect } from "preact/hooks";
 import { useLocation } from "preact-iso/router";
 import type { ValidateInput } from "../../client/index.ts";
 import { analysis } from "../drafts.ts";
-import { at } from "../form/binding.ts";
+import { at, listIn } from "../form/binding.ts";
 import { Launcher, Parent } from "../form/launcher.tsx";
 import { useAction, useLoad, useTitle } from "../hooks.ts";
 import { Busy, ErrorView } from "../parts.tsx";
@@ -68,6 +68,7 @@ export function AnalysisPage(): JSX.Element {
   const space = {
     parameters: check?.model?.parameters.map(({ name }) => name) ?? [],
     covariates: check?.data?.covariates ?? [],
+    kept: listIn(at(request, "fit/relations") ?? at(request, "model/effects")),
   };
   const obstacle = !hasData
     ? "Add data first"

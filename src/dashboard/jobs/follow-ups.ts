@@ -3,9 +3,9 @@ import type { FitResult } from "../../../schemas/fit.ts";
 import { finalFitOf, finalModelOf } from "../../../schemas/results.ts";
 import type { JobResult, JobStatus, Model } from "../../client/index.ts";
 import type { Fields } from "../../client/requests.ts";
-import { isSearch, searchOf, sizesAround } from "../../formats/follow-ups.ts";
-import { pairOf, withKind, withoutFit } from "../analysis/requests.ts";
-import { fieldsIn, listIn } from "../form/binding.ts";
+import { firstSelected, isSearch, searchOf, sizesAround } from "../../formats/follow-ups.ts";
+import { withKind, withoutFit } from "../analysis/requests.ts";
+import { fieldsIn } from "../form/binding.ts";
 import { variableEffects, varying } from "../studies/truth.ts";
 
 /** The examinations that the job's result allows. */
@@ -36,26 +36,25 @@ function finalOf(request: Fields, result: JobResult): { model?: Model; fit: FitR
 export function finalRequestOf(request: Fields, result: JobResult): Fields {
   const { data, seed, options } = request;
   const own = { ...fieldsIn(options), initial: undefined };
-  return withoutFit(withKind({ ...finalOf(request, result), data, seed, options: own }, "fit"));
+  const { model, fit } = finalOf(request, result);
+  // The effects that a development found become ticked relations, like those of any other search.
+  const bare = request.kind === "develop" ? { ...model, effects: undefined } : model;
+  return withoutFit(withKind({ model: bare, fit, data, seed, options: own }, "fit"));
 }
 
 /** The selected model is the truth, trials are drawn from the data's subjects, and the search is made as it was. */
 export function studyOf(request: Fields, result: JobResult): Fields {
   const { model, fit: whole } = finalOf(request, result);
   const { records, individuals, ...fit } = whole;
-  // A forced effect is always found.
-  const forced = listIn(request.effects)
-    .filter((it) => it.forced)
-    .map(pairOf);
-  const effects = variableEffects({ fit });
-  const varied = effects.find((it) => !forced.includes(pairOf(it))) ?? effects[0];
-  if (!varied) throw new Error("The final model has no effect with a single coefficient, so there is none to study");
+  const search = isSearch(request) ? searchOf(request, result) : undefined;
+  const varied = firstSelected(search?.candidates ?? [], whole) ?? variableEffects({ model, fit })[0];
+  if (!varied) throw new Error("The search selected no effect with a single coefficient, so there is none to study");
   return {
     kind: "study",
     model,
     data: request.data,
     fit,
-    ...(isSearch(request) && searchOf(request, result)),
+    ...search,
     ...varying(varied),
     subjects: sizesAround(fit.subjects),
     replicates: 100,

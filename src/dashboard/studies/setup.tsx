@@ -10,7 +10,7 @@ import { Methods } from "../form/methods.tsx";
 import { LABELS } from "../form/places.ts";
 import { NumberInput } from "../form/typed.tsx";
 import { WholeRequest } from "../form/whole-request.tsx";
-import { trueEffectsOf, variableEffects, varying } from "./truth.ts";
+import { keptEffectsOf, trueEffectsOf, variableEffects, varying } from "./truth.ts";
 
 const { request, about } = study;
 
@@ -41,6 +41,7 @@ function Design() {
         ? "Simulated"
         : undefined,
     Truth: trueEffectsOf(request.value).map(effectText).join(", "),
+    "In the model": keptEffectsOf(request.value).map(effectText).join(", "),
     Candidates: listIn(candidates).map(effectText).join(", "),
   };
   return (

@@ -2,11 +2,17 @@
 import type { Effect, FittedRelation } from "../../../schemas/effect.ts";
 import { effectOf } from "../../../schemas/results.ts";
 import type { Fields } from "../../client/requests.ts";
+import { pairOf } from "../analysis/requests.ts";
 import { at, listIn } from "../form/binding.ts";
+
+/** The model's own, which every method's model has too. */
+export const keptEffectsOf = (study: Fields): Effect[] => listIn<Effect>(at(study, "model/effects"));
 
 export const trueEffectsOf = (study: Fields): Effect[] => [
   ...listIn<Effect>(study.trueEffects),
-  ...listIn<FittedRelation>(at(study, "fit/relations")).map(effectOf),
+  ...listIn<FittedRelation>(at(study, "fit/relations"))
+    .filter((it) => !keptEffectsOf(study).map(pairOf).includes(pairOf(it)))
+    .map(effectOf),
 ];
 
 /** Those of one coefficient. */

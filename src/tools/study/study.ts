@@ -114,9 +114,12 @@ export class Study {
     if (most > enough) this.checkSize(most);
     const workspace = this.workspaceOf(this.subjects.draw(enough, 0, { seed }), 0, { seed });
     workspace.check();
+    const selects = Object.values(this.spec.methods).some(({ method }) => method !== "frem" && method !== "develop");
     this.candidates.forEach(({ parameter, covariate }, k) => {
       if (!workspace.dataset.table.has(covariate))
         refuse(`/candidates/${k}/covariate`, `The subjects have no ${covariate}`);
+      if (selects && workspace.analysis.effects.map(pairKey).includes(pairKey(this.candidates[k])))
+        refuse(`/candidates/${k}`, `${covariate} on ${parameter} is in the model already, so no method can select it`);
       within(`/candidates/${k}/parameter`, () => siteOf(workspace.model, parameter));
       const isFirst = this.candidates.findIndex((other) => other.parameter === parameter) === k;
       if (isFirst)

@@ -1,12 +1,14 @@
 import { describe, expect, it } from "vitest";
+import { JobRequest } from "../../../schemas/job.ts";
 import { StudyRequest, StudyResult } from "../../../schemas/study.ts";
+import { firstSelected, searchOf } from "../../../src/formats/follow-ups.ts";
 import { Compiler } from "../../../src/prediction/compiler.ts";
 import { chunkTask } from "../../../src/tools/study/chunk.ts";
 import { ScenarioTally } from "../../../src/tools/study/metrics.ts";
 import { specificationOf } from "../../../src/tools/study/specification.ts";
 import { Study } from "../../../src/tools/study/study.ts";
 import { Budget } from "../../../src/workflow/task.ts";
-import { bolusModel, csvOf, effect, expectNear, refusal } from "../../support.ts";
+import { analyse, bolusModel, csvOf, effect, expectNear, fit, refusal } from "../../support.ts";
 import { effects, inputs, rows, select } from "../search/support.ts";
 
 const studyOf = (request) => new Study(specificationOf(StudyRequest.parse(request)), new Compiler());
@@ -56,6 +58,37 @@ describe("a study of a fitted model on its own data", () => {
     expect(spec.model.effects).toMatchObject([{ parameter, covariate }]);
     expect(spec.initial.theta).toEqual([...final.estimates.theta.slice(0, 2), ...coefficients]);
     expect(spec.trueEffects.map((it) => it.initial)).toEqual(final.relations.slice(0, -1).map((it) => it.coefficients));
+  });
+
+  it("refuses a candidate that the model has already, which no replicate could test", () => {
+    const { parameter, covariate, form } = final.relations.at(-1);
+    const model = { ...bolusModel, effects: [{ parameter, covariate, form }] };
+    expect(refusal(() => studyOf({ ...request, model }).check()).pointer).toMatch(/^\/candidates\/\d+$/);
+  });
+
+  it("tests only what the search tested", () => {
+    const [listed, fitted, open] = [
+      effect("CL", "WT", "power"),
+      effect("V", "WT", "power"),
+      effect("CL", "SEX", "categorical"),
+    ];
+    const model = { ...bolusModel, effects: [listed] };
+    const first = fit({ model, data: { text }, effects: [fitted] });
+    const search = JobRequest.parse({
+      kind: "scm",
+      model,
+      data: { text },
+      fit: first,
+      effects: [listed, fitted, open],
+    });
+    const result = analyse(search);
+    const { candidates, methods } = searchOf(search, result);
+    expect(candidates).toMatchObject([{ ...fitted, forced: true }, open]);
+    const trueEffect = firstSelected(candidates, result.final);
+    expect(trueEffect).toMatchObject(open);
+    const own = { model, data: { text }, fit: result.final, candidates, methods, subjects: [20], replicates: 1 };
+    const { centre } = trueEffect;
+    expect(metricsOf(studyOf({ ...own, trueEffect: { ...open, centre } })).methods.scm.replicates).toBe(1);
   });
 
   it("ranks the methods", () => {
