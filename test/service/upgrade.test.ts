@@ -34,12 +34,13 @@ it("lists the jobs, studies and data sets, and fits the stored data", async () =
   expect(ofv).toBeCloseTo(ended.fit.result.ofv, 3);
 });
 
-it("shows each job in the run log, and then finds it by its record", async () => {
+it("finds a job by its record before it has been opened, and shows it in the run log", async () => {
+  const [{ covariate, parameter }] = ended.scm.result.final.relations;
+  const found = await client.call("/v1/runs/search", { search: `${covariate} on ${parameter}`, kind: "scm" });
   const { runs } = await client.call("/v1/runs/search", {});
   const { job } = runs.find(({ job }) => job.id === ended.scm.status.id);
   expect(job.run.fit).toMatchObject({ status: "converged", ofv: ended.scm.result.final.ofv });
-  const found = async () => (await client.call("/v1/runs/search", { search: job.run.model, kind: "scm" })).runs;
-  await expect.poll(found, { timeout: 10_000 }).toContainEqual({ job, depth: 0 });
+  expect(found.runs).toContainEqual({ job, depth: 0 });
 });
 
 it.each(Object.keys(ended))("opens the %s job, with its request, result, report and archive", async (name) => {

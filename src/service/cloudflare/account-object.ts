@@ -142,6 +142,12 @@ export class AccountObject extends DurableObject<Env> {
     return JSON.stringify(runListOf(statuses("kind != ?", "dataset"), query, (id) => [...statuses("id = ?", id)][0]));
   }
 
+  /** Jobs that an earlier release stored, and that have not been opened since. */
+  withoutRecord(): string[] {
+    const query = "SELECT id FROM entries WHERE kind != 'dataset' AND json ->> '$.status.run' IS NULL";
+    return Array.from(this.sql.exec<{ id: string }>(query), ({ id }) => id);
+  }
+
   markIncomplete(): void {
     this.store.put("incomplete", "yes");
   }

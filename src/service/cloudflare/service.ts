@@ -3,6 +3,7 @@ import type { DatasetEntry } from "../../../schemas/account.ts";
 import { isOver, type JobStatus, type RunList } from "../../../schemas/job.ts";
 import type { Problem } from "../../../schemas/problem.ts";
 import { ProblemError } from "../../../schemas/problem-error.ts";
+import { chunks } from "../../numerics/statistics.ts";
 import { WORDS_PER_SECOND } from "../../workflow/budgets.ts";
 import { sha256 } from "../../workflow/codec.ts";
 import { forecast } from "../jobs/forecast.ts";
@@ -19,6 +20,8 @@ import { renewIndex } from "./lost-index.ts";
 import { callObject, isDamaged } from "./object-calls.ts";
 import { type Payload, pack, unpack } from "./payload.ts";
 import { deleteStudy, getStudy } from "./study-store.ts";
+
+const OPENED_AT_ONCE = 4;
 
 const parsed = (text?: string) => (text === undefined ? undefined : JSON.parse(text));
 
@@ -87,6 +90,12 @@ export function serviceOf(env: Env, context: ExecutionContext, owner: string): S
   async function list<Entry>(paging: Paging, kind?: string) {
     const { entries, cursor } = await ofAccount(() => account().list(paging, kind));
     return { entries: entries.map((json): Entry => JSON.parse(json)), cursor };
+  }
+
+  /** Without its record an unconverged fit would pass for a good one. A job that is damaged stays as it is listed. */
+  async function recordOldJobs(): Promise<void> {
+    for (const ids of chunks(await ofAccount<string[]>(() => account().withoutRecord()), OPENED_AT_ONCE))
+      await Promise.allSettled(ids.map((id) => job(id).annotate({})));
   }
 
   /** The index learns only of a job's start and its end. */
@@ -169,6 +178,7 @@ export function serviceOf(env: Env, context: ExecutionContext, owner: string): S
       return { jobs: entries.map(({ status }) => status), cursor };
     },
     async listRuns(query) {
+      if (query.search || query.verdict) await recordOldJobs();
       const { runs, total }: RunList = JSON.parse(await ofAccount(() => account().runs(query)));
       // A job of an earlier release gets its record when it is opened.
       const current = runs.map(async (row) => {
