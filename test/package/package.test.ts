@@ -31,8 +31,8 @@ export async function main(url: string, nonmem: string, text: string) {
   const samples: number = (await job.result()).counts.samples;
   // @ts-expect-error: a bootstrap has no steps
   (await job.result()).steps;
-  // @ts-expect-error: a model is needed
-  const error = await client.fit({ data: { text } }).catch((thrown) => thrown);
+  // @ts-expect-error: a model is an object
+  const error = await client.fit({ model: nonmem, data: { text } }).catch((thrown) => thrown);
   return [samples, error instanceof ProblemError && error.problem.code];
 }`;
 
