@@ -221,23 +221,36 @@ describe("exact standard errors", () => {
     for (const field of ["se", "modelSe"]) expect(own.theta[1][field] / foce.theta[1][field]).toBeCloseTo(1, 1);
   });
 
-  it("feel the kink where a lag with a small η meets a sample", () => {
-    const curve = (lag, time) => (time > lag ? 2 * (Math.exp(-0.5 * (time - lag)) - Math.exp(lag - time)) : 0);
-    const times = [1, 2];
-    const observed = rowsOf(10, 2, (eta, noise, X) => curve(Math.exp(0.1 * eta), times[X]) + 0.1 * noise + 0.05);
+  const fixed = (initial) => ({ initial, fixed: true });
+  const oral = (time) => 2 * (Math.exp(-0.5 * time) - Math.exp(-time));
+  const infused = (time, DUR) => (2 * Math.expm1(0.5 * Math.min(time, DUR)) * Math.exp(-0.5 * time)) / DUR;
+
+  it.each([
+    ["LAG", 0.003, { KA: fixed(1) }, (time, eta, LAG) => oral(Math.max(time - LAG * Math.exp(eta), 0))],
+    ["DUR", 0.02, { DUR: { initial: 1 } }, (time, eta, DUR) => infused(Math.max(time - Math.exp(eta), 0), DUR)],
+  ])("of %s feel the kink that the η of a lag takes across a sample", (name, variance, own, curve) => {
+    const times = [1, 2, 3];
+    const observed = rowsOf(
+      10,
+      3,
+      (eta, noise, X) => curve(times[X], 0.1 * eta, 1) + 0.1 * noise + 0.15 * (X - 0.7) ** 2 - 0.15,
+    );
     const rows = observed.flatMap(({ ID, X, DV }) => [
       ...(X ? [] : [{ ID, TIME: 0, AMT: 1, DV: 0 }]),
       { ID, TIME: times[X], AMT: 0, DV },
     ]);
-    const fixed = (initial) => ({ initial, fixed: true });
-    const LAG = { initial: 1, iiv: { variance: 0.003, fixed: true } };
-    const parameters = { CL: fixed(0.5), V: fixed(1), KA: fixed(1), LAG };
-    const model = { compartments: 1, parameters, error: { additive: { sd: 0.1, fixed: true } } };
+    const LAG = { initial: 1, fixed: name !== "LAG", iiv: { variance, fixed: true } };
+    const model = {
+      compartments: 1,
+      absorption: own.DUR && "zero-order",
+      parameters: { CL: fixed(0.5), V: fixed(1), LAG, ...own },
+      error: { additive: { sd: 0.1, fixed: true } },
+    };
     const options = { method: "exact", covariance: "r" };
-    const { estimate, se } = fit({ model, data: { rows }, options }).theta.find(({ name }) => name === "LAG");
-    const ofvAt = (lag) => {
-      const level = (eta, { X, DV }) => normal(DV, curve(lag * Math.exp(eta), times[X]), 0.01);
-      return sum(range(10).map((k) => quadrature(observed.slice(2 * k, 2 * k + 2), 0.003, level).ofv));
+    const { estimate, se } = fit({ model, data: { rows }, options }).theta.find((it) => it.name === name);
+    const ofvAt = (theta) => {
+      const level = (eta, { X, DV }) => normal(DV, curve(times[X], eta, theta), 0.01);
+      return sum(range(10).map((k) => quadrature(observed.slice(3 * k, 3 * k + 3), variance, level).ofv));
     };
     const step = 0.004;
     const curvature = (ofvAt(estimate + step) - 2 * ofvAt(estimate) + ofvAt(estimate - step)) / step ** 2;

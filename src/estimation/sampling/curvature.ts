@@ -4,6 +4,7 @@
 // 44:226). Along a constant that an η can make up for, as that of VMAX can for KM, both terms are large and their
 // difference is lost in the error of the sum. So there the points move with the conditional mean, which leaves little variance.
 import { lowerInverse, multiply, times } from "../../numerics/linear.ts";
+import { stepOf } from "../covariance/hessian.ts";
 import type { ScoreChanges } from "../likelihood/estimator.ts";
 import { type Evaluation, rowOf } from "../likelihood/evaluation.ts";
 import type { Frame } from "./frame.ts";
@@ -15,6 +16,8 @@ import type { Sampler } from "./sampler.ts";
 const FOR_CURVATURE = 8;
 /** Moving the points changes the OFV's slope by this share of the slopes' SD only if the likelihood has a jump. */
 const JUMP = 0.1;
+/** In standard errors, to each side. */
+const OVER_KINKS = 0.3;
 /** In conditional SDs. A variance may be so small that a step leaves its points behind, and then they meet no kink. */
 const FURTHEST = 0.05;
 
@@ -22,6 +25,11 @@ const FURTHEST = 0.05;
 interface Placement {
   offset: Float64Array;
   map: Float64Array;
+}
+
+interface Slopes {
+  curvature: Float64Array;
+  excess: number;
 }
 
 /** A subject's sum at the estimates. */
@@ -138,20 +146,34 @@ export class SampleScoreChanges implements ScoreChanges {
   }
 
   /** The derivative of the gradient along one constant, and what moving the points adds to that of the OFV. */
-  private along(centre: Centre, k: number, step: number): { curvature: Float64Array; excess: number } | undefined {
+  private along(centre: Centre, k: number, step: number): Slopes | undefined {
+    const { delays, noise } = this.frame.conditional.compiled;
+    // A constant may move a kink. A short step would feel that only by the odd point that it takes across.
+    const long = (step * OVER_KINKS) / stepOf(noise);
+    const slopes = (delays && this.between(centre, k, -long, long)) || this.between(centre, k, 0, step);
+    if (slopes && Math.abs(slopes.excess) <= JUMP * centre.spread[k]) return slopes;
+    const still = { ...centre, meanSlopes: centre.meanSlopes.map((it) => it.map(() => 0)) };
+    const plain = (delays && this.between(still, k, -long, long)) || this.between(still, k, 0, step);
+    return plain && { ...plain, excess: 0 };
+  }
+
+  private between(centre: Centre, k: number, from: number, to: number): Slopes | undefined {
     const { sampler } = this;
-    const { integral } = sampler;
-    const { sample, count, gradient } = centre;
-    const constants = centre.constants.with(k, centre.constants[k] + step);
-    const proposal = sample.proposal.map((part) => ({
-      ...part,
-      centre: part.centre.map((x, a) => (centre.placement ? x : x + step * centre.meanSlopes[k][a])),
-    }));
-    if (!sampler.sum({ ...sample, proposal }, count, constants)) return undefined;
-    const excess = (integral.ofv - centre.ofv) / step - (gradient[k] + integral.gradient[k]) / 2;
-    const jumps = !(Math.abs(excess) <= JUMP * centre.spread[k]);
-    if (jumps && !sampler.sum(sample, count, constants)) return undefined;
-    return { curvature: integral.gradient.map((slope, j) => (slope - gradient[j]) / step), excess: jumps ? 0 : excess };
+    const { sample, count, constants, meanSlopes } = centre;
+    const [before, after] = [from, to].map((step) => {
+      if (step === 0) return centre;
+      const proposal = sample.proposal.map((part) => ({
+        ...part,
+        centre: part.centre.map((x, a) => x + step * meanSlopes[k][a]),
+      }));
+      if (!sampler.sum({ ...sample, proposal }, count, constants.with(k, constants[k] + step))) return undefined;
+      return { ofv: sampler.integral.ofv, gradient: sampler.integral.gradient.slice() };
+    });
+    if (!before || !after) return undefined;
+    return {
+      curvature: after.gradient.map((slope, j) => (slope - before.gradient[j]) / (to - from)),
+      excess: (after.ofv - before.ofv) / (to - from) - (before.gradient[k] + after.gradient[k]) / 2,
+    };
   }
 }
 
