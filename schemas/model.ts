@@ -134,6 +134,10 @@ export const JsonModel = z
     odes: z.array(State).max(MAX_COMPARTMENTS).default([]).describe("Your own compartments, after those built in."),
     flows: z.array(Flow).max(500).default([]),
     odeEquations: Code.optional().describe("Run before the derivatives, at every time T."),
+    ignoreZerosBeforeDose: z
+      .boolean()
+      .optional()
+      .describe("Leaves out the first endpoint's observations of exactly 0 up to the time of a subject's first dose."),
     observeByCmt: z
       .boolean()
       .optional()

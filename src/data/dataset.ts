@@ -1,5 +1,6 @@
 import { isBlank, quoted, throwFault } from "./cells.ts";
 import { checkAmounts, isPositive, probableDoseColumn, reportNoAmtColumn } from "./dose-columns.ts";
+import { zerosBeforeDose } from "./dose-times.ts";
 import { type Events, readEvents, readItem, selectEvents, withModelledDurations, zeroIfBlank } from "./events.ts";
 import { EVENT_ITEMS } from "./items.ts";
 import { cached, gather, selectRecords, type Table } from "./table.ts";
@@ -24,6 +25,8 @@ export interface Conventions {
   dosesFirst?: boolean;
   /** Whether doses into the first compartment take the model's duration although they have no RATE. */
   zeroOrder?: boolean;
+  /** Whether the first endpoint's observations of 0 are left out while no dose has had time to act. */
+  ignoreZerosBeforeDose?: boolean;
   /** Whether some observations may have a likelihood that needs no DV. The engine then checks each. */
   optionalDv?: boolean;
   /** Columns in which a blank is 0, as it is in the event items. */
@@ -76,11 +79,12 @@ export class Dataset {
     // EVID is an item of PREDPP: under $PRED it is a column like any other.
     const evid = this.events?.evid ?? (conventions.nonmem ? undefined : zeroIfBlank(table, "EVID"));
     const mdv = table.has("MDV") ? zeroIfBlank(table, "MDV") : undefined;
+    const zeros = conventions.ignoreZerosBeforeDose && table.has("DV") ? zerosBeforeDose(this) : undefined;
     this.observed = new Uint8Array(table.size);
     this.observationStarts = new Int32Array(this.subjects + 1);
     for (let subject = 0, count = 0; subject < this.subjects; subject++) {
       for (let k = this.starts[subject]; k < this.starts[subject + 1]; k++) {
-        this.observed[k] = +!(evid?.[k] || mdv?.[k]);
+        this.observed[k] = +!(evid?.[k] || mdv?.[k] || zeros?.[k]);
         count += this.observed[k];
       }
       this.observationStarts[subject + 1] = count;

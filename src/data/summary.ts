@@ -88,11 +88,17 @@ export function summariseData(
   const { table, observed, subjects } = dataset;
   const evid = dataset.events?.evid ?? zeroIfBlank(table, "EVID");
   const isInferred = !table.has("EVID");
+  const isFlagged = zeroIfBlank(table, "MDV");
   const unused: Exclusion[] = [];
   let doses = 0;
   for (let record = 0; record < table.size; record++) {
     if (isDose(evid[record])) doses++;
-    else if (!observed[record] && (isInferred || evid[record] === 0)) noteExclusion(unused, "MDV=1", table.row(record));
+    else if (!observed[record] && (isInferred || evid[record] === 0))
+      noteExclusion(
+        unused,
+        isFlagged[record] || !dataset.conventions.ignoreZerosBeforeDose ? "MDV=1" : "0 before the first dose",
+        table.row(record),
+      );
   }
   const exclusions = [...(source?.exclusions ?? []), ...unused];
   return {

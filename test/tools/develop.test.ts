@@ -344,3 +344,68 @@ it("as a method of a study, says how often a design finds the true structure", a
   expectNear([rich.rbias, rich.predictionError], [scm.rbias, scm.predictionError], 0.01);
   expect((await shareOf([12, 24, 36, 48])).own).toMatchObject({ trueStructure: 0, failures: [] });
 });
+
+describe("a search keeps its meaning", () => {
+  const oral = withParameters({ KA: { initial: 1 } });
+  const space = { ...LINEAR, compartments: [1], absorption: ["first-order"], lag: [false] };
+  const measured = rowsOf(oral, [dosed([0.5, 2, 6, 24])], { subjects: 12 });
+
+  it("with a concentration of 0 before each first dose, which the final model leaves out too", () => {
+    const rows = measured.flatMap((row) => {
+      const zero = { ...row, AMT: 0, MDV: 0, DV: 0 };
+      return row.AMT ? (row.ID % 2 ? [zero, row] : [row, zero]) : row;
+    });
+    const [clean, raw] = [measured, rows].map((own) =>
+      develop(own, { route: "oral", space, parts: ["error", "variability"] }),
+    );
+    expect([raw.structure, raw.final.observations]).toEqual([clean.structure, 48]);
+    const again = fit({ model: raw.model, data: { rows }, options: { estimate: false, covariance: "none" } });
+    expectNear([raw.final.ofv, again.ofv], [clean.final.ofv, clean.final.ofv], 1e-3);
+    expect(raw.warnings.join()).toMatch(/12 concentrations of 0/);
+  });
+
+  it("when it is stopped on a model with a term to drop, and every sound one is far worse", () => {
+    const model = withParameters(
+      { KA: { initial: 1 }, BIO: { initial: 0.4 } },
+      { error: { proportional: { sd: 0.1 } } },
+    );
+    const rows = rowsOf(
+      model,
+      [1, 2].map((CMT) => dosed([0.5, 2, 6, 12], { CMT })),
+      { subjects: 12 },
+    );
+    const narrow = { ...space, error: ["proportional"] };
+    const job = openJob(JobRequest.parse({ kind: "develop", data: { rows }, route: "both", space: narrow }));
+    const local = new LocalRun(job);
+    while (!(job.partial()?.models.length > 1)) local.advance(1);
+    const { structure, models, chosen } = job.partial();
+    expect([structure.bioavailability, models[chosen].fault]).toEqual([true, expect.stringMatching(/On a bound/)]);
+  });
+
+  it("with V1 for V", () => {
+    const { V: V1, ...others } = bolusModel.parameters;
+    const model = { ...bolusModel, parameters: { ...others, V1 } };
+    const own = develop(rows, { model, parts: ["structure"], space: { ...LINEAR, compartments: [1, 2] } });
+    expect(own.structure.compartments).toBe(2);
+  });
+
+  it("with a prior, which no model may escape", () => {
+    const model = withParameters({ KA: { initial: 1, prior: { mean: 5, sd: 0.01 } } });
+    const wider = { ...space, absorption: ["first-order", "zero-order"] };
+    const own = develop(measured, { model, route: "oral", parts: ["structure"], space: wider });
+    expect([own.structure.absorption, own.models[1].fault]).toEqual(["first-order", expect.stringMatching(/priors/)]);
+  });
+
+  it("with doses past the depot of a model that has no bioavailability", () => {
+    const rows = rowsOf(
+      oral,
+      [1, 2].map((CMT) => dosed([0.5, 2, 6, 24], { CMT })),
+      { subjects: 12 },
+    );
+    const narrow = { ...LINEAR, compartments: [1], transitCompartments: [1] };
+    const request = { model: oral, route: undefined, parts: ["structure"], space: narrow };
+    const changes = develop(rows, request).models.map(({ change }) => change);
+    expect(changes).toContain("add bioavailability");
+    expect(changes.join()).not.toMatch(/zero-order/);
+  });
+});

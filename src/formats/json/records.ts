@@ -21,6 +21,7 @@ export function jsonConventions(json: JsonModel): Omit<Conventions, "missingValu
     nonmem: false,
     dosing: json.compartments > 0 || hasStates || observations.some(({ likelihood }) => likelihood === "time-to-event"),
     zeroOrder: json.absorption === "zero-order",
+    ignoreZerosBeforeDose: json.ignoreZerosBeforeDose,
     optionalDv: flags.length > 0 || observations.some(({ likelihood }) => likelihood?.startsWith("custom")),
     flags,
     endpoints: json.endpoints.map(({ name, value }) => ({ name, value })),

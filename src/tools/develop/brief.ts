@@ -8,15 +8,16 @@ import { inputsOf, type Options, optionsOf } from "./choices.ts";
 import { covariatesOf } from "./covariates.ts";
 import { type Design, parametersOf, settled } from "./design.ts";
 import type { Brief } from "./development.ts";
-import { type Context, designOf, jsonOf, type Specimen, valuesOf, withEstimates } from "./json.ts";
+import { type Context, designOf, jsonOf, type Specimen, valuesOf, withEstimates, withUsualNames } from "./json.ts";
 import { startsOf } from "./starts.ts";
 import { type Survey, surveyOf } from "./survey.ts";
 
 /** One compartment with an η on every parameter. The engine finds its starting values. */
-function simplest({ route }: Survey): JsonModel {
+function simplest({ route, ignoreZerosBeforeDose }: Survey): JsonModel {
   const names = route === "intravenous" ? ["CL", "V"] : ["CL", "V", "KA"];
   return JsonModel.parse({
     compartments: 1,
+    ignoreZerosBeforeDose,
     parameters: Object.fromEntries(names.map((name) => [name, { iiv: {} }])),
     error: { proportional: {}, additive: {} },
   });
@@ -104,13 +105,16 @@ export function briefOf(
   if (given?.subpopulations?.length)
     throw new InputError("unsupported", "develop cannot change a mixture model", { pointer: "/model/subpopulations" });
   const survey = surveyOf(dataset, settings, given);
-  const base = observed(given ?? simplest(survey), settings, survey);
+  const base = observed(given ? withUsualNames(given) : simplest(survey), settings, survey);
   const { model } = open(base);
   const parent: Specimen = {
     design: designOf(base),
     json: withEstimates(base, model, { estimates: model.initial, onBound: [] }),
   };
   checkNames(settings, parent.design);
+  const depotless = settings.space.absorption?.find((it) => it === "bolus" || it === "zero-order");
+  if (survey.route === "both" && depotless)
+    refuse("/space/absorption", `With both routes CMT 1 must be a depot, which ${depotless} absorption lacks`);
   const usual = optionsOf(settings.space, survey);
   const options = given ? withOwn(usual, parent.design, settings) : usual;
   const wanted = allowed(parent.design, options);
@@ -124,6 +128,7 @@ export function briefOf(
   for (const block of json.blocks)
     block.correlation = base.blocks.find((it) => it.parameters.includes(block.parameters[0]))?.correlation ?? 0;
   const warnings = kinetics ? [] : ["The model has compartments or equations of its own, so its structure is kept."];
+  if (kinetics && base.response && !wanted.response) warnings.push("The model's response is its own, so it is kept.");
   return {
     ...context,
     start: { design, json },

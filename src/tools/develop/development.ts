@@ -80,8 +80,17 @@ export class Development {
     return sound.sort((a, b) => this.criterionOf(a) - this.criterionOf(b))[0];
   }
 
+  /** A model that has only a term to drop is of more use than a sound one that is no rival to it. */
+  private bestSoFar(): Trial | undefined {
+    const { current } = this;
+    if (!current?.fault) return current;
+    const sound = this.soundest();
+    const isFarWorse = sound && this.criterionOf(sound) > this.criterionOf(current) + RIVALS.delta;
+    return isFarWorse && current.fit?.status === "converged" ? current : sound;
+  }
+
   /** Undefined until some model is sound. */
-  progress(chosen = this.current?.fault ? this.soundest() : this.current): DevelopProgress | undefined {
+  progress(chosen = this.bestSoFar()): DevelopProgress | undefined {
     return (
       chosen && {
         model: estimated(chosen).json,

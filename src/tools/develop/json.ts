@@ -90,6 +90,33 @@ function errorFormOf({ error }: Observation, endpoint: number): ErrorForm | null
   return error.additive && error.proportional ? "combined" : error.additive ? "additive" : "proportional";
 }
 
+/** The model with the names that the search uses, where it has others for the same parameters and no code reads them. */
+export function withUsualNames(json: JsonModel): JsonModel {
+  const { parameters, blocks, effects, ...rest } = json;
+  const aliases: Record<string, string> = {
+    V1: "V",
+    Q2: "Q",
+    ...(json.response && { IC50: "EC50" }),
+    ...(json.response?.startsWith("inhibit") && { EMAX: "IMAX" }),
+  };
+  const words = new Set(JSON.stringify(rest).toUpperCase().split(/\W+/));
+  const rename = (name: string) =>
+    aliases[name] && !(aliases[name] in parameters || words.has(name)) ? aliases[name] : name;
+  if (json.equations || json.odes.length || json.compartments === 0) return json;
+  return {
+    ...rest,
+    parameters: Object.fromEntries(Object.entries(parameters).map(([name, own]) => [rename(name), own])),
+    blocks: blocks.map((block) => ({ ...block, parameters: block.parameters.map(rename) })),
+    effects: effects.map((effect) => ({ ...effect, parameter: rename(effect.parameter) })),
+  };
+}
+
+export const priorCount = (json: JsonModel): number =>
+  [
+    ...Object.values(json.parameters).flatMap((it) => [it, it.iiv]),
+    ...observationsOf(json).flatMap(({ error }) => TERMS.map((kind) => error?.[kind])),
+  ].filter((it) => it?.prior).length;
+
 export function designOf(json: JsonModel): Design {
   const [kinetics, response] = [kineticsOf(json), responseOf(json)];
   const errors = observationsOf(json).map(errorFormOf);

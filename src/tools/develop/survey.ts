@@ -4,7 +4,7 @@ import { InputError, refuse } from "../../../schemas/input-error.ts";
 import type { JsonModel } from "../../../schemas/model.ts";
 import { throwFault } from "../../data/cells.ts";
 import { Dataset } from "../../data/dataset.ts";
-import { timesAfterDose } from "../../data/dose-times.ts";
+import { timesAfterDose, undosedRecords } from "../../data/dose-times.ts";
 import { endpointIndexes } from "../../data/endpoints.ts";
 import { isDose, zeroIfBlank } from "../../data/events.ts";
 import type { Table } from "../../data/table.ts";
@@ -28,6 +28,7 @@ export interface Survey {
   route: NonNullable<DevelopSettings["route"]>;
   belowLimit: DevelopSettings["belowLimit"];
   occasion?: string;
+  ignoreZerosBeforeDose?: true;
   endpoints: Sizes[];
   warnings: string[];
 }
@@ -87,8 +88,11 @@ function checkRoute({ events, table }: Dataset, doses: number[], route: Survey["
     refuse("/route", "Both routes need oral doses with CMT 1 and intravenous ones with CMT 2");
 }
 
-export function routeOf({ absorption, parameters }: JsonModel): Survey["route"] {
-  return "BIO" in parameters ? "both" : absorption || "KA" in parameters ? "oral" : "intravenous";
+/** A dose past the depot is intravenous, whether or not the model has a bioavailability. */
+export function routeOf({ absorption, parameters }: JsonModel, events?: Dataset["events"]): Survey["route"] {
+  const hasDepot = absorption === "transit" || "KA" in parameters;
+  const passesDepot = hasDepot && events?.compartment.some((it, k) => it > 1 && isDose(events.evid[k]));
+  return "BIO" in parameters || passesDepot ? "both" : absorption || hasDepot ? "oral" : "intravenous";
 }
 
 /** With a model of the user's, its own reading of the data stands. */
@@ -99,7 +103,7 @@ export function surveyOf(read: Dataset, settings: DevelopSettings, model?: JsonM
   const dataset = named ? new Dataset(table, { ...read.conventions, endpointColumn: named.column, endpoints }) : read;
   const { events, observed, conventions } = dataset;
   const route =
-    settings.route ?? (model ? routeOf(model) : refuse("/route", "Give the route, or a model to start from"));
+    settings.route ?? (model ? routeOf(model, events) : refuse("/route", "Give the route, or a model to start from"));
   const observations = range(table.size).filter((record) => observed[record]);
   if (!table.has("DV")) unsupportable("the data have no DV column");
   if (!model) {
@@ -117,6 +121,13 @@ export function surveyOf(read: Dataset, settings: DevelopSettings, model?: JsonM
   const flags = zeroIfBlank(table, belowLimit?.flag ?? "");
   const limits = typeof belowLimit?.limit === "string" ? table.numbers(belowLimit.limit) : undefined;
   const isCensored = (k: number) => (belowLimit?.flag ? flags[k] : dv[k] < (limits?.[k] ?? Number(belowLimit?.limit)));
+  // Every model predicts 0 before the first dose. If that is all that was seen there, the OFV falls without end as the
+  // additive error vanishes, and no other error allows the records at all.
+  const undosed = undosedRecords(dataset);
+  const isBlank = (k: number) => dv[k] === 0 || route !== "intravenous" || Number.isNaN(delays[k]);
+  const blanks = model ? [] : records[0].filter((k) => undosed[k] && isBlank(k) && !isCensored(k));
+  const ignores = blanks.length > 0 && blanks.every((k) => dv[k] === 0);
+  if (ignores) records[0] = records[0].filter((k) => !(undosed[k] && dv[k] === 0));
   const sizes = records.map((own, k) => {
     const measured = own.filter((record) => !Number.isNaN(dv[record]) && !(k === 0 && isCensored(record)));
     const what = k ? "responses" : "concentrations";
@@ -134,9 +145,15 @@ export function surveyOf(read: Dataset, settings: DevelopSettings, model?: JsonM
     route,
     belowLimit,
     occasion: hasOccasions ? column : undefined,
+    ignoreZerosBeforeDose: ignores || undefined,
     endpoints: sizes,
     warnings: [
       ...(found ? [`Observations below the limit, as ${found} give them, count by the M3 method.`] : []),
+      ...(ignores
+        ? [
+            `${blanks.length} concentrations of 0 before a first dose are left out, since they say nothing of any model.`,
+          ]
+        : []),
       ...(zeros
         ? [
             `${zeros} concentrations are exactly 0, which favours models that predict 0 there. If they are below a limit of quantification, give belowLimit.`,

@@ -11,7 +11,7 @@ import { ABOVE } from "../../workflow/fit-cache.ts";
 import { ask, type Procedure, together } from "../../workflow/procedure.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
 import { changeOf, type Design, featuresOf } from "./design.ts";
-import { type Context, jsonOf, type Specimen, valuesOf, withEstimates } from "./json.ts";
+import { type Context, jsonOf, priorCount, type Specimen, valuesOf, withEstimates } from "./json.ts";
 import { startsOf } from "./starts.ts";
 import { type Outcome, on, trial, workspaceOf } from "./tasks.ts";
 
@@ -158,6 +158,8 @@ export class Trials {
   }
 
   private *attempt(json: JsonModel, parent?: Trial, isCold?: boolean): Procedure<Attempt> {
+    if (parent && priorCount(json) !== priorCount(parent.json))
+      return { json, fault: "It has other priors, so its OFV cannot be compared." };
     let model: Model;
     try {
       ({ model } = workspaceOf(this.workspace, json));

@@ -7,20 +7,20 @@ import type { Workspace } from "../../workflow/workspace.ts";
 import { briefOf } from "../develop/brief.ts";
 import { structureText } from "../develop/design.ts";
 import { Development } from "../develop/development.ts";
-import { designOf } from "../develop/json.ts";
+import { designOf, withUsualNames } from "../develop/json.ts";
 import { routeOf } from "../develop/survey.ts";
 import { workspaceOf } from "../develop/tasks.ts";
 
 /** Undefined for a control stream, and for a model that the search could not arrive at. */
 export function trueStructureOf({ model }: StudySpec): string | undefined {
-  const design = "nonmem" in model ? undefined : designOf(model);
+  const design = "nonmem" in model ? undefined : designOf(withUsualNames(model));
   return design?.kinetics && structureText(design);
 }
 
 /** The search knows the route, the limit of quantification and the candidates' covariates, and no more of the truth. */
 export function developmentOf(spec: StudySpec, settings: DevelopSettings, workspace: Workspace, position: Position) {
   const truth = "nonmem" in spec.model ? undefined : spec.model;
-  const { route = truth && routeOf(truth), belowLimit = truth?.belowLimit } = settings;
+  const { route = truth && routeOf(truth, workspace.dataset.events), belowLimit = truth?.belowLimit } = settings;
   const covariates = spec.candidates.map(({ covariate, form }) => ({
     name: covariate,
     categorical: form === "categorical",
