@@ -1,7 +1,15 @@
 import { isBlank, quoted, throwFault } from "./cells.ts";
 import { checkAmounts, isPositive, probableDoseColumn, reportNoAmtColumn } from "./dose-columns.ts";
-import { zerosBeforeDose } from "./dose-times.ts";
-import { type Events, readEvents, readItem, selectEvents, withModelledDurations, zeroIfBlank } from "./events.ts";
+import { type EndpointConventions, endpointIndexes } from "./endpoints.ts";
+import {
+  type Events,
+  readEvents,
+  readItem,
+  selectEvents,
+  undosedRecords,
+  withModelledDurations,
+  zeroIfBlank,
+} from "./events.ts";
 import { EVENT_ITEMS } from "./items.ts";
 import { cached, gather, selectRecords, type Table } from "./table.ts";
 
@@ -16,7 +24,7 @@ export interface View {
   at: "record" | "time" | "first" | "baseline";
 }
 
-export interface Conventions {
+export interface Conventions extends EndpointConventions {
   /** NONMEM's rules: a dot or an empty cell is 0, and an ID that returns is a new subject. */
   nonmem: boolean;
   /** Whether records are events of a kinetic model. */
@@ -31,9 +39,6 @@ export interface Conventions {
   optionalDv?: boolean;
   /** Columns in which a blank is 0, as it is in the event items. */
   flags?: string[];
-  /** The column that tells a JSON model's endpoints apart. */
-  endpointColumn?: string;
-  endpoints?: { name: string; value: number | string }[];
   /** Names by which a control stream chooses its prediction. */
   selectors?: string[];
   missingValue: number;
@@ -79,7 +84,7 @@ export class Dataset {
     // EVID is an item of PREDPP: under $PRED it is a column like any other.
     const evid = this.events?.evid ?? (conventions.nonmem ? undefined : zeroIfBlank(table, "EVID"));
     const mdv = table.has("MDV") ? zeroIfBlank(table, "MDV") : undefined;
-    const zeros = conventions.ignoreZerosBeforeDose && table.has("DV") ? zerosBeforeDose(this) : undefined;
+    const zeros = conventions.ignoreZerosBeforeDose ? this.zerosBeforeDose() : undefined;
     this.observed = new Uint8Array(table.size);
     this.observationStarts = new Int32Array(this.subjects + 1);
     for (let subject = 0, count = 0; subject < this.subjects; subject++) {
@@ -194,6 +199,13 @@ export class Dataset {
       else for (let k = first + 1; time && k < end; k++) if (time[k] === time[k - 1]) values[k] = values[k - 1];
     }
     return values;
+  }
+
+  private zerosBeforeDose(): Uint8Array | undefined {
+    const { table, events, starts } = this;
+    if (!events || !table.has("DV")) return undefined;
+    const [dv, endpoints] = [table.numbers("DV"), endpointIndexes(this)];
+    return undosedRecords(events, starts).map((is, k) => +(is && dv[k] === 0 && endpoints[k] === 0));
   }
 
   private read({ name, covariate }: View): Float64Array {

@@ -1,5 +1,4 @@
 import type { Dataset } from "./dataset.ts";
-import { endpointIndexes } from "./endpoints.ts";
 import { isDose, isReset } from "./events.ts";
 
 /** The time since the latest dose for each record; NaN before the first. A sample at the time of an ADDL dose comes before it. */
@@ -25,25 +24,6 @@ export function timesAfterDose({ events, starts, subjects, table }: Dataset): Fl
     }
   }
   return elapsed;
-}
-
-/** Marks the records up to the time of a subject's first dose, or of the first after a reset. A steady state has no first dose. */
-export function undosedRecords({ events, starts, subjects, table }: Dataset): Uint8Array {
-  const marks = new Uint8Array(table.size);
-  for (let subject = 0; events && subject < subjects; subject++) {
-    for (let k = starts[subject], first = Infinity; k < starts[subject + 1]; k++) {
-      if (isReset(events.evid[k])) first = Infinity;
-      if (isDose(events.evid[k])) first = events.steadyState[k] ? -Infinity : Math.min(first, events.time[k]);
-      marks[k] = +(events.time[k] <= first);
-    }
-  }
-  return marks;
-}
-
-/** Marks those of them that belong to the first endpoint and have a DV of 0. */
-export function zerosBeforeDose(dataset: Dataset): Uint8Array {
-  const [dv, endpoints] = [dataset.table.numbers("DV"), endpointIndexes(dataset)];
-  return undosedRecords(dataset).map((is, k) => +(is && dv[k] === 0 && endpoints[k] === 0));
 }
 
 /** Each record's latest dose record; before a subject's first dose, that one; −1 for a subject without doses. */

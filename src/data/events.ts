@@ -112,3 +112,16 @@ export function selectEvents({ evid, ...items }: Events, records: Int32Array): E
   const picked = Object.entries(items).map(([item, values]) => [item, gather(values, records)]);
   return { ...Object.fromEntries(picked), evid: new Uint8Array(gather(evid, records)) };
 }
+
+/** Marks the records up to the time of a subject's first dose, or of the first after a reset. A steady state has no first dose. */
+export function undosedRecords({ evid, time, steadyState }: Events, starts: Int32Array): Uint8Array {
+  const marks = new Uint8Array(time.length);
+  for (let subject = 0; subject < starts.length - 1; subject++) {
+    for (let k = starts[subject], first = Infinity; k < starts[subject + 1]; k++) {
+      if (isReset(evid[k])) first = Infinity;
+      if (isDose(evid[k])) first = steadyState[k] ? -Infinity : Math.min(first, time[k]);
+      marks[k] = +(time[k] <= first);
+    }
+  }
+  return marks;
+}

@@ -230,11 +230,7 @@ describe("exact standard errors", () => {
     ["DUR", 0.02, { DUR: { initial: 1 } }, (time, eta, DUR) => infused(Math.max(time - Math.exp(eta), 0), DUR)],
   ])("of %s feel the kink that the η of a lag takes across a sample", (name, variance, own, curve) => {
     const times = [1, 2, 3];
-    const observed = rowsOf(
-      10,
-      3,
-      (eta, noise, X) => curve(times[X], 0.1 * eta, 1) + 0.1 * noise + 0.15 * (X - 0.7) ** 2 - 0.15,
-    );
+    const observed = rowsOf(10, 3, (eta, noise, X) => curve(times[X], 0.1 * eta, 1) + 0.1 * noise + [-0.15, 0.1, 0][X]);
     const rows = observed.flatMap(({ ID, X, DV }) => [
       ...(X ? [] : [{ ID, TIME: 0, AMT: 1, DV: 0 }]),
       { ID, TIME: times[X], AMT: 0, DV },

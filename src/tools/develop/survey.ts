@@ -4,9 +4,9 @@ import { InputError, refuse } from "../../../schemas/input-error.ts";
 import type { JsonModel } from "../../../schemas/model.ts";
 import { throwFault } from "../../data/cells.ts";
 import { Dataset } from "../../data/dataset.ts";
-import { timesAfterDose, undosedRecords } from "../../data/dose-times.ts";
+import { timesAfterDose } from "../../data/dose-times.ts";
 import { endpointIndexes } from "../../data/endpoints.ts";
-import { isDose, zeroIfBlank } from "../../data/events.ts";
+import { isDose, undosedRecords, zeroIfBlank } from "../../data/events.ts";
 import type { Table } from "../../data/table.ts";
 import { median, quantile, range, sorted } from "../../numerics/statistics.ts";
 
@@ -123,7 +123,7 @@ export function surveyOf(read: Dataset, settings: DevelopSettings, model?: JsonM
   const isCensored = (k: number) => (belowLimit?.flag ? flags[k] : dv[k] < (limits?.[k] ?? Number(belowLimit?.limit)));
   // Every model predicts 0 before the first dose. If that is all that was seen there, the OFV falls without end as the
   // additive error vanishes, and no other error allows the records at all.
-  const undosed = undosedRecords(dataset);
+  const undosed = events ? undosedRecords(events, dataset.starts) : [];
   const isBlank = (k: number) => dv[k] === 0 || route !== "intravenous" || Number.isNaN(delays[k]);
   const blanks = model ? [] : records[0].filter((k) => undosed[k] && isBlank(k) && !isCensored(k));
   const ignores = blanks.length > 0 && blanks.every((k) => dv[k] === 0);
