@@ -5,6 +5,7 @@ import type { Individuals } from "../estimation/diagnostics/individuals.ts";
 import { reportOf } from "../estimation/diagnostics/report.ts";
 import { type Fit, type FitState, Fitter, type Start } from "../estimation/estimators/fit.ts";
 import { startOf } from "../estimation/estimators/given-fit.ts";
+import { closeRivalOf } from "../estimation/estimators/other-optima.ts";
 import { range } from "../numerics/statistics.ts";
 import type { Candidate } from "./candidate.ts";
 import { ask, type Procedure } from "./procedure.ts";
@@ -115,7 +116,11 @@ export const fitTask: TaskKind<Workspace, FitWork, FitOutcome, FitState> = {
 export function* fitAll(works: FitWork[]): Procedure<FitOutcome[]> {
   const fits = yield* ask(fitTask, works);
   const due = range(fits.length).filter((k) => fits[k].isPilot);
-  const startOf = ({ estimates, etas }: Fit): Start => ({ estimates, etas });
+  const startOf = ({ estimates, etas, ofv, otherOptima }: Fit): Start => ({
+    estimates,
+    etas,
+    rival: closeRivalOf(ofv, otherOptima)?.estimates,
+  });
   const exact = yield* ask(
     fitTask,
     due.map((k) => ({ ...works[k], start: startOf(fits[k]) })),

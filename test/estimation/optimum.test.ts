@@ -134,10 +134,24 @@ describe("an oral model", () => {
     expect(known.otherOptima).toBeUndefined();
   });
 
-  it("warns where the data cannot tell two optima apart", () => {
+  it.each(["focei", "exact"])("warns where the data cannot tell two optima apart, under %s", (method) => {
     const parameters = { CL: varying(4, 0.09), V: { initial: 3 }, KA: { initial: 0.1 } };
     const model = { ...truth, parameters, equations: "V = V * CL / 4" };
-    expect(fit({ model, data, options }).warnings[0]).toContain("otherOptima");
+    expect(fit({ model, data, options: { ...options, method } }).warnings[0]).toContain("otherOptima");
+  });
+
+  it("keeps the pilot's choice between optima that differ only by the error of the exact OFV", () => {
+    const blocks = [{ parameters: ["CL", "V", "KA"] }];
+    for (const [V, KA] of [
+      [3, 0.1],
+      [40, 1],
+    ]) {
+      const parameters = { CL: varying(4, 0.09), V: varying(V, 0.1), KA: varying(KA, 0.1) };
+      const [pilot, found] = ["focei", "exact"].map((method) =>
+        fit({ model: { ...truth, parameters, blocks }, data, options: { method, covariance: "none" } }),
+      );
+      expectNear(found.estimates.theta, pilot.estimates.theta, 0.1);
+    }
   });
 
   it.each([

@@ -256,6 +256,7 @@ describe("a level with a far higher clearance", () => {
   it("does not take the other effects with it where it ends on a bound", () => {
     const result = selected(5000);
     expect([covariatesOf(result), result.warnings[0]]).toEqual([["WT"], expect.stringMatching(/FAST.*cannot win/)]);
+    expect(result.warnings[1]).toMatch(/FAST on CL was ruled out/);
   });
 });
 

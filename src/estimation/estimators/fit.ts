@@ -38,6 +38,8 @@ export interface Start extends Individual {
   keepsModes?: boolean;
   /** The η come from a model with other kinetics, so the fit looks for other optima as a cold one does. */
   isRough?: boolean;
+  /** Another optimum of an approximation, from which the fit starts too. */
+  rival?: Estimates;
 }
 
 export interface Fit {
@@ -138,6 +140,7 @@ export class Fitter {
       evaluations: 0,
       modeSearches: 0,
       blocksDone: 0,
+      restarts: start.rival && [{ kind: "rival", point: surface.coordinates.toPoint(start.rival) }],
     };
     if (settings.estimate && this.isCold) surface.limitLogarithms();
     if (state?.search && state.states) runSteps(surface, this.returnTo(state.search, state.states));
@@ -380,7 +383,9 @@ export class Fitter {
     const ofv = search && search.value - sum(this.surface.objective.current.lift);
     if (own && ofv !== undefined && status === "converged")
       state.optima = [...(state.optima ?? []), { ofv, point: search.point }];
-    if (own && !(state.best && merit(state.best) < merit(own) + SAME_OPTIMUM)) state.best = own;
+    // A rival has samples of its own, so it must be lower by more than their error could make it.
+    const error = state.restart?.kind === "rival" ? Math.sqrt(sum(this.surface.objective.current.errorVariance)) : 0;
+    if (own && !(state.best && merit(state.best) < merit(own) + SAME_OPTIMUM + 2 * error)) state.best = own;
     return own;
   }
 

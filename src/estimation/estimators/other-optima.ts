@@ -42,7 +42,9 @@ export function otherOptimaOf(
   return others.length ? others : undefined;
 }
 
-export const ambiguityWarnings = (ofv: number | null, others: OtherOptimum[] = []): string[] =>
-  others.some((it) => ofv !== null && it.ofv < ofv + CLOSE)
-    ? ["Other estimates fit the data almost as well: see otherOptima."]
-    : [];
+/** The lowest of the others, if the data can hardly tell it from the best. */
+export const closeRivalOf = (ofv: number | null, others: OtherOptimum[] = []): OtherOptimum | undefined =>
+  others.find((it) => ofv !== null && it.ofv < ofv + CLOSE);
+
+export const ambiguityWarnings = (ofv: number | null, others?: OtherOptimum[]): string[] =>
+  closeRivalOf(ofv, others) ? ["Other estimates fit the data almost as well: see otherOptima."] : [];

@@ -13,7 +13,7 @@ import type { LikelihoodSurface } from "./surface.ts";
 
 export interface Restart {
   /** A fit makes each once. A delay's has the number of the delay and of the interval too. */
-  kind: "plateau" | "bound" | "data" | "swap" | "spread" | `${"delay" | "split"} ${string}`;
+  kind: "plateau" | "bound" | "data" | "swap" | "spread" | "rival" | `${"delay" | "split"} ${string}`;
   point: Float64Array;
 }
 

@@ -165,6 +165,9 @@ export class Development {
     // Where other parameters are at fault too, the effects may only share in that.
     if (!culprit || culprits.length < doubted.size || this.barred.has(pairKey(culprit))) return false;
     this.barred.add(pairKey(culprit));
+    this.warnings.add(
+      `${culprit.covariate} on ${culprit.parameter} was ruled out in model ${current.index + 1}. ${current.fault}`,
+    );
     this.selectedOn.clear();
     const without = { ...design, effects: design.effects.filter((it) => it !== culprit) };
     const [trial] = yield* this.trials.fitFrom(current, [without], { part: "covariates", round: this.round });
