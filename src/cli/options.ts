@@ -15,13 +15,12 @@ export const list = (text: string, earlier: string[] = []): string[] => [
 
 export const names = (text: string, earlier?: string[]): string[] => list(text.toUpperCase(), earlier);
 
-/** Columns by name or by header. Blanks separate plain names, but not the words of a header such as "Body weight (kg)". */
+/** Columns by name or by header. Blanks separate plain names, unless commas do: a header may be "Body weight". */
 export const columnNames = (text: string, earlier: string[] = []): string[] => [
   ...earlier,
-  ...text
-    .split(",")
-    .flatMap((part) => (/^[\w\s]*$/.test(part) ? list(part) : [part]))
-    .map(columnName),
+  ...(/^[\w\s]*$/.test(text) ? list(text) : text.split(",").filter((part) => part.trim())).map((it) =>
+    columnName(it.trim()),
+  ),
 ];
 
 export const number = (text: string): number =>

@@ -20,7 +20,8 @@ test("an option of PsN that starts with d is never taken for -d", () => {
 });
 
 test("a covariate may be named by its header", () => {
-  expect(columnNames("Body weight (kg),age sex")).toEqual(["BODY_WEIGHT", "AGE", "SEX"]);
+  for (const text of ["Body weight (kg),age,sex", "Body weight, Age, Sex,", "body_weight age sex"])
+    expect(columnNames(text)).toEqual(["BODY_WEIGHT", "AGE", "SEX"]);
   expect(effects("CL:Body weight (kg):power:70 V:SEX:categorical").map(({ covariate }) => covariate)).toEqual([
     "Body weight (kg)",
     "SEX",
