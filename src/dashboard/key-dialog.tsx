@@ -10,7 +10,18 @@ import { client, clientWith, isAskingForKey, key, needsKey, refusedKey, setKey }
 export function KeyButton(): JSX.Element {
   const isRefused = refusedKey.value === key.value;
   const { value } = useLoad(async (signal) => (key.value ? client.value.usage({ signal }) : undefined), [isRefused]);
-  const text = !key.value ? "Key" : isRefused ? "Key refused" : value ? `Key: ${value.name}` : "Key";
+  const text = !key.value ? (
+    "Key"
+  ) : isRefused ? (
+    "Key refused"
+  ) : value ? (
+    <>
+      <span class="optional">Key: </span>
+      {value.name}
+    </>
+  ) : (
+    "Key"
+  );
   return (
     <button
       type="button"

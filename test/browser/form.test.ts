@@ -151,6 +151,13 @@ test("effects that a development found are ticked, and those that a model lists 
   await see("In the model already, so not tested");
 });
 
+test("a study says that a forced effect is always found", async () => {
+  await page.goto((await finished({ kind: "scm", model, data, effects: [{ ...weight, forced: true }, age] })).link);
+  await button("Study this design").click();
+  await see("WT on CL (power) always in");
+  await see("It is always in, so its power is 100%");
+});
+
 test("a missing column is to be chosen on the page", async () => {
   await page.goto("/");
   await choose({ "pk.csv": oral.replace("ID", "Patient") });

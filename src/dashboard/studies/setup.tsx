@@ -28,7 +28,8 @@ function StudiedEffect() {
       if (effect) request.value = { ...request.value, ...varying(effect) };
     },
   );
-  const hint = "Power and bias are those of this effect";
+  const isForced = listIn(request.value.candidates).some((it) => it.forced && effectText(it) === bind.value);
+  const hint = isForced ? "It is always in, so its power is 100%" : "Power and bias are those of this effect";
   return <Select label={LABELS.trueEffect} hint={hint} bind={bind} options={optionsOf(effects.map(effectText))} />;
 }
 
@@ -42,7 +43,9 @@ function Design() {
         : undefined,
     Truth: trueEffectsOf(request.value).map(effectText).join(", "),
     "In the model": keptEffectsOf(request.value).map(effectText).join(", "),
-    Candidates: listIn(candidates).map(effectText).join(", "),
+    Candidates: listIn(candidates)
+      .map((it) => effectText(it) + (it.forced ? " always in" : ""))
+      .join(", "),
   };
   return (
     <dl class="facts">
