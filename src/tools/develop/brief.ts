@@ -8,7 +8,8 @@ import { inputsOf, type Options, optionsOf } from "./choices.ts";
 import { covariatesOf } from "./covariates.ts";
 import { type Design, parametersOf, settled } from "./design.ts";
 import type { Brief } from "./development.ts";
-import { type Context, designOf, jsonOf, type Specimen, valuesOf, withEstimates, withUsualNames } from "./json.ts";
+import { type Context, jsonOf, type Specimen, valuesOf, withEstimates } from "./json.ts";
+import { designOf, withUsualNames } from "./recognition.ts";
 import { startsOf } from "./starts.ts";
 import { type Survey, surveyOf } from "./survey.ts";
 

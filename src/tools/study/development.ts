@@ -7,7 +7,7 @@ import type { Workspace } from "../../workflow/workspace.ts";
 import { briefOf } from "../develop/brief.ts";
 import { structureText } from "../develop/design.ts";
 import { Development } from "../develop/development.ts";
-import { designOf, withUsualNames } from "../develop/json.ts";
+import { designOf, withUsualNames } from "../develop/recognition.ts";
 import { routeOf } from "../develop/survey.ts";
 import { workspaceOf } from "../develop/tasks.ts";
 
