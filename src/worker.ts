@@ -1,6 +1,7 @@
 import { app } from "./service/api/app.ts";
 import { DEFAULT_OWNER } from "./service/api/keys.ts";
 import { isLocal, isMemoryLimited } from "./service/cloudflare/env.ts";
+import { quickFits } from "./service/cloudflare/quick-fits.ts";
 import { serviceOf } from "./service/cloudflare/service.ts";
 
 export { AccountObject } from "./service/cloudflare/account-object.ts";
@@ -18,7 +19,11 @@ export default {
         isLocal: isLocal(env),
         isMemoryLimited: isMemoryLimited(env),
       });
-    const response = answer();
+    const weight = +(request.method === "POST");
+    quickFits.underWay += weight;
+    const response = answer().finally(() => {
+      quickFits.underWay -= weight;
+    });
     // A request that is dropped with its connection would never give back its turn or its share of the memory.
     context.waitUntil(response);
     return response;

@@ -2,11 +2,12 @@
 // own. Locally the API has one thread, and hands the work to the fit processes.
 
 import { refuse } from "../../../schemas/input-error.ts";
-import { type Outcome, outcomeOf, type Question } from "../jobs/answers.ts";
+import { type InputOf, type Outcome, outcomeOf, type Question } from "../jobs/answers.ts";
 import { streamOf } from "../jobs/text-stream.ts";
 import { lane } from "./lane-handler.ts";
 import { type Payload, unpack } from "./payload.ts";
 import { QuestionQueue } from "./questions.ts";
+import { quickFits } from "./quick-fits.ts";
 
 const PARTS = ["spec", "result"] as const;
 type Read = (part: (typeof PARTS)[number]) => Promise<Payload | undefined>;
@@ -30,9 +31,16 @@ export async function answerOf(env: Env, owner: string, ask: () => Promise<Quest
   const processes = Number(env.FIT_PROCESSES);
   if (processes) {
     queue ??= new QuestionQueue(processes);
-    return queue.ask(env, owner, async () =>
-      read ? streamOf(withStored(await ask(), read)) : JSON.stringify(await ask()),
-    );
+    const own = queue;
+    const queued = (question: () => Promise<Question>) =>
+      own.ask(env, owner, async () =>
+        read ? streamOf(withStored(await question(), read)) : JSON.stringify(await question()),
+      );
+    // Only a caller who is alone has the data looked up before a process is free.
+    if (quickFits.underWay !== 1 || read) return queued(ask);
+    const question = await ask();
+    const elsewhere = () => queued(async () => question);
+    return question.name === "fit" ? quickFits.answer(question.input as InputOf<"fit">, elsewhere) : elsewhere();
   }
   const question = await ask();
   // A lane may share this isolate, and still hold the job.
