@@ -220,8 +220,10 @@ export class Development {
     }
     const count = landscape.sizes.reduce((product, size) => product * size, 1);
     if (count > SELECTION_LIMITS.enumeratedModels) {
-      const reason = `The part ${part} has ${count} models, and an exhaustive search fits up to ${SELECTION_LIMITS.enumeratedModels}. Narrow the space`;
-      throw new InputError("limit-exceeded", reason, { pointer: "/search" });
+      this.warnings.add(
+        `The part ${part} has over ${SELECTION_LIMITS.enumeratedModels} models, so it was searched stepwise.`,
+      );
+      return (yield* stepDown(landscape, landscape.founder)).model;
     }
     return byScore(yield* enumerate(landscape))[0].model;
   }
