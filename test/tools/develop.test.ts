@@ -305,6 +305,7 @@ it.each([
   [bolus.map((row) => ({ ...row, CMT: 2 })), {}, /Doses need CMT 1.*row 1/],
   [bolus.map((row) => ({ ...row, BLQ: +(row.TIME > 20) })), {}, /no column LLOQ/],
   [bolus.map((row) => ({ ...row, LLOQ: 0.1, CENS: -(row.TIME === 0.5) })), {}, /above a limit.*row 2/],
+  [bolus.map((row) => ({ ...row, DV: Math.log(row.DV || 1) })), {}, /logarithms/],
   [bolus, { route: undefined }, /Give the route/],
   [bolus, { covariates: ["HT"] }, /no column HT/],
   [bolus, { space: { iiv: { CLL: true } } }, /parameter CLL/],
@@ -381,6 +382,12 @@ describe("a search keeps its meaning", () => {
     while (!(job.partial()?.models.length > 1)) local.advance(1);
     const { structure, models, chosen } = job.partial();
     expect([structure.bioavailability, models[chosen].fault]).toEqual([true, expect.stringMatching(/On a bound/)]);
+  });
+
+  it("under the exact method, which a hopeless model is spared", () => {
+    const own = develop(bolus, { options: { method: "exact" }, parts: ["error", "variability"] });
+    expect(own.final.method).toBe("exact");
+    expect(own.models.find(({ change }) => change === "drop η on CL").fault).toMatch(/Only its pilot/);
   });
 
   it("with V1 for V", () => {

@@ -134,6 +134,9 @@ export function surveyOf(read: Dataset, settings: DevelopSettings, model?: JsonM
     if (measured.length < LEAST_OBSERVATIONS) unsupportable(`the data have only ${measured.length} measured ${what}`);
     if (measured.every((it) => dv[it] === dv[measured[0]])) unsupportable(`all ${what} are ${dv[measured[0]]}`);
     if (!model && !measured.some((record) => delays[record] > 0)) unsupportable(`none of the ${what} follows a dose`);
+    const ascending = sorted(measured.map((record) => dv[record]));
+    if (!model && k === 0 && -quantile(ascending, 0.1) > quantile(ascending, 0.9) / 2)
+      unsupportable("many concentrations are far below 0. If DV holds logarithms, give the concentrations themselves");
     return sizesOf(dataset, measured, delays);
   });
   const column = settings.occasion ?? model?.occasions.column ?? "OCC";

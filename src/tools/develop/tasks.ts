@@ -76,11 +76,11 @@ function runaway({ model, coordinates }: LikelihoodSurface, point?: Float64Array
 }
 
 /** A design that the data do not allow is a result, and no fault of the request. */
-export const trial: TaskKind<Workspace, Start | null, Outcome, FitState> = {
+export const trial: TaskKind<Workspace, { start?: Start; isPilot?: boolean }, Outcome, FitState> = {
   name: "trial",
-  run(workspace, start, budget, state) {
+  run(workspace, { start, isPilot }, budget, state) {
     try {
-      const run = new FitRun(workspace, workOf({ effects: [] }, start ?? undefined), state);
+      const run = new FitRun(workspace, { ...workOf({ effects: [] }, start), isPilot }, state);
       const { fitter, surface } = run;
       const step = (): Outcome | undefined => {
         if (fitter.run(0)) return judged(workspace, surface, run.outcome());

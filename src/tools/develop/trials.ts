@@ -24,6 +24,8 @@ interface Attempt extends Outcome {
   /** As it was fitted. */
   json: JsonModel;
   model?: Model;
+  /** Under the exact method: the pilot's OFV of this model, or of its last ancestor that had an exact fit. */
+  pilotOfv?: number;
 }
 
 export interface Trial extends Attempt, Place {
@@ -46,6 +48,8 @@ export function estimated({ design, json, model, fit }: Trial): Specimen {
 
 /** A sound fit is preferred to a faulty one that is at most this much lower. */
 const ACCEPTED_DIFFERENCE = 0.5;
+/** Far from the data an exact fit takes many times longer, and no approximation errs by this much in a difference. */
+const BEYOND_PILOT = 50;
 const merit = (it: Outcome) => ofvOf(it) + (it.fault ? ACCEPTED_DIFFERENCE : 0);
 
 /**
@@ -172,7 +176,17 @@ export class Trials {
       estimates: { ...model.initial, omega: carried.estimates.omega },
       etas: isCold ? undefined : carried.etas,
     };
-    const [outcome] = yield* on(json, ask(trial, [start || null]));
-    return { json, model, ...outcome };
+    const isPilot = model.method === "exact";
+    const [first] = yield* on(json, ask(trial, [{ start: start || undefined, isPilot }]));
+    if (!isPilot || first.fit?.ofv == null) return { json, model, ...first };
+    const { ofv, estimates, etas, status } = first.fit;
+    const excess = ofv - (parent?.pilotOfv ?? ofv);
+    if (excess > BEYOND_PILOT || (parent && status === "failed")) {
+      const reason = status === "failed" ? first.fault : `It lies ${excess.toFixed(0)} above the last exact model.`;
+      const fault = `${reason} Only its pilot was fitted, so its OFV is an approximation.`;
+      return { json, model, ...first, fault, pilotOfv: parent?.pilotOfv };
+    }
+    const [exact] = yield* on(json, ask(trial, [{ start: { estimates, etas } }]));
+    return { json, model, ...exact, pilotOfv: ofv };
   }
 }
