@@ -1,4 +1,4 @@
-import { assignmentsOf, type Expression, operandsOf, type Statement, termsOf } from "../language/syntax.ts";
+import { assignmentsOf, type Expression, operandsOf, type Statement, targetsOf, termsOf } from "../language/syntax.ts";
 
 const isNoise = (term: Expression): boolean =>
   (term.kind === "call" && /^(EPS|ERR)$/.test(term.name)) ||
@@ -46,6 +46,15 @@ function predictionsOf(code: readonly Statement[]): Set<string> {
   return predictions;
 }
 
+/** The columns Q by which a prediction is Q·A + (1 − Q)·B. */
+function weightsOf(code: readonly Statement[], predictions: ReadonlySet<string>): string[] {
+  const assigned = targetsOf(code);
+  return assignmentsOf(code).flatMap(({ target, value }) => {
+    const columns = predictions.has(target) ? namesOfMean(value).filter((name) => !assigned.has(name)) : [];
+    return columns.filter((name) => switchesOf(value, new Map([[name, true]])).length > 0);
+  });
+}
+
 type Branch = Statement & { kind: "if" };
 
 const branchesOf = (code: readonly Statement[]): Branch[] =>
@@ -82,5 +91,6 @@ export function selectorsOf(code: readonly Statement[]): string[] {
     code.some((it) => it.kind === "assign" && it.target === "Y") || choices.some(({ no }) => chooses(no));
   const isSelector = (name: string) =>
     !markers.has(name) || new Set(tests.flatMap((it) => (it.name === name ? [it.key] : []))).size + +hasDefault > 1;
-  return [...new Set(tests.map(({ name }) => name))].filter(isSelector);
+  const weights = weightsOf(code, predictions).filter((name) => !markers.has(name));
+  return [...new Set([...tests.map(({ name }) => name).filter(isSelector), ...weights])];
 }

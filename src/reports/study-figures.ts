@@ -46,7 +46,12 @@ function metricAxis(metric: Metric): Axis {
 function estimateOf(metrics: MethodMetrics | undefined, metric: Metric) {
   const [value, error] = [metrics?.[metric] ?? Number.NaN, Z95 * (metrics?.mcse[metric] ?? Number.NaN)];
   const [least, most] = limitsOf(metric) ?? [-Infinity, Infinity];
-  return { value, lower: Math.max(value - error, least), upper: Math.min(value + error, most) };
+  // A rate of none or all has a standard error of 0, but Wilson's interval still has a width.
+  const isExtreme = error === 0 && metrics && most === 100 && (value === 0 || value === 100);
+  const reach = isExtreme
+    ? (100 * Z95 ** 2) / (metrics[metric === "predictive" ? "found" : "replicates"] + Z95 ** 2)
+    : error;
+  return { value, lower: Math.max(value - reach, least), upper: Math.min(value + reach, most) };
 }
 
 /** One line of a panel. */

@@ -268,6 +268,7 @@ it.each([
   [`${quantified("OCC.EQ.1.AND.SEX.EQ.0", "F")}|${censored("SEX.EQ.1")}|${quantified("OCC.EQ.2", "9 / F")}`, ["OCC"]],
   [`Y = F + EPS(1)|IF (OCC.EQ.2) Y = 9 / F + EPS(1)|${censored("OCC.EQ.3")}`, ["OCC"]],
   ["Y = F + EPS(1)|IF (OCC.NE.1) Y = 9 / F + EPS(1)", ["OCC"]],
+  ["Y = OCC * (9 / F + EPS(1)) + (1 - OCC) * (F + EPS(1))", ["OCC"]],
   ["Q = 0|IF (2.EQ.OCC) Q = 1|Y = Q * (9 / F + EPS(1)) + (1 - Q) * (F + EPS(1))", ["OCC"]],
 ])("tells endpoints from censoring in %s", (error, expected) =>
   expect(withV("CL = 3", error).dataset.conventions.selectors).toEqual(expected),

@@ -8,9 +8,10 @@ import { finiteOrNull, range } from "../../numerics/statistics.ts";
 export const columnOf = (dataset: Dataset, name: string): Float64Array =>
   dataset.values({ name, covariate: false, at: "record" });
 
-/** Whether some subject's observations differ in a column. */
+/** Whether some subject's observations differ in a column of codes. A fraction, such as a haematocrit, is a weight. */
 function splits(dataset: Dataset, name: string): boolean {
   const values = columnOf(dataset, name);
+  if (values.some((value) => value > 0 && value < 1)) return false;
   return range(dataset.subjects).some((subject) => {
     const [first, end] = [dataset.baseline(subject), dataset.starts[subject + 1]];
     return values.subarray(first, end).some((value, k) => dataset.observed[first + k] && value !== values[first]);
