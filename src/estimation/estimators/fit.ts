@@ -107,7 +107,7 @@ const MODE_SEARCHES = { free: 4, most: 12 };
 const COLD_RIVALS = 3;
 const MAX_RESTARTS = 16;
 /** A converged attempt is preferred to an unconverged one that is at most this much lower, as in PsN. */
-const ACCEPTED_DIFFERENCE = 0.5;
+export const ACCEPTED_DIFFERENCE = 0.5;
 const SAME_OPTIMUM = 1e-3;
 
 const merit = ({ status, search }: Attempt) => search.value + (status === "converged" ? 0 : ACCEPTED_DIFFERENCE);

@@ -10,7 +10,7 @@ import {
   type Space,
 } from "../../../schemas/develop.ts";
 import { Elimination } from "../../../schemas/model.ts";
-import { type Design, errorScales, isInhibition, parametersOf } from "./design.ts";
+import { type Design, errorScales, isIndirect, isInhibition, parametersOf } from "./design.ts";
 import type { Survey } from "./survey.ts";
 
 export interface Change {
@@ -42,7 +42,7 @@ export function optionsOf(space: Space, { route, endpoints, occasion }: Survey):
     bioavailability: space.bioavailability ?? (route === "both" ? [true, false] : [false]),
     elimination: space.elimination ?? Elimination.options,
     error: space.error ?? [...new Set<ErrorForm>(["combined", ...errorsOf(concentration.isPositive)])],
-    response: space.response ?? Link.options.filter((link) => !/put$/.test(link) || response?.baseline > 0),
+    response: space.response ?? Link.options.filter((link) => !isIndirect({ link }) || response?.baseline > 0),
     shape: space.shape ?? [...new Set(["emax" as const, ...Shape.options])],
     responseError: space.responseError ?? errorsOf(response?.isPositive),
     iiv: space.iiv,

@@ -28,7 +28,7 @@ const ABSORPTION = {
 const ELIMINATION = { linear: ["CL"], "michaelis-menten": ["VMAX", "KM"], mixed: ["CL", "VMAX", "KM"] };
 
 export const isInhibition = ({ link }: Response): boolean => link.startsWith("inhibit");
-export const isIndirect = ({ link }: Response): boolean => /put$/.test(link);
+export const isIndirect = ({ link }: Pick<Response, "link">): boolean => /put$/.test(link);
 
 export function kineticParameters({ compartments, absorption, elimination, lag, bioavailability }: Kinetics): string[] {
   return [

@@ -11,6 +11,7 @@ import { ask, attempt, type Procedure } from "../../workflow/procedure.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
 import { type Penalty, penaltyOf } from "../search/criterion.ts";
 import { byScore, enumerate, evolve, type Landscape, stepDown } from "../search/landscape.ts";
+import { RIVALS } from "../search/presentation.ts";
 import { Stream } from "../search/search.ts";
 import { adjacentChains, choicesOf, type Options } from "./choices.ts";
 import { type Covariate, selectCovariates } from "./covariates.ts";
@@ -30,7 +31,6 @@ export interface Brief extends Context {
 const SELECTION = { method: "scm", ...ScmRules.parse({ pForward: 0.01, pBackward: 0.005 }) } as const;
 /** A change of structure that has raised the OFV by this much is not tried again after other parts have changed. */
 const HOPELESS = 100;
-const RIVALS = { count: 10, delta: 10 };
 /** For each faulty parameter, so that a model with fewer comes first. */
 const DISQUALIFIED = 1e8;
 
@@ -188,10 +188,9 @@ export class Development {
   private landscapeOf(part: Exclude<Part, "covariates">): Landscape<Trial> {
     const { current, trials, brief } = this;
     const changed = (design: Design, to: Design) => settled(design, to, brief.options);
+    const key = keyOf(current.design);
     const choices = choicesOf(part, current.design, brief.options)
-      .map((all) =>
-        all.filter(({ apply }) => keyOf(changed(current.design, apply(current.design))) !== keyOf(current.design)),
-      )
+      .map((all) => all.filter(({ apply }) => keyOf(changed(current.design, apply(current.design))) !== key))
       .filter(({ length }) => length);
     const designOf = (genes: readonly number[]) =>
       genes.reduce((it, state, k) => (state ? changed(it, choices[k][state - 1].apply(it)) : it), current.design);
@@ -213,19 +212,17 @@ export class Development {
 
   private *bestOf(landscape: Landscape<Trial>, part: Part): Procedure<Trial> {
     const { search } = this.brief.settings;
-    if (search === "stepwise") return (yield* stepDown(landscape, landscape.founder)).model;
     if (search === "genetic") {
       const random = new Random(this.position, Stream.genetic).at(this.trials.all.length);
       return (yield* evolve(landscape, settingsOf(search) as SettingsOf<"genetic">, random)).model;
     }
-    const count = landscape.sizes.reduce((product, size) => product * size, 1);
-    if (count > SELECTION_LIMITS.enumeratedModels) {
-      this.warnings.add(
-        `The part ${part} has over ${SELECTION_LIMITS.enumeratedModels} models, so it was searched stepwise.`,
-      );
-      return (yield* stepDown(landscape, landscape.founder)).model;
+    if (search === "exhaustive") {
+      const count = landscape.sizes.reduce((product, size) => product * size, 1);
+      const most = SELECTION_LIMITS.enumeratedModels;
+      if (count <= most) return byScore(yield* enumerate(landscape))[0].model;
+      this.warnings.add(`The part ${part} has over ${most} models, so it was searched stepwise.`);
     }
-    return byScore(yield* enumerate(landscape))[0].model;
+    return (yield* stepDown(landscape, landscape.founder)).model;
   }
 
   /** The choices depend on the design, so they are drawn up again after each move. */

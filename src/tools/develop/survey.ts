@@ -63,7 +63,7 @@ function belowLimitOf(table: Table, records: number[]): DevelopSettings["belowLi
 
 function sizesOf(dataset: Dataset, records: number[], delays: Float64Array): Sizes {
   const dv = dataset.table.numbers("DV");
-  const values = records.map((k) => dv[k]);
+  const values = sorted(records.map((k) => dv[k]));
   const magnitudes = sorted(values.filter(Boolean).map(Math.abs));
   const [low, middle, high] = [0.1, 0.5, 0.9].map((p) => quantile(magnitudes, p));
   const measured = new Set(records);
@@ -72,7 +72,7 @@ function sizesOf(dataset: Dataset, records: number[], delays: Float64Array): Siz
     return [];
   });
   const baseline = median(firsts);
-  const [fall, rise] = [0.1, 0.9].map((p) => quantile(sorted(values), p) - baseline);
+  const [fall, rise] = [0.1, 0.9].map((p) => quantile(values, p) - baseline);
   const times = sorted(records.map((k) => delays[k]).filter((delay) => delay > 0));
   const [isPositive, change] = [values.every((value) => value > 0), rise > -fall ? rise : fall];
   return { low, middle, high, isPositive, baseline, change, early: times[0], late: quantile(times, 0.9) };

@@ -3,6 +3,7 @@ import type { Kinetics, Part, TriedModel } from "../../../schemas/develop.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { JsonModel } from "../../../schemas/model.ts";
 import type { Fit } from "../../estimation/estimators/fit.ts";
+import { ACCEPTED_DIFFERENCE } from "../../estimation/estimators/fit.ts";
 import type { Model } from "../../model/model.ts";
 import { slotsOf } from "../../model/slots.ts";
 import { finiteOrNull } from "../../numerics/statistics.ts";
@@ -46,10 +47,9 @@ export function estimated({ design, json, model, fit }: Trial): Specimen {
   return { design, json: model && fit?.ofv != null ? withEstimates(json, model, fit) : json };
 }
 
-/** A sound fit is preferred to a faulty one that is at most this much lower. */
-const ACCEPTED_DIFFERENCE = 0.5;
 /** Far from the data an exact fit takes many times longer, and no approximation errs by this much in a difference. */
 const BEYOND_PILOT = 50;
+/** A sound fit is preferred to a faulty one that is only a little lower. */
 const merit = (it: Outcome) => ofvOf(it) + (it.fault ? ACCEPTED_DIFFERENCE : 0);
 
 /**
@@ -100,10 +100,11 @@ export class Trials {
   /** The least rise of the OFV that this change of compartments or absorption has brought, whatever the rest was. */
   lossOf(from: Design, to: Design): number {
     const shapeOf = ({ kinetics }: Design) => JSON.stringify({ ...kinetics, elimination: undefined });
+    const [before, after] = [from, to].map(shapeOf);
     const losses = this.all.flatMap((it) =>
       it.parent &&
-      shapeOf(it.parent.design) === shapeOf(from) &&
-      shapeOf(it.design) === shapeOf(to) &&
+      shapeOf(it.parent.design) === before &&
+      shapeOf(it.design) === after &&
       it.fit?.status === "converged"
         ? ofvOf(it) - ofvOf(it.parent)
         : [],

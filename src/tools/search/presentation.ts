@@ -9,7 +9,7 @@ import type { Workspace } from "../../workflow/workspace.ts";
 import type { Search, Verdict } from "./search.ts";
 import { coefficientsOf } from "./space.ts";
 
-const RIVALS = { count: 10, delta: 10 };
+export const RIVALS = { count: 10, delta: 10 };
 
 /** A search is reported with standard errors even if the model asks for none. */
 export function covarianceKindOf({ analysis }: Workspace): CovarianceKind {
