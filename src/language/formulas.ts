@@ -34,9 +34,13 @@ export const FORMULAS: Partial<Record<Op, string>> = {
   [Op.Missing]: "a a == not toDouble",
 };
 
-/** `operand` gives the words that get one. The rare operations are left to JavaScript. */
+/** `operand` gives the words that get one. */
+export const filled = (formula: string, operand: (k: number) => string): string =>
+  formula.replace(/\b[a-e]\b/g, (name) => operand("abcde".indexOf(name)));
+
+/** The rare operations are left to JavaScript. */
 export const formulaOf = (op: Op, operand: (k: number) => string): string =>
-  (FORMULAS[op] ?? `#${op} a b apply`).replace(/\b[a-e]\b/g, (name) => operand("abcde".indexOf(name)));
+  filled(FORMULAS[op] ?? `#${op} a b apply`, operand);
 
 export const HOST = { apply, power: Math.pow };
 export const HOST_SIGNATURES: Record<keyof typeof HOST, Signature> = {
@@ -61,23 +65,35 @@ const EXP_SERIES = Array.from({ length: 12 }, (_, n) => 1 / factorial(n + 2));
 const ATANH_SERIES = Array.from({ length: 10 }, (_, n) => 2 / (2 * n + 3));
 
 /** With x = k·ln 2 + r (Cody & Waite 1980), sets `scale` to 2ᵏ, and leaves 2ᵏ(eʳ − 1). */
-const reduced = (op: Op) => `x abs 700 < not if #${op} x x apply return end
-  x ${Math.LOG2E} * ${ROUNDER} + =k   k bits ##52 << ofBits =scale   k ${ROUNDER} - =k
+const REDUCED = `x ${Math.LOG2E} * ${ROUNDER} + =k   k bits <<52 ofBits =scale   k ${ROUNDER} - =k
   x k ${LN2[0]} * - k ${LN2[1]} * - =r   r r * =r2   r2 r2 * =r4   r4 r4 * =r8
   r r2 ${polynomial(EXP_SERIES, ["r", "r2", "r4", "r8"])} * + scale *`;
 
-function elementary(body: string): Routine {
-  const doubles = ["k", "scale", "r", "r2", "r4", "r8", "s", "half"].map((name) => [name, "double"]);
-  return { parameters: { x: "double" }, result: "double", locals: { ...Object.fromEntries(doubles), n: "long" }, body };
-}
-
-/** A call of JavaScript's would cost three times as much. These are within two units of the last place. */
-export const ELEMENTARY = {
-  exp: elementary(`${reduced(Op.Exp)} scale +`),
-  expm1: elementary(`x -50 < if -1 return end ${reduced(Op.Expm1)} scale 1 - +`),
+/** A call of JavaScript's would cost three times as much. Within their range these are within two units of the last place. */
+export const SERIES = {
+  exp: { op: Op.Exp, range: "x abs 700 <", value: `${REDUCED} scale +` },
+  // Below −50 the result is −1 to the last place.
+  expm1: { op: Op.Expm1, range: "x 700 <", value: `-50 x x -50 < select =x ${REDUCED} scale 1 - +` },
   // With x = 2ᵏ(1 + f), and 1 + f between √½ and √2: ln(1 + f) = 2 atanh s, where s = f / (2 + f).
-  log: elementary(`1e-300 x < x Infinity < and not if #${Op.Log} x x apply return end
-    x bits ${Math.SQRT1_2} bits long- ##52 >> =n   n ofLong =k   x bits n ##52 << long- ofBits 1 - =x
-    x x 2 + / =s   s s * =r   r r * =r2   r2 r2 * =r4   r4 r4 * =r8   0.5 x * x * =half
-    k ${LN2[0]} * x half s half r ${polynomial(ATANH_SERIES, ["r", "r2", "r4", "r8"])} * + * k ${LN2[1]} * + - - +`),
+  log: {
+    op: Op.Log,
+    range: "1e-300 x < x Infinity < and",
+    value: `x bits ${Math.SQRT1_2} bits long- >>52 =n   n ${ROUNDER} bits long+ ofBits ${ROUNDER} - =k
+      x bits n <<52 long- ofBits 1 - =x
+      x x 2 + / =s   s s * =r   r r * =r2   r2 r2 * =r4   r4 r4 * =r8   0.5 x * x * =half
+      k ${LN2[0]} * x half s half r ${polynomial(ATANH_SERIES, ["r", "r2", "r4", "r8"])} * + * k ${LN2[1]} * + - - +`,
+  },
 };
+
+/** The variables of `SERIES` besides x, as numbers or as pairs. */
+export const seriesLocals = (type: "double" | "pair"): Routine["locals"] => ({
+  ...Object.fromEntries(["k", "scale", "r", "r2", "r4", "r8", "s", "half"].map((name) => [name, type])),
+  n: type === "pair" ? type : "long",
+});
+
+export const ELEMENTARY = Object.fromEntries(
+  Object.entries(SERIES).map(([name, { op, range, value }]): [string, Routine] => {
+    const body = `${range} not if #${op} x x apply return end ${value}`;
+    return [name, { parameters: { x: "double" }, result: "double", locals: seriesLocals("double"), body }];
+  }),
+);

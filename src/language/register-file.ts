@@ -2,7 +2,7 @@
 // hundred of those. When it is full it is cleared, and each file comes back at its next use.
 import { NODES } from "../numerics/ode/explicit.ts";
 import { HOST } from "./formulas.ts";
-import { STOP } from "./interpreter-code.ts";
+import { BATCH, STOP } from "./interpreter-code.ts";
 import interpreter from "./interpreter-module.ts";
 import type { Program } from "./schedule.ts";
 import { PAGE } from "./wasm.ts";
@@ -23,6 +23,8 @@ export type Compile = (image: Image, host: WebAssembly.ModuleImports) => Run[];
 const LEAST_PAGES = 64;
 /** A fit uses its two kernels and its setup in turn, so the memory holds at least so many of its largest file. */
 const IN_TURN = 3;
+/** A batch takes about as long as so many single runs. */
+const BATCH_WORK = 2;
 /** After about this many uses, machine code has saved as much time as it takes to make. */
 const WORTH_COMPILING = 1000;
 
@@ -30,6 +32,7 @@ class Machine {
   readonly host: WebAssembly.ModuleImports;
   readonly words: Int32Array;
   readonly run: Run;
+  readonly runBatch: Run;
   readonly enterStage: Routine;
   readonly runStages: Routine;
 
@@ -40,6 +43,7 @@ class Machine {
     this.words = new Int32Array(memory.buffer);
     const { exports } = new WebAssembly.Instance(interpreter, { host: this.host });
     this.run = exports.run as Run;
+    this.runBatch = exports.runBatch as Run;
     this.enterStage = exports.enterStage as Routine;
     this.runStages = exports.runStages as Routine;
   }
@@ -77,7 +81,11 @@ export class RegisterFile {
   private native?: Run[];
   private uses = 0;
 
-  constructor(private readonly image: Image) {
+  /** With `width` a `BATCH`, each register holds that many values in a row, and only `runBatch` serves. */
+  constructor(
+    readonly image: Image,
+    private readonly width: 1 | typeof BATCH = 1,
+  ) {
     this.registers = image.numbers;
   }
 
@@ -105,6 +113,11 @@ export class RegisterFile {
     if (this.native) this.native[index](this.address);
     else this.machine.run(this.entries[index]);
     return words;
+  }
+
+  runBatch({ index, words }: Program): number {
+    this.machine.runBatch(this.entries[index]);
+    return BATCH_WORK * words;
   }
 
   /** Sets the first `size` elements of the state for a stage of the explicit method. `row` is the length of the whole state. */
@@ -141,22 +154,24 @@ export class RegisterFile {
   /** Copies the numbers, and the code with addresses in place of positions and registers. */
   private load(): void {
     const { programs, numbers } = this.image;
-    const size = programs.reduce((sum, { words }) => sum + words + 2, 2 * numbers.length);
-    const address = allocate(8 * Math.ceil(size / 2));
+    const { width } = this;
+    const size = programs.reduce((sum, { words }) => sum + words + 2, 2 * width * numbers.length);
+    const address = allocate(8 * BATCH * Math.ceil(size / (2 * BATCH)));
     const { words } = era.machine;
     if (this.machine !== era.machine) this.native = undefined;
     this.era = era;
     this.machine = era.machine;
     this.address = address;
-    this.registers = new Float64Array(words.buffer, address, numbers.length);
-    this.registers.set(numbers);
-    let first = address / 4 + 2 * numbers.length;
+    this.registers = new Float64Array(words.buffer, address, width * numbers.length);
+    if (width === 1) this.registers.set(numbers);
+    else for (let k = 0; k < this.registers.length; k++) this.registers[k] = numbers[Math.floor(k / width)];
+    let first = address / 4 + 2 * this.registers.length;
     for (const { code, index } of programs) {
       for (let at = 0; at < code.length; ) {
         const end = code[at + 1];
         words[first + at] = code[at];
         words[first + at + 1] = 4 * (first + end);
-        for (at += 2; at < end; at++) words[first + at] = address + 8 * code[at];
+        for (at += 2; at < end; at++) words[first + at] = address + 8 * width * code[at];
       }
       words[first + code.length] = STOP;
       this.entries[index] = 4 * first;

@@ -28,13 +28,26 @@ const OPERANDS: Partial<Record<Op, number>> = {
 
 export const operandsOf = (op: Op): number => OPERANDS[op] ?? 2;
 
-export function* instructionsOf({ code }: Program): Generator<Omit<Instruction, "after">> {
+export type Placed = Omit<Instruction, "after">;
+
+export function* instructionsOf({ code }: Program): Generator<Placed> {
   for (let at = 0; at < code.length; ) {
     const op: Op = code[at];
     const end = code[at + 1];
     const size = 1 + operandsOf(op);
     for (at += 2; at < end; at += size) yield { op, target: code[at], operands: [...code.subarray(at + 1, at + size)] };
   }
+}
+
+/** The code of instructions that are in their order already. */
+export function codeOf(instructions: readonly Placed[]): Int32Array {
+  const code: number[] = [];
+  let header = 0;
+  for (const { op, target, operands } of instructions) {
+    if (op !== code[header]) header = code.push(op, 0) - 2;
+    code[header + 1] = code.push(target, ...operands);
+  }
+  return new Int32Array(code);
 }
 
 export function schedule(instructions: readonly Instruction[]): Int32Array {
@@ -44,21 +57,18 @@ export function schedule(instructions: readonly Instruction[]): Int32Array {
     for (const earlier of instruction.after) states.get(earlier)?.next.push(instruction);
     if (instruction.after.length === 0) ready[instruction.op].push(instruction);
   }
-  const code: number[] = [];
-  for (let left = instructions.length; left > 0; ) {
+  const ordered: Instruction[] = [];
+  while (ordered.length < instructions.length) {
     const run = ready.reduce((longest, own) => (own.length > longest.length ? own : longest));
     if (run.length === 0) throw new Error("The instructions wait for each other");
-    const header = code.push(run[0].op, 0) - 1;
     for (const instruction of run) {
-      code.push(instruction.target, ...instruction.operands);
+      ordered.push(instruction);
       for (const later of states.get(instruction)?.next ?? []) {
         const state = states.get(later);
         if (state && --state.waiting === 0) ready[later.op].push(later);
       }
     }
-    left -= run.length;
     run.length = 0;
-    code[header] = code.length;
   }
-  return new Int32Array(code);
+  return codeOf(ordered);
 }

@@ -2,6 +2,7 @@
 //
 // A function is written in postfix, as words between spaces. A number is a double, and #8 an integer. A variable's name
 // gets it, and =name sets it. `load@8` reads a double 8 bytes past an address, and `word@8` an integer.
+// A word with a ' before it does the same to a pair of numbers.
 
 export const PAGE = 65_536;
 
@@ -24,12 +25,31 @@ const WORDS: Record<string, number[]> = {
   ...{ "+": [0xa0], "-": [0xa1], "*": [0xa2], "/": [0xa3], "==": [0x61], "<": [0x63], "<=": [0x65] },
   ...{ abs: [0x99], neg: [0x9a], trunc: [0x9d], sqrt: [0x9f], max: [0xa5] },
   ...{ not: [0x45], "int<": [0x49], "int+": [0x6a], and: [0x71], toDouble: [0xb7] },
-  ...{ "long+": [0x7c], "long-": [0x7d], "<<": [0x86], ">>": [0x87], bits: [0xbd], ofBits: [0xbf], ofLong: [0xb9] },
+  ...{ "long+": [0x7c], "long-": [0x7d], "<<52": [0x42, 52, 0x86], ">>52": [0x42, 52, 0x87] },
+  ...{ bits: [0xbd], ofBits: [0xbf] },
 };
+
+const simd = (code: number) => [0xfd, ...unsigned(code)];
+const pairOf = (value: number) => [...simd(0x0c), ...new Uint8Array(Float64Array.of(value, value).buffer)];
+
+/** A comparison of pairs gives a mask, and `all` says whether both its halves hold. */
+const PAIRED: Record<string, number[]> = {
+  ...{ "+": simd(0xf0), "-": simd(0xf1), "*": simd(0xf2), "/": simd(0xf3), "==": simd(0x47), "<": simd(0x49) },
+  ...{ "<=": simd(0x4b), abs: simd(0xec), neg: simd(0xed), trunc: simd(0x7a), sqrt: simd(0xef), select: simd(0x52) },
+  ...{ not: simd(0x4d), and: simd(0x4e), all: simd(0xc3), toDouble: [...pairOf(1), ...simd(0x4e)] },
+  ...{ "long+": simd(0xce), "long-": simd(0xd1), "<<52": [0x41, 52, ...simd(0xcb)], ">>52": [0x41, 52, ...simd(0xcc)] },
+  ...{ bits: [], ofBits: [] },
+};
+
+const isNumber = (word: string) => word === "NaN" || !Number.isNaN(Number(word));
+
+/** The same words for pairs. Its variables must be pairs too. */
+export const paired = (words: string): string =>
+  words.replace(/\S+/g, (word) => (word in PAIRED || isNumber(word) ? `'${word}` : word));
 
 /** These take numbers after an @, and the first bytes are given here. */
 const WITH_NUMBERS: Record<string, number[]> = {
-  ...{ load: [0x2b, 3], store: [0x39, 3], word: [0x28, 2] },
+  ...{ load: [0x2b, 3], store: [0x39, 3], word: [0x28, 2], "'load": [...simd(0), 4], "'store": [...simd(0x0b), 4] },
   ...{ br: [0x0c], brIf: [0x0d], brTable: [0x0e] },
 };
 
@@ -58,9 +78,9 @@ function codeOf({ parameters, locals = {}, body }: Routine, functions: readonly 
   const encode = (word: string): number[] => {
     const [name, ...numbers] = word.split("@");
     if (numbers.length) return WITH_NUMBERS[name].concat(...numbers.map((it) => unsigned(Number(it))));
-    if (word.startsWith("##")) return [0x42, ...signed(BigInt(word.slice(2)))];
+    if (word.startsWith("'")) return PAIRED[word.slice(1)] ?? pairOf(Number(word.slice(1)));
     if (word.startsWith("#")) return [0x41, ...signed(BigInt(word.slice(1)))];
-    if (Number.isNaN(Number(word)) && word !== "NaN") throw new Error(`${word} is no word of the assembler`);
+    if (!isNumber(word)) throw new Error(`${word} is no word of the assembler`);
     return [0x44, ...new Uint8Array(Float64Array.of(Number(word)).buffer)];
   };
   const code = vector(Object.values(locals).map((type) => [1, TYPES[type]]));

@@ -38,6 +38,8 @@ export interface Kernel {
   observe: Program;
   /** The registers of each output's jet, one jet after the other. */
   outputs: Int32Array;
+  /** Marks the outputs that are always 0. */
+  zeros: boolean[];
   /** Gives the same outputs in closed form, wherever its `checks` pass. */
   shortcut?: Kernel;
   /** Registers that hold 1 if the outputs are accurate: one for the segment, and one for the record. */
@@ -121,6 +123,7 @@ function assemble(split: Split, usage: Usage, directions: number, order: number,
     callsAtDoses: split.callsAtDoses,
     observe,
     outputs,
+    zeros: results.map((node) => node === graph.zero),
     checks: checks && { segment: checks[0], record: checks[1] },
   };
 }

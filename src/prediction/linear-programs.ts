@@ -1,5 +1,6 @@
 // The closed-form solution of a linear model, as one small program for each thing that can happen to its state.
-import type { Node } from "../language/graph.ts";
+import { type Node, reachable } from "../language/graph.ts";
+import { Op } from "../language/operations.ts";
 import type { Program } from "../language/schedule.ts";
 import { ChainSeries, type Series } from "./chain-series.ts";
 import { type Builder, infusionOf, rateChange, type Span } from "./doses.ts";
@@ -46,6 +47,9 @@ export interface LinearPrograms {
   /** The registers of one dose's lag, end and rate. Each pending dose keeps a copy. */
   dose: Span;
   end: number;
+  /** Whether the data alone say when each dose starts and ends. Every run over a subject then takes the same steps. */
+  isStatic: boolean;
+  clear: Program;
   decay: Program;
   /** When the parameters change, the state passes through the amounts into the new eigenbasis. */
   toAmounts: Program;
@@ -145,6 +149,13 @@ export function linearPrograms(
     state: stateSpan,
     dose,
     end: assembler.register(end.value),
+    isStatic: reachable([...lags, ...infusions.flatMap((it) => (it ? [it.duration, it.rate] : []))]).every(
+      (node) => node.op !== Op.Input || inputs.includes(node),
+    ),
+    clear: set(
+      state,
+      z.map(() => g.zero),
+    ),
     decay: set(
       state,
       byChain((chain, part) => chain.product(part(z), chain.decayed(elapsed))),

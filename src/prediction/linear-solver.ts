@@ -53,7 +53,7 @@ export class LinearSolver implements Solver {
       this.run(changeRate);
       this.pending.save(dose);
       const end = this.r[this.programs.end];
-      if (!(end >= elapsed && end < Infinity)) this.fillState(Number.NaN);
+      if (!(end >= elapsed && end < Infinity)) this.fail();
     }
   }
 
@@ -128,15 +128,15 @@ export class LinearSolver implements Solver {
   }
 
   private clear(time: number): void {
-    this.fillState(0);
+    this.run(this.programs.clear);
     this.clock = time;
     this.isEmpty = true;
     this.pending.count = 0;
   }
 
-  private fillState(value: number): void {
+  private fail(): void {
     const { first, size } = this.programs.state;
-    for (let k = 0; k < size; k++) this.r[first + k] = value;
+    this.r.fill(Number.NaN, first, first + size);
   }
 
   private restore(dose: Pending): RoutePrograms {
@@ -189,7 +189,7 @@ export class LinearSolver implements Solver {
       ? started
       : Math.max(dose.next - 1, Math.min(started, Math.floor((since - end) / interval)));
     if (!(lag >= 0 && end >= lag && started - ended <= LIMITS.overlappingInfusions)) {
-      this.fillState(Number.NaN);
+      this.fail();
       return true;
     }
     this.r[this.programs.arguments + Argument.Interval] = interval;

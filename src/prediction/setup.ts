@@ -13,7 +13,9 @@ import type { Trace } from "./trace.ts";
 
 export interface SetupPrograms {
   image: Image;
+  /** The first register of the parameters, which the model's constants follow, and the number of both. */
   parameters: number;
+  parameterCount: number;
   columns: { view: View; register: number }[];
   population: Program;
   subject: Program;
@@ -43,7 +45,9 @@ export function compileSetup(trace: Trace, outputs: Node[], weighted: Node[], fr
     scores: assembler.addresses(scores),
   };
   const isUsed = scores.map((node) => node !== graph.zero);
-  return { ...addresses, parameters, population, subject, weights, score, isUsed, image: assembler.image() };
+  const parameterCount = trace.parameters.length + trace.constants.length;
+  const programs = { population, subject, score, image: assembler.image() };
+  return { ...addresses, ...programs, parameters, parameterCount, weights, isUsed };
 }
 
 export class Setup {

@@ -9,7 +9,7 @@ import { EXACT } from "../likelihood/mode.ts";
 import { Tangent } from "../likelihood/tangent.ts";
 
 /** A step as short as those of the covariance step leaves the predicted modes within this decrement. */
-const TOLERANCE = 1e-13;
+export const PREDICTED = 1e-13;
 /** A change is not scaled up from one that is more than this much smaller. */
 const MAX_RATIO = 30;
 
@@ -106,7 +106,7 @@ export class ModeScoreChanges implements ScoreChanges {
     }
     conditional.enter(subject);
     conditional.standIn = lead < this.constants ? undefined : standIn;
-    const isFound = this.scratch.follow(subject, TOLERANCE) && Number.isFinite(marginal.evaluate());
+    const isFound = this.scratch.follow(subject, PREDICTED) && Number.isFinite(marginal.evaluate());
     conditional.standIn = undefined;
     for (let k = 0; k < size; k++) {
       weights[k] = marginal.weights[k];

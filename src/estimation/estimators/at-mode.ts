@@ -1,4 +1,6 @@
 // FO, FOCE and Laplace's method: each approximates a subject's integral by an expansion at the mode of its η.
+import type { Routing } from "../../prediction/routes.ts";
+import { BatchedModes } from "../batches/batched-modes.ts";
 import { ModeScoreChanges } from "../covariance/hessian.ts";
 import type { Conditional } from "../likelihood/conditional.ts";
 import type { Estimator, ModeSearch, ModesFound } from "../likelihood/estimator.ts";
@@ -13,16 +15,27 @@ export class ModeEstimator implements Estimator<LastModes> {
   readonly variance: Float64Array;
   readonly marginal: Marginal;
   private readonly information: Information;
+  private batched?: BatchedModes;
 
-  constructor(readonly conditional: Conditional) {
+  constructor(
+    readonly conditional: Conditional,
+    private readonly routing: Routing,
+    private readonly constants: readonly number[],
+  ) {
     this.compiled = conditional.compiled;
     this.marginal = new Marginal(conditional, new ModeFinder(conditional));
     this.variance = this.marginal.variance;
     this.information = new Information(conditional);
   }
 
+  get batches(): BatchedModes | undefined {
+    const programs = this.compiled.batch();
+    this.batched ??= programs && new BatchedModes(this, programs, this.routing, this.constants);
+    return this.batched;
+  }
+
   get work(): number {
-    return this.conditional.work;
+    return this.conditional.work + (this.batched?.work ?? 0);
   }
 
   newEvaluation(): LastModes {

@@ -1,9 +1,10 @@
 // All heavy work of a fit is passes over the subjects. A fit asks for them, and whoever runs it may cut a pass into
 // parts. Sums over subjects are made within fixed blocks and then over the blocks, so no cut changes a digit.
+import { BATCH } from "../../language/interpreter-code.ts";
 import { clamp, range } from "../../numerics/statistics.ts";
-import type { ModeSearch, ModesFound } from "../likelihood/estimator.ts";
+import type { ModeSearch, ModesFound, Origin } from "../likelihood/estimator.ts";
 import { type Range, rowOf } from "../likelihood/evaluation.ts";
-import type { Objective, Origin } from "../likelihood/objective.ts";
+import type { Objective } from "../likelihood/objective.ts";
 
 type Purpose =
   /** Fills the trial evaluation, and sums the expected Hessian if asked. */
@@ -28,11 +29,12 @@ export class Blocks {
   readonly size: number;
   private readonly subjects: number;
 
-  constructor({ dataset, free, compiled }: Objective) {
+  constructor({ dataset, free, compiled, estimator }: Objective) {
     this.subjects = dataset.subjects;
     // Each block has a matrix of its own, so many parameters allow fewer blocks. Cheap subjects go 16 to a block at least.
     const most = clamp(Math.floor(2 ** 18 / free ** 2), 4, 64);
-    this.size = Math.max(Math.ceil(this.subjects / most), compiled.noise ? 1 : 16);
+    const unit = estimator.batches ? BATCH : 1;
+    this.size = Math.max(unit * Math.ceil(this.subjects / most / unit), compiled.noise ? 1 : 16);
     this.count = Math.ceil(this.subjects / this.size);
   }
 
@@ -61,13 +63,18 @@ export function runPass({ objective, blocks }: { objective: Objective; blocks: B
   const own = range(pass.blocks[1] - pass.blocks[0]);
   const blockOf = (subject: number) => Math.floor((subject - subjects[0]) / blocks.size);
   if (pass.kind === "hessian") {
-    const changes = objective.estimator.scoreChanges(parameters, pass.moved, objective.current, objective.trial);
-    const { free, current } = objective;
+    const { free, current, trial, estimator } = objective;
+    const changes = estimator.scoreChanges(parameters, pass.moved, current, trial);
     const sums = own.map(() => new Float64Array((pass.moved.length + free) * free));
     let isSound = true;
     for (let subject = subjects[0]; isSound && subject < subjects[1]; subject++) {
+      const sum = sums[blockOf(subject)];
+      if (subject % BATCH === 0 && estimator.batches?.addScoreChanges(sum, subject, pass, current, trial)) {
+        subject += BATCH - 1;
+        continue;
+      }
       if (objective.dataset.observationsOf(subject) === 0) continue;
-      const [sum, old] = [sums[blockOf(subject)], rowOf(current, current.scores, subject)];
+      const old = rowOf(current, current.scores, subject);
       const score = old.slice();
       isSound = changes.addInto(sum, subject, score);
       for (let i = 0, at = pass.moved.length * free; i < free; i++)
@@ -76,8 +83,8 @@ export function runPass({ objective, blocks }: { objective: Objective; blocks: B
     return { sums, isSound };
   }
   const sums = pass.informs ? own.map(() => new Float64Array(objective.free ** 2)) : [];
-  const inform = (subject: number) => objective.estimator.addInformation(sums[blockOf(subject)]);
-  return { sums, isSound: objective.sweep(parameters, pass.origin, pass.informs ? inform : undefined, subjects) };
+  const informationOf = pass.informs ? (subject: number) => sums[blockOf(subject)] : undefined;
+  return { sums, isSound: objective.sweep(parameters, pass.origin, undefined, subjects, informationOf) };
 }
 
 /** Runs each pass whole, here. */

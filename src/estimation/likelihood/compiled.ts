@@ -9,6 +9,7 @@ import { compileKernel, type Kernel } from "../../prediction/kernel.ts";
 import { compileSetup, type SetupPrograms } from "../../prediction/setup.ts";
 import { split } from "../../prediction/split.ts";
 import type { Trace } from "../../prediction/trace.ts";
+import { type BatchPrograms, batchPrograms } from "../batches/programs.ts";
 import { pointKernels } from "../sampling/point-kernels.ts";
 import { compileDelays, type DelayKernel } from "./delays.ts";
 import { etaDistributionOf } from "./eta-distribution.ts";
@@ -48,6 +49,8 @@ export interface Compiled {
   isRough: boolean;
   /** The lags and durations, if one of them depends on η. FO is linear in η, and has no kinks. */
   delays?: DelayKernel;
+  /** If the model suits them, the programs that take several subjects at once. They are compiled when first asked for. */
+  batch(): BatchPrograms | undefined;
 }
 
 /** From so many η on, second derivatives cost more than the steps that they save in the search for a mode. */
@@ -90,13 +93,16 @@ export function compileForEstimation(trace: Trace): Compiled {
   const starts = Int32Array.from(etaDistribution.factor, (row, a) =>
     row.findIndex((node, b) => b === a || node !== graph.zero),
   );
+  const atZero = etas === 0 ? "nothing" : isFirstOrder(model) ? "model" : freezes ? "variance" : "nothing";
+  const isPlain = atZero === "nothing" && !isLaplace && !trace.hasLikelihood && loadings.length === 0;
+  let batch: { programs?: BatchPrograms } | undefined;
   return {
     starts,
     ends: starts.map((_, b) => starts.findLastIndex((start) => start <= b) + 1),
     isLaplace,
     loadings: loadings.length,
     interacting: interacting.length,
-    atZero: etas === 0 ? "nothing" : isFirstOrder(model) ? "model" : freezes ? "variance" : "nothing",
+    atZero,
     noise: full.kinetics?.kind === "ode" ? full.kinetics.tolerance : 0,
     slots,
     activeEtas: trace.activeEtas,
@@ -108,5 +114,9 @@ export function compileForEstimation(trace: Trace): Compiled {
     full,
     delays: isFirstOrder(model) ? undefined : compileDelays(parts, trace.usage, directions),
     pointKernel: pointKernels(parts, trace.usage),
+    batch() {
+      batch ??= { programs: isPlain ? batchPrograms(setup, full, starts, directions) : undefined };
+      return batch.programs;
+    },
   };
 }

@@ -33,6 +33,42 @@ export interface Estimator<Own extends Evaluation = Evaluation> {
   review(subject: number, current: Own, search: ModeSearch, found: ModesFound): void;
   /** For the covariance step. It may overwrite `scratch`. */
   scoreChanges(parameters: Float64Array, moved: readonly Float64Array[], current: Own, scratch: Own): ScoreChanges;
+  /** If it can also take a `BATCH` of subjects at once, which is several times quicker. */
+  readonly batches?: Batches<Own>;
+}
+
+/** What an evaluation builds on. `values` has a row for each subject of the sweep. */
+export type Origin =
+  /** These η, or else their mean. `samples` are the states of an exact fit, in rows likewise. */
+  | { kind: "start"; tolerance: number; values?: Float64Array; samples?: Float64Array; isDraft?: boolean }
+  | { kind: "current"; tolerance: number; values?: undefined; renewal?: Renewal }
+  /** The states of an earlier evaluation, which is repeated. */
+  | { kind: "restore"; values: Float64Array };
+
+/** One evaluation of the subjects from `first` on. */
+export interface Sweep<Own extends Evaluation> {
+  parameters: Float64Array;
+  origin: Origin;
+  first: number;
+  into: Own;
+  from: Own;
+  /** Evaluates one subject by the estimator's own methods. */
+  alone(subject: number): boolean;
+  informationOf?(subject: number): Float64Array;
+}
+
+/** A batch is named by its first subject, whose number is a multiple of `BATCH`. */
+export interface Batches<Own extends Evaluation> {
+  /** Whether every subject has a finite OFV. Undefined if these subjects must be taken one by one. */
+  sweep(first: number, sweep: Sweep<Own>): boolean | undefined;
+  /** As `scoreChanges`, for all its subjects. False, with nothing added, if they must be taken one by one. */
+  addScoreChanges(
+    total: Float64Array,
+    first: number,
+    points: { parameters: Float64Array; moved: readonly Float64Array[] },
+    current: Own,
+    scratch: Own,
+  ): boolean;
 }
 
 /** For an estimator that sums over a sample. The others ignore it. */

@@ -1,5 +1,6 @@
 // The distribution of a subject's η, as nodes of the model's graph: η = mean + factor·z with z standard normal.
 import type { Graph, Node } from "../../language/graph.ts";
+import { choleskyOf, whiten } from "../../language/matrices.ts";
 import { Op } from "../../language/operations.ts";
 import type { CovariateModel } from "../../model/model.ts";
 import { range } from "../../numerics/statistics.ts";
@@ -15,24 +16,6 @@ export interface EtaDistribution {
 
 /** Keeps the factor of a singular conditional variance real. */
 const JITTER = 1e-12;
-
-function choleskyOf(g: Graph, size: number, element: (i: number, j: number) => Node): Node[][] {
-  const factor: Node[][] = [];
-  for (let i = 0; i < size; i++) {
-    const row: Node[] = [];
-    for (let j = 0; j < i; j++) row.push(g.divide(g.subtract(element(i, j), g.dot(row, factor[j])), factor[j][j]));
-    row.push(g.apply(Op.Sqrt, g.subtract(element(i, i), g.dot(row, row))));
-    factor.push(row);
-  }
-  return factor;
-}
-
-/** L⁻¹x */
-function whiten(g: Graph, factor: Node[][], x: Node[]): Node[] {
-  const solution: Node[] = [];
-  for (const [i, row] of factor.entries()) solution.push(g.divide(g.subtract(x[i], g.dot(solution, row)), row[i]));
-  return solution;
-}
 
 /** Element (i, j) of LL′ from the rows of a triangle. */
 const gramOf = (g: Graph, rows: Node[][]) => (i: number, j: number) =>

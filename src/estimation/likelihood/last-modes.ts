@@ -5,12 +5,12 @@ import type { Marginal } from "./marginal.ts";
 import { NEAR } from "./mode.ts";
 
 /** In prior standard deviations: further than this the expansion is not trusted. */
-const TRUSTED = 3;
+export const TRUSTED = 3;
 
 export class LastModes extends Evaluation {
   readonly nonlinearity: Float64Array;
   /** Per subject: η with its shift, the estimated constants, the slope along η, and the curvature. */
-  private readonly expansions: Float64Array;
+  readonly expansions: Float64Array;
   /** Per subject: the place of its piece, if its ℓ has kinks. */
   private readonly places: Float64Array;
   private readonly stride: number;

@@ -3,13 +3,12 @@
 import { choleskyInto, solveInto } from "../../numerics/linear.ts";
 import type { Conditional } from "./conditional.ts";
 import { crossKinks } from "./kinks.ts";
+import { isLower, isWorthTrying, MAX_STEP, nextReach, shortened } from "./line-search.ts";
 import type { Piece } from "./piece.ts";
 
 const MAX_ITERATIONS = 200;
 /** After this many iterations, a search on a non-convex ℓ takes longer steps; see `findStep`. */
-const SLOW = 8;
-/** In prior standard deviations. */
-const MAX_STEP = 2;
+export const SLOW = 8;
 /** For `creep`: its longest step, where it stops, and the squared distance in conditional SDs that counts as the same mode. */
 const CREEP = { step: 1, decrement: 0.01, arrived: 0.25 };
 /** A search that takes no notice of kinks has met one when it needs more steps than this, or a shorter one. */
@@ -18,6 +17,9 @@ const BLIND = { iterations: 8, length: 0.01 };
 export const NEAR = 1e-3;
 /** The decrement at which a mode is as exact as rounding allows. */
 export const EXACT = 1e-15;
+
+/** An η with no larger standard deviation has none. */
+export const LEAST_DEVIATION = 1e-8;
 
 /** How much the relative error of a prediction is magnified in the value. */
 export const NOISE = 30;
@@ -93,7 +95,7 @@ export class ModeFinder {
     for (let a = 0; a < q; a++) {
       let rest = eta[a] - mean[a];
       for (let b = 0; b < a; b++) rest -= factor[a * q + b] * z[b];
-      z[a] = Math.abs(factor[a * q + a]) > 1e-8 ? rest / factor[a * q + a] : 0;
+      z[a] = Math.abs(factor[a * q + a]) > LEAST_DEVIATION ? rest / factor[a * q + a] : 0;
     }
   }
 
@@ -149,10 +151,7 @@ export class ModeFinder {
         continue;
       }
       for (let a = 0; a < z.length; a++) z[a] = this.trial[a];
-      // Far out, ℓ grows exponentially and Newton's steps are all of one short length. Where it is not convex, those
-      // of the information are too short as well.
-      const isShort = value - this.value > (decrement > 10 ? 1 : 1.5 * length) * decrement;
-      reach = length === reach && isShort ? 2 * reach : 1;
+      reach = nextReach(reach, length, decrement, value - this.value);
       if (!this.findStep(iteration >= SLOW)) return false;
     }
     return this.decrement < 1 && this.stay(endsFull);
@@ -205,17 +204,16 @@ export class ModeFinder {
     for (let a = 0; a < z.length; a++) length = Math.min(length, longest / Math.abs(step[a]));
     const { isFull, compiled } = this.conditional;
     const noise = compiled.isRough && !(isFull && allDirections) ? ROUGH.noise : NOISE * compiled.noise;
-    const rounding = 1e-11 * (1 + Math.abs(value)) + noise;
     do {
       for (let a = 0; a < z.length; a++) trial[a] = z[a] + length * step[a];
       const next =
         !piece || piece.bringIn(trial, this.root) ? this.conditional.measure(trial, allDirections) : Infinity;
-      if (next <= value - 1e-3 * length * decrement + rounding) {
+      if (isLower(next - noise, value, length * decrement)) {
         this.value = next;
         return length;
       }
-      length *= Math.max(0.1, (length * decrement) / (next - value + 2 * length * decrement));
-    } while (length * decrement > 1e-9 && !(this.isBlind && length < BLIND.length));
+      length *= shortened(next - value, length * decrement);
+    } while (isWorthTrying(length * decrement) && !(this.isBlind && length < BLIND.length));
     return 0;
   }
 

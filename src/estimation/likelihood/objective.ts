@@ -2,6 +2,7 @@
 
 import { DEFAULT_OFV_ERROR } from "../../../schemas/fit.ts";
 import type { Dataset } from "../../data/dataset.ts";
+import { BATCH } from "../../language/interpreter-code.ts";
 import type { Model } from "../../model/model.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { isTooLong, LongPass } from "../../prediction/pass-limit.ts";
@@ -10,20 +11,12 @@ import { ExactEstimator } from "../estimators/exact.ts";
 import { MixtureEstimator } from "../estimators/mixture.ts";
 import { compileForEstimation } from "./compiled.ts";
 import { Conditional } from "./conditional.ts";
-import type { Estimator, ModeSearch, ModesFound, Renewal } from "./estimator.ts";
+import type { Estimator, ModeSearch, ModesFound, Origin, Renewal } from "./estimator.ts";
 import type { Evaluation, Range } from "./evaluation.ts";
 import { type Penalty, penaltyAt } from "./prior.ts";
 
 /** Sees each subject just after it was evaluated. */
 export type Visit = (subject: number, at: Pick<Estimator, "conditional" | "variance" | "within">) => void;
-
-/** What an evaluation builds on. `values` has a row for each subject of the sweep. */
-export type Origin =
-  /** These η, or else their mean. `samples` are the states of an exact fit, in rows likewise. */
-  | { kind: "start"; tolerance: number; values?: Float64Array; samples?: Float64Array; isDraft?: boolean }
-  | { kind: "current"; tolerance: number; values?: undefined; renewal?: Renewal }
-  /** The states of an earlier evaluation, which is repeated. */
-  | { kind: "restore"; values: Float64Array };
 
 /** What a fit has found out about its subjects, with a row for each. */
 export interface Individual {
@@ -42,7 +35,7 @@ function estimatorOf(model: Model, dataset: Dataset, compiler: Compiler): Estima
   const { product, routing } = compiler.compile("estimation", model, dataset, compileForEstimation);
   const conditional = new Conditional(product, dataset, routing, model.constants);
   // Without η there is nothing to integrate.
-  if (model.method !== "exact" || conditional.q === 0) return new ModeEstimator(conditional);
+  if (model.method !== "exact" || conditional.q === 0) return new ModeEstimator(conditional, routing, model.constants);
   return new ExactEstimator(conditional, routing, model.ofvError ?? DEFAULT_OFV_ERROR);
 }
 
@@ -110,33 +103,45 @@ export class Objective {
     return isSound ? total : Infinity;
   }
 
-  /** Fills `trial` for these subjects. False if one of them has no finite value. */
+  /**
+   * Fills `trial` for these subjects. False if one of them has no finite value. `informationOf` gives the lower
+   * triangle to which a subject's expected Hessian is added, the same for all of a batch.
+   */
   sweep(
     parameters: Float64Array,
     origin: Origin,
     visit?: Visit,
     [first, end]: Range = [0, this.dataset.subjects],
+    informationOf?: (subject: number) => Float64Array,
   ): boolean {
-    const { estimator, trial, dataset } = this;
+    const { estimator, trial, current, dataset } = this;
     const before = this.work;
     const row = (values: Float64Array, subject: number) => {
       const width = values.length / (end - first);
       return values.subarray((subject - first) * width, (subject + 1 - first) * width);
     };
+    const alone = (subject: number) =>
+      origin.kind === "current"
+        ? estimator.follow(subject, trial, origin.tolerance, current, origin.renewal)
+        : origin.kind === "restore"
+          ? estimator.restore(subject, trial, row(origin.values, subject))
+          : estimator.start(subject, trial, origin.tolerance, origin.values && row(origin.values, subject), {
+              state: origin.samples && row(origin.samples, subject),
+              isDraft: origin.isDraft,
+            });
+    const sweep = { parameters, origin, first, into: trial, from: current, alone, informationOf };
+    const batches = visit ? undefined : estimator.batches;
     estimator.setParameters(parameters);
     for (let subject = first; subject < end; subject++) {
-      if (dataset.observationsOf(subject) === 0) continue;
-      const isSound =
-        origin.kind === "current"
-          ? estimator.follow(subject, trial, origin.tolerance, this.current, origin.renewal)
-          : origin.kind === "restore"
-            ? estimator.restore(subject, trial, row(origin.values, subject))
-            : estimator.start(subject, trial, origin.tolerance, origin.values && row(origin.values, subject), {
-                state: origin.samples && row(origin.samples, subject),
-                isDraft: origin.isDraft,
-              });
-      if (!isSound) return false;
-      visit?.(subject, estimator);
+      const last = Math.min(subject + BATCH, dataset.subjects) - 1;
+      const isSound = subject % BATCH === 0 && last < end ? batches?.sweep(subject, sweep) : undefined;
+      if (isSound === false) return false;
+      if (isSound) subject = last;
+      else if (dataset.observationsOf(subject) > 0) {
+        if (!alone(subject)) return false;
+        visit?.(subject, estimator);
+        if (informationOf) estimator.addInformation(informationOf(subject));
+      }
       // A sampler keeps to a limit of its own, which rises as a smaller error is asked for.
       if (origin.kind === "restore" || trial.errorVariance[subject] > 0) continue;
       if (!isTooLong(this.work - before, (subject + 1 - first) / (end - first))) continue;

@@ -1,6 +1,7 @@
 // How well estimates predict subjects that did not inform them, subject by subject.
+
+import type { Origin } from "../../../estimation/likelihood/estimator.ts";
 import { NEAR } from "../../../estimation/likelihood/mode.ts";
-import type { Origin } from "../../../estimation/likelihood/objective.ts";
 import { logChiSquareTail } from "../../../numerics/distributions.ts";
 import { range } from "../../../numerics/statistics.ts";
 import { surfaceTask } from "../../../workflow/workspace.ts";

@@ -1,0 +1,105 @@
+// A model's setup, its kernel and the formulas of FOCE, joined in one register file that holds a batch of subjects.
+import type { View } from "../../data/dataset.ts";
+import { BATCH } from "../../language/interpreter-code.ts";
+import { Linker } from "../../language/linker.ts";
+import { RegisterFile } from "../../language/register-file.ts";
+import type { Program } from "../../language/schedule.ts";
+import { range } from "../../numerics/statistics.ts";
+import type { Kernel } from "../../prediction/kernel.ts";
+import type { SetupPrograms } from "../../prediction/setup.ts";
+import { type Format, formatOf } from "../../prediction/tape.ts";
+import { type Formulas, formulasOf } from "./formulas.ts";
+
+/** Where registers begin among the file's numbers. */
+export type Rows = Int32Array;
+
+export interface BatchPrograms {
+  /** Shared by every user, so nothing may be kept in it from one batch to the next. */
+  file: RegisterFile;
+  format: Format;
+  rows: Record<keyof Formulas["registers"] | "parameters" | "scores", Rows>;
+  columns: { view: View; row: number }[];
+  /** For each step that a tape may hold: its program, and where its values go. */
+  steps: { program: Program; rows: Rows }[];
+  /** The setup. Then either of the next two sets z: from `givenEta`, or from `givenExpansion` and the earlier z. */
+  enter: Program;
+  moveTo: Program;
+  predict: Program;
+  /** Before and after the tape. The second gives the value, Newton's step and its decrement. */
+  begin: Program;
+  step: Program;
+  /** Gives all that an evaluation keeps. */
+  finish: Program;
+  /** After `inform`, each of `roots` gives scores. Their squares sum to half the expected Hessian. */
+  inform: Program;
+  roots: Program[];
+}
+
+/** The formulas grow with the cube of the η and the sixth power of a block of Ω. Past these sizes, loops are quicker. */
+const MOST = { etas: 6, directions: 12, registers: 30_000 };
+
+export function batchPrograms(
+  setup: SetupPrograms,
+  kernel: Kernel,
+  starts: Int32Array,
+  directions: number,
+): BatchPrograms | undefined {
+  const q = starts.length;
+  const size = setup.image.numbers.length + kernel.file.image.numbers.length;
+  const format = q > 0 && q <= MOST.etas && directions <= MOST.directions && size <= MOST.registers && formatOf(kernel);
+  if (!format) return undefined;
+  const formulas = formulasOf({ starts: [...starts], directions, zeros: kernel.zeros });
+  const { programs, registers } = formulas;
+
+  const linker = new Linker();
+  // The kernel comes first, so that its registers keep their numbers.
+  const [, inSetup, inFormulas] = [kernel.file.image, setup.image, formulas.image].map((image) => linker.add(image));
+  const mask = linker.add({ numbers: new Float64Array(1) });
+  const feed = (inputs: Int32Array, sourceOf: (k: number) => number) => {
+    for (const [k, input] of inputs.entries())
+      if (input !== formulas.zero) linker.connect(inFormulas + input, sourceOf(k));
+  };
+  for (const k of range(kernel.givenCount)) linker.connect(kernel.given + k, inSetup + setup.outputs[k]);
+  for (const [a, eta] of registers.etas.entries()) linker.connect(kernel.etas + a, inFormulas + eta);
+  for (const [k, weight] of registers.weights.entries())
+    linker.connect(inSetup + setup.weights + k, inFormulas + weight);
+  feed(registers.constants, (k) => inSetup + setup.outputs[k]);
+  feed(registers.distribution, (k) => inSetup + setup.outputs[kernel.givenCount + k]);
+  feed(registers.jets, (k) => kernel.outputs[k]);
+
+  const rowsOf = (places: Iterable<number>, first = 0) =>
+    Int32Array.from(places, (place) => BATCH * linker.placeOf(first + place));
+  const ofSetup = (program: Program) => linker.instructions(program, inSetup);
+  const own = (...parts: Program[]) => parts.flatMap((program) => linker.instructions(program, inFormulas));
+  const steps = kernel.file.image.programs.flatMap((program) => {
+    const observes = program === kernel.observe;
+    const reads = [...(format.reads[program.index] ?? []), ...(observes ? [inFormulas + registers.dv[0]] : [])];
+    const all = [...linker.instructions(program, 0), ...(observes ? own(programs.add) : [])];
+    const results = observes ? programs.add.results.map((it) => inFormulas + it) : program.results;
+    return [
+      { program: linker.program(all), rows: rowsOf(reads) },
+      { program: linker.program(linker.masked(all, [...results], mask)), rows: rowsOf([mask, ...reads]) },
+    ];
+  });
+  const score = ofSetup(setup.score);
+  const ownRows = Object.entries(registers).map(([name, places]) => [name, rowsOf(places, inFormulas)]);
+  return {
+    format,
+    rows: {
+      ...Object.fromEntries(ownRows),
+      parameters: rowsOf(range(setup.parameterCount), inSetup + setup.parameters),
+      scores: rowsOf(setup.scores, inSetup),
+    },
+    columns: setup.columns.map(({ view, register }) => ({ view, row: BATCH * (inSetup + register) })),
+    steps,
+    enter: linker.program(ofSetup(setup.population), ofSetup(setup.subject)),
+    moveTo: linker.program(own(...programs.moveTo)),
+    predict: linker.program(own(...programs.predict)),
+    begin: linker.program(own(programs.begin)),
+    step: linker.program(own(programs.step)),
+    finish: linker.program(own(programs.finish), score),
+    inform: linker.program(own(programs.inform)),
+    roots: programs.weighRoots.map((program) => linker.program(own(program), score)),
+    file: new RegisterFile(linker.image(), BATCH),
+  };
+}
