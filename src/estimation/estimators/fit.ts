@@ -12,10 +12,10 @@ import type { ModesFound, Rival } from "../likelihood/estimator.ts";
 import { EXACT } from "../likelihood/mode.ts";
 import type { Individual } from "../likelihood/objective.ts";
 import { type Iterate, withIterate } from "./history.ts";
-import { ambiguityWarnings, type Optimum, type OtherOptimum, otherOptimaOf } from "./other-optima.ts";
+import { ambiguityWarnings, type OtherOptimum, otherOptimaOf } from "./other-optima.ts";
 import { addSums, runSteps, type Steps } from "./passes.ts";
 import { endsRound, firstRound, type Round, renew } from "./renewal.ts";
-import { isHopeless, type Restart, restartsAround, retryAround } from "./restarts.ts";
+import { isHopeless, type Optimum, type Restart, restartsAround, retryAround } from "./restarts.ts";
 import type { LikelihoodSurface } from "./surface.ts";
 
 export interface FitSettings {
@@ -401,7 +401,7 @@ export class Fitter {
       if (best !== standing) yield* this.returnTo(best.search, best.states);
       standing = Object.assign(best, { hasRestarts: true });
       state.tried ??= [];
-      const restarts = restartsAround(this.surface, best.search, this.isCold, state.tried);
+      const restarts = restartsAround(this.surface, best.search, this.isCold, { tried: state.tried, optima: state.optima ?? [] });
       // A point that lies on a plateau, or where it started, is no optimum to report.
       if (restarts.some(({ kind }) => kind === "plateau" || kind === "data"))
         state.optima = state.optima?.filter(({ point }) => point.some((x, k) => x !== best.search.point[k]));

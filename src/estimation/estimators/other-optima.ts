@@ -2,12 +2,7 @@
 import type { Estimates } from "../../../schemas/common.ts";
 import type { Search } from "../../numerics/quasi-newton.ts";
 import type { Coordinates } from "./coordinates.ts";
-import { distance } from "./restarts.ts";
-
-export interface Optimum {
-  ofv: number;
-  point: Float64Array;
-}
+import { distance, type Optimum } from "./restarts.ts";
 
 export interface OtherOptimum {
   ofv: number;

@@ -11,9 +11,14 @@ import { roughThetas, samplesByEndpoint } from "./rough-values.ts";
 import { splits } from "./splits.ts";
 import type { LikelihoodSurface } from "./surface.ts";
 
+export interface Optimum {
+  ofv: number;
+  point: Float64Array;
+}
+
 export interface Restart {
   /** A fit makes each once. A delay's has the number of the delay and of the interval too. */
-  kind: "plateau" | "bound" | "data" | "swap" | "spread" | "rival" | `${"delay" | "split"} ${string}`;
+  kind: "plateau" | "bound" | "data" | "swap" | "spread" | "beyond" | "rival" | `${"delay" | "split"} ${string}`;
   point: Float64Array;
 }
 
@@ -22,6 +27,8 @@ const FLAT = 0.1;
 /** The fall of the OFV that a score test must promise. */
 const PROMISING = 0.1;
 const SPREAD = 2;
+/** The differences of OFV between neighbouring wrinkles. */
+const WRINKLE = { least: 0.01, most: 0.5 };
 /** A start is given up this far above the best, plus so many times the fall of its last step. */
 const HOPELESS = { gap: 10, falls: 20, iterations: 3 };
 
@@ -98,10 +105,19 @@ function spread({ coordinates, objective }: LikelihoodSurface, point: Float64Arr
 }
 
 /**
+ * A subject's mode that slides along a ridge wrinkles the objective, and a search can come to rest in any of the
+ * wrinkles. Where one has led to another just below it, this is as far again along the same valley.
+ */
+function beyond(surface: LikelihoodSurface, best: Search, optima: readonly Optimum[]): Float64Array | undefined {
+  const other = optima.findLast(({ ofv }) => ofv - best.value > WRINKLE.least && ofv - best.value < WRINKLE.most);
+  return other && best.point.map((x, k) => clamp(2 * x - other.point[k], surface.lower[k], surface.upper[k]));
+}
+
+/**
  * The starts to try beside the best point so far, at which the surface must stand. `tried` gains their kinds. From a
  * cold start, a variance or a rate of 0 is often only a local optimum; from any start it may be a saddle.
  */
-export function restartsAround(surface: LikelihoodSurface, best: Search, isCold: boolean, tried: string[]): Restart[] {
+export function restartsAround(surface: LikelihoodSurface, best: Search, isCold: boolean, { tried, optima }: { tried: string[]; optima: readonly Optimum[] }): Restart[] {
   const { coordinates } = surface;
   const reopened = coordinates.reopened(best.point);
   const open = reopened ?? best.point;
@@ -114,6 +130,7 @@ export function restartsAround(surface: LikelihoodSurface, best: Search, isCold:
       ["data", () => fromData(surface, best, open)],
       ["swap", () => swappedRates(surface, open)],
       ["spread", () => spread(surface, open)],
+      ["beyond", () => beyond(surface, best, optima)],
       ...otherDelays(surface, open),
       ...splits(surface, open).map((point, k): (typeof ways)[number] => [`split ${k}`, () => point]),
     );
@@ -138,7 +155,7 @@ export function distance({ point, hessian }: Search, other: Float64Array): numbe
 export function isHopeless({ kind }: Restart, search: Search, fall: number, best: Search): boolean {
   const gap = search.value - best.value;
   const isUnderWay = search.iterations >= HOPELESS.iterations;
-  if (kind === "bound") return false;
+  if (kind === "bound" || kind === "beyond") return false;
   if (kind === "plateau") return isUnderWay && gap > Math.max(fall, 0) - PROMISING / 10;
   if (isUnderWay && fall > 0 && gap > HOPELESS.gap + HOPELESS.falls * fall) return true;
   return gap > -PROMISING / 10 && distance(best, search.point) < 0.5;
