@@ -24,7 +24,7 @@ const LEAST_PAGES = 64;
 /** A fit uses its two kernels and its setup in turn, so the memory holds at least so many of its largest file. */
 const IN_TURN = 3;
 /** A batch takes about as long as so many single runs. */
-const BATCH_WORK = 2;
+const BATCH_WORK = 3;
 /** After about this many uses, machine code has saved as much time as it takes to make. */
 const WORTH_COMPILING = 1000;
 

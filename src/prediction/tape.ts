@@ -25,8 +25,11 @@ export interface Tape {
   values: Float64Array;
 }
 
-/** A batch is no quicker than its subjects one by one unless so many take an average step. */
-const LEAST_SHARED = 2;
+/**
+ * In instruction words: what a step and a subject cost alone besides their programs. A batch costs `batch` times its
+ * programs, since its searches also wait for the slowest.
+ */
+const COST = { step: 100, subject: 2000, batch: 4.5 };
 /** Overlapping infusions can take far more steps than there are records. */
 const MOST_STEPS = 20_000;
 /** Of a data set's tapes, so many values are kept. The others are recorded again at each use. */
@@ -54,6 +57,7 @@ class Recorder extends RegisterFile {
   /** Each step's program, and then what that reads. */
   notes: number[] = [];
   steps = 0;
+  words = 0;
 
   constructor(
     private readonly kernel: Kernel,
@@ -75,12 +79,23 @@ class Recorder extends RegisterFile {
     // That is how the solver refuses a dose.
     if (kinetics?.kind === "closed" && Number.isNaN(registers[kinetics.state.first])) this.steps = Infinity;
     if (++this.steps > MOST_STEPS) return program.words;
+    this.words += program.words;
     notes.push(program.index);
     for (let k = 0; k < reads.length; k++) notes.push(registers[reads[k]]);
     return 0;
   }
 }
 
+/** A subject's steps, and how far the merge has come in them and in its observations. */
+interface Member {
+  place: number;
+  notes: number[];
+  at: number;
+  left: number;
+  dv: number;
+}
+
+const NOTHING = new Float64Array();
 const shared = new WeakMap<Routing, Map<string, Tapes>>();
 
 /** A kernel's tapes on one data set. */
@@ -122,55 +137,52 @@ export class Tapes {
 
   private record(first: number): Tape | null {
     const { recorder, dataset } = this;
-    const nothing = new Float64Array();
     const members: Member[] = [];
-    let total = 0;
+    recorder.steps = 0;
+    recorder.words = 0;
     for (let subject = first; subject < Math.min(first + BATCH, dataset.subjects); subject++) {
+      if (dataset.observationsOf(subject) === 0) continue;
+      const before = recorder.steps;
       recorder.notes = [];
-      recorder.steps = 0;
-      if (dataset.observationsOf(subject)) this.predictor.predictInto(nothing, subject, nothing, nothing);
-      total += recorder.steps;
-      if (total > MOST_STEPS) return null;
-      members.push({ notes: recorder.notes, at: 0, left: recorder.steps, dv: dataset.observationStarts[subject] });
+      this.predictor.predictInto(NOTHING, subject, NOTHING, NOTHING);
+      if (recorder.steps > MOST_STEPS) return null;
+      const dv = dataset.observationStarts[subject];
+      members.push({ place: subject - first, notes: recorder.notes, at: 0, left: recorder.steps - before, dv });
     }
     const tape = this.merge(members);
-    return total >= LEAST_SHARED * tape.steps.length && total > 0 ? tape : null;
+    const { programs } = this.kernel.file.image;
+    const together = tape.steps.reduce((words, step) => words + COST.batch * programs[step >> 1].words, COST.subject);
+    return together < recorder.words + COST.step * recorder.steps + COST.subject * members.length ? tape : null;
   }
 
   /** The subject with the most steps left says which comes next, and all that wait for the same program join it. */
   private merge(members: Member[]): Tape {
     const { dv } = this.dataset;
-    const active = members.filter(({ left }) => left > 0).length;
     const steps: number[] = [];
     const values: number[] = [];
-    for (;;) {
+    while (members.some(({ left }) => left > 0)) {
       const leader = members.reduce((most, member) => (member.left > most.left ? member : most));
-      if (leader.left === 0) return { steps, values: new Float64Array(values) };
       const program = leader.notes[leader.at];
-      const joins = members.map(({ notes, at }) => notes[at] === program);
-      const isMasked = joins.filter(Boolean).length < active;
-      steps.push(2 * program + +isMasked);
-      // Those that sit it out compute what the leader does, so that no argument is out of range.
-      const from = (m: number) => (joins[m] ? members[m] : leader);
-      for (let m = 0; isMasked && m < BATCH; m++) values.push(joins[m] ? 1 : 0);
+      const joining = members.filter(({ notes, at }) => notes[at] === program);
+      const isMasked = joining.length < members.length;
       const count = this.format.reads[program]?.length ?? 0;
-      for (let k = 1; k <= count; k++) for (let m = 0; m < BATCH; m++) values.push(from(m).notes[from(m).at + k]);
       const observes = program === this.kernel.observe.index;
-      for (let m = 0; observes && m < BATCH; m++) values.push(dv[from(m).dv]);
-      members.forEach((member, m) => {
-        if (!joins[m]) return;
+      steps.push(2 * program + +isMasked);
+      const mask = values.length;
+      const first = isMasked ? mask + BATCH : mask;
+      // Those that sit it out compute what the leader does, so that no argument is out of range.
+      for (let m = mask; m < first; m++) values.push(0);
+      for (let k = 1; k <= count + +observes; k++)
+        for (let m = 0; m < BATCH; m++) values.push(k > count ? dv[leader.dv] : leader.notes[leader.at + k]);
+      for (const member of joining) {
+        const { place, notes, at } = member;
+        if (isMasked) values[mask + place] = 1;
+        for (let k = 0; k < count; k++) values[first + BATCH * k + place] = notes[at + 1 + k];
+        if (observes) values[first + BATCH * count + place] = dv[member.dv++];
         member.at += 1 + count;
         member.left--;
-        member.dv += +observes;
-      });
+      }
     }
+    return { steps, values: new Float64Array(values) };
   }
-}
-
-/** A subject's steps, and how far the merge has come in them and in its observations. */
-interface Member {
-  notes: number[];
-  at: number;
-  left: number;
-  dv: number;
 }

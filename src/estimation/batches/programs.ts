@@ -1,7 +1,7 @@
 // A model's setup, its kernel and the formulas of FOCE, joined in one register file that holds a batch of subjects.
 import type { View } from "../../data/dataset.ts";
 import { BATCH } from "../../language/interpreter-code.ts";
-import { Linker } from "../../language/linker.ts";
+import { Linker, type Part } from "../../language/linker.ts";
 import { RegisterFile } from "../../language/register-file.ts";
 import type { Program } from "../../language/schedule.ts";
 import { range } from "../../numerics/statistics.ts";
@@ -52,45 +52,48 @@ export function batchPrograms(
   const { programs, registers } = formulas;
 
   const linker = new Linker();
-  // The kernel comes first, so that its registers keep their numbers.
-  const [, inSetup, inFormulas] = [kernel.file.image, setup.image, formulas.image].map((image) => linker.add(image));
-  const mask = linker.add({ numbers: new Float64Array(1) });
-  const feed = (inputs: Int32Array, sourceOf: (k: number) => number) => {
+  const [inKernel, inSetup, inFormulas] = [kernel.file.image, setup.image, formulas.image].map((it) => linker.add(it));
+  const mask = linker.placeOf(linker.add({ numbers: new Float64Array(1) }), 0);
+  const feed = (inputs: Int32Array, part: Part, sources: Int32Array) => {
     for (const [k, input] of inputs.entries())
-      if (input !== formulas.zero) linker.connect(inFormulas + input, sourceOf(k));
+      if (input !== formulas.zero) linker.connect(inFormulas, input, [part, sources[k]]);
   };
-  for (const k of range(kernel.givenCount)) linker.connect(kernel.given + k, inSetup + setup.outputs[k]);
-  for (const [a, eta] of registers.etas.entries()) linker.connect(kernel.etas + a, inFormulas + eta);
+  for (const k of range(kernel.givenCount)) linker.connect(inKernel, kernel.given + k, [inSetup, setup.outputs[k]]);
+  for (const [a, eta] of registers.etas.entries()) linker.connect(inKernel, kernel.etas + a, [inFormulas, eta]);
   for (const [k, weight] of registers.weights.entries())
-    linker.connect(inSetup + setup.weights + k, inFormulas + weight);
-  feed(registers.constants, (k) => inSetup + setup.outputs[k]);
-  feed(registers.distribution, (k) => inSetup + setup.outputs[kernel.givenCount + k]);
-  feed(registers.jets, (k) => kernel.outputs[k]);
+    linker.connect(inSetup, setup.weights + k, [inFormulas, weight]);
+  feed(registers.constants, inSetup, setup.outputs);
+  feed(registers.distribution, inSetup, setup.outputs.subarray(kernel.givenCount));
+  feed(registers.jets, inKernel, kernel.outputs);
 
-  const rowsOf = (places: Iterable<number>, first = 0) =>
-    Int32Array.from(places, (place) => BATCH * linker.placeOf(first + place));
-  const ofSetup = (program: Program) => linker.instructions(program, inSetup);
-  const own = (...parts: Program[]) => parts.flatMap((program) => linker.instructions(program, inFormulas));
+  const placesOf = (part: Part, own: Iterable<number>) => Array.from(own, (register) => linker.placeOf(part, register));
+  const rowsOf = (places: number[]) => Int32Array.from(places, (place) => BATCH * place);
+  const ofSetup = (program: Program) => linker.instructions(inSetup, program);
+  const own = (...parts: Program[]) => parts.flatMap((program) => linker.instructions(inFormulas, program));
   const steps = kernel.file.image.programs.flatMap((program) => {
     const observes = program === kernel.observe;
-    const reads = [...(format.reads[program.index] ?? []), ...(observes ? [inFormulas + registers.dv[0]] : [])];
-    const all = [...linker.instructions(program, 0), ...(observes ? own(programs.add) : [])];
-    const results = observes ? programs.add.results.map((it) => inFormulas + it) : program.results;
+    const reads = [
+      ...placesOf(inKernel, format.reads[program.index] ?? []),
+      ...placesOf(inFormulas, observes ? registers.dv : []),
+    ];
+    const all = [...linker.instructions(inKernel, program), ...(observes ? own(programs.add) : [])];
+    const results = observes ? placesOf(inFormulas, programs.add.results) : placesOf(inKernel, program.results);
     return [
       { program: linker.program(all), rows: rowsOf(reads) },
-      { program: linker.program(linker.masked(all, [...results], mask)), rows: rowsOf([mask, ...reads]) },
+      { program: linker.program(linker.masked(all, results, mask)), rows: rowsOf([mask, ...reads]) },
     ];
   });
   const score = ofSetup(setup.score);
-  const ownRows = Object.entries(registers).map(([name, places]) => [name, rowsOf(places, inFormulas)]);
+  const ownRows = Object.entries(registers).map(([name, all]) => [name, rowsOf(placesOf(inFormulas, all))]);
+  const parameters = range(setup.parameterCount).map((k) => setup.parameters + k);
   return {
     format,
     rows: {
       ...Object.fromEntries(ownRows),
-      parameters: rowsOf(range(setup.parameterCount), inSetup + setup.parameters),
-      scores: rowsOf(setup.scores, inSetup),
+      parameters: rowsOf(placesOf(inSetup, parameters)),
+      scores: rowsOf(placesOf(inSetup, setup.scores)),
     },
-    columns: setup.columns.map(({ view, register }) => ({ view, row: BATCH * (inSetup + register) })),
+    columns: setup.columns.map(({ view, register }) => ({ view, row: BATCH * linker.placeOf(inSetup, register) })),
     steps,
     enter: linker.program(ofSetup(setup.population), ofSetup(setup.subject)),
     moveTo: linker.program(own(...programs.moveTo)),

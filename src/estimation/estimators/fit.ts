@@ -401,7 +401,10 @@ export class Fitter {
       if (best !== standing) yield* this.returnTo(best.search, best.states);
       standing = Object.assign(best, { hasRestarts: true });
       state.tried ??= [];
-      const restarts = restartsAround(this.surface, best.search, this.isCold, { tried: state.tried, optima: state.optima ?? [] });
+      const restarts = restartsAround(this.surface, best.search, this.isCold, {
+        tried: state.tried,
+        optima: state.optima ?? [],
+      });
       // A point that lies on a plateau, or where it started, is no optimum to report.
       if (restarts.some(({ kind }) => kind === "plateau" || kind === "data"))
         state.optima = state.optima?.filter(({ point }) => point.some((x, k) => x !== best.search.point[k]));

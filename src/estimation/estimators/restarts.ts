@@ -117,7 +117,12 @@ function beyond(surface: LikelihoodSurface, best: Search, optima: readonly Optim
  * The starts to try beside the best point so far, at which the surface must stand. `tried` gains their kinds. From a
  * cold start, a variance or a rate of 0 is often only a local optimum; from any start it may be a saddle.
  */
-export function restartsAround(surface: LikelihoodSurface, best: Search, isCold: boolean, { tried, optima }: { tried: string[]; optima: readonly Optimum[] }): Restart[] {
+export function restartsAround(
+  surface: LikelihoodSurface,
+  best: Search,
+  isCold: boolean,
+  { tried, optima }: { tried: string[]; optima: readonly Optimum[] },
+): Restart[] {
   const { coordinates } = surface;
   const reopened = coordinates.reopened(best.point);
   const open = reopened ?? best.point;
