@@ -9,7 +9,8 @@ test("a result is plain JSON, from compiled code, and progress ends complete", a
   const seen = [];
   const compiling = vi.spyOn(WebAssembly, "Module");
   const effects = [{ parameter: "CL", covariate: "WT", form: "power" }];
-  const result = await run({ kind: "scm", ...inputs, effects }, { onProgress: (progress) => seen.push(progress) });
+  const request = { kind: "scm", ...inputs, effects, options: { method: "laplace" } };
+  const result = await run(request, { onProgress: (progress) => seen.push(progress) });
   expect(result).toStrictEqual(JSON.parse(JSON.stringify(result)));
   expect(result.final.relations).toMatchObject(effects);
   const { tasks, partial } = seen.at(-1);

@@ -3,6 +3,7 @@ import { InputError } from "../../schemas/input-error.ts";
 import { LIMITS } from "../../schemas/limits.ts";
 import { mean, median } from "../numerics/statistics.ts";
 import type { Dataset } from "./dataset.ts";
+import { cached } from "./table.ts";
 
 export interface ContinuousSummary {
   /** The median of the subjects' medians. */
@@ -27,11 +28,10 @@ export function bySubject(dataset: Dataset, name: string): number[][] {
   const varies = dataset.varies(view);
   const subjects: number[][] = [];
   for (let subject = 0; subject < dataset.subjects; subject++) {
-    const own: number[] = [];
     const first = dataset.starts[subject];
-    for (let k = first; k < (varies ? dataset.starts[subject + 1] : first + 1); k++) {
+    const own = Number.isNaN(values[first]) ? [] : [values[first]];
+    for (let k = first + 1; varies && k < dataset.starts[subject + 1]; k++)
       if (!Number.isNaN(values[k])) own.push(values[k]);
-    }
     if (own.length) subjects.push(own);
   }
   if (subjects.length === 0) throw new InputError("invalid-request", `${name} is missing for every subject`);
@@ -51,8 +51,12 @@ export function summariseSubjects(subjects: readonly number[][]): ContinuousSumm
   return { median: median(medians), mean: mean(subjects.map(mean)), minimum, maximum };
 }
 
-export const summariseContinuous = (dataset: Dataset, name: string): ContinuousSummary =>
-  summariseSubjects(bySubject(dataset, name));
+const summaries = new WeakMap<Dataset, Map<string, ContinuousSummary>>();
+
+export function summariseContinuous(dataset: Dataset, name: string): ContinuousSummary {
+  const known = cached(summaries, dataset, () => new Map<string, ContinuousSummary>());
+  return cached(known, name, () => summariseSubjects(bySubject(dataset, name)));
+}
 
 /** A covariate's statistics, under the names that PsN's configuration gives them. */
 export function statisticsOf(dataset: Dataset, name: string): Record<string, number> {

@@ -138,12 +138,18 @@ export function sweep(root: Node, input: Node, points: readonly number[]): numbe
   );
 }
 
+const hasSameCode = (a: Model, b: Model) =>
+  a.error === b.error &&
+  a.kinetics === b.kinetics &&
+  a.constants.length === b.constants.length &&
+  a.constants.every((value, k) => Object.is(value, b.constants[k]));
+
 /** Remembers an analysis for as long as the model's code is the same, as it is under other estimates or methods. */
 export function perCode<T>(analyse: (model: Model) => T): (model: Model) => T {
   const known = new WeakMap<object, { model: Model; result: T }>();
   return (model) => {
     let entry = known.get(model.pk);
-    if (!entry || (["error", "kinetics", "constants"] as const).some((part) => entry?.model[part] !== model[part])) {
+    if (!entry || !hasSameCode(entry.model, model)) {
       entry = { model, result: analyse(model) };
       known.set(model.pk, entry);
     }

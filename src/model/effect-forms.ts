@@ -25,20 +25,25 @@ function valueAt({ op, value, operands: [a, b = a, c] }: Node, x: number): numbe
   return op === Op.Select ? valueAt(valueAt(a, x) ? b : c, x) : apply(op, valueAt(a, x), valueAt(b, x));
 }
 
-/** The factor, and then its slope along each coefficient, as functions of the covariate. */
-function functionsOf(shape: Shape, coefficients: readonly number[]): ((x: number) => number)[] {
-  const g = new Graph();
-  const theta = coefficients.map(() => g.input(0));
+/** The factor's graph, whose one input besides `theta` is the covariate. */
+function factorIn(g: Graph, shape: Shape, theta: readonly Node[]): Node {
   const scope = new Scope(g, { resolve: () => g.input(0), element: () => undefined, unassigned: () => g.zero });
   for (const [k, node] of theta.entries()) scope.variables.set(`${k}`, node);
   const names = theta.map((_, k) => name(`${k}`));
-  const factor = scope.evaluate(formulaOf(shape, name("X"), number(shape.centre), names));
-  const given = new Map(theta.map((node, k): [Node, Node] => [node, g.number(coefficients[k])]));
-  return g.substitute([factor, ...adjoints(g, [[factor, g.one]], theta)], given).map((it) => (x) => valueAt(it, x));
+  return scope.evaluate(formulaOf(shape, name("X"), number(shape.centre), names));
 }
 
-export const factorOf = (relation: FittedRelation) => functionsOf(relation, relation.coefficients)[0];
+export function factorOf(relation: FittedRelation): (x: number) => number {
+  const g = new Graph();
+  const theta = relation.coefficients.map((value) => g.number(value));
+  const factor = factorIn(g, relation, theta);
+  return (x) => valueAt(factor, x);
+}
 
 /** The slope of the factor along each coefficient where all are 0. */
-export const basisOf = (effect: Shape & { coefficients: readonly unknown[] }) =>
-  functionsOf(effect, Array(effect.coefficients.length).fill(0)).slice(1);
+export function basisOf(effect: Shape & { coefficients: readonly unknown[] }): ((x: number) => number)[] {
+  const g = new Graph();
+  const theta = effect.coefficients.map(() => g.input(0));
+  const slopes = adjoints(g, [[factorIn(g, effect, theta), g.one]], theta);
+  return g.substitute(slopes, new Map(theta.map((node) => [node, g.zero]))).map((it) => (x) => valueAt(it, x));
+}

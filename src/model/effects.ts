@@ -10,9 +10,10 @@ import {
 import { InputError } from "../../schemas/input-error.ts";
 import { levelsOf, summariseContinuous } from "../data/covariates.ts";
 import type { Dataset } from "../data/dataset.ts";
-import { labelIndex } from "../data/table.ts";
+import { cached, labelIndex } from "../data/table.ts";
 import { call, choice, type Expression, element, name, number } from "../language/syntax.ts";
 import { clamp } from "../numerics/statistics.ts";
+import { perCode } from "./code-graph.ts";
 import { customStatements, factorName, resolveCode } from "./custom-effect.ts";
 import { formulaOf } from "./effect-forms.ts";
 import { type Factor, withFactors } from "./effect-site.ts";
@@ -153,30 +154,48 @@ export function resolveEstimable(effect: Effect, dataset: Dataset): ResolvedEffe
   return resolved;
 }
 
-/** Appends the effects' coefficients to θ, in order. */
-export function withEffects(model: Model, effects: readonly ResolvedEffect[]): Model {
-  if (effects.length === 0) return model;
-  const theta = [...model.theta];
+/** Every replicate of a study fits the same candidates. With the very same code they share all that is known about it. */
+const variantsOf = perCode(() => new Map<string, Pick<Model, "pk" | "error">>());
+const VARIANTS = 256;
+
+/** The coefficients follow the model's θ, and the centres its constants. */
+function codeWith(model: Model, effects: readonly ResolvedEffect[]): Pick<Model, "pk" | "error"> {
+  let next = model.theta.length;
   const factors = effects.map((effect, k): Factor => {
-    const { parameter, additive, code, coefficients, levels, fixed } = effect;
-    const first = theta.length;
-    const suffixOf = (j: number) =>
-      levels ? `=${labelOf(effect, levels[j])}` : coefficients.length > 1 ? `-${j + 1}` : "";
-    theta.push(
-      ...coefficients.map(({ lower, upper }, j) => ({ name: pairKey(effect) + suffixOf(j), lower, upper, fixed })),
-    );
+    const { parameter, additive, code, coefficients } = effect;
+    const first = next;
+    next += coefficients.length;
     if (code) return { parameter, additive, before: customStatements(code, first), value: name(factorName(effect)) };
     const x: Expression = { kind: "covariate", name: effect.covariate };
     const own = coefficients.map((_, j) => element("THETA", first + j));
     const present = formulaOf(effect, x, { kind: "constant", index: model.constants.length + k }, own);
     return { parameter, additive, before: [], value: choice(call("MISSING", x), number(1), present) };
   });
+  const { pk, error } = withFactors(model, factors);
+  return { pk, error };
+}
+
+/** Appends the effects' coefficients to θ, in order. */
+export function withEffects(model: Model, effects: readonly ResolvedEffect[]): Model {
+  if (effects.length === 0) return model;
+  const [theta, initial] = [[...model.theta], [...model.initial.theta]];
+  for (const effect of effects) {
+    const { coefficients, levels, fixed } = effect;
+    coefficients.forEach(({ lower, upper, initial: value }, j) => {
+      const suffix = levels ? `=${labelOf(effect, levels[j])}` : coefficients.length > 1 ? `-${j + 1}` : "";
+      theta.push({ name: pairKey(effect) + suffix, lower, upper, fixed });
+      initial.push(value);
+    });
+  }
   checkCounts(theta.length, 0);
-  const initial = effects.flatMap(({ coefficients }) => coefficients.map((it) => it.initial));
+  const variants = variantsOf(model);
+  const shapes = effects.map((it) => [it.parameter, it.covariate, it.form, it.code, it.levels, it.additive]);
+  if (variants.size === VARIANTS) variants.clear();
   return {
-    ...withFactors(model, factors),
+    ...model,
+    ...cached(variants, JSON.stringify([model.theta.length, shapes]), () => codeWith(model, effects)),
     theta,
-    initial: { ...model.initial, theta: [...model.initial.theta, ...initial] },
+    initial: { ...model.initial, theta: initial },
     constants: [...model.constants, ...effects.map(({ centre }) => centre)],
   };
 }

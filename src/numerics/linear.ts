@@ -1,6 +1,20 @@
 // Dense square matrices, row by row in one array. The `Into` functions allocate nothing.
 import { countWork } from "./meter.ts";
 
+const SLAB = 8192;
+let slab = { buffer: new ArrayBuffer(0), left: 0 };
+
+/**
+ * For working arrays that are dropped with their fit. A buffer of its own costs a small array ten times as much, but
+ * one that was kept would keep its whole slab.
+ */
+export function workingArray(length: number): Float64Array {
+  if (length > SLAB / 4) return new Float64Array(length);
+  if (length > slab.left) slab = { buffer: new ArrayBuffer(8 * SLAB), left: SLAB };
+  slab.left -= length;
+  return new Float64Array(slab.buffer, 8 * slab.left, length);
+}
+
 /** Writes the lower Cholesky factor, reading only the lower triangle. False if `a` is not positive definite. */
 export function choleskyInto(factor: Float64Array, a: Float64Array, n: number): boolean {
   countWork((n * n * n) / 4);

@@ -1,5 +1,5 @@
 // BFGS within bounds, one iteration at a time over plain state, so that a search can stop and go on elsewhere.
-import { cholesky, dot, solveInto, submatrix, times } from "./linear.ts";
+import { choleskyInto, dot, solveInto, submatrix, times, workingArray } from "./linear.ts";
 
 /** An evaluation may yield requests to the caller of the search, so that its work can be done elsewhere. */
 export interface Surface<Request = never, Answer = never> {
@@ -62,8 +62,9 @@ function direction(
   let moving: number[] = [];
   for (let k = 0; k < size; k++) if (!isBlocked(k)) moving.push(k);
   for (;;) {
-    const factor = cholesky(moving.length === size ? hessian : submatrix(hessian, size, moving), moving.length);
-    if (!factor) return undefined;
+    const factor = workingArray(moving.length ** 2);
+    const own = moving.length === size ? hessian : submatrix(hessian, size, moving);
+    if (!choleskyInto(factor, own, moving.length)) return undefined;
     const reduced = new Float64Array(moving.map((k) => -gradient[k]));
     solveInto(reduced, factor, moving.length);
     step.fill(0);

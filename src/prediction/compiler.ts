@@ -1,4 +1,5 @@
 import type { Dataset } from "../data/dataset.ts";
+import { cached } from "../data/table.ts";
 import type { Model } from "../model/model.ts";
 import { isActive, MATRICES } from "../model/slots.ts";
 import { type Routing, routingOf } from "./routes.ts";
@@ -26,6 +27,8 @@ function suits({ columns, names }: Entry, dataset: Dataset): boolean {
  */
 export class Compiler {
   private readonly built = new Map<string, Entry>();
+  /** A number for each piece of code, the same for equal ones, since writing code out takes as long as a small pass. */
+  private codes = { byObject: new WeakMap<object, number>(), byText: new Map<string, number>() };
   private readonly routings = new WeakMap<Dataset, { kinetics: Model["kinetics"]; routing: Routing }>();
 
   /** `purpose` names `build`, whose result may depend on nothing but the trace. */
@@ -35,10 +38,17 @@ export class Compiler {
     dataset: Dataset,
     build: (trace: Trace) => T,
   ): { product: T; routing: Routing } {
+    if (this.built.size >= CAPACITY || this.codes.byText.size >= 3 * CAPACITY) {
+      this.built.clear();
+      this.codes = { byObject: new WeakMap(), byText: new Map() };
+    }
     const routing = this.routingOf(model, dataset);
     const active = MATRICES.map((kind) => model[kind].blocks.map((block) => isActive(model, kind, block)));
     const structure = {
       ...model,
+      pk: this.numberOf(model.pk),
+      error: this.numberOf(model.error),
+      kinetics: model.kinetics && this.numberOf(model.kinetics),
       initial: active,
       constants: model.constants.length,
       theta: model.theta.map(({ fixed }) => fixed),
@@ -48,10 +58,14 @@ export class Compiler {
     if (!entry || !suits(entry, dataset)) {
       const trace = new Trace(model, dataset, routing.usage);
       entry = { product: build(trace), columns: [...trace.columns.values()], names: [...trace.names] };
-      if (this.built.size === CAPACITY) this.built.clear();
       this.built.set(key, entry);
     }
     return { product: entry.product as T, routing };
+  }
+
+  private numberOf(code: object): number {
+    const { byObject, byText } = this.codes;
+    return cached(byObject, code, () => cached(byText, JSON.stringify(code), () => byText.size));
   }
 
   private routingOf({ kinetics }: Model, dataset: Dataset): Routing {

@@ -70,7 +70,7 @@ export class Predictor {
     const bind = ({ register, source }: Load) => ({ register, source, values: valuesOf(source) });
     this.segmentLoads = kernel.segmentLoads.map(bind);
     this.recordLoads = kernel.recordLoads.map(bind);
-    this.changes = new Uint8Array(dataset.table.size);
+    this.changes = new Uint8Array(this.segmentLoads.length ? dataset.table.size : 0);
     for (const { values } of this.segmentLoads) {
       for (let k = 1; k < values.length; k++) if (!Object.is(values[k], values[k - 1])) this.changes[k] = 1;
     }
@@ -141,7 +141,7 @@ export class Predictor {
     const { routing, dataset } = this.binding;
     let time = dataset.events ? dataset.events.time[record - 1] : 0;
     if (routing.emptiedAfter[record - 1]) solver?.empty(routing.emptiedAfter[record - 1], time);
-    let changes = this.changes[record] === 1;
+    let changes = this.segmentLoads.length > 0 && this.changes[record] === 1;
     while (doseCalls?.advance(record)) {
       this.callAtDose(record, time, doseCalls);
       time = doseCalls.time;

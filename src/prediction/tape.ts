@@ -29,7 +29,7 @@ export interface Tape {
  * In instruction words: what a step and a subject cost alone besides their programs. A batch costs `batch` times its
  * programs, since its searches also wait for the slowest.
  */
-const COST = { step: 100, subject: 2000, batch: 4.5 };
+export const COST = { step: 100, subject: 2000, batch: 4.5 };
 /** Overlapping infusions can take far more steps than there are records. */
 const MOST_STEPS = 20_000;
 /** Of a data set's tapes, so many values are kept. The others are recorded again at each use. */

@@ -280,3 +280,12 @@ it("a search names first the failed candidates that lie below its winner", () =>
   }
   expect(analyse({ ...request, kind: "scm", options: {} }).warnings).toEqual([]);
 });
+
+it.each([
+  [2613, -49.17],
+  [7336, -13.149],
+])("beyond two optima that lie close together, a lower one is found (seed %i)", (seed, lowest) => {
+  const parameters = { CL: varying(4, 0.1), V1: varying(20, 0.3), Q: varying(6, 0.4), V2: varying(50, 0.4) };
+  const model = { compartments: 2, parameters, error: { proportional: { sd: 0.25 } } };
+  expect(fit({ model, data: dataOf(model, 12, seed, [0.25, 1, 3, 8, 24]), options }).ofv).toBeLessThan(lowest + 0.01);
+});

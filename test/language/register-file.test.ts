@@ -3,6 +3,8 @@ import { afterEach, expect, it, vi } from "vitest";
 import { FitRequest } from "../../schemas/fit.ts";
 import { Assembler } from "../../src/language/assembler.ts";
 import { Graph, reachable } from "../../src/language/graph.ts";
+import { BATCH } from "../../src/language/interpreter-code.ts";
+import { Linker } from "../../src/language/linker.ts";
 import { toMachineCode } from "../../src/language/native.ts";
 import { apply, Op } from "../../src/language/operations.ts";
 import { RegisterFile, useCompiler } from "../../src/language/register-file.ts";
@@ -36,7 +38,7 @@ function programOf(steps, every = 1) {
     file.run(program);
     return Array.from(program.results, (register) => registers[register]);
   };
-  return Object.assign(run, { inputs: nodes.slice(0, 4), outputs });
+  return Object.assign(run, { inputs: nodes.slice(0, 4), outputs, program, image: file.image });
 }
 
 function clearMemory(registers = 150_000) {
@@ -92,6 +94,36 @@ it("machine code gives the interpreter's bits for any program and any values", (
     },
   );
   fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
+it("each member of a linked batch gets the bits that it would get alone, unless it is masked", () => {
+  const step = stepOf([...SUMS, ...OTHERS.filter((op) => op !== Op.Polygamma)]);
+  const ordinary = fc.double({ min: 1e-3, max: 60, noNaN: true });
+  const any = fc.oneof(fc.double({ min: -900, max: 900 }), fc.constantFrom(...SPECIAL));
+  const list = (item, length) => fc.array(item, { minLength: length, maxLength: length });
+  const [values, mask] = [fc.oneof(list(ordinary, 4 * BATCH), list(any, 4 * BATCH)), list(fc.boolean(), BATCH)];
+  const steps = fc.array(step, { minLength: 5, maxLength: 100, size: "max" });
+  const property = fc.property(steps, values, mask, (steps, values, mask) => {
+    const alone = programOf(steps, 3);
+    const linker = new Linker();
+    const part = linker.add(alone.image);
+    const [inputs, results] = [[0, 1, 2, 3], [...alone.program.results]].map((all) =>
+      all.map((it) => linker.placeOf(part, it)),
+    );
+    const place = linker.placeOf(linker.add({ numbers: new Float64Array(1) }), 0);
+    const program = linker.program(linker.masked(linker.instructions(part, alone.program), results, place));
+    const file = new RegisterFile(linker.image(), BATCH);
+    const registers = file.claim();
+    registers.set(mask.map(Number), BATCH * place);
+    for (const [k, input] of inputs.entries()) registers.set(values.slice(BATCH * k, BATCH * (k + 1)), BATCH * input);
+    const read = () => mask.map((_, m) => results.map((it) => registers[BATCH * it + m]));
+    const before = read();
+    file.runBatch(program);
+    expect(read()).toEqual(
+      mask.map((runs, m) => (runs ? alone(...values.filter((_, k) => k % BATCH === m)) : before[m])),
+    );
+  });
+  fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
 it("a program is compiled once, and only when it has been used often", () => {

@@ -14,7 +14,7 @@ export class ModeEstimator implements Estimator<LastModes> {
   readonly compiled: Conditional["compiled"];
   readonly variance: Float64Array;
   readonly marginal: Marginal;
-  private readonly information: Information;
+  private information?: Information;
   private batched?: BatchedModes;
 
   constructor(
@@ -25,7 +25,6 @@ export class ModeEstimator implements Estimator<LastModes> {
     this.compiled = conditional.compiled;
     this.marginal = new Marginal(conditional, new ModeFinder(conditional));
     this.variance = this.marginal.variance;
-    this.information = new Information(conditional);
   }
 
   get batches(): BatchedModes | undefined {
@@ -65,6 +64,7 @@ export class ModeEstimator implements Estimator<LastModes> {
   }
 
   addInformation(total: Float64Array): void {
+    this.information ??= new Information(this.conditional);
     this.information.addInto(total, this.marginal.expected());
   }
 

@@ -55,16 +55,13 @@ export class Coordinates {
   }
 
   toVector(point: Float64Array): Float64Array {
-    return this.toVectorInto(this.initial.slice(), point);
+    const vector = this.initial.slice();
+    for (let k = 0; k < point.length; k++) vector[this.axes[k].slot] = this.valueOn(k, point[k]);
+    return vector;
   }
 
-  /** Leaves the fixed parameters of `vector` as they are. */
-  toVectorInto(vector: Float64Array, point: Float64Array): Float64Array {
-    for (let k = 0; k < point.length; k++) {
-      const { slot, scale, curved } = this.axes[k];
-      vector[slot] = scale * (curved ? Math.sinh(point[k]) : point[k]);
-    }
-    return vector;
+  valueOn(axis: number, x: number): number {
+    return this.axes[axis].scale * (this.axes[axis].curved ? Math.sinh(x) : x);
   }
 
   toEstimates(point: Float64Array): Estimates {

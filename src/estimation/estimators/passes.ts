@@ -1,6 +1,7 @@
 // All heavy work of a fit is passes over the subjects. A fit asks for them, and whoever runs it may cut a pass into
 // parts. Sums over subjects are made within fixed blocks and then over the blocks, so no cut changes a digit.
 import { BATCH } from "../../language/interpreter-code.ts";
+import { workingArray } from "../../numerics/linear.ts";
 import { clamp, range } from "../../numerics/statistics.ts";
 import type { ModeSearch, ModesFound, Origin } from "../likelihood/estimator.ts";
 import { type Range, rowOf } from "../likelihood/evaluation.ts";
@@ -65,7 +66,7 @@ export function runPass({ objective, blocks }: { objective: Objective; blocks: B
   if (pass.kind === "hessian") {
     const { free, current, trial, estimator } = objective;
     const changes = estimator.scoreChanges(parameters, pass.moved, current, trial);
-    const sums = own.map(() => new Float64Array((pass.moved.length + free) * free));
+    const sums = own.map(() => workingArray((pass.moved.length + free) * free));
     let isSound = true;
     for (let subject = subjects[0]; isSound && subject < subjects[1]; subject++) {
       const sum = sums[blockOf(subject)];
@@ -82,7 +83,7 @@ export function runPass({ objective, blocks }: { objective: Objective; blocks: B
     }
     return { sums, isSound };
   }
-  const sums = pass.informs ? own.map(() => new Float64Array(objective.free ** 2)) : [];
+  const sums = pass.informs ? own.map(() => workingArray(objective.free ** 2)) : [];
   const informationOf = pass.informs ? (subject: number) => sums[blockOf(subject)] : undefined;
   return { sums, isSound: objective.sweep(parameters, pass.origin, undefined, subjects, informationOf) };
 }

@@ -2,6 +2,7 @@
 // record's likelihood itself, −2 ln of that stands in place of the bracket.
 
 import type { Dataset } from "../../data/dataset.ts";
+import { workingArray } from "../../numerics/linear.ts";
 import { countWork } from "../../numerics/meter.ts";
 import { jetWidth } from "../../prediction/jets.ts";
 import { MAX_WORK } from "../../prediction/pass-limit.ts";
@@ -75,7 +76,7 @@ export class Conditional implements Whitened {
     this.fullWidth = jetWidth(q, compiled.directions);
     let most = 0;
     for (let subject = 0; subject < dataset.subjects; subject++) most = Math.max(most, dataset.observationsOf(subject));
-    this.jets = new Float64Array(2 * most * this.fullWidth);
+    this.jets = workingArray(2 * most * this.fullWidth);
     if (compiled.loadings) this.groups = new Groups(dataset, q, compiled.loadings, most * this.fullWidth);
     if (compiled.interacting) this.interaction = new Interaction(q, compiled.interacting, most * this.fullWidth);
     this.pairs = new Float64Array((this.groups?.mostPairs ?? 0) * this.fullWidth);

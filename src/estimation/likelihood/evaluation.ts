@@ -1,4 +1,5 @@
 // All that one evaluation of the objective leaves behind. Each array has a row for each subject.
+import { workingArray } from "../../numerics/linear.ts";
 import type { Compiled } from "./compiled.ts";
 
 /** From the first subject up to, but not with, the second. */
@@ -62,7 +63,7 @@ export class Evaluation {
   }
 
   protected column(width = 1): Float64Array {
-    this.columns.push(new Float64Array(this.subjects * width));
+    this.columns.push(workingArray(this.subjects * width));
     return this.columns[this.columns.length - 1];
   }
 }

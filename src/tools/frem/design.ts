@@ -142,6 +142,7 @@ export function fremDesign(
 /** A FREM model has one value of a covariate for each subject, and says so of those that have more. */
 export function baselineWarnings({ variables }: FremDesign, dataset: Dataset): string[] {
   return covariatesOf(variables).flatMap((name) => {
+    if (!dataset.varies({ name, covariate: true, at: "record" })) return [];
     const count = bySubject(dataset, name).filter((own) => own.some((value) => value !== own[0])).length;
     return count
       ? `${name} varies in time within ${count} of the subjects. frem takes each one's first value, that of its first observation.`

@@ -133,9 +133,11 @@ export function univariateCoefficients(
   const count = factor.length;
   const results = coefficients.map(() => factor.map(() => new Float64Array(points.length)));
   const vector = coordinates.toVector(points[0]);
+  const thetas = new Set([coefficients, factor].flat(2));
+  const axes = range(points[0].length).filter((k) => thetas.has(coordinates.axes[k].slot));
   const rotated = new Float64Array(count);
   points.forEach((point, n) => {
-    coordinates.toVectorInto(vector, point);
+    for (const k of axes) vector[coordinates.axes[k].slot] = coordinates.valueOn(k, point[k]);
     for (let p = 0; p < coefficients.length; p++) {
       for (let k = 0; k < count; k++) {
         rotated[k] = 0;

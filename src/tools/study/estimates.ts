@@ -1,7 +1,6 @@
 // What a method estimated, on the scale of the truth.
 
 import type { Estimates } from "../../../schemas/common.ts";
-import { basisOf } from "../../model/effect-forms.ts";
 import { siteOf } from "../../model/effect-site.ts";
 import type { ResolvedEffect } from "../../model/effects.ts";
 import type { Model } from "../../model/model.ts";
@@ -11,17 +10,18 @@ export interface TrueEffect {
   effect: ResolvedEffect;
   /** Its centre and one other value of its covariate, at which estimates in any form are compared with it. */
   contrast: [centre: number, other: number];
+  /** Its basis function at that other value. */
+  span: number;
 }
 
 /** The factor by which a fitted model scales a parameter when only one covariate is given a value. */
 export type Factor = (covariateValue: number) => number;
 
 /** The coefficient with which the true effect's form would match the fitted factor at its contrast. NaN if none can. */
-export function coefficientOf({ effect, contrast: [centre, other] }: TrueEffect, factor: Factor): number {
+export function coefficientOf({ effect, contrast: [centre, other], span }: TrueEffect, factor: Factor): number {
   const ratio = factor(other) / factor(centre);
-  const [basis] = basisOf(effect);
   if (effect.coefficients.length !== 1 || effect.code) return Number.NaN;
-  return (effect.form === "exponential" || effect.form === "power" ? Math.log(ratio) : ratio - 1) / basis(other);
+  return (effect.form === "exponential" || effect.form === "power" ? Math.log(ratio) : ratio - 1) / span;
 }
 
 /** With the factor taken into the θ that is the parameter's typical value, on whichever scale, if there is one. */

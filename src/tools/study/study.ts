@@ -6,6 +6,7 @@ import type { CandidateEffect } from "../../../schemas/search.ts";
 import type { StudySpec } from "../../../schemas/study.ts";
 import { hasLikelihood } from "../../estimation/linearised/sensitivities.ts";
 import { startingAt } from "../../model/effect-design.ts";
+import { basisOf } from "../../model/effect-forms.ts";
 import { siteOf } from "../../model/effect-site.ts";
 import { covariatesOf, pairKey, resolveEffect, withEffects } from "../../model/effects.ts";
 import { type Model, withInitial } from "../../model/model.ts";
@@ -71,7 +72,8 @@ export class Study {
       if (k > 0 && effect.initial === undefined) refuse(pointer, "Give a true effect's coefficients in `initial`");
       if (settled.slice(0, k).some((other) => pairKey(other.effect) === pairKey(effect)))
         refuse(pointer, `${effect.covariate} acts on ${effect.parameter} twice`);
-      return { effect: { ...within(pointer, () => resolveEffect(effect, truth.dataset)), fixed: true }, contrast };
+      const resolved = within(pointer, () => resolveEffect(effect, truth.dataset));
+      return { effect: { ...resolved, fixed: true }, contrast, span: basisOf(resolved)[0]?.(contrast[1]) };
     });
     if (this.truths[0].effect.coefficients.length > 1)
       refuse("/trueEffect", "A categorical true effect needs two levels, one of them its centre");
