@@ -2,6 +2,7 @@
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { ModelInput } from "../../schemas/model.ts";
 import { BatchedModes } from "../../src/estimation/batches/batched-modes.ts";
+import { batchProgramsOf } from "../../src/estimation/batches/programs.ts";
 import { ModeEstimator } from "../../src/estimation/estimators/at-mode.ts";
 import { Objective } from "../../src/estimation/likelihood/objective.ts";
 import { readAnalysis } from "../../src/formats/analysis.ts";
@@ -193,7 +194,7 @@ describe("subjects are taken one by one", () => {
 it("a candidate of a search gets the tapes of its parent", () => {
   const rows = bolusRows(16);
   const { objective } = objectiveOf(bolusModel, rows);
-  const keyOf = ({ compiled }) => compiled.batch().format.key;
+  const keyOf = ({ compiled }) => batchProgramsOf(compiled).format.key;
   const candidate = objectiveOf({ ...bolusModel, effects: [effect("CL", "WT", "power")] }, rows).objective;
   expect(keyOf(candidate)).toBe(keyOf(objective));
 });

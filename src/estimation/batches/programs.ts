@@ -1,13 +1,13 @@
 // A model's setup, its kernel and the formulas of FOCE, joined in one register file that holds a batch of subjects.
 import type { View } from "../../data/dataset.ts";
+import { cached } from "../../data/table.ts";
 import { BATCH } from "../../language/interpreter-code.ts";
 import { Linker, type Part } from "../../language/linker.ts";
 import { RegisterFile } from "../../language/register-file.ts";
 import type { Program } from "../../language/schedule.ts";
 import { range } from "../../numerics/statistics.ts";
-import type { Kernel } from "../../prediction/kernel.ts";
-import type { SetupPrograms } from "../../prediction/setup.ts";
 import { type Format, formatOf } from "../../prediction/tape.ts";
+import type { Compiled } from "../likelihood/compiled.ts";
 import { type Formulas, formulasOf } from "./formulas.ts";
 
 /** Where registers begin among the file's numbers. */
@@ -38,12 +38,14 @@ export interface BatchPrograms {
 /** The formulas grow with the cube of the η and the sixth power of a block of Ω. Past these sizes, loops are quicker. */
 const MOST = { etas: 6, directions: 12, registers: 30_000 };
 
-export function batchPrograms(
-  setup: SetupPrograms,
-  kernel: Kernel,
-  starts: Int32Array,
-  directions: number,
-): BatchPrograms | undefined {
+const known = new WeakMap<Compiled, BatchPrograms | undefined>();
+
+/** Undefined unless the objective is FOCE-I's, of independent normal observations, and the kernel suits a tape. */
+export const batchProgramsOf = (compiled: Compiled): BatchPrograms | undefined =>
+  cached(known, compiled, () => link(compiled));
+
+function link({ setup, full: kernel, starts, directions, ...kind }: Compiled): BatchPrograms | undefined {
+  if (kind.atZero !== "nothing" || kind.isLaplace || kind.hasLikelihood || kind.loadings) return undefined;
   const q = starts.length;
   const size = setup.image.numbers.length + kernel.file.image.numbers.length;
   const format = q > 0 && q <= MOST.etas && directions <= MOST.directions && size <= MOST.registers && formatOf(kernel);

@@ -1,6 +1,7 @@
 // FO, FOCE and Laplace's method: each approximates a subject's integral by an expansion at the mode of its η.
 import type { Routing } from "../../prediction/routes.ts";
 import { BatchedModes } from "../batches/batched-modes.ts";
+import { batchProgramsOf } from "../batches/programs.ts";
 import { ModeScoreChanges } from "../covariance/hessian.ts";
 import type { Conditional } from "../likelihood/conditional.ts";
 import type { Estimator, ModeSearch, ModesFound } from "../likelihood/estimator.ts";
@@ -28,7 +29,7 @@ export class ModeEstimator implements Estimator<LastModes> {
   }
 
   get batches(): BatchedModes | undefined {
-    const programs = this.compiled.batch();
+    const programs = batchProgramsOf(this.compiled);
     this.batched ??= programs && new BatchedModes(this, programs, this.routing, this.constants);
     return this.batched;
   }

@@ -9,7 +9,6 @@ import { compileKernel, type Kernel } from "../../prediction/kernel.ts";
 import { compileSetup, type SetupPrograms } from "../../prediction/setup.ts";
 import { split } from "../../prediction/split.ts";
 import type { Trace } from "../../prediction/trace.ts";
-import { type BatchPrograms, batchPrograms } from "../batches/programs.ts";
 import { pointKernels } from "../sampling/point-kernels.ts";
 import { compileDelays, type DelayKernel } from "./delays.ts";
 import { etaDistributionOf } from "./eta-distribution.ts";
@@ -17,6 +16,8 @@ import { etaDistributionOf } from "./eta-distribution.ts";
 export interface Compiled {
   /** Whether the objective takes the exact curvature at the mode, in place of its expected value. */
   isLaplace: boolean;
+  /** Whether some observation may be given by its likelihood. */
+  hasLikelihood: boolean;
   /** What is taken at η = 0 and not at the mode: nothing, the residual variance, or the whole linearised model. */
   atZero: "nothing" | "variance" | "model";
   /** The relative error of a prediction. */
@@ -49,8 +50,6 @@ export interface Compiled {
   isRough: boolean;
   /** The lags and durations, if one of them depends on η. FO is linear in η, and has no kinks. */
   delays?: DelayKernel;
-  /** If the model suits them, the programs that take several subjects at once. They are compiled when first asked for. */
-  batch(): BatchPrograms | undefined;
 }
 
 /** From so many η on, second derivatives cost more than the steps that they save in the search for a mode. */
@@ -93,16 +92,14 @@ export function compileForEstimation(trace: Trace): Compiled {
   const starts = Int32Array.from(etaDistribution.factor, (row, a) =>
     row.findIndex((node, b) => b === a || node !== graph.zero),
   );
-  const atZero = etas === 0 ? "nothing" : isFirstOrder(model) ? "model" : freezes ? "variance" : "nothing";
-  const isPlain = atZero === "nothing" && !isLaplace && !trace.hasLikelihood && loadings.length === 0;
-  let batch: { programs?: BatchPrograms } | undefined;
   return {
     starts,
     ends: starts.map((_, b) => starts.findLastIndex((start) => start <= b) + 1),
     isLaplace,
+    hasLikelihood: trace.hasLikelihood,
     loadings: loadings.length,
     interacting: interacting.length,
-    atZero,
+    atZero: etas === 0 ? "nothing" : isFirstOrder(model) ? "model" : freezes ? "variance" : "nothing",
     noise: full.kinetics?.kind === "ode" ? full.kinetics.tolerance : 0,
     slots,
     activeEtas: trace.activeEtas,
@@ -114,9 +111,5 @@ export function compileForEstimation(trace: Trace): Compiled {
     full,
     delays: isFirstOrder(model) ? undefined : compileDelays(parts, trace.usage, directions),
     pointKernel: pointKernels(parts, trace.usage),
-    batch() {
-      batch ??= { programs: isPlain ? batchPrograms(setup, full, starts, directions) : undefined };
-      return batch.programs;
-    },
   };
 }
