@@ -13,7 +13,7 @@ import { inputsOf, samples } from "./streams.ts";
 /** A and B have an η each, and C a θ that is a direction of its own. */
 const stream = (count, rates, y) => `$SUBROUTINES ADVAN5\n$MODEL NCOMP=${count}
 $PK\nA = EXP(ETA(1))\nB = EXP(ETA(2)) * WT\nC = THETA(1)\n${rates.replaceAll(", ", "\n")}
-$ERROR\nY = ${y} + EPS(1)\n$THETA (0, 1)\n$OMEGA 0.1 0.1\n$SIGMA 1`;
+$ERROR\nY = ${y} + EPS(1)\n$THETA (0, 1)\n$OMEGA 0.1 0.1\n$SIGMA 1\n$ESTIMATION METHOD=1 INTER`;
 const chain = (count, rate) =>
   range(count)
     .map((k) => `K${k + 1}T${k + 2} = ${rate}`)
