@@ -1,6 +1,7 @@
 // The interpreter, as WebAssembly. Cloudflare compiles nothing during a request, but runs a module that is bundled with
 // the Worker, and this one serves every model. Its programs hold addresses, so that an operand costs two loads.
 import { range } from "../numerics/statistics.ts";
+import { RUN_BLOCKS } from "./block-code.ts";
 import { ELEMENTARY, FORMULAS, filled, formulaOf, HOST_SIGNATURES, SERIES, seriesLocals } from "./formulas.ts";
 import { Op } from "./operations.ts";
 import { operandsOf } from "./schedule.ts";
@@ -54,12 +55,13 @@ function interpreterOf(instruction: (op: Op) => string): Routine {
   return { parameters: { at: "int" }, locals: { last: "int", ...addresses }, body };
 }
 
-/** It exports `run` and `runBatch`, which take the address of a program, the `STAGES` and the elementary functions. */
+/** It exports `run` and `runBatch`, which take the address of a program, the ODE methods' routines and the series. */
 export function interpreterCode(): Uint8Array<ArrayBuffer> {
   return moduleOf(HOST_SIGNATURES, {
     ...ELEMENTARY,
     ...Object.fromEntries(Object.entries(SERIES).map(([name, it]) => [`${name}Batch`, seriesForBatch(name, it)])),
     ...STAGES,
+    runBlocks: RUN_BLOCKS,
     run: interpreterOf(single),
     runBatch: interpreterOf(batched),
   });

@@ -35,6 +35,7 @@ class Machine {
   readonly runBatch: Run;
   readonly enterStage: Routine;
   readonly runStages: Routine;
+  readonly runBlocks: Routine;
 
   constructor(readonly pages: number) {
     // Growing would detach the buffer, after which V8 checks every access to any typed array.
@@ -46,6 +47,7 @@ class Machine {
     this.runBatch = exports.runBatch as Run;
     this.enterStage = exports.enterStage as Routine;
     this.runStages = exports.runStages as Routine;
+    this.runBlocks = exports.runBlocks as Routine;
   }
 }
 
@@ -149,6 +151,11 @@ export class RegisterFile {
       time,
     );
     return NODES.length * words;
+  }
+
+  /** Runs a program of `BlockOp` in the workspace that starts at this register. */
+  runBlocks(workspace: number, entry: number): void {
+    this.machine.runBlocks(this.address + 8 * workspace, entry);
   }
 
   /** Copies the numbers, and the code with addresses in place of positions and registers. */

@@ -93,6 +93,7 @@ export class Evaluator {
     variables?: readonly string[],
     /** Marks the only records to compute. The others get NaN. */
     private readonly wanted = new Uint8Array(dataset.table.size).fill(1) as Uint8Array,
+    tolerance?: number,
   ) {
     this.epsilons = model.sigma.names.map(() => new Float64Array(dataset.table.size));
     this.engines = alternativesOf(predicting(model)).map((own) => {
@@ -102,7 +103,7 @@ export class Evaluator {
       return {
         compiled: product,
         setup: new Setup(product.setup, dataset, model.constants),
-        predictor: new Predictor(product.kernel, { dataset, routing, wanted, epsilons: this.epsilons }),
+        predictor: new Predictor(product.kernel, { dataset, routing, wanted, epsilons: this.epsilons, tolerance }),
       };
     });
     this.compiled = this.engines[0].compiled;

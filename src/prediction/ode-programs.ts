@@ -3,8 +3,9 @@ import type { Update } from "../language/assembler.ts";
 import { Tangents } from "../language/derivatives.ts";
 import { type Node, reachable } from "../language/graph.ts";
 import type { Program } from "../language/schedule.ts";
-import type { Shape } from "../numerics/ode/equations.ts";
+import { type Elimination, planElimination } from "../numerics/ode/elimination.ts";
 import { WEIGHTS } from "../numerics/ode/explicit.ts";
+import type { Shape } from "../numerics/ode/shape.ts";
 import { range } from "../numerics/statistics.ts";
 import { type Builder, infusionOf, rateChange, type Span } from "./doses.ts";
 import type { Ode } from "./dynamics.ts";
@@ -28,6 +29,7 @@ export interface OdeRoute {
 export interface OdePrograms {
   kind: "ode";
   shape: Shape;
+  elimination: Elimination;
   tolerance: number;
   /** Compartments on which nothing depends, such as an area under the curve. They have no steady state. */
   isSink: boolean[];
@@ -41,6 +43,7 @@ export interface OdePrograms {
   state: number;
   slope: number;
   stages: number;
+  workspace: number;
   /** Of each compartment: whether it is on, and the rate of its infusions; −1 where that never changes. */
   switches: Int32Array;
   inflows: Int32Array;
@@ -50,6 +53,7 @@ export interface OdePrograms {
   timing: number;
   /** The slopes up to each order of derivatives. */
   slopes: Program[];
+  /** It sets the values' slopes too. */
   jacobian: Program;
   jacobianAt: Int32Array;
   /** Writes to `slope` the change of the state between two times, at `offsets`, that differ only in their derivatives. */
@@ -66,6 +70,7 @@ export interface OdePrograms {
 
 /** The relative error of a step, by the order of derivatives: 0 for predictions, 1 in the search for a mode, 2 at the mode. */
 const TOLERANCE = [1e-8, 3e-4, 4e-6];
+export const FIT_TOLERANCE = TOLERANCE[2];
 
 /** The registers of the variables' parts, lower orders first. */
 const byOrder = (variables: readonly JetInput[]) =>
@@ -148,7 +153,13 @@ export function odePrograms(
 
   const tangents = new Tangents(g);
   for (const [c, node] of amounts.entries()) tangents.coordinate(node, c);
-  const jacobian = slopes.flatMap((own) => amounts.map((_, d) => tangents.of(own, d)));
+  const links = slopes.flatMap((own, c) =>
+    amounts.flatMap((_, d): Shape["links"] => (d === c || tangents.of(own, d) === g.zero ? [] : [[c, d]])),
+  );
+  const jacobian = [
+    ...slopes.map((own, c) => tangents.of(own, c)),
+    ...links.map(([c, d]) => tangents.of(slopes[c], d)),
+  ];
   const read = new Set(reachable([...split.outputs, ...[...split.carried, ...held].map(({ next }) => next)]));
   const kept = g.substitute(
     held.map(({ next }) => next),
@@ -158,16 +169,20 @@ export function odePrograms(
   const used = new Set(reachable(slopes));
   const shape = {
     ...layoutOf(state),
+    links,
     isRead: amounts.map((node) => read.has(node)),
     isAutonomous: !used.has(time),
     isLinear: dynamics.isLinear,
   };
   const upTo = (order: number) =>
     slope.map((it) => ({ ...it, parts: it.parts.filter(({ path }) => path.length <= order) }));
+  const elimination = planElimination(shape);
   return {
     kind: "ode",
     ...registers,
+    workspace: assembler.reserve(elimination.size),
     shape,
+    elimination,
     tolerance: TOLERANCE[order],
     isSink: amounts.map((node) => !used.has(node)),
     time: assembler.register(time),
@@ -179,7 +194,7 @@ export function odePrograms(
     initiallyOff: usage.initiallyOff.map((compartment) => compartment - 1),
     timing: lag.parts.length,
     slopes: shape.sizes.map((_, order) => builder.set(upTo(order), slopes)),
-    jacobian: assembler.program(EVENT, jacobian),
+    jacobian: assembler.program(EVENT, jacobian, jets.updates(upTo(0), slopes)),
     jacobianAt: assembler.addresses(jacobian),
     shift: assembler.program(
       EVENT,

@@ -38,12 +38,13 @@ export class OdeSolver implements Solver {
     private readonly programs: OdePrograms,
     file: RegisterFile,
     schedule: Schedule,
+    tolerance = programs.tolerance,
   ) {
     ({ events: this.events, routeOf: this.routeOf, dosesFirst: this.dosesFirst } = schedule);
     const r = file.registers;
     this.r = r;
     this.system = new OdeSystem(programs, file);
-    this.integrator = new Integrator(this.system, programs.tolerance, MAX_STEPS);
+    this.integrator = new Integrator(this.system, tolerance, MAX_STEPS);
     this.steadyState = new SteadyState(this.system, this.integrator, programs.isSink);
     this.pending = new PendingList(r, programs.dose);
     this.spare = new PendingList(r, programs.dose);

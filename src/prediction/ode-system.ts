@@ -1,8 +1,10 @@
 // The state of a model with differential equations, and what can be done to it. It knows nothing of records.
 import type { RegisterFile } from "../language/register-file.ts";
 import type { Program } from "../language/schedule.ts";
-import type { Equations, Shape } from "../numerics/ode/equations.ts";
+import type { BlockProgram, Elimination } from "../numerics/ode/elimination.ts";
+import type { Equations } from "../numerics/ode/equations.ts";
 import { NODES, WEIGHTS } from "../numerics/ode/explicit.ts";
+import type { Shape } from "../numerics/ode/shape.ts";
 import { TIE } from "./doses.ts";
 import type { OdePrograms } from "./ode-programs.ts";
 
@@ -11,6 +13,8 @@ export class OdeSystem implements Equations {
   readonly state: Float64Array;
   readonly slope: Float64Array;
   readonly stages: Float64Array;
+  readonly elimination: Elimination;
+  readonly workspace: Float64Array;
   work = 0;
   /** While this is set, the equations see T = 0 whatever the time. */
   isClockStopped = false;
@@ -27,6 +31,8 @@ export class OdeSystem implements Equations {
     this.state = r.subarray(programs.state, programs.state + size);
     this.slope = r.subarray(programs.slope, programs.slope + size);
     this.stages = r.subarray(programs.stages, programs.stages + (1 + WEIGHTS.length) * size);
+    this.elimination = programs.elimination;
+    this.workspace = r.subarray(programs.workspace, programs.workspace + this.elimination.size);
   }
 
   run(program: Program): void {
@@ -51,10 +57,16 @@ export class OdeSystem implements Equations {
     this.runAt(time, this.programs.slopes[order]);
   }
 
-  jacobianInto(jacobian: Float64Array, time: number): void {
-    const { r, programs } = this;
-    this.runAt(time, programs.jacobian);
-    for (let k = 0; k < jacobian.length; k++) jacobian[k] = r[programs.jacobianAt[k]];
+  linearise(time: number, jacobian: Float64Array, first: number): void {
+    const { r } = this;
+    const { jacobianAt } = this.programs;
+    this.runAt(time, this.programs.jacobian);
+    for (let k = 0; k < jacobianAt.length; k++) jacobian[first + k] = r[jacobianAt[k]];
+  }
+
+  runBlocks({ entry, work }: BlockProgram): void {
+    this.file.runBlocks(this.programs.workspace, entry);
+    this.work += work;
   }
 
   /**

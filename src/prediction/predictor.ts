@@ -20,6 +20,8 @@ export interface Binding {
   wanted: Uint8Array;
   /** Each ε for each record, if the outputs depend on them. */
   epsilons?: Float64Array[];
+  /** For differential equations, in place of the kernel's own. */
+  tolerance?: number;
 }
 
 interface BoundLoad extends Load {
@@ -131,7 +133,9 @@ export class Predictor {
     this.ownWork = this.work;
     const schedule = { events, routeOf: this.binding.routing.routeOf, dosesFirst: !!conventions.dosesFirst };
     this.solver =
-      kinetics.kind === "closed" ? new LinearSolver(kinetics, file, schedule) : new OdeSolver(kinetics, file, schedule);
+      kinetics.kind === "closed"
+        ? new LinearSolver(kinetics, file, schedule)
+        : new OdeSolver(kinetics, file, schedule, this.binding.tolerance);
   }
 
   /** Moves on from the record before. As in NONMEM, this record gives the parameters for the time between the two. */

@@ -11,6 +11,7 @@ import { thetaScalesOf } from "../../model/scales.ts";
 import { median, range, sum } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { Evaluator, LOG_Y, Output } from "../../prediction/evaluator.ts";
+import { FIT_TOLERANCE } from "../../prediction/ode-programs.ts";
 import { Proportions } from "../../prediction/proportions.ts";
 import { roughThetas, samplesByEndpoint } from "./rough-values.ts";
 
@@ -159,7 +160,14 @@ export function* startingFaults(
 }
 
 function* faultsOf(model: Model, dataset: Dataset, compiler: Compiler): Generator<InputError> {
-  const evaluator = new Evaluator({ ...model, fitsLogarithms: undefined }, dataset, compiler);
+  const evaluator = new Evaluator(
+    { ...model, fitsLogarithms: undefined },
+    dataset,
+    compiler,
+    undefined,
+    undefined,
+    FIT_TOLERANCE,
+  );
   const values = evaluator.evaluate(model.initial);
   const { dv, observed, table } = dataset;
   let logs: Float64Array | undefined;

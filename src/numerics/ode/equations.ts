@@ -1,18 +1,6 @@
 // Differential equations together with those of their sensitivities.
-
-export interface Shape {
-  /** The state is `n` values, then their first derivatives by the parameters, then their second. */
-  n: number;
-  /** How many elements there are up to each order. */
-  sizes: number[];
-  /** For each order and each derivative of that order, where the n elements stand; −1 for one that is always 0. */
-  columns: Int32Array[][];
-  /** The values that are read, and so must stay accurate far below their peak. */
-  isRead: boolean[];
-  isAutonomous: boolean;
-  /** Whether the Jacobian is constant, and the slopes are 0 where the state and the inputs are. */
-  isLinear: boolean;
-}
+import type { BlockProgram, Elimination } from "./elimination.ts";
+import type { Shape } from "./shape.ts";
 
 export interface Equations {
   readonly shape: Shape;
@@ -24,8 +12,12 @@ export interface Equations {
   takeStages(time: number, h: number, order: number): void;
   /** Sets `slope` from `state`, up to this order. */
   evaluate(time: number, order: number): void;
-  /** ∂slope/∂state of the values, row by row. */
-  jacobianInto(jacobian: Float64Array, time: number): void;
+  /** Sets the values' `slope`, and writes their Jacobian from `first` on: its diagonal, then the `links`. */
+  linearise(time: number, jacobian: Float64Array, first: number): void;
+  /** The implicit method's plan and its numbers, on which `runBlocks` works. */
+  readonly elimination: Elimination;
+  readonly workspace: Float64Array;
+  runBlocks(program: BlockProgram): void;
 }
 
 /** Shares of a value's own peak, and of the highest of all peaks and of where an onset leads, below which its error is absolute. */

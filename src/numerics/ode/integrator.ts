@@ -11,6 +11,8 @@ const SPAN = { first: 0.25, stiff: 2, stable: 3.3, uniform: 400 };
 const DEARER = 2.5;
 /** So many failures of one step in a row suggest that shortening it will not help. */
 const STUCK = 4;
+/** A step grows by up to this much to reach the end, where it would leave a sliver. */
+const STRETCH = 1.1;
 
 export class Integrator {
   readonly accuracy: Accuracy;
@@ -18,8 +20,7 @@ export class Integrator {
   order: number;
   /** Steps tried since `reset`. Past `maxSteps` the state is NaN. */
   steps = 0;
-  /** Arithmetic besides the equations' own, in instruction words. */
-  work = 0;
+  private ownWork = 0;
   private radau?: RadauStep;
   private uniformisation?: Uniformisation;
   private readonly start: Float64Array;
@@ -45,8 +46,13 @@ export class Integrator {
     this.order = shape.sizes.length - 1;
     this.start = equations.stages.subarray(0, state.length);
     this.firstSlope = equations.stages.subarray(state.length, 2 * state.length);
-    this.jacobian = new Float64Array(shape.n ** 2);
+    this.jacobian = new Float64Array(shape.n + shape.links.length);
     this.reached = new Float64Array(shape.n);
+  }
+
+  /** Arithmetic besides the equations' own, in instruction words. */
+  get work(): number {
+    return this.ownWork + (this.radau?.work ?? 0);
   }
 
   /** Forgets the step length and method, so that a subject's solution does not depend on the subject before. */
@@ -82,7 +88,7 @@ export class Integrator {
       if (!this.isSmooth) this.length = SPAN.first / rate;
       this.isStiff = this.length * rate > SPAN.stiff && left * rate > DEARER * SPAN.stiff;
       this.isSmooth = true;
-      if (!this.hasSlope) equations.evaluate(t, this.isStiff ? 0 : order);
+      if (!this.hasSlope && !this.isStiff) equations.evaluate(t, order);
       let isAtRest = shape.isAutonomous && !this.isStiff;
       for (let i = 0; i < size; i++) {
         start[i] = state[i];
@@ -107,7 +113,7 @@ export class Integrator {
   private isCompartmental(): boolean {
     const { jacobian } = this;
     const { n } = this.equations.shape;
-    for (let at = 0; at < jacobian.length; at++) if (!(jacobian[at] >= 0) && at % (n + 1)) return false;
+    for (let at = n; at < jacobian.length; at++) if (!(jacobian[at] >= 0)) return false;
     return true;
   }
 
@@ -115,7 +121,7 @@ export class Integrator {
     const { equations, accuracy, order } = this;
     this.uniformisation ??= new Uniformisation(equations, 1e-3 * accuracy.tolerance);
     accuracy.observe(equations.state);
-    this.work += this.uniformisation.take(length, rate, order) * (4 * equations.shape.sizes[order] + 30);
+    this.ownWork += this.uniformisation.take(length, rate, order) * (4 * equations.shape.sizes[order] + 30);
     this.steps++;
     this.restart();
   }
@@ -124,28 +130,29 @@ export class Integrator {
   private fastestRate(t: number): number {
     const { jacobian } = this;
     const { n } = this.equations.shape;
-    this.equations.jacobianInto(jacobian, t);
+    this.equations.linearise(t, jacobian, 0);
     let rate = 1e-100;
-    for (let at = 0; at < jacobian.length; at += n + 1)
-      if (-jacobian[at] > rate && -jacobian[at] < Infinity) rate = -jacobian[at];
+    for (let at = 0; at < n; at++) if (-jacobian[at] > rate && -jacobian[at] < Infinity) rate = -jacobian[at];
     return rate;
   }
 
   /** Tries ever shorter steps, and returns the length of the first that is accurate; NaN if there is none. */
   private step(t: number, left: number, rate: number): number {
-    const { equations, firstSlope, start, order, isStiff } = this;
+    const { equations, firstSlope, order, isStiff } = this;
     const { n, sizes } = equations.shape;
     for (let c = 0; c < n; c++) if (!Number.isFinite(firstSlope[c])) return Number.NaN;
     for (let growth = 6, failures = 0; this.steps++ < this.maxSteps; growth = 1) {
-      const h = Math.min(this.length, left, isStiff ? Infinity : SPAN.stable / rate);
+      const h = Math.min(left < STRETCH * this.length ? left : this.length, isStiff ? Infinity : SPAN.stable / rate);
       if (t + h === t) break;
       let error: number;
       if (isStiff) {
         this.radau ??= new RadauStep(equations, this.accuracy);
-        error = this.radau.take(start, firstSlope, this.jacobian, t, h, order, this.wasStiff);
-      } else error = explicitStep(equations, this.accuracy, t, h, order);
-      this.work += isStiff ? 20 * n * (sizes[order] + 3 * n * n) + 600 : 40 * sizes[order] + 150;
-      const factor = Number.isNaN(error) ? 0.3 : 0.85 * error ** (isStiff ? -1 / 4 : -1 / 5);
+        error = this.radau.take(t, h, order, this.wasStiff);
+      } else {
+        error = explicitStep(equations, this.accuracy, t, h, order);
+        this.ownWork += 40 * sizes[order] + 150;
+      }
+      const factor = Number.isNaN(error) ? 0.3 : 0.85 / (isStiff ? Math.sqrt(Math.sqrt(error)) : error ** 0.2);
       const next = h * Math.max(Math.min(factor, growth), 0.1);
       if (error <= 1) {
         // A step that was shortened to end on time is no reason to shorten the next one.
