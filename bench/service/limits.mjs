@@ -1,7 +1,8 @@
 // Each route at its limits, with V8's heap held to 128 MB. Each must answer, or refuse at once, and no process may die.
 //   node bench/service/limits.mjs [PATTERN]
 // The pattern picks cases. COVARIUM_PROCESSES=0 does all work in one isolate, as Cloudflare may.
-import { example, randomOf, withService } from "./harness.mjs";
+import { example, randomOf, studyOf, withService } from "./harness.mjs";
+import { mixtureOf, regimens } from "./kinds.mjs";
 
 const [pattern = ""] = process.argv.slice(2);
 const SETTINGS = { COVARIUM_LOG: "-", COVARIUM_V8_FLAGS: "--max-old-space-size=128" };
@@ -36,16 +37,39 @@ async function outcomeOf(response) {
 const post = (path, bodyOf) => async (service) => outcomeOf(await service.send("POST", path, bodyOf()));
 const on = (path, records, rest) => post(path, () => ({ model, data: dataOf(records), ...rest }));
 
-const job = (records, options) => async (service) => {
-  const created = await service.send("POST", "/v1/jobs", { kind: "fit", model, data: dataOf(records), options });
+/** `follow` gives the requests that are then made, each as a name, a path and perhaps a body. */
+const jobOf = (requestOf, follow) => async (service) => {
+  const created = await service.send("POST", "/v1/jobs", requestOf());
   if (!created.ok) return outcomeOf(created);
   const { id } = await created.json();
   while (/queued|running/.test((await service.call(`/v1/jobs/${id}`, undefined, { prefer: "wait=60" })).state));
   const outcomes = [];
-  for (const part of ["result", "request", "report", "report.zip"])
-    outcomes.push(`${part} ${await outcomeOf(await service.send("GET", `/v1/jobs/${id}/${part}`))}`);
+  for (const [name, path, body] of follow(id))
+    outcomes.push(`${name} ${await outcomeOf(await service.send(body ? "POST" : "GET", path, body))}`);
   return outcomes.join("; ");
 };
+
+const parts =
+  (...further) =>
+  (id) =>
+    ["result", "request", "report", "report.zip", ...further].map((part) => [part, `/v1/jobs/${id}/${part}`]);
+const job = (records, rest, follow = parts()) =>
+  jobOf(() => ({ kind: "fit", model, data: dataOf(records), ...rest }), follow);
+
+const passedOn = (id) =>
+  Object.entries({
+    individual: { data: dataOf(10) },
+    exposure: { regimens },
+    predict: {},
+    outputs: {},
+    "jobs/dry-run": { kind: "bootstrap" },
+  }).map(([name, rest]) => [name, `/v1/${name}`, { fit: { job: id }, ...rest }]);
+
+/** One patient with a dose at every tenth record. */
+function patientOf(records) {
+  const lineOf = (_, k) => (k % 10 ? `1,${k},.,${(4 + Math.sin(k)).toFixed(3)}` : `1,${k},100,.`);
+  return { text: ["ID,TIME,AMT,DV", ...Array.from({ length: records }, lineOf)].join("\n") };
+}
 
 function simulation(subjects, covariates) {
   const { population, ...rest } = JSON.parse(example("simulate.json"));
@@ -57,6 +81,15 @@ function simulation(subjects, covariates) {
 const evaluation = { estimate: false, covariance: "none" };
 const withTables = { ...evaluation, tables: true };
 const MOST = 499_990;
+const mostRegimens = Array.from({ length: 20 }, (_, k) => ({ amount: 100 + k, interval: 12, doses: 1000 }));
+const mostSubgroups = Array.from({ length: 20 }, (_, k) => ({ name: `${k}` }));
+const mostMixed = {
+  ...model,
+  subpopulations: Array.from({ length: 16 }, (_, k) => (k ? { parameters: { CL: { initial: 2 + k / 4 } } } : {})),
+};
+const exact = { ...evaluation, method: "exact" };
+const effects = [{ parameter: "CL", covariate: "WT", form: "power" }];
+const ownStudy = () => ({ model, data: dataOf(MOST), candidates: effects, methods: ["scm"], subjects: [50] });
 const CASES = {
   "simulate, 49,000 subjects": post("/v1/simulate", () => simulation(49_000, 4)),
   "simulate on data": on("/v1/simulate", MOST),
@@ -70,9 +103,56 @@ const CASES = {
   "fit with tables, 200,000 records": on("/v1/fit", 200_000, { options: withTables }),
   "fit with tables, 300,000 records": on("/v1/fit", 300_000, { options: withTables }),
   "outputs, 200,000 records": on("/v1/outputs", 200_000, { options: evaluation }),
-  job: job(MOST, evaluation),
-  "job with tables, 200,000 records": job(200_000, withTables),
-  "job with tables, 300,000 records": job(300_000, withTables),
+  "mixture fit": on("/v1/fit", MOST, { model: mixtureOf(model), options: evaluation }),
+  "fit of 16 subpopulations": on("/v1/fit", MOST, { model: mostMixed, options: evaluation }),
+  "exact fit": on("/v1/fit", MOST, { options: exact }),
+  individual: post("/v1/individual", () => ({ model, data: patientOf(MOST) })),
+  "individual, 50,000 records": post("/v1/individual", () => ({ model, data: patientOf(50_000) })),
+  "individual, 20 regimens": post("/v1/individual", () => ({ model, data: patientOf(100), regimens: mostRegimens })),
+  exposure: on("/v1/exposure", MOST, { regimens, subjects: 20_000 }),
+  "exposure of the data's subjects": on("/v1/exposure", MOST, { regimens, subjects: "estimated", options: {} }),
+  "exposure of 200,000 listed": on("/v1/exposure", 100_000, {
+    regimens,
+    subgroups: mostSubgroups,
+    subjects: "estimated",
+  }),
+  "exposure of 400 groups": on("/v1/exposure", 1000, {
+    regimens: mostRegimens,
+    subgroups: mostSubgroups,
+    subjects: 20_000,
+  }),
+  "dry run": on("/v1/jobs/dry-run", MOST, { kind: "scm", effects }),
+  "dry run of develop": post("/v1/jobs/dry-run", () => ({ kind: "develop", data: dataOf(MOST), route: "intravenous" })),
+  "plan of a study": post("/v1/studies/plan", () => ({ study: ownStudy() })),
+  replicate: post("/v1/replicate", () => ({ study: ownStudy(), scenario: 0, index: 0 })),
+  async "posted study"(service) {
+    const { kind, ...study } = studyOf(8, 1_000_000);
+    const result = await service.call("/v1/replicate", { study, scenario: 0, index: 0 });
+    const length = Math.floor(24e6 / JSON.stringify(result).length);
+    const results = Array.from({ length }, (_, index) => ({ ...result, index }));
+    const response = await service.send("POST", "/v1/studies", { study, results });
+    if (!response.ok) return outcomeOf(response);
+    const csv = await service.send("GET", `/v1/studies/${(await response.json()).id}/replicates.csv`);
+    return `${length} replicates; replicates.csv ${await outcomeOf(csv)}`;
+  },
+  job: job(MOST, { options: evaluation }),
+  "job with tables, 200,000 records": job(200_000, { options: withTables }),
+  "job with tables, 300,000 records": job(300_000, { options: withTables }),
+  "job that is passed on": job(MOST, { options: { covariance: "none" } }, passedOn),
+  "job with tables that is passed on": job(200_000, { options: { tables: true } }, passedOn),
+  "job of a mixture, with tables": job(200_000, { model: mixtureOf(model), options: withTables }),
+  "job of a vpc": job(200_000, { kind: "vpc", samples: 20, npde: false }, parts("simulations.csv")),
+  "job of exposures": job(MOST, { kind: "exposure", regimens, subjects: 20_000 }),
+  "job of a forest": job(MOST, { kind: "forest", effects }),
+  "job of develop": job(MOST, { kind: "develop", route: "intravenous", parts: ["correlations"] }, parts("partial")),
+  async "report of 20 jobs"(service) {
+    const [data, ids] = [await service.call("/v1/datasets", dataOf(20_000)), []];
+    while (ids.length < 20)
+      ids.push(
+        (await service.call("/v1/jobs", { kind: "fit", model, data, options: withTables }, { prefer: "wait=60" })).id,
+      );
+    return outcomeOf(await service.send("GET", `/v1/runs/report.zip?jobs=${ids}`));
+  },
   async "eight large requests at once"(service) {
     const body = JSON.stringify({ model, data: dataOf(MOST) });
     const outcomes = Array.from({ length: 8 }, () => service.send("POST", "/v1/validate", body).then(outcomeOf));

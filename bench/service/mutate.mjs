@@ -32,10 +32,13 @@ function requestOf({ method, path, parameters, branch }, mutator, { jobs, datase
   for (const { name, in: place, required, schema } of parameters) {
     const isWild = random() < (branch ? 0.03 : 0.2);
     if (!required && !isWild) continue;
-    const kind = { studies: "study", coefficients: "frem" }[path.match(/studies|coefficients/)];
+    const kind = { studies: "study", coefficients: "frem", simulations: "vpc" }[
+      path.match(/studies|coefficients|simulations/)
+    ];
     const job = mutator.pick(jobs.filter((it) => it.kind === (kind ?? it.kind)));
     const id = path.includes("datasets") ? dataset : (job?.id ?? "none");
-    const valid = { id, covariates: "WT" }[name] ?? mutator.valueOf(schema, name, 0);
+    const valid =
+      { id, jobs: `${id},${mutator.pick(jobs).id}`, covariates: "WT" }[name] ?? mutator.valueOf(schema, name, 0);
     const value = String(isWild ? mutator.mutate(valid, schema, name) : valid).toWellFormed();
     if (place === "path") request.path = path.replace(`{${name}}`, encodeURIComponent(value));
     else if (place === "query") query.set(name, value);
@@ -62,8 +65,10 @@ export async function mutate(url, { count, seed, pattern = "" }) {
   const document = await call("/openapi.json");
   const targets = targetsOf(document, new Mutator(document)).filter(({ name }) => name.match(pattern));
   const { id: dataset } = await call("/v1/datasets", KNOWN.data[0]);
-  const { estimates, relations } = await call("/v1/fit", { model: KNOWN.model[0], data: KNOWN.data[0] });
-  KNOWN.fit = [{ estimates, relations }];
+  const whole = await call("/v1/fit", { model: KNOWN.model[0], data: KNOWN.data[0] });
+  const { estimates, relations } = whole;
+  const fitted = await call("/v1/jobs", { kind: "fit", model: KNOWN.model[0], data: KNOWN.data[0] }, JOB_WAIT);
+  KNOWN.fit = [{ estimates, relations }, whole, { job: fitted.id }];
   KNOWN.results = [[await call("/v1/replicate", { study: STUDY, scenario: 0, index: 0 })]];
   const jobs = [await call("/v1/jobs", { kind: "study", ...STUDY }, JOB_WAIT)];
   const tally = Object.fromEntries(targets.map(({ name }) => [name, { sent: 0, accepted: 0 }]));
@@ -96,7 +101,7 @@ export async function mutate(url, { count, seed, pattern = "" }) {
     if (/queued|running/.test(state)) await send("DELETE", `/v1/jobs/${id}`);
     else jobs.push({ id, kind });
     // The routes that read a job are to meet the results of mutated requests, which are kept with their faults.
-    for (const part of state === "done" ? ["result", "report.json"] : [])
+    for (const part of state === "done" ? ["result", "report.json", "report.zip"] : [])
       await attempt(`${part} of ${target.name}`, { method: "GET", path: `/v1/jobs/${id}/${part}`, of: request });
   }
   return { tally, faults, slow };

@@ -1,5 +1,6 @@
 // Valid requests for any route of an OpenAPI document, and changes to them.
 import { example } from "./harness.mjs";
+import { mixtureOf } from "./kinds.mjs";
 
 const text = example("oral.csv").split("\n").slice(0, 73).join("\n");
 const [header, ...lines] = text.split("\n").map((line) => line.split(","));
@@ -10,13 +11,17 @@ const stream = example("oral.mod");
 const odes = stream
   .replace("ADVAN2 TRANS2", "ADVAN13 TOL=5\n$MODEL COMP=(GUT) COMP=(CENTRAL,DEFOBS)")
   .replace("$ERROR", "$DES\nDADT(1) = -KA*A(1)\nDADT(2) = KA*A(1) - CL/V*A(2)\n$ERROR");
+const mixed = stream
+  .replace("$PK", "$MIX\nNSPOP = 2\nP(1) = 0.7\nP(2) = 0.3\n$PK")
+  .replace("$ERROR", "IF (MIXNUM.EQ.2) CL = CL/2\n$ERROR");
 const plain = { ...model, effects: [] };
+const jsonModels = [plain, plain, model, scm.model, mixtureOf(plain), { ...plain, method: "exact" }];
 
 export const STUDY = { preset: "amann-wicha", subjects: [8], effects: [0.05], correlations: [0], replicates: 1 };
 
 /** Values that make sense for a field of this name. */
 export const KNOWN = {
-  model: [plain, plain, model, scm.model, { nonmem: stream }, { nonmem: stream }, { nonmem: odes }],
+  model: [...jsonModels, ...[stream, stream, odes, mixed].map((nonmem) => ({ nonmem }))],
   data: [{ text }, { text }, { rows }],
   text: [text],
   rows: [rows],
@@ -28,7 +33,11 @@ export const KNOWN = {
   effects: [effects.slice(0, 3), effects.slice(2, 4)],
   covariates: [[{ name: "WT" }, { name: "SEX", categorical: true }]],
   regimens: [[{ amount: 200, interval: 12 }]],
-  methods: [["scm", "gam"]],
+  methods: [
+    ["scm", "gam"],
+    ["scm", "develop"],
+  ],
+  route: ["oral"],
   parameter: ["CL", "V", "KA"],
   covariate: ["WT", "AGE", "SEX"],
   scenario: [0],
@@ -37,7 +46,7 @@ export const KNOWN = {
 
 /** Optional fields that a route or a kind of job needs, or that keep it small. */
 const NEEDS = {
-  "/v1/simulate": { population, subjects: 6 },
+  "/v1/simulate": { population, subjects: 6, data: undefined },
   "/v1/individual": { model: plain, data: { rows: rows.slice(0, 6) } },
   study: STUDY,
   scm: { effects: effects.slice(0, 3) },
@@ -47,6 +56,8 @@ const NEEDS = {
   vpc: { samples: 20 },
   profile: { parameters: ["THETA(2)"] },
   exposure: { subjects: 20 },
+  "/v1/exposure": { subjects: 20 },
+  develop: { model: undefined, space: { compartments: [1], absorption: ["first-order"], elimination: ["linear"] } },
 };
 
 const NAMES = ["CL", "V", "KA", "WT", "AGE", "SEX", "ID", "TIME", "DV", "AMT", "COV1", "COV2", "THETA(1)", "X"];
@@ -87,7 +98,11 @@ export class Mutator {
 
   /** A request that is probably valid. */
   request(path, branch) {
-    return structuredClone({ ...this.valueOf(branch, "", 0), ...NEEDS[branch.properties?.kind?.enum?.[0] ?? path] });
+    // A fit suits only its own model.
+    const goesOn = branch.properties?.fit && this.random() < 0.25;
+    const earlier = goesOn && { model: plain, fit: this.pick(KNOWN.fit) };
+    const needs = NEEDS[branch.properties?.kind?.enum?.[0] ?? path];
+    return structuredClone({ ...this.valueOf(branch, "", 0), ...needs, ...earlier });
   }
 
   /** `wildness` is the chance of each optional field, and of setting a known value aside. */

@@ -163,5 +163,6 @@ it("answers mutated requests to every route without a fault of its own", async (
 });
 
 it("gives many clients at once the answers that it gives one", async () => {
-  expect((await load(client.service.url, { clients: 10, seconds: 1 })).errors).toEqual([]);
+  const pattern = "^(fit|replicate|list|individual|outputs|(fit|scm|study) job)$";
+  expect((await load(client.service.url, { clients: 10, seconds: 1, pattern })).errors).toEqual([]);
 });

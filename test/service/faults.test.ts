@@ -144,6 +144,8 @@ it("a wrong method gets 405, and no answer may be cached", async () => {
   };
   expect(await allowed("/v1/fit", "GET")).toEqual([405, "POST"]);
   expect(await allowed("/v1/studies/x", "PUT")).toEqual([405, "GET, HEAD, DELETE"]);
+  for (const path of ["/v1/jobs/dry-run", "/v1/studies/plan"])
+    for (const method of ["GET", "DELETE", "PUT"]) expect(await allowed(path, method)).toEqual([405, "POST"]);
   expect(await allowed("/v1/nothing", "PUT")).toEqual([404, null]);
   const { id } = await client.job({ kind: "fit", ...fit });
   for (const path of ["", "/result", "/report", "/report.zip", "/nothing"]) {

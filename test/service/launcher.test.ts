@@ -13,8 +13,8 @@ const SETTINGS = { COVARIUM_PROCESSES: "1" };
 const onUnix = it.skipIf(process.platform === "win32");
 
 onUnix("jobs end with the same results after SIGKILL of the launcher, the API and a fit process", async () => {
-  const { study, scm } = await crash({ kills: 4, seed: 3, replicates: 200, subjects: 100 });
-  expect(study + scm).toBeGreaterThan(0);
+  const tally = await crash({ kills: 4, seed: 3, replicates: 200, subjects: 100, pattern: "^(study|scm|exact fit)$" });
+  expect(tally.some(({ underWay }) => underWay > 0)).toBe(true);
 });
 
 onUnix("SIGTERM ends every process, even during a job", async () => {

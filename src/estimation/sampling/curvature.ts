@@ -3,7 +3,9 @@
 // At fixed points the curvature is the mean of the points' own, less the variance of their slopes (Louis 1982, JRSS B
 // 44:226). Along a constant that an η can make up for, as that of VMAX can for KM, both terms are large and their
 // difference is lost in the error of the sum. So there the points move with the conditional mean, which leaves little variance.
+import { DEFAULT_OFV_ERROR } from "../../../schemas/fit.ts";
 import { lowerInverse, multiply, times } from "../../numerics/linear.ts";
+import { clamp } from "../../numerics/statistics.ts";
 import { stepOf } from "../covariance/hessian.ts";
 import type { ScoreChanges } from "../likelihood/estimator.ts";
 import { type Evaluation, rowOf } from "../likelihood/evaluation.ts";
@@ -14,6 +16,11 @@ import type { Sampler } from "./sampler.ts";
 
 /** The curvature takes fourth moments, so it sums this many times more points than an evaluation. */
 const FOR_CURVATURE = 8;
+/**
+ * The OFV's error is absolute, so a sample grows with the number of subjects. The curvature's is relative, and falls with
+ * the points of all subjects together. A subject keeps enough of them that its own bias does not matter.
+ */
+const POINTS = { total: 2 ** 19, least: 512 };
 /** Moving the points changes the OFV's slope by this share of the slopes' SD only if the likelihood has a jump. */
 const JUMP = 0.1;
 /** In standard errors, to each side. */
@@ -101,13 +108,19 @@ export class SampleScoreChanges implements ScoreChanges {
     this.sampler.enter(subject);
   }
 
+  private mostPoints(): number {
+    const total = POINTS.total * Math.max(DEFAULT_OFV_ERROR / this.sampler.target, 1) ** 2;
+    const share = total / this.frame.conditional.dataset.subjects;
+    return clamp(2 ** Math.floor(Math.log2(share)), POINTS.least, CAPACITY);
+  }
+
   private centreOf(subject: number): Centre | undefined {
     const { sampler, frame, current } = this;
     const { integral } = sampler;
     this.enter(subject, this.parameters);
     const sample = readSample(rowOf(current, current.states, subject), frame);
     if (!sample) return undefined;
-    const count = Math.min(FOR_CURVATURE * sample.few, sample.anchor?.count ?? Infinity, CAPACITY);
+    const count = Math.min(FOR_CURVATURE * sample.few, sample.anchor?.count ?? Infinity, this.mostPoints());
     if (!sampler.sum(sample, count)) return undefined;
     const constants = frame.inputs.slice(0, frame.constants);
     const [gradient, spread] = [integral.gradient.slice(), integral.spread.slice()];

@@ -1,4 +1,5 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
+import type { Context } from "hono";
 import { HTTPException } from "hono/http-exception";
 import * as z from "zod";
 import { version } from "../../../package.json";
@@ -48,8 +49,16 @@ export const app = new OpenAPIHono<Api>({
   },
 });
 
+function wrongMethod(c: Context<Api>, allowed: string): never {
+  c.header("allow", allowed);
+  throw new Refusal(problem("wrong-method", `This route takes ${allowed}`));
+}
+
 app.use(exchange, origins);
 app.use("/v1/*", access, size, jsonBody, meter);
+// Their last words would otherwise be taken for ids.
+for (const path of ["/v1/jobs/dry-run", "/v1/studies/plan"])
+  app.use(path, async (c, next) => (c.req.method === "POST" ? next() : wrongMethod(c, "POST")));
 for (const add of [
   analysisRoutes,
   accountRoutes,
@@ -69,8 +78,7 @@ app.all("*", (c) => {
   const takes = (other: string) => app.router.match(other, path)[0].some(([[, route]]) => route.method === other);
   const allowed = ["GET", "POST", "PATCH", "DELETE"].filter(takes).join(", ").replace("GET", "GET, HEAD");
   if (!allowed) notFound(`${method} ${path.slice(0, 200)}; see /openapi.json`);
-  c.header("allow", allowed);
-  throw new Refusal(problem("wrong-method", `This route takes ${allowed}`));
+  return wrongMethod(c, allowed);
 });
 
 app.onError((error, c) => {
