@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { ExposureResult, ForestResult, IndividualRequest, IndividualResult } from "../../schemas/exposure.ts";
 import { normalQuantile } from "../../src/numerics/distributions.ts";
+import { workDone } from "../../src/numerics/meter.ts";
 import { Compiler } from "../../src/prediction/compiler.ts";
 import { estimateIndividual } from "../../src/tools/exposure/individual.ts";
 import { analyse, bolusModel, bolusRows, effect, expectNear, fit, predict, refusal } from "../support.ts";
@@ -21,6 +22,13 @@ describe("exposures", () => {
     // The median of a normal distribution that is cut off one SD below its mean.
     expectNear(groups[0].auc.median, 100 / (4 + 4 * normalQuantile(0.5793)), { relative: 0.06 });
     expect(warnings).toContainEqual(expect.stringMatching(/CL negative in about 1[4-8]%/));
+  });
+
+  it("count the work of making each subject's records, by which a request is ended and an owner charged", () => {
+    const before = workDone();
+    analyse({ kind: "exposure", ...inputs, regimens: [{ amount: 100, interval: 12 }], subjects: 200 });
+    // A record takes about 250 ns, of which its prediction is a fifth.
+    expect((workDone() - before) / 200 / 121).toBeGreaterThan(200);
   });
 
   const typical = (

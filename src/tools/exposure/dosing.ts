@@ -3,6 +3,7 @@ import type { Regimen } from "../../../schemas/exposure.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import { requireColumn } from "../../data/strata.ts";
+import { cached } from "../../data/table.ts";
 import { endpointColumn } from "../../estimation/diagnostics/records.ts";
 import { uncensored } from "../../model/calls.ts";
 import { clamp, range } from "../../numerics/statistics.ts";
@@ -23,6 +24,12 @@ const TAIL_END = 1e-7;
 /** Kinetics with a clock are updated at every 4th sampling time in so many intervals before the last, and earlier at every 30th. */
 const RECENT = { intervals: 12, stride: 4, earlierStride: 30 };
 
+function peakOf(curve: Float64Array, end: number): number {
+  let peak = -Infinity;
+  for (let k = 0; k < end; k++) peak = Math.max(peak, curve[k]);
+  return peak;
+}
+
 export class Dosing {
   readonly name: string;
   /** After the last dose. */
@@ -34,6 +41,8 @@ export class Dosing {
   private readonly overInterval: Quadrature;
   /** The weights of a curve's area, by its length. */
   private readonly weights = new Map<number, number[]>();
+  /** By the number of doublings. */
+  private readonly samples = new Map<number, Values[]>();
   private readonly parts: Part[];
   private readonly items: Values;
 
@@ -91,10 +100,9 @@ export class Dosing {
   datasetOf(subjects: readonly Profile[], doublings: number): Dataset {
     const { doses } = this.regimen;
     const last = this.doseCount(doublings) - 1;
-    const samples = this.samplesAt(last, doublings);
+    const samples = cached(this.samples, doublings, () => this.samplesAt(last, doublings));
     const steps = range(this.listsDoses ? last : 0).map((dose) => this.stepsAt(dose, last));
-    const recordsOf = (profile: Profile) => {
-      const amount = this.amountOf(profile);
+    const recordsFor = (amount: number) => {
       if (this.listsDoses)
         return [
           ...range(last + 1).flatMap((dose) => [...this.dosesAt(dose, amount), ...(steps[dose] ?? [])]),
@@ -102,6 +110,11 @@ export class Dosing {
         ];
       const series = (part: number) => ({ ADDL: last, SS: doses ? 0 : part ? 2 : 1 });
       return [...this.dosesAt(0, amount).map((record, part) => ({ ...record, ...series(part) })), ...samples];
+    };
+    const byAmount = new Map<number, Values[]>();
+    const recordsOf = (profile: Profile) => {
+      const amount = this.amountOf(profile);
+      return cached(byAmount, amount, () => recordsFor(amount));
     };
     return this.profiles.datasetOf(subjects, recordsOf, this.endpoint);
   }
@@ -115,7 +128,7 @@ export class Dosing {
   areaOf(curve: Float64Array): number {
     const inInterval = this.times.length;
     const weights = this.weights.get(curve.length) ?? this.overInterval.weights;
-    const floor = curve.length > inInterval ? TAIL_END * Math.max(...curve.subarray(0, inInterval)) : 0;
+    const floor = curve.length > inInterval ? TAIL_END * peakOf(curve, inInterval) : 0;
     let area = 0;
     for (let k = 0; k < curve.length && !(k >= inInterval && Math.abs(curve[k - 1]) < floor); k++)
       area += curve[k] * weights[k];
@@ -128,7 +141,7 @@ export class Dosing {
     let end = this.times.length;
     // The peak of a slow absorption may lie in the tail.
     while (curve[end] > curve[end - 1]) end++;
-    return [auc, Math.max(...curve.subarray(0, end)), curve[this.times.length - 1]].map((value) =>
+    return [auc, peakOf(curve, end), curve[this.times.length - 1]].map((value) =>
       Number.isFinite(auc) ? value : Number.NaN,
     );
   }

@@ -127,14 +127,15 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
     const etaOf = (k: number, at: number) =>
       task.estimated?.[k].eta ?? etaDraws.draw(random.at(k), at, copies[at].subpopulation);
     const etas = new Float64Array(chosen.flatMap((k, at) => [...etaOf(k, at)]));
-    const rows = curves
-      .at(task.estimates, etas)
-      .map((curve) =>
-        Float64Array.of(
-          ...dosing.exposuresOf(curve),
-          ...curve.filter((_, k) => k < dosing.times.length && k % THINNING === 0),
-        ),
-      );
+    const shown = Math.ceil(dosing.times.length / THINNING);
+    const width = EXPOSURES.length + shown;
+    const all = new Float64Array(size * width);
+    const rows = curves.at(task.estimates, etas).map((curve, at) => {
+      const row = all.subarray(at * width, (at + 1) * width);
+      row.set(dosing.exposuresOf(curve));
+      for (let k = 0; k < shown; k++) row[EXPOSURES.length + k] = curve[k * THINNING];
+      return row;
+    });
     return { rows, fault: rows.some(([auc]) => Number.isNaN(auc)) && curves.explain() };
   }
 

@@ -10,6 +10,7 @@ import { requireColumn } from "../../data/strata.ts";
 import { labelIndex, numericTable } from "../../data/table.ts";
 import { endpointValues } from "../../estimation/diagnostics/records.ts";
 import type { Analysis } from "../../formats/analysis.ts";
+import { countWork } from "../../numerics/meter.ts";
 import { range } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { inputsOf } from "../../simulation/inputs.ts";
@@ -49,6 +50,21 @@ function columnOf({ events }: Dataset, values: Float64Array): Column {
     isOfDoses: isUsed && values.every((value, k) => !value || isOnDose(k)),
   };
 }
+
+/** One item of all profiles' records. Profiles share most records, and copying a number is quicker than finding it by name. */
+function itemOf(records: Values[][], name: string): Float64Array {
+  const count = records[0].length;
+  const column = new Float64Array(records.length * count);
+  records.forEach((own, p) => {
+    const before = records[p - 1];
+    if (before) column.copyWithin(p * count, (p - 1) * count, p * count);
+    for (let k = 0; own !== before && k < count; k++) if (own[k] !== before?.[k]) column[p * count + k] = own[k][name];
+  });
+  return column;
+}
+
+/** The work of making a record and of reading its result, which is more than that of a closed form's prediction. */
+const WORDS = { record: 200, cell: 5 };
 
 export class Profiles {
   readonly dataset: Dataset;
@@ -159,11 +175,15 @@ export class Profiles {
     const records = profiles.map(recordsOf);
     const count = records[0].length;
     const size = profiles.length * count;
+    countWork(size * (WORDS.record + WORDS.cell * this.columns.size));
     const sources = profiles.map(({ subject }) => this.sourcesOf(subject, endpoint));
     const columns = new Map<string, Float64Array>();
     for (const name of new Set(["ID", ...Object.keys(records[0][0]), ...this.columns.keys()])) {
       const { values, isOfDoses, dose: ofAmount, clock } = this.columns.get(name) ?? {};
-      const isItem = name in records[0][0];
+      if (name in records[0][0]) {
+        columns.set(name, itemOf(records, name));
+        continue;
+      }
       const column = new Float64Array(size);
       profiles.forEach(({ set }, p) => {
         const { record, dose } = sources[p];
@@ -174,10 +194,11 @@ export class Profiles {
         const amount = ofAmount?.(records[p][0].AMT, sizeOf);
         const onDose = given ?? amount ?? values?.[isOfDoses ? dose : record] ?? 0;
         const elsewhere = isOfDoses ? (given ?? values?.[record] ?? 0) : onDose;
-        for (let k = 0; k < count; k++) {
-          const items = records[p][k];
-          const own = clock && given === undefined ? clock(items.TIME, items.TAD ?? 0) : undefined;
-          column[p * count + k] = isItem ? items[name] : (own ?? (items.EVID === 1 ? onDose : elsewhere));
+        const ticks = given === undefined ? clock : undefined;
+        column.fill(elsewhere, p * count, (p + 1) * count);
+        for (let k = 0; (ticks || onDose !== elsewhere) && k < count; k++) {
+          const { TIME, TAD = 0, EVID } = records[p][k];
+          column[p * count + k] = ticks?.(TIME, TAD) ?? (EVID === 1 ? onDose : elsewhere);
         }
       });
       columns.set(name, column);
