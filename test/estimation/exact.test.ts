@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { FitRequest } from "../../schemas/fit.ts";
 import { JsonModel } from "../../schemas/model.ts";
 import { Objective } from "../../src/estimation/likelihood/objective.ts";
+import { mostPoints } from "../../src/estimation/sampling/curvature.ts";
 import { readAnalysis, readModel } from "../../src/formats/analysis.ts";
 import { toVector } from "../../src/model/slots.ts";
 import { Random } from "../../src/numerics/random.ts";
@@ -219,6 +220,13 @@ describe("exact standard errors", () => {
       fit({ ...streamOf(code, rows), options: { method, covariance: "sandwich" } }),
     );
     for (const field of ["se", "modelSe"]) expect(own.theta[1][field] / foce.theta[1][field]).toBeCloseTo(1, 1);
+  });
+
+  it("take fewer points of each subject where there are many, unless a smaller error is asked for", () => {
+    expect([1, 128, 200, 500, 50_000].map((subjects) => mostPoints(subjects, 0.1))).toEqual([
+      4096, 4096, 2048, 1024, 512,
+    ]);
+    expect([0.05, 1].map((ofvError) => mostPoints(500, ofvError))).toEqual([4096, 1024]);
   });
 
   const fixed = (initial) => ({ initial, fixed: true });

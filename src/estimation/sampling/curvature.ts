@@ -52,6 +52,12 @@ interface Centre {
   placement?: Placement;
 }
 
+/** Of one subject. */
+export function mostPoints(subjects: number, ofvError: number): number {
+  const total = POINTS.total * Math.max(DEFAULT_OFV_ERROR / ofvError, 1) ** 2;
+  return clamp(2 ** Math.floor(Math.log2(total / subjects)), POINTS.least, CAPACITY);
+}
+
 export class SampleScoreChanges implements ScoreChanges {
   constructor(
     private readonly sampler: Sampler,
@@ -108,19 +114,14 @@ export class SampleScoreChanges implements ScoreChanges {
     this.sampler.enter(subject);
   }
 
-  private mostPoints(): number {
-    const total = POINTS.total * Math.max(DEFAULT_OFV_ERROR / this.sampler.target, 1) ** 2;
-    const share = total / this.frame.conditional.dataset.subjects;
-    return clamp(2 ** Math.floor(Math.log2(share)), POINTS.least, CAPACITY);
-  }
-
   private centreOf(subject: number): Centre | undefined {
     const { sampler, frame, current } = this;
     const { integral } = sampler;
     this.enter(subject, this.parameters);
     const sample = readSample(rowOf(current, current.states, subject), frame);
     if (!sample) return undefined;
-    const count = Math.min(FOR_CURVATURE * sample.few, sample.anchor?.count ?? Infinity, this.mostPoints());
+    const most = mostPoints(frame.conditional.dataset.subjects, sampler.target);
+    const count = Math.min(FOR_CURVATURE * sample.few, sample.anchor?.count ?? Infinity, most);
     if (!sampler.sum(sample, count)) return undefined;
     const constants = frame.inputs.slice(0, frame.constants);
     const [gradient, spread] = [integral.gradient.slice(), integral.spread.slice()];
