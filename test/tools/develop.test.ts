@@ -1,8 +1,10 @@
 import { describe, expect, it } from "vitest";
 import { JobRequest } from "../../schemas/job.ts";
 import { run } from "../../src/engine.ts";
+import { trial } from "../../src/tools/develop/tasks.ts";
 import { openJob } from "../../src/tools/index.ts";
 import { LocalRun } from "../../src/workflow/local.ts";
+import { Budget } from "../../src/workflow/task.ts";
 import { analyse, bolusModel, effect, expectNear, fit, refusal, simulate } from "../support.ts";
 
 const covariates = [
@@ -267,6 +269,31 @@ it("gives up a fit that runs off, and does not try a hopeless change again", () 
   const space = { compartments: [1], absorption: ["first-order", "bolus"], lag: [false] };
   const { models, visited } = develop(oral, { route: "oral", parts: ["structure", "error"], space });
   expect([visited.length, models.filter(({ part }) => part === "structure").length]).toEqual([2, 1]);
+});
+
+describe("a change of absorption", () => {
+  const KA = { initial: 1.1, iiv: { variance: 0.25 } };
+
+  it("to zero and then first order ends no higher than the first order that it contains", () => {
+    const truth = { ...twoCompartments, parameters: { ...twoCompartments.parameters, KA } };
+    const own = rowsOf(truth, [dosed([0.3, 0.8, 1.5, 3, 8, 24, 48])], { seed: 3 });
+    const space = { compartments: [2], absorption: ["first-order", "sequential"], lag: [false] };
+    const [parent, child] = develop(own, { route: "oral", parts: ["structure"], model: truth, space }).models;
+    expect(child.ofv).toBeLessThan(parent.ofv + 0.5);
+  });
+
+  it("is given up when a variance runs off while the fit is still above its parent", () => {
+    const oral = rowsOf(withParameters({ KA }), [dosed([0.3, 0.8, 1.5, 3, 8, 24])]);
+    const late = withParameters(
+      { MTT: { initial: 6, fixed: true } },
+      { absorption: "transit", transitCompartments: 4 },
+    );
+    const { context } = openJob(JobRequest.parse({ kind: "fit", model: late, data: { rows: oral } }));
+    const warm = { estimates: context.model.initial, etas: new Float64Array(24 * 2) };
+    const faultOf = (parentOfv) => trial.run(context, { start: warm, parentOfv }, new Budget(1e9)).result.fault;
+    expect(faultOf(-1000)).toMatch(/given up, since the variance of \w+ runs off/);
+    expect(faultOf(1e300) ?? "").not.toMatch(/variance of \w+ runs off/);
+  });
 });
 
 it("uses M3 where the data have a limit, and fixes allometric exponents if asked", () => {

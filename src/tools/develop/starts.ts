@@ -49,6 +49,11 @@ function absorption(from: Kinetics, to: Kinetics, values: Values, { early }: Siz
   const whole = (values.LAG ?? 0) + 1 / KA + DUR / 2 + MTT || early;
   const LAG = to.lag ? Math.min(values.LAG ?? early / 2, whole / 2) : 0;
   const rest = whole - LAG;
+  // A short infusion keeps to the first-order curve. A long one mostly ends at zero order, far above its own parent.
+  if (from.absorption === "first-order" && to.absorption === "sequential") {
+    const DUR = Math.min(early / 4, rest);
+    return [{ LAG, DUR, KA: 1 / (rest - DUR / 2) }];
+  }
   const halves = { KA: 2 / rest, DUR: rest, MTT: rest / 2 };
   const isShared = to.absorption === "sequential" || to.absorption === "transit-first-order";
   return [{ LAG, ...(isShared ? halves : { KA: 1 / rest, DUR: 2 * rest, MTT: rest }) }];

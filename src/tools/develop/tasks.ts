@@ -9,6 +9,7 @@ import type { LikelihoodSurface } from "../../estimation/estimators/surface.ts";
 import { joinData, readModel } from "../../formats/analysis.ts";
 import { jsonConventions } from "../../formats/json/records.ts";
 import { exportAnalysis } from "../../formats/nonmem/export/control-stream.ts";
+import type { Search } from "../../numerics/quasi-newton.ts";
 import { FitRun, workOf } from "../../workflow/fit-task.ts";
 import { hashOf } from "../../workflow/hash.ts";
 import { kindOf, type Procedure } from "../../workflow/procedure.ts";
@@ -66,8 +67,18 @@ function judged(workspace: Workspace, surface: LikelihoodSurface, fit: Fit): Out
  */
 const RUNAWAY = 300;
 
-function runaway({ model, coordinates }: LikelihoodSurface, point?: Float64Array): string | undefined {
-  const theta = point ? coordinates.toEstimates(point).theta : [];
+/** A variance that starts near 0 may grow as far as one that starts here. */
+const USUAL_VARIANCE = 0.1;
+
+/**
+ * A structure that cannot follow the samples may stretch an η until some subjects' rates are absurd. Their equations are
+ * then so stiff that this one fit takes hundreds of times the rest of the search.
+ */
+function runaway({ model, coordinates }: LikelihoodSurface, search: Search, parentOfv = Infinity): string | undefined {
+  const { theta, omega } = coordinates.toEstimates(search.point);
+  const wide = omega.findIndex((row, k) => row[k] > RUNAWAY * Math.max(model.initial.omega[k][k], USUAL_VARIANCE));
+  if (wide >= 0 && search.value > parentOfv)
+    return `It was given up, since the variance of ${model.omega.names[wide]} runs off to infinity.`;
   const ratios = theta.map((value, k) => (model.theta[k].lower >= 0 && value > 0 ? value / model.initial.theta[k] : 1));
   const k = ratios.findIndex((ratio) => ratio > RUNAWAY || ratio < 1 / RUNAWAY);
   return k < 0
@@ -76,16 +87,17 @@ function runaway({ model, coordinates }: LikelihoodSurface, point?: Float64Array
 }
 
 /** A design that the data do not allow is a result, and no fault of the request. */
-export const trial: TaskKind<Workspace, { start?: Start; isPilot?: boolean }, Outcome, FitState> = {
+export const trial: TaskKind<Workspace, { start?: Start; isPilot?: boolean; parentOfv?: number }, Outcome, FitState> = {
   name: "trial",
-  run(workspace, { start, isPilot }, budget, state) {
+  run(workspace, { start, isPilot, parentOfv }, budget, state) {
     try {
       const run = new FitRun(workspace, { ...workOf({ effects: [] }, start), isPilot }, state);
       const { fitter, surface } = run;
       const step = (): Outcome | undefined => {
         if (fitter.run(0)) return judged(workspace, surface, run.outcome());
         // A cold fit has further starts to try.
-        const fault = start?.etas && runaway(surface, fitter.checkpoint().search?.point);
+        const search = start?.etas && fitter.checkpoint().search;
+        const fault = search && runaway(surface, search, parentOfv);
         return fault ? { fit: { ...run.outcome(), status: "failed" }, fault } : undefined;
       };
       return budget.repeat(step, () => fitter.checkpoint());

@@ -178,7 +178,8 @@ export class Trials {
       etas: isCold ? undefined : carried.etas,
     };
     const isPilot = model.method === "exact";
-    const [first] = yield* on(json, ask(trial, [{ start: start || undefined, isPilot }]));
+    const parentOfv = parent && ofvOf(parent);
+    const [first] = yield* on(json, ask(trial, [{ start: start || undefined, isPilot, parentOfv }]));
     if (!isPilot || first.fit?.ofv == null) return { json, model, ...first };
     const { ofv, estimates, etas, status } = first.fit;
     const excess = ofv - (parent?.pilotOfv ?? ofv);
