@@ -89,7 +89,16 @@ const mostMixed = {
 };
 const exact = { ...evaluation, method: "exact" };
 const effects = [{ parameter: "CL", covariate: "WT", form: "power" }];
-const ownStudy = () => ({ model, data: dataOf(MOST), candidates: effects, methods: ["scm"], subjects: [50] });
+const ownStudy = () => ({
+  model,
+  data: dataOf(MOST),
+  candidates: effects,
+  trueEffect: effects[0],
+  effects: [1],
+  correlations: [0],
+  methods: ["scm"],
+  subjects: [50],
+});
 const CASES = {
   "simulate, 49,000 subjects": post("/v1/simulate", () => simulation(49_000, 4)),
   "simulate on data": on("/v1/simulate", MOST),
@@ -110,7 +119,7 @@ const CASES = {
   "individual, 50,000 records": post("/v1/individual", () => ({ model, data: patientOf(50_000) })),
   "individual, 20 regimens": post("/v1/individual", () => ({ model, data: patientOf(100), regimens: mostRegimens })),
   exposure: on("/v1/exposure", MOST, { regimens, subjects: 20_000 }),
-  "exposure of the data's subjects": on("/v1/exposure", MOST, { regimens, subjects: "estimated", options: {} }),
+  "exposure of the data's subjects": on("/v1/exposure", MOST, { regimens, subjects: "estimated" }),
   "exposure of 200,000 listed": on("/v1/exposure", 100_000, {
     regimens,
     subgroups: mostSubgroups,
@@ -125,15 +134,15 @@ const CASES = {
   "dry run of develop": post("/v1/jobs/dry-run", () => ({ kind: "develop", data: dataOf(MOST), route: "intravenous" })),
   "plan of a study": post("/v1/studies/plan", () => ({ study: ownStudy() })),
   replicate: post("/v1/replicate", () => ({ study: ownStudy(), scenario: 0, index: 0 })),
-  async "posted study"(service) {
-    const { kind, ...study } = studyOf(8, 1_000_000);
+  async "posted study of 24 MB"(service) {
+    const length = 16_000;
+    const { kind, ...study } = studyOf(8, length);
     const result = await service.call("/v1/replicate", { study, scenario: 0, index: 0 });
-    const length = Math.floor(24e6 / JSON.stringify(result).length);
     const results = Array.from({ length }, (_, index) => ({ ...result, index }));
     const response = await service.send("POST", "/v1/studies", { study, results });
     if (!response.ok) return outcomeOf(response);
     const csv = await service.send("GET", `/v1/studies/${(await response.json()).id}/replicates.csv`);
-    return `${length} replicates; replicates.csv ${await outcomeOf(csv)}`;
+    return `replicates.csv ${await outcomeOf(csv)}`;
   },
   job: job(MOST, { options: evaluation }),
   "job with tables, 200,000 records": job(200_000, { options: withTables }),
@@ -141,8 +150,9 @@ const CASES = {
   "job that is passed on": job(MOST, { options: { covariance: "none" } }, passedOn),
   "job with tables that is passed on": job(200_000, { options: { tables: true } }, passedOn),
   "job of a mixture, with tables": job(200_000, { model: mixtureOf(model), options: withTables }),
-  "job of a vpc": job(200_000, { kind: "vpc", samples: 20, npde: false }, parts("simulations.csv")),
+  "job of a vpc": job(200_000, { kind: "vpc", samples: 20, npde: false }, parts("simulations.csv?count=5")),
   "job of exposures": job(MOST, { kind: "exposure", regimens, subjects: 20_000 }),
+  "job of the data's exposures": job(MOST, { kind: "exposure", regimens, subjects: "estimated" }),
   "job of a forest": job(MOST, { kind: "forest", effects }),
   "job of develop": job(MOST, { kind: "develop", route: "intravenous", parts: ["correlations"] }, parts("partial")),
   async "report of 20 jobs"(service) {
