@@ -28,4 +28,5 @@ export function columnName(header: string): string {
   return name.replace(/^(?=[\d_])/, "X").slice(0, NAME_LENGTH);
 }
 
-export const unitOfHeader = (header: string): string | undefined => UNIT.exec(bareHeader(header))?.[2];
+export const unitOfHeader = (header: string): string | undefined =>
+  PLAIN.test(header) ? undefined : UNIT.exec(bareHeader(header))?.[2];

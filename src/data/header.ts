@@ -65,8 +65,9 @@ export function headerLine(sheet: Sheet, columns: Reading["columns"], end = TITL
   let firstRecord = -1;
   for (let line = 0; line < Math.min(sheet.size, end); line++) {
     const names = namesIn(line);
+    const isWider = line + 1 < sheet.size && sheet.width(line + 1) + Object.keys(columns ?? {}).length > names.length;
     if (names.includes("ID") && (names.includes("TIME") || names.includes("DV")))
-      return line + 1 < sheet.size && refines(namesIn(line + 1), names) ? line + 1 : line;
+      return isWider && refines(namesIn(line + 1), names) ? line + 1 : line;
     if (names.includes("ID") && namesId < 0) namesId = line;
     if (firstRecord < 0 && looksLikeRecord(sheet, line)) firstRecord = line;
   }

@@ -1,6 +1,7 @@
 // A data file or a list of rows as lines of cells, before any cell has a meaning.
 import { InputError } from "../../schemas/input-error.ts";
 import { LIMITS } from "../../schemas/limits.ts";
+import { range } from "../numerics/statistics.ts";
 
 export interface Sheet {
   /** The number of lines that are not empty. */
@@ -27,7 +28,7 @@ export function checkSize(records: number, columns: number): void {
 }
 
 export const cellsOf = (sheet: Sheet, line: number): string[] =>
-  Array.from({ length: sheet.width(line) }, (_, position) => sheet.cell(line, position));
+  range(sheet.width(line)).map((position) => sheet.cell(line, position));
 
 /** The separator is judged on the last lines, since titles stand at the top and may hold any punctuation. */
 function separatorOf(text: string): string {

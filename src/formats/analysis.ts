@@ -14,6 +14,7 @@ import type { Source } from "../data/source.ts";
 import { cached, MISSING_VALUE } from "../data/table.ts";
 import { type Statement, targetsOf } from "../language/syntax.ts";
 import { uncensored } from "../model/calls.ts";
+import { perCode } from "../model/code-graph.ts";
 import { checkSuperposition, missingCodeWarnings } from "../model/data-checks.ts";
 import { siteOf } from "../model/effect-site.ts";
 import { pairKey, type ResolvedEffect, resolveEffect, withEffects } from "../model/effects.ts";
@@ -142,15 +143,18 @@ export function joinData(
   return { model: withEffects(model, effects), written, etas, effects, dataset, settings, warnings };
 }
 
+const ofErrorCode = perCode(({ error }) => ({
+  optionalDv: targetsOf(error).has("F_FLAG"),
+  selectors: selectorsOf(error),
+}));
+
 export function conventionsOf({ model, json }: ReadModel, missingValue = MISSING_VALUE): Conventions {
   if (json) return { ...jsonConventions(json), missingValue };
-  const optionalDv = targetsOf(model.error).has("F_FLAG");
   return {
     nonmem: true,
     dosing: model.kinetics !== undefined,
     dosesFirst: true,
-    optionalDv,
-    selectors: selectorsOf(model.error),
+    ...ofErrorCode(model),
     missingValue,
   };
 }

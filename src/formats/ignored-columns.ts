@@ -3,8 +3,9 @@ import { isBlank } from "../data/cells.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { isShapedLikeDoses, probableDoseColumn, reportNoAmtColumn } from "../data/dose-columns.ts";
 import { isDose } from "../data/events.ts";
-import { expressionsOf, targetsOf, termsOf } from "../language/syntax.ts";
-import { allCodeOf, type Model } from "../model/model.ts";
+import { targetsOf } from "../language/syntax.ts";
+import type { Model } from "../model/model.ts";
+import { readsOf } from "../model/reads.ts";
 import { range } from "../numerics/statistics.ts";
 
 const DURATIONS = /^(DUR|DURATION|TINF|INFDUR|INF_DUR|INFUSION_(DURATION|TIME))$/;
@@ -13,11 +14,6 @@ const ENDPOINTS = /^(DVID|YTYPE|OBSID|OBSERVATION_ID|OUTEQ|ANALYTE|ENDPOINT)$/;
 const ROUTES = /^(ADM|ADMID|ADMINISTRATION_ID)$/;
 /** A column with more values than this does not choose between endpoints or routes. */
 const FEW_VALUES = 20;
-
-function namesRead(model: Model): Set<string> {
-  const terms = expressionsOf(allCodeOf(model)).flatMap(termsOf);
-  return new Set(terms.flatMap((term) => (term.kind === "name" || term.kind === "covariate" ? [term.name] : [])));
-}
 
 /** Data without AMT are refused if the model has nothing else to predict from, or a column is clearly the doses. */
 function checkDoses(model: Model, dataset: Dataset, read: ReadonlySet<string>): string[] {
@@ -38,7 +34,7 @@ function checkDoses(model: Model, dataset: Dataset, read: ReadonlySet<string>): 
 export function ignoredColumns(model: Model, dataset: Dataset): string[] {
   const { table, events, observed, conventions } = dataset;
   const { kinetics } = model;
-  const read = namesRead(model);
+  const read = readsOf(model).all;
   const unread = (pattern: RegExp) =>
     table.names.filter(
       (name) => pattern.test(name) && table.synonyms(name).every((own) => !read.has(own) && pattern.test(own)),

@@ -86,12 +86,14 @@ export class CodeGraph {
       return view && dataset.table.has(view.name) ? [{ node, all: dataset.values(view) }] : [];
     });
     for (const { id } of this.amounts) values[id] = amount;
+    for (const { op, id, value } of nodes) if (op === Op.Number) values[id] = value;
+    const steps = nodes.filter(({ operands }) => operands.length > 0);
     const valueOn = (record: number, theta: ArrayLike<number>, eta: readonly number[] = [], subpopulation = 0) => {
       if (this.subpopulation) values[this.subpopulation.id] = subpopulation + 1;
-      for (const { node, all } of columns) values[node.id] = all[record];
+      for (let k = 0; k < columns.length; k++) values[columns[k].node.id] = columns[k].all[record];
       for (let k = 0; k < thetas.length; k++) values[thetas[k].id] = theta[k];
       for (let k = 0; k < etas.length; k++) values[etas[k].id] = eta[k] ?? 0;
-      for (const node of nodes) if (node.op !== Op.Input) values[node.id] = computed(node, values);
+      for (let k = 0; k < steps.length; k++) values[steps[k].id] = computed(steps[k], values);
       return values[root.id];
     };
     return Object.assign(valueOn, { readsData: columns.length > 0 });
@@ -105,9 +107,11 @@ export class CodeGraph {
   }
 }
 
-function computed({ op, value, operands: [a, b = a, c] }: Node, values: Float64Array): number {
-  if (!a) return value;
-  return op === Op.Select ? values[(values[a.id] ? b : c).id] : apply(op, values[a.id], values[b.id]);
+function computed({ op, value, operands }: Node, values: Float64Array): number {
+  if (operands.length === 0) return value;
+  const first = values[operands[0].id];
+  if (op === Op.Select) return values[operands[first ? 1 : 2].id];
+  return apply(op, first, values[operands[operands.length - 1].id]);
 }
 
 /**
@@ -141,6 +145,7 @@ export function sweep(root: Node, input: Node, points: readonly number[]): numbe
 const hasSameCode = (a: Model, b: Model) =>
   a.error === b.error &&
   a.kinetics === b.kinetics &&
+  a.mixture === b.mixture &&
   a.constants.length === b.constants.length &&
   a.constants.every((value, k) => Object.is(value, b.constants[k]));
 

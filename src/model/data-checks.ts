@@ -5,7 +5,7 @@ import { dependents, Tangents } from "../language/derivatives.ts";
 import { reachable } from "../language/graph.ts";
 import { inputsOf, type Statement } from "../language/syntax.ts";
 import { range } from "../numerics/statistics.ts";
-import { graphOf } from "./code-graph.ts";
+import { graphOf, perCode } from "./code-graph.ts";
 import { amount } from "./flows.ts";
 import { subpopulationCount } from "./mixture.ts";
 import { codeOf, type Model } from "./model.ts";
@@ -39,11 +39,13 @@ function mixtureInputWarnings({ mixture }: Model, dataset: Dataset): string[] {
   });
 }
 
+const inputsOfCode = perCode((model) => inputsOf(codeOf(model)));
+
 /** To a control stream −99 is a number, so that its code can test for it. Code that never does computes with it. */
 export function missingCodeWarnings(model: Model, dataset: Dataset): string[] {
   const { table, observed, starts, conventions } = dataset;
   const { missingValue } = conventions;
-  const inputs = inputsOf(codeOf(model));
+  const inputs = inputsOfCode(model);
   const warnings = mixtureInputWarnings(model, dataset);
   for (const name of [...inputs].filter((it) => table.has(it))) {
     const values = dataset.values({ name, covariate: false, at: "record" });

@@ -6,18 +6,17 @@ import {
   call,
   choice,
   type Expression,
-  expressionsOf,
   inputsOf,
   name,
   number,
   operandsOf,
   type Statement,
-  termsOf,
 } from "../language/syntax.ts";
 import { entry, triangle } from "../numerics/linear.ts";
 import { range } from "../numerics/statistics.ts";
 import { variableOf, withFactors } from "./effect-site.ts";
-import { allCodeOf, codeOf, type Model } from "./model.ts";
+import { codeOf, type Model } from "./model.ts";
+import { readsOf } from "./reads.ts";
 import { isActive, MATRICES, type Matrix } from "./slots.ts";
 
 /** Raise it with any change that gives an unchanged model another hash. Older fits are then matched by names alone. */
@@ -36,12 +35,16 @@ const DOUBLE = new Float64Array(1);
 const HALVES = new Int32Array(DOUBLE.buffer);
 
 function mixInto(lanes: Int32Array, values: string | ArrayLike<number>): void {
+  let a = lanes[0];
+  let b = lanes[1];
   for (let k = 0; k < values.length; k++) {
     const own = typeof values === "string" ? values.charCodeAt(k) : values[k];
     DOUBLE[0] = Number.isNaN(own) ? Infinity : own + 0;
-    lanes[0] = Math.imul(lanes[0] ^ (lanes[0] >>> 15) ^ HALVES[1], 0x85ebca6b) + lanes[1];
-    lanes[1] = Math.imul(lanes[1] ^ (lanes[1] >>> 13) ^ HALVES[0], 0xc2b2ae35) + lanes[0];
+    a = (Math.imul(a ^ (a >>> 15) ^ HALVES[1], 0x85ebca6b) + b) | 0;
+    b = (Math.imul(b ^ (b >>> 13) ^ HALVES[0], 0xc2b2ae35) + a) | 0;
   }
+  lanes[0] = a;
+  lanes[1] = b;
 }
 
 /** Against mistakes, not forgery: SHA-256 of the data would take a third as long as a small fit. */
@@ -49,7 +52,10 @@ function digest(parts: readonly (string | ArrayLike<number>)[]): string {
   const lanes = Int32Array.of(1, 2);
   // A loop that meets many kinds of array reads them several times more slowly.
   for (const part of parts)
-    mixInto(lanes, typeof part === "string" || Array.isArray(part) ? part : new Float64Array(part));
+    mixInto(
+      lanes,
+      typeof part === "string" || Array.isArray(part) || part instanceof Float64Array ? part : new Float64Array(part),
+    );
   return [lanes[0], lanes[1]].map((lane) => (lane >>> 0).toString(16).padStart(8, "0")).join("");
 }
 
@@ -164,19 +170,17 @@ export function siteHashOf(model: Model, parameter: string): string {
 
 /** Of the values as this model reads them, so the file's format, its IDs and its other columns do not count. */
 export function dataHashOf(model: Model, dataset: Dataset): string {
-  const code = allCodeOf(model);
-  const terms = expressionsOf(code).flatMap(termsOf);
+  const { inputs, covariates } = readsOf(model);
   const columns = (names: Iterable<string>, covariate: boolean) =>
     [...new Set(names)]
       .filter((it) => dataset.table.has(it))
       .sort()
       .map((it) => dataset.values({ name: it, covariate, at: "record" }));
-  const covariates = terms.flatMap((term) => (term.kind === "covariate" ? [term.name] : []));
   return digest([
     dataset.starts,
     dataset.observed,
     ...Object.values(dataset.events ?? {}),
-    ...columns(["DV", "L2", ...inputsOf(code)], false),
+    ...columns(["DV", "L2", ...inputs], false),
     ...columns(covariates, true),
   ]);
 }

@@ -4,7 +4,7 @@ import type { Distribution } from "../../schemas/fit.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { Op } from "../language/operations.ts";
 import { assignmentsOf, targetsOf } from "../language/syntax.ts";
-import { range, sum } from "../numerics/statistics.ts";
+import { range, sorted, sum } from "../numerics/statistics.ts";
 import { graphOf } from "./code-graph.ts";
 import { siteOf } from "./effect-site.ts";
 import { subpopulationCount } from "./mixture.ts";
@@ -124,19 +124,28 @@ export class Variability {
     this.distribution = distributionOf(model, parameter, k) ?? "other";
     const valueOn = code.onRecord(variedBy(code, parameter, k), dataset);
     const etas = code.etas.map(() => 0);
-    const on = ({ record, subpopulation }: Place, eta: number, theta = estimates) =>
-      valueOn(record, theta, etas.fill(eta, k, k + 1), subpopulation);
+    const on = ({ record, subpopulation }: Place, eta: number, theta = estimates) => {
+      etas[k] = eta;
+      return valueOn(record, theta, etas, subpopulation);
+    };
     const { size } = dataset.table;
-    // The golden ratio spreads the records evenly, without falling in step with a subject's pattern of records.
-    const sampled = range(valueOn.readsData ? Math.min(size, SAMPLED) : 1).map((j) =>
-      size <= SAMPLED ? j : Math.floor(((j * 0.6180339887) % 1) * size),
-    );
-    const typical = sampled
-      .flatMap((record) => range(subpopulationCount(model)).map((subpopulation) => ({ record, subpopulation })))
-      .map((place) => ({ place, value: on(place, 0) }))
-      .filter(({ place, value }) => Math.abs(on(place, STEP) - value) > 0)
-      .sort((a, b) => a.value - b.value);
-    const place = typical[typical.length >> 1]?.place ?? { record: 0, subpopulation: 0 };
+    const places: Place[] = [];
+    const values: number[] = [];
+    for (let j = 0; j < (valueOn.readsData ? Math.min(size, SAMPLED) : 1); j++) {
+      // The golden ratio spreads the records evenly, without falling in step with a subject's pattern of records.
+      const record = size <= SAMPLED ? j : Math.floor(((j * 0.6180339887) % 1) * size);
+      for (let subpopulation = 0; subpopulation < subpopulationCount(model); subpopulation++) {
+        const place = { record, subpopulation };
+        const value = on(place, 0);
+        if (!(Math.abs(on(place, STEP) - value) > 0)) continue;
+        places.push(place);
+        values.push(value);
+      }
+    }
+    const ascending = sorted(values);
+    const middle = values.length >> 1;
+    const tied = places.filter((_, j) => values[j] === ascending[middle]);
+    const place = tied[middle - ascending.indexOf(ascending[middle])] ?? { record: 0, subpopulation: 0 };
     this.at = (eta, theta) => on(place, eta, theta);
   }
 

@@ -2,7 +2,6 @@
 import { InputError } from "../../schemas/input-error.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { type Events, isDose, isReset, zeroIfBlank } from "../data/events.ts";
-import { cached } from "../data/table.ts";
 import { compartmentCount, type Kinetics } from "../model/model.ts";
 
 export interface Route {
@@ -58,6 +57,7 @@ const numbered = (stated: number, output: number) =>
 function readSwitches(kinetics: Kinetics, events: Events, dataset: Dataset, routing: Routing): boolean {
   const output = compartmentCount(kinetics) + 1;
   const { evid, steadyState } = events;
+  if (!dataset.table.has("CMT")) return false;
   const compartment = events.compartment.map((stated) => numbered(stated, output));
   const hasOutput = compartment.some((stated) => Math.abs(stated) === output);
   for (let subject = 0; subject < dataset.subjects; subject++) {
@@ -105,7 +105,8 @@ export function routingOf(kinetics: Kinetics | undefined, dataset: Dataset): Rou
   usage.switched.push(...usage.initiallyOff);
   // PCMT says which compartment F refers to on a record that is no observation.
   const pcmt = kinetics.observesCmt && table.has("PCMT") ? zeroIfBlank(table, "PCMT") : undefined;
-  const [central, observed, routes] = [centralOf(kinetics), new Set<number>(), new Map<number, number>()];
+  const central = centralOf(kinetics);
+  const codes: number[] = [];
   for (let k = 0; k < table.size; k++) {
     const evid = events.evid[k];
     const own = numbered(events.compartment[k], count + 1);
@@ -117,13 +118,14 @@ export function routingOf(kinetics: Kinetics | undefined, dataset: Dataset): Rou
       refuseAt(dataset, k, `CMT is ${events.compartment[k]}, but the model's compartments are 1 to ${count}`);
     }
     routing.observedIn[k] = (evid === 0 ? stated : predicted) || central;
-    observed.add(routing.observedIn[k]);
+    if (!usage.observed.includes(routing.observedIn[k])) usage.observed.push(routing.observedIn[k]);
     if (!isDose(evid)) continue;
     const code = (stated || defaultDose) * INPUTS.length + (events.rate[k] > 0 ? 3 : events.rate[k] + 2);
-    routeOf[k] = cached(routes, code, () => usage.routes.push(routeOfCode(code)) - 1);
+    if (!codes.includes(code)) codes.push(code);
+    routeOf[k] = codes.indexOf(code);
     usage.repeats ||= events.additional[k] > 0 || events.steadyState[k] > 0;
   }
-  usage.observed = [...observed];
+  usage.routes = codes.map(routeOfCode);
   usage.hasOutput = kinetics.observesCmt && readSwitches(kinetics, events, dataset, routing);
 
   return routing;

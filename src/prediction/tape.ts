@@ -54,14 +54,17 @@ export function formatOf(kernel: Kernel): Format | undefined {
 
 /** Notes the programs that it is asked to run, and runs only those that time the doses. */
 class Recorder extends RegisterFile {
-  /** Each step's program, and then what that reads. */
+  /** For each step: its program, the number of its values, and those. */
   notes: number[] = [];
   steps = 0;
   words = 0;
+  /** The next among the data's. */
+  observation = 0;
 
   constructor(
     private readonly kernel: Kernel,
     private readonly format: Format,
+    private readonly dv: Float64Array,
   ) {
     super(kernel.file.image);
   }
@@ -70,33 +73,56 @@ class Recorder extends RegisterFile {
     return this.claim();
   }
 
+  /** A tape may be kept or not, so making it counts as no work, unless it is too long to be one. */
   override run(program: Program): number {
     const { registers, notes } = this;
     const { kinetics, observe } = this.kernel;
     const reads = this.format.reads[program.index];
-    if (!reads) return super.run(program);
-    if (program.words === 0 && program !== observe) return 0;
+    if (!reads) super.run(program);
+    if (!reads || (program.words === 0 && program !== observe)) return 0;
     // That is how the solver refuses a dose.
-    if (kinetics?.kind === "closed" && Number.isNaN(registers[kinetics.state.first])) this.steps = Infinity;
+    if (kinetics?.kind === "closed" && Number.isNaN(registers[kinetics.state.first])) this.steps = MOST_STEPS;
     if (++this.steps > MOST_STEPS) return program.words;
     this.words += program.words;
-    notes.push(program.index);
+    notes.push(program.index, reads.length + +(program === observe));
     for (let k = 0; k < reads.length; k++) notes.push(registers[reads[k]]);
+    if (program === observe) notes.push(this.dv[this.observation++]);
     return 0;
   }
 }
 
-/** A subject's steps, and how far the merge has come in them and in its observations. */
-interface Member {
-  place: number;
-  notes: number[];
-  at: number;
-  left: number;
-  dv: number;
+/**
+ * The subject with the most steps `left` says which comes next, and all that wait for the same program join it. `at`
+ * holds the place of each one's next step among the notes.
+ */
+function merged(notes: readonly number[], at: number[], left: number[], members: number): Tape {
+  const steps: number[] = [];
+  const values: number[] = [];
+  const from = at.slice();
+  for (;;) {
+    let leader = 0;
+    for (let m = 1; m < BATCH; m++) if (left[m] > left[leader]) leader = m;
+    if (left[leader] === 0) return { steps, values: new Float64Array(values) };
+    const first = at[leader];
+    const count = notes[first + 1] | 0;
+    let joining = 0;
+    for (let m = 0; m < BATCH; m++) {
+      const joins = left[m] > 0 && notes[at[m]] === notes[first];
+      // Those that sit it out compute what the leader does, so that no argument is out of range.
+      from[m] = joins ? at[m] : first;
+      if (!joins) continue;
+      joining |= 1 << m;
+      at[m] += 2 + count;
+      left[m]--;
+    }
+    steps.push(2 * (notes[first] | 0) + +(joining !== members));
+    for (let m = 0; joining !== members && m < BATCH; m++) values.push((joining >> m) & 1);
+    for (let k = 2; k < 2 + count; k++) for (let m = 0; m < BATCH; m++) values.push(notes[from[m] + k]);
+  }
 }
 
 const NOTHING = new Float64Array();
-const shared = new WeakMap<Routing, Map<string, Tapes>>();
+const latest = new WeakMap<Routing, Tapes>();
 
 /** A kernel's tapes on one data set. */
 export class Tapes {
@@ -106,20 +132,20 @@ export class Tapes {
   private keptValues = 0;
 
   private constructor(
-    private readonly kernel: Kernel,
+    kernel: Kernel,
     private readonly format: Format,
     private readonly dataset: Dataset,
     routing: Routing,
   ) {
-    this.recorder = new Recorder(kernel, format);
+    this.recorder = new Recorder(kernel, format, dataset.dv);
     const silent = { ...kernel, file: this.recorder, givenCount: 0, outputs: new Int32Array() };
     this.predictor = new Predictor(silent, { dataset, routing, wanted: dataset.observed });
   }
 
   static of(kernel: Kernel, format: Format, dataset: Dataset, routing: Routing): Tapes {
-    const known = shared.get(routing) ?? new Map<string, Tapes>();
-    const tapes = known.get(format.key) ?? new Tapes(kernel, format, dataset, routing);
-    shared.set(routing, known.set(format.key, tapes));
+    const known = latest.get(routing);
+    const tapes = known?.format.key === format.key ? known : new Tapes(kernel, format, dataset, routing);
+    latest.set(routing, tapes);
     return tapes;
   }
 
@@ -137,52 +163,28 @@ export class Tapes {
 
   private record(first: number): Tape | null {
     const { recorder, dataset } = this;
-    const members: Member[] = [];
+    const at: number[] = [];
+    const left: number[] = [];
+    let members = 0;
+    let alone = 0;
+    recorder.notes = [];
     recorder.steps = 0;
     recorder.words = 0;
-    for (let subject = first; subject < Math.min(first + BATCH, dataset.subjects); subject++) {
-      if (dataset.observationsOf(subject) === 0) continue;
+    recorder.observation = dataset.observationStarts[first];
+    for (let m = 0; m < BATCH; m++) {
       const before = recorder.steps;
-      recorder.notes = [];
-      this.predictor.predictInto(NOTHING, subject, NOTHING, NOTHING);
-      if (recorder.steps > MOST_STEPS) return null;
-      const dv = dataset.observationStarts[subject];
-      members.push({ place: subject - first, notes: recorder.notes, at: 0, left: recorder.steps - before, dv });
-    }
-    const tape = this.merge(members);
-    const { programs } = this.kernel.file.image;
-    const together = tape.steps.reduce((words, step) => words + COST.batch * programs[step >> 1].words, COST.subject);
-    return together < recorder.words + COST.step * recorder.steps + COST.subject * members.length ? tape : null;
-  }
-
-  /** The subject with the most steps left says which comes next, and all that wait for the same program join it. */
-  private merge(members: Member[]): Tape {
-    const { dv } = this.dataset;
-    const steps: number[] = [];
-    const values: number[] = [];
-    while (members.some(({ left }) => left > 0)) {
-      const leader = members.reduce((most, member) => (member.left > most.left ? member : most));
-      const program = leader.notes[leader.at];
-      const joining = members.filter(({ notes, at }) => notes[at] === program);
-      const isMasked = joining.length < members.length;
-      const count = this.format.reads[program]?.length ?? 0;
-      const observes = program === this.kernel.observe.index;
-      steps.push(2 * program + +isMasked);
-      const mask = values.length;
-      const first = isMasked ? mask + BATCH : mask;
-      // Those that sit it out compute what the leader does, so that no argument is out of range.
-      for (let m = mask; m < first; m++) values.push(0);
-      for (let k = 1; k <= count + +observes; k++)
-        for (let m = 0; m < BATCH; m++) values.push(k > count ? dv[leader.dv] : leader.notes[leader.at + k]);
-      for (const member of joining) {
-        const { place, notes, at } = member;
-        if (isMasked) values[mask + place] = 1;
-        for (let k = 0; k < count; k++) values[first + BATCH * k + place] = notes[at + 1 + k];
-        if (observes) values[first + BATCH * count + place] = dv[member.dv++];
-        member.at += 1 + count;
-        member.left--;
+      at.push(recorder.notes.length);
+      if (first + m < dataset.subjects && dataset.observationsOf(first + m) > 0) {
+        this.predictor.predictInto(NOTHING, first + m, NOTHING, NOTHING);
+        members |= 1 << m;
+        alone += COST.subject;
       }
+      if (recorder.steps > MOST_STEPS) return null;
+      left.push(recorder.steps - before);
     }
-    return { steps, values: new Float64Array(values) };
+    const tape = merged(recorder.notes, at, left, members);
+    let together = COST.subject;
+    for (const step of tape.steps) together += COST.batch * recorder.image.programs[step >> 1].words;
+    return together < alone + recorder.words + COST.step * recorder.steps ? tape : null;
   }
 }
