@@ -49,6 +49,8 @@ const TOLERANCE = 1e-5;
 const CHECK = 1e-3;
 const MAX_FAILURES = 4;
 const MAX_OVERSHOT = 12;
+/** Along a coordinate whose reach is 1, as a share of the fall that a step promises. */
+const RIDGE = 0.2;
 
 function direction(
   { point, gradient }: Pick<Search, "point" | "gradient">,
@@ -72,6 +74,20 @@ function direction(
     if (!moving.some(isBlocked)) return step;
     moving = moving.filter((k) => !isBlocked(k));
   }
+}
+
+/**
+ * Far from the optimum the Hessian is rough, and a step along a direction that it takes for flat overshoots into a
+ * valley that takes many steps to leave. A ridge holds the step back, and vanishes with the fall that is promised
+ * (Yamashita & Fukushima 2001, Computing Suppl 15:239). A step beyond the radius is shortened anyway.
+ */
+function heldBack(search: Search, surface: Omit<Surface, "probe">, step: Float64Array): Float64Array {
+  const promise = -0.5 * dot(step, search.gradient);
+  if (promise <= surface.far || 2 * promise > surface.radius) return step;
+  const hessian = search.hessian.slice();
+  for (const [k, reach] of surface.reach.entries())
+    if (reach > 0) hessian[k * step.length + k] += (RIDGE * promise) / reach ** 2;
+  return direction(search, hessian, surface) ?? step;
 }
 
 /** With Powell's damping, which keeps the matrix positive definite where the surface is not convex. */
@@ -184,7 +200,7 @@ export function* iterate<Request, Answer>(
   const isFlat = promise(step) < TOLERANCE + surface.noise / 2;
   if (step && !isFlat) {
     const before = search.value;
-    const moved = yield* advance(search, surface, step);
+    const moved = yield* advance(search, surface, heldBack(search, surface, step));
     search.failures = moved && before - search.value > 0.1 * TOLERANCE ? 0 : search.failures + 1;
     if (search.failures < MAX_FAILURES) return "running";
   }

@@ -289,3 +289,20 @@ it.each([
   const model = { compartments: 2, parameters, error: { proportional: { sd: 0.25 } } };
   expect(fit({ model, data: dataOf(model, 12, seed, [0.25, 1, 3, 8, 24]), options }).ofv).toBeLessThan(lowest + 0.01);
 });
+
+it.each([2, 3, 4])("the first steps do not overshoot along a peripheral volume (seed %i)", (seed) => {
+  const modelAt = ([KA, CL, V, Q, V2], variance, sd) => ({
+    compartments: 2,
+    parameters: {
+      KA: varying(KA, variance),
+      CL: varying(CL, variance),
+      V: varying(V, variance),
+      Q: { initial: Q },
+      V2: { initial: V2 },
+    },
+    error: { proportional: { sd }, additive: { sd: sd / 4 } },
+  });
+  const data = dataOf(modelAt([1.2, 4, 30, 6, 70], 0.08, 0.12), 50, seed, [0.25, 0.5, 1, 2, 4, 6, 9, 12, 24]);
+  const { status, evaluations } = fit({ model: modelAt([1.7, 2.9, 42, 4.3, 98], 0.15, 0.2), data, options });
+  expect([status, evaluations < 17]).toEqual(["converged", true]);
+});
