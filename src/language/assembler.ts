@@ -1,11 +1,18 @@
 // Graphs to flat instruction lists over a file of registers.
+import { range } from "../numerics/statistics.ts";
 import { type Node, reachable } from "./graph.ts";
 import { Op } from "./operations.ts";
 import type { Image } from "./register-file.ts";
-import { type Instruction, type Program, schedule } from "./schedule.ts";
+import { codeOf, type Instruction, type Program, schedule } from "./schedule.ts";
 
 /** Writes `value` into the register of the input `target`, for the programs that run later. */
 export type Update = [target: Node, value: Node];
+
+/** Inputs that are not wanted below a level. Each program then has a shorter form for each level below the `top`. */
+export interface Levels {
+  top: number;
+  of(target: Node): number;
+}
 
 interface Terms {
   products: [added: Node[], subtracted: Node[]];
@@ -13,6 +20,7 @@ interface Terms {
 }
 
 const isSum = (node: Node) => node.op === Op.Add || node.op === Op.Subtract;
+const count = (counts: Map<Node, number>, node: Node) => counts.set(node, (counts.get(node) ?? 0) + 1);
 
 /** Flattens each sum over the sums and products that nothing else uses. Those are left out of `nodes`. */
 function fuse(nodes: Node[], isPrivate: (node: Node) => boolean): Map<Node, Terms | undefined> {
@@ -63,6 +71,11 @@ export class Assembler {
   private readonly registers = new Map<Node, number>();
   private size = 0;
   private readonly deferred = new Set<Node>();
+  /** The lowest level at which each of those is read. */
+  private readonly wantedFrom = new Map<Node, number>();
+  private readonly filled: [first: number, numbers: Float64Array][] = [];
+
+  constructor(private readonly levels?: Levels) {}
 
   register(node: Node): number {
     let index = this.registers.get(node);
@@ -80,8 +93,9 @@ export class Assembler {
     return first;
   }
 
-  /** Sets aside consecutive registers that no program reads, and returns the first. */
-  reserve(count: number): number {
+  /** Sets aside consecutive registers that no program reads, and returns the first. They may start with `numbers`. */
+  reserve(count: number, numbers?: Float64Array): number {
+    if (numbers) this.filled.push([this.size, numbers]);
     this.size += count;
     return this.size - count;
   }
@@ -94,6 +108,7 @@ export class Assembler {
   image(): Image {
     const numbers = new Float64Array(this.size);
     for (const [node, index] of this.registers) if (node.op === Op.Number) numbers[index] = node.value;
+    for (const [first, own] of this.filled) numbers.set(own, first);
     return { programs: this.programs, numbers };
   }
 
@@ -115,12 +130,14 @@ export class Assembler {
     const computed = nodes.filter((node) => !given(node));
     for (const node of nodes) if (given(node)) this.deferred.add(node);
     const uses = new Map<Node, number>();
-    for (const node of [...roots, ...computed.flatMap(({ operands }) => operands)])
-      uses.set(node, (uses.get(node) ?? 0) + 1);
-    const isPrivate = (node: Node) => !given(node) && uses.get(node) === 1;
     const summed = new Map<Node, number>();
-    for (const node of computed.filter(isSum).flatMap(({ operands }) => operands))
-      summed.set(node, (summed.get(node) ?? 0) + 1);
+    for (const node of roots) count(uses, node);
+    for (const node of computed)
+      for (const operand of node.operands) {
+        count(uses, operand);
+        if (isSum(node) && operand.op === Op.Multiply) count(summed, operand);
+      }
+    const isPrivate = (node: Node) => !given(node) && uses.get(node) === 1;
     // A product that stands in two sums is quicker made twice than stored.
     const isFused = (node: Node) =>
       isPrivate(node) || (!given(node) && node.op === Op.Multiply && uses.get(node) === 2 && summed.get(node) === 2);
@@ -153,9 +170,42 @@ export class Assembler {
       writes[k].after.push(...(readers.get(target) ?? []).filter((reader) => reader !== writes[k]));
     });
     const results = this.addresses([...outputs, ...updates.map(([target]) => target)]);
-    const code = schedule(instructions);
+    const ordered = schedule(instructions);
+    const program = this.add(ordered, results);
+    if (!this.levels) return program;
+    const wanted = this.levelsOf(nodes, given, outputs, updates, this.levels);
+    const from = new Map(computed.map((node) => [this.registers.get(node), wanted.get(node)]));
+    for (const [target] of updates) from.set(this.register(target), this.levels.of(target));
+    const levels = ordered.map(({ target }) => from.get(target) ?? 0);
+    const upTo = (level: number) => ordered.filter((_, k) => levels[k] <= level);
+    return { ...program, partial: range(this.levels.top).map((level) => this.add(upTo(level), results)) };
+  }
+
+  private add(instructions: readonly Instruction[], results: Int32Array): Program {
+    const code = codeOf(instructions);
     const program = { code, results, index: this.programs.length, words: code.length };
     this.programs.push(program);
     return program;
+  }
+
+  /** The lowest level at which each of a program's `nodes` is wanted. */
+  private levelsOf(
+    nodes: Node[],
+    given: (node: Node) => boolean,
+    outputs: readonly Node[],
+    updates: readonly Update[],
+    { of, top }: Levels,
+  ): Map<Node, number> {
+    const wanted = new Map<Node, number>();
+    const want = (node: Node, level: number, among = wanted) =>
+      among.set(node, Math.min(among.get(node) ?? top, level));
+    for (const node of outputs) want(node, this.wantedFrom.get(node) ?? 0);
+    for (const [target, value] of updates) want(value, of(target));
+    for (const node of nodes.toReversed()) {
+      const level = wanted.get(node) ?? 0;
+      if (given(node)) want(node, level, this.wantedFrom);
+      else for (const operand of node.operands) want(operand, level);
+    }
+    return wanted;
   }
 }

@@ -75,6 +75,8 @@ function allocate(bytes: number): number {
 export class RegisterFile {
   /** Valid from `claim` until another file is claimed. */
   registers: Float64Array;
+  /** From 0 on, programs leave out what is wanted only at higher levels. */
+  level = -1;
   private era?: typeof era;
   private machine = era.machine;
   /** Of the registers, and of each program's code. */
@@ -110,7 +112,8 @@ export class RegisterFile {
   }
 
   /** Returns the work done, in instruction words. */
-  run({ index, words }: Program): number {
+  run(program: Program): number {
+    const { index, words } = this.atLevel(program);
     if (words === 0) return 0;
     if (this.native) this.native[index](this.address);
     else this.machine.run(this.entries[index]);
@@ -137,7 +140,8 @@ export class RegisterFile {
   }
 
   /** Enters each stage in turn and interprets its slopes, in one call. Returns the work done. */
-  runStages({ index, words }: Program, at: Places, row: number, size: number, time: number, h: number): number {
+  runStages(slopes: Program, at: Places, row: number, size: number, time: number, h: number): number {
+    const { index, words } = this.atLevel(slopes);
     const { address } = this;
     this.machine.runStages(
       address + 8 * at.state,
@@ -156,6 +160,10 @@ export class RegisterFile {
   /** Runs a program of `BlockOp` in the workspace that starts at this register. */
   runBlocks(workspace: number, entry: number): void {
     this.machine.runBlocks(this.address + 8 * workspace, entry);
+  }
+
+  private atLevel(program: Program): Program {
+    return this.level < 0 ? program : (program.partial?.[this.level] ?? program);
   }
 
   /** Copies the numbers, and the code with addresses in place of positions and registers. */

@@ -18,6 +18,8 @@ export interface Program {
   /** Its place among the programs of its register file, and the length of its code. */
   index: number;
   words: number;
+  /** What is left of it at each level below the top; see `Levels`. */
+  partial?: Program[];
 }
 
 const OPERANDS: Partial<Record<Op, number>> = {
@@ -50,7 +52,7 @@ export function codeOf(instructions: readonly Placed[]): Int32Array {
   return new Int32Array(code);
 }
 
-export function schedule(instructions: readonly Instruction[]): Int32Array {
+export function schedule(instructions: readonly Instruction[]): Instruction[] {
   const states = new Map(instructions.map((it) => [it, { waiting: it.after.length, next: [] as Instruction[] }]));
   const ready: Instruction[][] = Array.from({ length: Op.Input }, () => []);
   for (const instruction of instructions) {
@@ -70,5 +72,5 @@ export function schedule(instructions: readonly Instruction[]): Int32Array {
     }
     run.length = 0;
   }
-  return codeOf(ordered);
+  return ordered;
 }

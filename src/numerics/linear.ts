@@ -18,13 +18,25 @@ export function workingArray(length: number): Float64Array {
 /** Writes the lower Cholesky factor, reading only the lower triangle. False if `a` is not positive definite. */
 export function choleskyInto(factor: Float64Array, a: Float64Array, n: number): boolean {
   countWork((n * n * n) / 4);
-  for (let i = 0; i < n; i++) {
-    for (let j = 0; j <= i; j++) {
-      let sum = a[i * n + j];
-      for (let k = 0; k < j; k++) sum -= factor[i * n + k] * factor[j * n + k];
-      if (j < i) factor[i * n + j] = sum / factor[j * n + j];
-      else if (sum > 0 && sum < Infinity) factor[i * n + i] = Math.sqrt(sum);
-      else return false;
+  // Column by column, and two rows at once, so that no sum waits for another.
+  for (let j = 0, own = 0; j < n; j++, own += n) {
+    let square = a[own + j];
+    for (let k = 0; k < j; k++) square -= factor[own + k] * factor[own + k];
+    if (!(square > 0 && square < Infinity)) return false;
+    const pivot = Math.sqrt(square);
+    factor[own + j] = pivot;
+    for (let i = j + 1; i < n; i += 2) {
+      const row = i * n;
+      const next = i + 1 < n ? row + n : row;
+      let sum = a[row + j];
+      let nextSum = a[next + j];
+      for (let k = 0; k < j; k++) {
+        const shared = factor[own + k];
+        sum -= factor[row + k] * shared;
+        nextSum -= factor[next + k] * shared;
+      }
+      factor[row + j] = sum / pivot;
+      factor[next + j] = nextSum / pivot;
     }
   }
   return true;

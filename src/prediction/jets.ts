@@ -15,10 +15,16 @@ export interface JetInput {
 export const jetWidth = (etas: number, directions: number): number =>
   1 + directions + etas * directions - (etas * (etas - 1)) / 2;
 
+/** The second derivative along the η `a` and a direction e ≥ a stands this far, plus e, from a jet's start. */
+export const pairsOf = (a: number, directions: number): number => 1 + (a + 1) * directions - ((a * (a + 1)) >> 1);
+
 export class Jets {
   private readonly tangents: Tangents;
   /** The order of a jet's elements: [], each [e], then each [a, e] with a ≤ e. */
   private readonly paths: number[][];
+
+  /** The path of each part of a variable. */
+  readonly pathOf = new Map<Node, number[]>();
 
   constructor(
     private readonly graph: Graph,
@@ -34,6 +40,11 @@ export class Jets {
 
   of(node: Node): Node[] {
     return this.paths.map((path) => this.derivative(node, path));
+  }
+
+  /** Inputs to hold a whole jet. */
+  places(): Node[] {
+    return this.variable(this.graph.input(EVENT), this.paths).parts.map(({ node }) => node);
   }
 
   moves(node: Node): boolean {
@@ -75,6 +86,7 @@ export class Jets {
     const parts = paths.map((path) => ({ path, node: path.length ? graph.input(value.stage) : value }));
     const byPath = new Map(parts.map(({ path, node }) => [path.join(), node]));
     for (const { path, node } of parts) {
+      this.pathOf.set(node, path);
       if (parts.length > 1)
         tangents.seed(node, (e) => byPath.get([...path, e].sort((a, b) => a - b).join()) ?? graph.zero);
     }

@@ -11,6 +11,7 @@ import { Jets } from "./jets.ts";
 import { type LinearPrograms, linearPrograms } from "./linear-programs.ts";
 import { modesOf } from "./modes.ts";
 import { type OdePrograms, odePrograms } from "./ode-programs.ts";
+import type { Onsets } from "./onsets.ts";
 import type { Usage } from "./routes.ts";
 import type { Separation } from "./separation.ts";
 import type { RecordInput, Split } from "./split.ts";
@@ -40,6 +41,8 @@ export interface Kernel {
   outputs: Int32Array;
   /** Marks the outputs that are always 0. */
   zeros: boolean[];
+  /** With `Onsets`: the program whose result is the level that a segment reaches. The outputs then stand in a row. */
+  level?: { program: Program; top: number };
   /** Gives the same outputs in closed form, wherever its `checks` pass. */
   shortcut?: Kernel;
   /** Registers that hold 1 if the outputs are accurate: one for the segment, and one for the record. */
@@ -68,18 +71,37 @@ function kineticsOf(
 }
 
 /** `directions` counts the η and then the estimated constants; 0 gives values alone. `order` is that of the highest derivatives. */
-export function compileKernel(split: Split, usage: Usage, directions: number, order = directions ? 2 : 0): Kernel {
-  const kernel = assemble(split, usage, directions, order);
+export function compileKernel(
+  split: Split,
+  usage: Usage,
+  directions: number,
+  order = directions ? 2 : 0,
+  onsets?: Onsets,
+): Kernel {
+  const kernel = assemble(split, usage, directions, order, onsets);
   const cascade = split.system?.dynamics.kind === "ode" ? split.system.dynamics.cascade : undefined;
   // Values alone are mostly wanted at the doses' own records too, where a closed form has no exact zeros.
   if (!cascade || order === 0 || split.carried.length) return kernel;
-  const shortcut = split.graph.within(SHORTCUT_ROOM, () => assemble(split, usage, directions, order, cascade));
+  const shortcut = split.graph.within(SHORTCUT_ROOM, () => assemble(split, usage, directions, order, onsets, cascade));
   return { ...kernel, shortcut };
 }
 
-function assemble(split: Split, usage: Usage, directions: number, order: number, cascade?: Cascade): Kernel {
+function assemble(
+  split: Split,
+  usage: Usage,
+  directions: number,
+  order: number,
+  onsets?: Onsets,
+  cascade?: Cascade,
+): Kernel {
   const { graph, system } = split;
-  const assembler = new Assembler();
+  const jets = new Jets(
+    graph,
+    [...split.etas, ...split.inputs].slice(0, directions),
+    order === 2 ? split.etas.length : 0,
+  );
+  const levelOf = (target: Node) => Math.max(0, ...(jets.pathOf.get(target) ?? []).map((e) => onsets?.levels[e] ?? 0));
+  const assembler = new Assembler(onsets && { top: onsets.top, of: levelOf });
   const given = assembler.block(split.inputs);
   const etas = assembler.block(split.etas);
   const loads = (stage: number) =>
@@ -88,11 +110,6 @@ function assemble(split: Split, usage: Usage, directions: number, order: number,
       .map(({ node, source }) => ({ register: assembler.register(node), source }));
   const segmentLoads = loads(SEGMENT);
   const recordLoads = loads(EVENT);
-  const jets = new Jets(
-    graph,
-    [...split.etas, ...split.inputs].slice(0, directions),
-    order === 2 ? split.etas.length : 0,
-  );
   const builder = new Builder(graph, jets, assembler);
   const carried = carriedVariables(builder, split);
   builder.span(carried);
@@ -106,10 +123,18 @@ function assemble(split: Split, usage: Usage, directions: number, order: number,
     amounts,
   );
   const carry = carried.length ? carryProgram(builder, split, carried, nexts) : undefined;
-  const observe = assembler.program(EVENT, [...results, ...(kinetics?.checks ?? [])]);
+  // Only an input can have a level.
+  const places = onsets && values.flatMap(() => jets.places());
+  if (places) assembler.block(places);
+  const observe = assembler.program(
+    EVENT,
+    [...(places ? [] : results), ...(kinetics?.checks ?? [])],
+    places?.map((place, k) => [place, results[k]]),
+  );
   const checks = kinetics?.checks && assembler.addresses(kinetics.checks);
-  const outputs = assembler.addresses(results);
+  const outputs = assembler.addresses(places ?? results);
   const segment = assembler.program(0, assembler.takeDeferred());
+  const level = onsets && { program: assembler.program(0, [onsets.reached]), top: onsets.top };
   return {
     file: new RegisterFile(assembler.image()),
     given,
@@ -124,6 +149,7 @@ function assemble(split: Split, usage: Usage, directions: number, order: number,
     observe,
     outputs,
     zeros: results.map((node) => node === graph.zero),
+    level,
     checks: checks && { segment: checks[0], record: checks[1] },
   };
 }

@@ -180,7 +180,7 @@ export function odePrograms(
   return {
     kind: "ode",
     ...registers,
-    workspace: assembler.reserve(elimination.size),
+    workspace: assembler.reserve(elimination.numbers.length, elimination.numbers),
     shape,
     elimination,
     tolerance: TOLERANCE[order],

@@ -32,7 +32,7 @@ export class OdeSystem implements Equations {
     this.slope = r.subarray(programs.slope, programs.slope + size);
     this.stages = r.subarray(programs.stages, programs.stages + (1 + WEIGHTS.length) * size);
     this.elimination = programs.elimination;
-    this.workspace = r.subarray(programs.workspace, programs.workspace + this.elimination.size);
+    this.workspace = r.subarray(programs.workspace, programs.workspace + this.elimination.numbers.length);
   }
 
   run(program: Program): void {

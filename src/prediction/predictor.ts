@@ -22,6 +22,8 @@ export interface Binding {
   epsilons?: Float64Array[];
   /** For differential equations, in place of the kernel's own. */
   tolerance?: number;
+  /** Receives the level of each observation, if the kernel has levels. */
+  levels?: Uint8Array;
 }
 
 interface BoundLoad extends Load {
@@ -45,6 +47,8 @@ function loadDose(r: Float64Array, loads: readonly BoundLoad[], { dose, time }: 
 export class Predictor {
   /** The kernel's registers, and a solver that works on them. Both change when the registers move. */
   private r = NO_REGISTERS;
+  /** The outputs among them, if they stand in a row. */
+  private row = NO_REGISTERS;
   private solver: Solver | undefined = undefined;
   private readonly doseCalls?: DoseCalls;
   private readonly segmentLoads: BoundLoad[];
@@ -93,6 +97,11 @@ export class Predictor {
     const { dataset, wanted, routing } = this.binding;
     const { events, starts } = dataset;
     const { outputs, observe, carry } = kernel;
+    if (kernel.level) {
+      // What the lower levels leave out must be 0.
+      r.set(kernel.file.image.numbers);
+      kernel.file.level = 0;
+    }
     for (let k = 0; k < kernel.givenCount; k++) r[kernel.given + k] = given[k];
     for (let k = 0; k < eta.length; k++) r[kernel.etas + k] = eta[k];
     const first = starts[subject];
@@ -118,17 +127,27 @@ export class Predictor {
       load(r, this.recordLoads, record);
       if (carry) this.run(carry.program);
       if (!wanted[record]) continue;
-      this.ownWork += kernel.file.run(observe) + 4 * outputs.length;
+      this.ownWork += kernel.file.run(observe) + (kernel.level ? 1 : 4) * outputs.length;
       if (kernel.checks && r[kernel.checks.record] !== 1) this.isAccurate = false;
-      for (let k = 0; k < outputs.length; k++) out[written++] = r[outputs[k]];
+      if (kernel.level) this.copyRow(out, written, subject);
+      else for (let k = 0; k < outputs.length; k++) out[written + k] = r[outputs[k]];
+      written += outputs.length;
     }
     countWork(this.work - before);
   }
 
+  private copyRow(out: Float64Array, at: number, subject: number): void {
+    const { outputs, file } = this.kernel;
+    const { levels, dataset } = this.binding;
+    out.set(this.row, at);
+    if (levels) levels[dataset.observationStarts[subject] + at / outputs.length] = file.level;
+  }
+
   private attach(): void {
-    const { file, kinetics } = this.kernel;
+    const { file, kinetics, level, outputs } = this.kernel;
     const { events, conventions } = this.binding.dataset;
     this.r = file.registers;
+    if (level) this.row = this.r.subarray(outputs[0], outputs[0] + outputs.length);
     if (!kinetics || !events) return;
     this.ownWork = this.work;
     const schedule = { events, routeOf: this.binding.routing.routeOf, dosesFirst: !!conventions.dosesFirst };
@@ -189,7 +208,12 @@ export class Predictor {
   }
 
   private runSegment(): void {
-    const { segment, checks } = this.kernel;
+    const { segment, checks, level, file } = this.kernel;
+    if (level) {
+      this.run(level.program);
+      const reached = this.r[level.program.results[0]];
+      file.level = Number.isNaN(reached) ? level.top : Math.max(file.level, reached);
+    }
     this.run(segment);
     if (checks && this.r[checks.segment] !== 1) this.isAccurate = false;
   }

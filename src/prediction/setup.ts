@@ -91,7 +91,7 @@ export class Setup {
   scoreInto(out: Float64Array, offset: number, weights: Float64Array): void {
     const r = this.claim();
     const { scores, score, weights: first } = this.programs;
-    for (let k = 0; k < weights.length; k++) r[first + k] = weights[k];
+    r.set(weights, first);
     this.count(this.file.run(score));
     for (let k = 0; k < scores.length; k++) out[offset + k] = r[scores[k]];
   }

@@ -35,6 +35,8 @@ export interface Split {
   /** Those that the kinetics read come first. */
   carried: Carried[];
   outputs: Node[];
+  /** All that the outputs, the solver and later records read. */
+  sinks: Node[];
   /** Whether the code before the kinetics also runs at each additional dose. */
   callsAtDoses: boolean;
   /** All that these nodes depend on, also by way of the amounts and of earlier records. */
@@ -191,6 +193,7 @@ export function split(trace: Trace, outputs: Node[], free: Node[]): Split {
     records,
     ...own,
     ...individual,
+    sinks: sinks.map((node) => image(node)),
     system: inner && { ...inner, dynamics: solved(inner) },
     callsAtDoses: trace.callsAtDoses,
     upstream,

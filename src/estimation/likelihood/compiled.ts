@@ -5,7 +5,9 @@ import { dependents } from "../../language/derivatives.ts";
 import { reachable } from "../../language/graph.ts";
 import { isFirstOrder } from "../../model/model.ts";
 import type { Slot } from "../../model/slots.ts";
+import { range } from "../../numerics/statistics.ts";
 import { compileKernel, type Kernel } from "../../prediction/kernel.ts";
+import { onsetsOf } from "../../prediction/onsets.ts";
 import { compileSetup, type SetupPrograms } from "../../prediction/setup.ts";
 import { split } from "../../prediction/split.ts";
 import type { Trace } from "../../prediction/trace.ts";
@@ -36,6 +38,8 @@ export interface Compiled {
   ends: Int32Array;
   /** The η, and the estimated constants of the individual part. */
   directions: number;
+  /** Those along which an observation can have derivatives, at each level of `Onsets`. */
+  acting: Int32Array[];
   /**
    * Its values are the constants, then each η's shift, each η's mean, the square factor of Ω, and the offset.
    * Its weights are the same, without the constants that are not estimated.
@@ -79,7 +83,9 @@ export function compileForEstimation(trace: Trace): Compiled {
   const shared = [...parts.shifts, ...etaDistribution.mean, ...etaDistribution.factor.flat(), etaDistribution.offset];
   const etas = parts.etas.length;
   const directions = etas + parts.estimated;
-  const full = compileKernel(parts, trace.usage, directions);
+  // Whitening mixes the observations of a group.
+  const onsets = loadings.length + interacting.length ? undefined : onsetsOf(parts);
+  const full = compileKernel(parts, trace.usage, directions, directions ? 2 : 0, onsets);
   const isRough =
     (full.kinetics?.kind === "ode" ? etas > 0 : etas >= MANY_ETAS) && !trace.hasLikelihood && loadings.length === 0;
   // A variance that is free of η makes FOCE the same as FOCE-I, which is cheaper.
@@ -104,10 +110,13 @@ export function compileForEstimation(trace: Trace): Compiled {
     slots,
     activeEtas: trace.activeEtas,
     directions,
+    acting: range(1 + (onsets?.top ?? 0)).map((level) =>
+      Int32Array.from(range(directions).filter((e) => (onsets?.levels[e] ?? 0) <= level)),
+    ),
     setup,
     isUsed: setup.isUsed,
     isRough,
-    inner: directions === etas && !isRough ? full : compileKernel(parts, trace.usage, etas, isRough ? 1 : 2),
+    inner: directions === etas && !isRough ? full : compileKernel(parts, trace.usage, etas, isRough ? 1 : 2, onsets),
     full,
     delays: isFirstOrder(model) ? undefined : compileDelays(parts, trace.usage, directions),
     pointKernel: pointKernels(parts, trace.usage),

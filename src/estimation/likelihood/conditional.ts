@@ -4,7 +4,7 @@
 import type { Dataset } from "../../data/dataset.ts";
 import { workingArray } from "../../numerics/linear.ts";
 import { countWork } from "../../numerics/meter.ts";
-import { jetWidth } from "../../prediction/jets.ts";
+import { jetWidth, pairsOf } from "../../prediction/jets.ts";
 import { MAX_WORK } from "../../prediction/pass-limit.ts";
 import { Predictor } from "../../prediction/predictor.ts";
 import type { Routing } from "../../prediction/routes.ts";
@@ -14,6 +14,9 @@ import type { Compiled } from "./compiled.ts";
 import { Groups, type Whitened } from "./groups.ts";
 import { Interaction } from "./interaction.ts";
 import { Piece } from "./piece.ts";
+
+/** Of the square of an observation's slope in the information. */
+const weightOf = (variance: number) => (variance === NO_VARIANCE ? 0.25 : 1 / variance);
 
 export class Conditional implements Whitened {
   readonly q: number;
@@ -54,6 +57,8 @@ export class Conditional implements Whitened {
   /** The search for a mode gives up once `work` passes this. */
   private lastWork = 0.5;
   private saved?: { parts: Float64Array[]; squares: number };
+  /** Of every observation. They depend on the data alone, and are the highest until they have been seen. */
+  private readonly levels?: Uint8Array;
   private readonly inner: Predictor;
   private readonly full: Predictor;
   private readonly fullWidth: number;
@@ -69,7 +74,9 @@ export class Conditional implements Whitened {
     this.q = q;
     this.dv = compiled.loadings ? dataset.dv.slice() : dataset.dv;
     this.setup = new Setup(compiled.setup, dataset, constants);
-    const binding = { dataset, routing, wanted: dataset.observed };
+    const top = compiled.acting.length - 1;
+    this.levels = top ? new Uint8Array(dataset.dv.length).fill(top) : undefined;
+    const binding = { dataset, routing, wanted: dataset.observed, levels: this.levels };
     this.inner = new Predictor(compiled.inner, binding);
     this.full = new Predictor(compiled.full, binding);
     this.innerWidth = jetWidth(compiled.isRough ? 0 : q, q);
@@ -140,6 +147,11 @@ export class Conditional implements Whitened {
     return this.jets[(2 * observation + 1) * this.width] !== NO_VARIANCE;
   }
 
+  /** The directions along which an observation can have derivatives: some of the η, and then all the constants. */
+  actingOn(observation: number): Int32Array {
+    return this.compiled.acting[this.levels ? this.levels[this.first + observation] : 0];
+  }
+
   /** Returns 2ℓ + z′z, which the mode minimises; ∞ where it is not defined. */
   measure(z: Float64Array, allDirections: boolean): number {
     const { q, eta, factor, compiled } = this;
@@ -169,21 +181,37 @@ export class Conditional implements Whitened {
    * the directions that follow the η. A likelihood adds the square of its slope, which has the same expectation.
    */
   informationInto(information: Float64Array, size = this.q, onD = 0.5): void {
-    const { jets, width } = this;
     for (let k = 0; k < size * size; k++) information[k] = 0;
-    for (let j = 0, f = 1; j < this.observations; j++, f += 2 * width) {
+    this.addInformation(information, size, size, onD);
+    for (let a = 1; a < size; a++) for (let b = 0; b < a; b++) information[a * size + b] = information[b * size + a];
+    if (onD) this.groups?.addInformation(this, information, size);
+  }
+
+  /** To the upper triangle. Two observations are taken at once, which halves the passes over it. */
+  private addInformation(target: Float64Array, size: number, stride: number, onD: number): void {
+    const { jets, width, observations } = this;
+    for (let j = 0; j < observations; j += 2) {
+      const next = Math.min(j + 1, observations - 1);
+      const f = 2 * j * width + 1;
       const v = f + width;
-      const w = jets[v - 1] === NO_VARIANCE ? 0.25 : 1 / jets[v - 1];
-      for (let a = 0; a < size; a++) {
+      const nextF = 2 * next * width + 1;
+      const nextV = nextF + width;
+      const w = weightOf(jets[v - 1]);
+      const nextW = next > j ? weightOf(jets[nextV - 1]) : 0;
+      // No level is below the one before it.
+      const acting = this.actingOn(next);
+      for (let i = 0, count = acting.length + size - this.slope.length; i < count; i++) {
+        const a = acting[i];
         const g = w * jets[f + a];
         const d = onD * w * w * jets[v + a];
-        // As along the η of a later occasion.
-        if (g === 0 && d === 0) continue;
-        for (let b = 0; b <= a; b++) information[a * size + b] += g * jets[f + b] + d * jets[v + b];
+        const nextG = nextW * jets[nextF + a];
+        const nextD = onD * nextW * nextW * jets[nextV + a];
+        for (let k = i, row = a * stride; k < count; k++) {
+          const b = acting[k];
+          target[row + b] += g * jets[f + b] + d * jets[v + b] + (nextG * jets[nextF + b] + nextD * jets[nextV + b]);
+        }
       }
     }
-    for (let a = 1; a < size; a++) for (let b = 0; b < a; b++) information[b * size + a] = information[a * size + b];
-    if (onD) this.groups?.addInformation(this, information, size);
   }
 
   /** The full jets alone, after a full measurement. */
@@ -268,21 +296,25 @@ export class Conditional implements Whitened {
       const byFR = -byF * w;
       const byRR = w * w * (square - 0.5);
       for (let e = 0; e < directions; e++) slope[e] += byF * jets[f + 1 + e] + byR * jets[v + 1 + e];
-      for (let a = 0; isRough && a < q; a++) {
-        const g = w * jets[f + 1 + a];
-        const d = 0.5 * w * w * jets[v + 1 + a];
-        if (g === 0 && d === 0) continue;
-        for (let b = a; b < q; b++) curvature[a * stride + b] += g * jets[f + 1 + b] + d * jets[v + 1 + b];
-      }
-      for (let a = 0, pair = 1 + directions; !isRough && a < q; a++) {
-        const onF = w * jets[f + 1 + a] + byFR * jets[v + 1 + a];
-        const onR = byFR * jets[f + 1 + a] + byRR * jets[v + 1 + a];
-        for (let e = a; e < directions; e++, pair++) {
-          curvature[a * stride + e] +=
-            byF * jets[f + pair] + byR * jets[v + pair] + onF * jets[f + 1 + e] + onR * jets[v + 1 + e];
+      if (isRough) continue;
+      const acting = this.actingOn(j);
+      const etas = acting.length + q - stride;
+      const count = etas + directions - q;
+      for (let i = 0; i < etas; i++) {
+        const a = acting[i];
+        const g = jets[f + 1 + a];
+        const d = jets[v + 1 + a];
+        const row = a * stride;
+        const onF = w * g + byFR * d;
+        const onR = byFR * g + byRR * d;
+        for (let k = i, pairs = pairsOf(a, directions); k < count; k++) {
+          const e = acting[k];
+          const at = f + pairs + e;
+          curvature[row + e] += byF * jets[at] + byR * jets[at + width] + onF * jets[f + 1 + e] + onR * jets[v + 1 + e];
         }
       }
     }
+    if (isRough) this.addInformation(curvature, q, stride, 0.5);
     if (this.groups) {
       this.groups.addDerivatives(this, this.residuals(), slope, curvature);
       logs += this.groups.logDeterminant;

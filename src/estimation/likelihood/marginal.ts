@@ -7,6 +7,7 @@
 // The mode moves with the parameters. By the implicit function theorem that adds λ′∂(L′∇ℓ + z) to each derivative,
 // where λ = −(I + L′∇²ℓ L)⁻¹ ∂OFV/∂z, so one solve serves all parameters.
 import { invertInto, solveInto } from "../../numerics/linear.ts";
+import { pairsOf } from "../../prediction/jets.ts";
 import type { Conditional } from "./conditional.ts";
 import { Laplace } from "./laplace.ts";
 import { type ModeFinder, NEAR } from "./mode.ts";
@@ -60,14 +61,12 @@ export class Marginal {
   /** The objective, after the mode was measured along all directions. */
   evaluate(): number {
     const { conditional, mode, laplace, total, lambda, lambdaEta, weights } = this;
-    const { q, factor, slope, curvature, jets, width, piece } = conditional;
+    const { q, factor, slope, curvature, jets, piece } = conditional;
     const directions = slope.length;
     let ofv = this.value();
     for (let e = 0; e < directions; e++) total[e] = 0;
     if (laplace) laplace.differentiate(total, mode.z, this.inverse);
-    else
-      for (let j = 0, f = 0; q > 0 && j < conditional.observations; j++, f += 2 * width)
-        this.contract(jets, f, this.weigh(jets, f));
+    else for (let j = 0; q > 0 && j < conditional.observations; j++) this.contract(jets, j, this.weigh(jets, j));
     if (!laplace) conditional.groups?.addContraction(conditional, this.variance, total);
 
     // The last, small Newton step is not taken; its effect is added to first order.
@@ -149,37 +148,65 @@ export class Marginal {
   }
 
   /** One observation's part in ∂ln|I + L′JL| = tr(C ∂J): sets `onG` and `onD`, and returns the weight on R. */
-  private weigh(jets: Float64Array, f: number): number {
+  private weigh(jets: Float64Array, observation: number): number {
     const { variance, onG, onD } = this;
     const { q, width } = this.conditional;
+    const acting = this.conditional.actingOn(observation);
+    const etas = acting.length + q - this.total.length;
+    const f = 2 * observation * width;
     const v = f + width;
     const w = 1 / jets[v];
     let onR = 0;
-    for (let a = 0; a < q; a++) {
-      let g = 0;
-      let d = 0;
-      for (let b = 0; b < q; b++) {
-        g += variance[a * q + b] * jets[f + 1 + b];
-        d += variance[a * q + b] * jets[v + 1 + b];
+    // Two rows at once share most of their reading. The last of an odd number is taken twice.
+    for (let i = 0; i < etas; i += 2) {
+      const a = acting[i];
+      const c = acting[Math.min(i + 1, etas - 1)];
+      let [ga, da, gc, dc] = [0, 0, 0, 0];
+      for (let k = 0, rowA = a * q, rowC = c * q, ofF = f + 1, ofR = v + 1; k < etas; k++) {
+        const b = acting[k];
+        const g = jets[ofF + b];
+        const d = jets[ofR + b];
+        const x = variance[rowA + b];
+        const y = variance[rowC + b];
+        ga += x * g;
+        da += x * d;
+        gc += y * g;
+        dc += y * d;
       }
-      onG[a] = 2 * w * g;
-      onD[a] = w * w * d;
-      onR -= w * w * (g * jets[f + 1 + a] + w * d * jets[v + 1 + a]);
+      onG[a] = 2 * w * ga;
+      onD[a] = w * w * da;
+      onG[c] = 2 * w * gc;
+      onD[c] = w * w * dc;
+    }
+    for (let i = 0; i < etas; i++) {
+      const a = acting[i];
+      onR -= w * (0.5 * onG[a] * jets[f + 1 + a] + onD[a] * jets[v + 1 + a]);
     }
     return onR;
   }
 
-  private contract(jets: Float64Array, f: number, onR: number): void {
+  private contract(jets: Float64Array, observation: number, onR: number): void {
     const { total, onG, onD } = this;
     const { q, width } = this.conditional;
     const directions = total.length;
+    const acting = this.conditional.actingOn(observation);
+    const etas = acting.length + q - directions;
+    const f = 2 * observation * width;
     const v = f + width;
     for (let e = 0; e < directions; e++) total[e] += onR * jets[v + 1 + e];
-    for (let a = 0, pair = 1 + directions; a < q; a++) {
-      for (let e = a; e < directions; e++, pair++) {
-        total[e] += onG[a] * jets[f + pair] + onD[a] * jets[v + pair];
-        if (e > a && e < q) total[a] += onG[e] * jets[f + pair] + onD[e] * jets[v + pair];
+    for (let i = 0; i < etas; i++) {
+      const a = acting[i];
+      const g = onG[a];
+      const d = onD[a];
+      let sum = 0;
+      for (let k = i, pairs = f + pairsOf(a, directions); k < acting.length; k++) {
+        const e = acting[k];
+        const ofF = jets[pairs + e];
+        const ofR = jets[pairs + e + width];
+        total[e] += g * ofF + d * ofR;
+        if (k > i && k < etas) sum += onG[e] * ofF + onD[e] * ofR;
       }
+      total[a] += sum;
     }
   }
 
@@ -192,9 +219,9 @@ export class Marginal {
       if (!conditional.isGaussian(j)) continue;
       const w = 1 / jets[f + width];
       const weighted = (dv[conditional.first + j] - jets[f]) * w;
-      const onR = this.weigh(jets, f) + w + (this.pullOf(j) * w - weighted) * weighted;
+      const onR = this.weigh(jets, j) + w + (this.pullOf(j) * w - weighted) * weighted;
       for (let a = 0; a < q; a++) onG[a] = isLinearised ? onG[a] - 2 * weighted * eta[a] : 0;
-      this.contract(atZero.jets, f, onR);
+      this.contract(atZero.jets, j, onR);
       conditional.interaction?.addOnFactor(j, atZero.width, conditional.factor, onR, this.weights);
     }
     const pullOf = (j: number) => this.pullOf(j);

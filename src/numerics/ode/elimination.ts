@@ -29,9 +29,8 @@ export interface BlockProgram {
 
 /** A workspace of numbers: −W/h, a row for each stage, the blocks, and the code. */
 export interface Elimination {
-  size: number;
-  code: Int32Array;
-  codeAt: number;
+  /** As it is at first, with nothing but the code. */
+  numbers: Float64Array;
   /** The length of a row, and where the first has its Jacobian, a correction of the values, and the moves of the state. */
   row: number;
   jacobian: number;
@@ -132,6 +131,7 @@ export function planElimination(shape: Shape): Elimination {
     solveFor(0);
   });
   const solve = sizes.map((_, order) => programOf(() => solveFor(order)));
-  const size = codeAt + code.length / 2;
-  return { size, code: Int32Array.from(code), codeAt, row, jacobian, correction, moves, correct, solve };
+  const numbers = new Float64Array(codeAt + code.length / 2);
+  new Int32Array(numbers.buffer, 8 * codeAt).set(code);
+  return { numbers, row, jacobian, correction, moves, correct, solve };
 }

@@ -42,7 +42,6 @@ export class RadauStep {
     const { shape, elimination, workspace } = equations;
     this.plan = elimination;
     this.space = workspace;
-    new Int32Array(workspace.buffer, workspace.byteOffset + 8 * elimination.codeAt).set(elimination.code);
     this.last = new Float64Array(3 * shape.n);
     const { tolerance } = accuracy;
     this.slack = 0.2 / Math.cbrt(tolerance);
