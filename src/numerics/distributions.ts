@@ -6,6 +6,8 @@ import quantile from "@stdlib/stats-base-dists-normal-quantile";
 export const logGamma = (x: number): number => gammaln(x);
 export const normalCdf = (x: number): number => cdf(x, 0, 1);
 export const normalQuantile = (p: number): number => quantile(p, 0, 1);
+/** Half the width of a 95% interval, in standard errors. */
+export const Z95 = normalQuantile(0.975);
 
 /** By the expansion in 1/df of Abramowitz & Stegun 26.7.5. From 3 degrees of freedom, within 0.2% up to p = 0.975. */
 export function studentQuantile(p: number, df: number): number {

@@ -10,14 +10,11 @@ import { name } from "../language/syntax.ts";
 import { factorOf, formulaOf } from "../model/effect-forms.ts";
 import type { Model } from "../model/model.ts";
 import { THETA_SCALES } from "../model/scales.ts";
-import { normalQuantile } from "../numerics/distributions.ts";
 import { formatNumber, formatShort } from "../plots/format.ts";
 import { factBlock, facts, present, section, sentences, table, withUnit } from "./blocks.ts";
 import { withOneVarianceForOccasions } from "./occasions.ts";
 import { isValue } from "./series.ts";
 import { subpopulationTable } from "./subpopulations.ts";
-
-export const Z95 = normalQuantile(0.975);
 
 const METHODS: Record<FitResult["method"], string> = {
   fo: "FO",

@@ -4,6 +4,7 @@ import type { Findings } from "../../schemas/findings.ts";
 import type { Layer, Panel } from "../../schemas/plot.ts";
 import type { Block } from "../../schemas/report.ts";
 import { pairKey } from "../model/effects.ts";
+import { Z95 } from "../numerics/distributions.ts";
 import { formatNumber } from "../plots/format.ts";
 import { GREY } from "../plots/marks.tsx";
 import {
@@ -18,7 +19,6 @@ import {
   table,
   withUnit,
 } from "./blocks.ts";
-import { Z95 } from "./estimates.ts";
 import { dashedRule, forest, IDENTITY, rounded, rule, scatter } from "./series.ts";
 import { stepSummary } from "./steps.ts";
 

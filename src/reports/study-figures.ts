@@ -4,10 +4,10 @@
 import { extent, group, median } from "d3-array";
 import type { Axis, Figure, Layer, Panel } from "../../schemas/plot.ts";
 import type { MethodMetrics, ScenarioMetrics, StudySpec } from "../../schemas/study.ts";
+import { Z95 } from "../numerics/distributions.ts";
 import { chunks } from "../numerics/statistics.ts";
 import { formatShort } from "../plots/format.ts";
 import { columnsFor, figure, percent, present, sentences } from "./blocks.ts";
-import { Z95 } from "./estimates.ts";
 import { dodge, intervals, isValue, rounded, rule, sharing } from "./series.ts";
 
 export const METRICS = {

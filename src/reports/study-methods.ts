@@ -2,9 +2,9 @@
 
 import type { Table } from "../../schemas/report.ts";
 import { RankedFigure, type ScenarioMetrics, type StudyMethod, type StudySpec } from "../../schemas/study.ts";
+import { Z95 } from "../numerics/distributions.ts";
 import { formatShort } from "../plots/format.ts";
 import { type Field, sentences, table } from "./blocks.ts";
-import { Z95 } from "./estimates.ts";
 import { isValue } from "./series.ts";
 import { METRICS } from "./study-figures.ts";
 

@@ -1,6 +1,6 @@
 // How many subjects give a power. Nothing is extrapolated: the answer lies between sizes that were simulated.
 import type { SampleSize, ScenarioMetrics } from "../../../schemas/study.ts";
-import { normalQuantile } from "../../numerics/distributions.ts";
+import { normalQuantile, Z95 } from "../../numerics/distributions.ts";
 
 export interface Point {
   subjects: number;
@@ -14,7 +14,6 @@ export function pointOf({ subjects, methods }: ScenarioMetrics, method: string):
   return { subjects, found, replicates: replicates + failedReplicates };
 }
 
-const Z = normalQuantile(0.975);
 const LEAST_SUBJECTS = 4;
 /** Two sizes are too far apart to interpolate between beyond this ratio, or beyond the smaller if one has 0 or 100%. */
 const WIDEST = { ratio: 2.6, saturated: 1.6 };
@@ -53,8 +52,8 @@ export function subjectsFor(
   return {
     status: reached === curve.length ? "not-reached" : reached === 0 ? "reached-already" : "bracketed",
     subjects: crossing(curve, target, 0),
-    lower: crossing(curve, target, Z),
-    upper: crossing(curve, target, -Z),
+    lower: crossing(curve, target, Z95),
+    upper: crossing(curve, target, -Z95),
     curve: curve.map(({ subjects, found, replicates }) => ({
       subjects,
       power: (100 * found) / replicates,
