@@ -12,6 +12,7 @@ import type { Model } from "../model/model.ts";
 import { parametersOfEtas } from "../model/scales.ts";
 import { toVector } from "../model/slots.ts";
 import type { Compiler } from "./compiler.ts";
+import { linearisedY, momentsOf } from "./contribution.ts";
 import { compileKernel } from "./kernel.ts";
 import { MAX_STEPS } from "./ode-solver.ts";
 import { isTooLong, LongPass } from "./pass-limit.ts";
@@ -49,7 +50,7 @@ function build(trace: Trace, variables?: readonly string[]) {
     (PARAMETER.test(name) && pk.variables.has(name));
   const derived = (name: string): Node | undefined => {
     const epsilon = model.sigma.names.findIndex((_, k) => slopeOfY(k) === name);
-    if (epsilon >= 0) return trace.linearised()[epsilon + 1];
+    if (epsilon >= 0) return linearisedY(trace)[epsilon + 1];
     if (model.mixture && MIXTURE_VARIABLES.includes(name)) return trace.mixtureVariable(name);
     return name === LOG_Y ? logarithmOf(trace.graph, trace.y) : undefined;
   };
@@ -57,7 +58,7 @@ function build(trace: Trace, variables?: readonly string[]) {
     name,
     derived(name) ?? error.get(name) ?? refuse("/model", `The model has no variable ${name}`),
   ]);
-  const parts = split(trace, [trace.y, ...trace.moments(), trace.flag, ...named.map(([, node]) => node)], []);
+  const parts = split(trace, [trace.y, ...momentsOf(trace), trace.flag, ...named.map(([, node]) => node)], []);
   const handedOn = parts.upstream(parts.carried.map(({ next }) => next));
   const isDv = ({ source }: RecordInput) => typeof source === "object" && "name" in source && source.name === "DV";
   const live = new Set(reachable([...assigned.values(), ...trace.des.variables.values()]));

@@ -1,10 +1,12 @@
 // Cuts a model's graph in two. What is constant within a subject and free of η (typical values, covariate effects)
 // is computed once per subject. Only the rest runs in the search for η, and it is differentiated along the η and a
 // few of those constants, however many θ stand behind them.
+
 import type { View } from "../data/dataset.ts";
 import { dependents } from "../language/derivatives.ts";
 import { Graph, type Node, reachable } from "../language/graph.ts";
 import { Op } from "../language/operations.ts";
+import { contributionOf } from "./contribution.ts";
 import type { Counter } from "./counters.ts";
 import { checkDoseCalls } from "./dose-calls.ts";
 import { dynamicsOf, type Ode } from "./dynamics.ts";
@@ -105,7 +107,7 @@ export function liveEtasOf(trace: Trace): number[] {
     trace.amounts,
     trace.carried,
     trace.held,
-  )([...trace.contribution(), ...nodesOf(system)]);
+  )([...contributionOf(trace), ...nodesOf(system)]);
   return trace.activeEtas.filter((k) => live.has(trace.random.omega[k]));
 }
 

@@ -3,9 +3,7 @@
 import { InputError, within } from "../../schemas/input-error.ts";
 import { type Dataset, type View, viewKey } from "../data/dataset.ts";
 import { cached } from "../data/table.ts";
-import { dependents, Tangents } from "../language/derivatives.ts";
 import { Graph, type Node, reachable } from "../language/graph.ts";
-import { logarithmOf } from "../language/logarithm.ts";
 import { type Environment, Scope } from "../language/lowering.ts";
 import { Op } from "../language/operations.ts";
 import { randomFromTheStart } from "../language/random.ts";
@@ -19,7 +17,6 @@ import { type Counter, isCounter } from "./counters.ts";
 import { changeAtFixedTimes, type Held, holdingConditions } from "./held.ts";
 import { centralOf, type Usage } from "./routes.ts";
 import { Stage } from "./stages.ts";
-import { truncatedDeviance } from "./truncation.ts";
 
 /** NONMEM's run-time flags, as they stand during estimation. */
 const FLAGS: Record<string, number | undefined> = { ICALL: 2, IREP: 0, COMACT: 0, NPDE_MODE: 0, A_0FLG: 1 };
@@ -41,9 +38,6 @@ export interface Carried {
   /** A variable has no value before the subject's first record. */
   initial: number;
 }
-
-/** Stands in place of the residual variance where Y is a likelihood. */
-export const NO_VARIANCE = -Infinity;
 
 type Part = "pk" | "des" | "error";
 
@@ -161,89 +155,13 @@ export class Trace {
     return g.select(error.get(EXIT) ?? g.zero, g.number(Number.NaN), error.get("Y") ?? g.zero);
   }
 
-  /** Whether `contribution` is a likelihood on any record. */
-  get hasLikelihood(): boolean {
-    return this.flag !== this.graph.zero || this.limits !== undefined;
-  }
-
   /** F_FLAG: 0 where Y is a prediction, 1 where it is a likelihood, and 2 where it is −2 ln of that. */
   get flag(): Node {
     return this.error.get("F_FLAG") ?? this.graph.zero;
   }
 
-  /** Y at ε = 0, and its slope along each ε: NONMEM linearises Y in ε. */
-  linearised(): [mean: Node, ...slopes: Node[]] {
-    const g = this.graph;
-    const epsilons = this.random.sigma;
-    const tangents = new Tangents(g);
-    for (const [k, node] of epsilons.entries()) if (node !== g.zero) tangents.coordinate(node, k);
-    const atZero = new Map(epsilons.map((node) => [node, g.zero]));
-    const [mean, ...slopes] = g.substitute([this.y, ...epsilons.map((_, k) => tangents.of(this.y, k))], atZero);
-    return [mean, ...slopes];
-  }
-
-  /** The prediction and its residual variance. */
-  moments(): [mean: Node, variance: Node] {
-    const g = this.graph;
-    const [mean, ...slopes] = this.linearised();
-    const live = range(slopes.length).filter((k) => slopes[k] !== g.zero);
-    const terms = live.flatMap((i) =>
-      live.map((j) => g.multiply(this.covariance("sigma", i, j), g.multiply(slopes[i], slopes[j]))),
-    );
-    return [mean, g.sum(terms)];
-  }
-
-  /** Y's slope along each independent standard normal that the ε are made of. */
-  loadings(): Node[] {
-    const g = this.graph;
-    const [, ...slopes] = this.linearised();
-    const along = (column: number) =>
-      g.dot(
-        slopes,
-        this.factors.sigma.map((row) => row[column]),
-      );
-    return range(slopes.length)
-      .map(along)
-      .filter((node) => node !== g.zero);
-  }
-
-  /** The moments; but where Y is a likelihood, or YLO or YUP is set, −2 ln of the likelihood and `NO_VARIANCE`. */
-  contribution(): [Node, Node] {
-    const { graph: g, flag } = this;
-    const moments = this.moments();
-    const [mean, variance] = this.truncated(moments);
-    if (flag === g.zero) return [mean, variance];
-    const [y] = moments;
-    const stated = mean === y ? y : g.select(flag, y, mean);
-    const deviance = g.select(g.apply(Op.Equal, flag, g.one), g.multiply(g.number(-2), logarithmOf(g, y)), stated);
-    return [deviance, g.select(flag, g.number(NO_VARIANCE), variance)];
-  }
-
   private get equations() {
     return this.kinetics?.kind === "differential" ? this.kinetics.equations : [];
-  }
-
-  /** YLO and YUP, each NaN where it is not set. */
-  private get limits(): Node[] | undefined {
-    if (!this.model.isTruncated) return undefined;
-    return ["YLO", "YUP"].map((name) => this.error.get(name) ?? this.graph.number(Number.NaN));
-  }
-
-  private truncated([mean, variance]: [Node, Node]): [Node, Node] {
-    const { graph: g, limits, model } = this;
-    if (!limits) return [mean, variance];
-    const individual = [...this.random.omega.filter((node) => node !== g.zero), ...this.amounts];
-    const isFrozen =
-      model.method === "laplace-no-interaction" && dependents(reachable([variance]), individual).has(variance);
-    if (isFrozen || this.usage.hasGroups) {
-      const other = isFrozen ? "a variance that depends on η, without INTERACTION," : "L2";
-      const reason = `YLO or YUP together with ${other} is not supported`;
-      throw new InputError("unsupported", reason, { pointer: model.origin.error });
-    }
-    const isFree = g.product(limits.map((limit) => g.apply(Op.Missing, limit)));
-    const dv = this.column({ name: "DV", covariate: false, at: "record" });
-    const deviance = truncatedDeviance(g, dv, [mean, variance], limits);
-    return [g.select(isFree, mean, deviance), g.select(isFree, variance, g.number(NO_VARIANCE))];
   }
 
   private run(): Record<Part, Scope> {
@@ -377,7 +295,7 @@ export class Trace {
     return { previous, next, initial: name === EXIT ? 0 : Number.NaN };
   }
 
-  private covariance(kind: Matrix, i: number, j: number): Node {
+  covariance(kind: Matrix, i: number, j: number): Node {
     return this.graph.dot(this.factors[kind][i], this.factors[kind][j]);
   }
 
@@ -411,7 +329,7 @@ export class Trace {
     );
   }
 
-  private column(view: View): Node {
+  column(view: View): Node {
     let column = this.columns.get(viewKey(view));
     if (!column) {
       const varies = this.dataset.varies(view);

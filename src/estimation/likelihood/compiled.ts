@@ -6,6 +6,7 @@ import { reachable } from "../../language/graph.ts";
 import { isFirstOrder } from "../../model/model.ts";
 import type { Slot } from "../../model/slots.ts";
 import { range } from "../../numerics/statistics.ts";
+import { contributionOf, hasLikelihood, loadingsOf } from "../../prediction/contribution.ts";
 import { compileKernel, type Kernel } from "../../prediction/kernel.ts";
 import { onsetsOf } from "../../prediction/onsets.ts";
 import { compileSetup, type SetupPrograms } from "../../prediction/setup.ts";
@@ -62,18 +63,18 @@ const MANY_ETAS = 12;
 export function compileForEstimation(trace: Trace): Compiled {
   const { graph, slots, model } = trace;
   const free = trace.parameters.filter((_, k) => slots[k].free);
-  const [mean, variance] = trace.contribution();
+  const [mean, variance] = contributionOf(trace);
   const refuse = (reason: string): never => {
     throw new InputError("invalid-model", reason, { pointer: "/model" });
   };
   if (variance === graph.zero) refuse("Y has no residual error");
   const isLaplace = model.method.startsWith("laplace") && trace.activeEtas.length > 0;
-  if (trace.hasLikelihood && trace.activeEtas.length > 0 && !isLaplace && model.method !== "exact")
+  if (hasLikelihood(trace) && trace.activeEtas.length > 0 && !isLaplace && model.method !== "exact")
     refuse(
       'A likelihood in place of a prediction, like YLO and YUP, needs the Laplace method: add LAPLACE, or set options.method to "laplace" or "exact"',
     );
-  const loadings = trace.usage.hasGroups ? trace.loadings() : [];
-  const interacting = model.method === "foi" && trace.activeEtas.length > 0 ? trace.loadings() : [];
+  const loadings = trace.usage.hasGroups ? loadingsOf(trace) : [];
+  const interacting = model.method === "foi" && trace.activeEtas.length > 0 ? loadingsOf(trace) : [];
   if (loadings.length && interacting.length)
     throw new InputError("unsupported", "FO with INTERACTION is not supported together with L2", { pointer: "/model" });
   const parts = split(trace, [mean, variance, ...loadings, ...interacting], free);
@@ -87,7 +88,7 @@ export function compileForEstimation(trace: Trace): Compiled {
   const onsets = loadings.length + interacting.length ? undefined : onsetsOf(parts);
   const full = compileKernel(parts, trace.usage, directions, directions ? 2 : 0, onsets);
   const isRough =
-    (full.kinetics?.kind === "ode" ? etas > 0 : etas >= MANY_ETAS) && !trace.hasLikelihood && loadings.length === 0;
+    (full.kinetics?.kind === "ode" ? etas > 0 : etas >= MANY_ETAS) && !hasLikelihood(trace) && loadings.length === 0;
   // A variance that is free of η makes FOCE the same as FOCE-I, which is cheaper.
   const etaInputs = trace.ofActiveEtas(trace.random.omega);
   const moving = [...etaInputs, ...trace.amounts, ...trace.carried.map(({ previous }) => previous)];
@@ -102,7 +103,7 @@ export function compileForEstimation(trace: Trace): Compiled {
     starts,
     ends: starts.map((_, b) => starts.findLastIndex((start) => start <= b) + 1),
     isLaplace,
-    hasLikelihood: trace.hasLikelihood,
+    hasLikelihood: hasLikelihood(trace),
     loadings: loadings.length,
     interacting: interacting.length,
     atZero: etas === 0 ? "nothing" : isFirstOrder(model) ? "model" : freezes ? "variance" : "nothing",

@@ -4,12 +4,12 @@
 import type { Dataset } from "../../data/dataset.ts";
 import { workingArray } from "../../numerics/linear.ts";
 import { countWork } from "../../numerics/meter.ts";
+import { NO_VARIANCE } from "../../prediction/contribution.ts";
 import { jetWidth, pairsOf } from "../../prediction/jets.ts";
 import { MAX_WORK } from "../../prediction/pass-limit.ts";
 import { Predictor } from "../../prediction/predictor.ts";
 import type { Routing } from "../../prediction/routes.ts";
 import { Setup } from "../../prediction/setup.ts";
-import { NO_VARIANCE } from "../../prediction/trace.ts";
 import type { Compiled } from "./compiled.ts";
 import { Groups, type Whitened } from "./groups.ts";
 import { Interaction } from "./interaction.ts";

@@ -4,7 +4,7 @@
 // covariance is then the identity, so the formulas for independent observations hold, but for the derivatives of the
 // covariances. Those terms are added here.
 import type { Dataset } from "../../data/dataset.ts";
-import { NO_VARIANCE } from "../../prediction/trace.ts";
+import { NO_VARIANCE } from "../../prediction/contribution.ts";
 
 /** Whitened jets of one subject: each observation's f and R, and the covariance of each pair within a group. */
 export interface Whitened {

@@ -1,8 +1,8 @@
 // One subject's 2ℓ at a given η, with first derivatives alone: all that a point of a sample needs.
 import type { Dataset } from "../../data/dataset.ts";
+import { NO_VARIANCE } from "../../prediction/contribution.ts";
 import { Predictor } from "../../prediction/predictor.ts";
 import type { Routing } from "../../prediction/routes.ts";
-import { NO_VARIANCE } from "../../prediction/trace.ts";
 import type { Compiled } from "../likelihood/compiled.ts";
 import { Groups, type Whitened } from "../likelihood/groups.ts";
 

@@ -1,9 +1,11 @@
 // What a model's code sees of a regimen, which decides the records that the regimen needs.
+
 import type { Dataset } from "../../data/dataset.ts";
 import { isDose } from "../../data/events.ts";
 import { type Node, reachable } from "../../language/graph.ts";
 import type { Model } from "../../model/model.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
+import { linearisedY } from "../../prediction/contribution.ts";
 import { mapSystem, systemOf } from "../../prediction/system.ts";
 import type { Trace } from "../../prediction/trace.ts";
 
@@ -37,7 +39,7 @@ function dependencies(trace: Trace) {
   const kinetics: Node[] = [];
   const system = systemOf(trace);
   if (system) mapSystem(system, (node) => kinetics[kinetics.push(node) - 1]);
-  return { kinetics: upstream(kinetics), all: upstream([...kinetics, trace.linearised()[0]]) };
+  return { kinetics: upstream(kinetics), all: upstream([...kinetics, linearisedY(trace)[0]]) };
 }
 
 /** `probe` is one subject with the regimen's dose records, and then its samples over an early and a late interval. */
