@@ -66,7 +66,7 @@ export const DevelopSettings = z.strictObject({
     .strictObject({ covariate: ColumnName.default("WT"), centre: z.number().positive().default(70) })
     .optional()
     .describe("Fixed exponents: 0.75 on flows and 1 on volumes."),
-  belowLimit: BelowLimit.optional().describe("Default: from the columns LLOQ or LOQ, and BLQ, BQL or CENS."),
+  belowLimit: BelowLimit.optional().describe("Default: from the columns LLOQ or LOQ, and a flag such as BLQ or CENS."),
   occasion: ColumnName.optional().describe("The column of occasions. Default: OCC, if the data have it."),
   endpoints: z
     .strictObject({ column: ColumnName.default("DVID"), concentration: Level, response: Level })

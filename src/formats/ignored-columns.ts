@@ -3,17 +3,15 @@ import { isBlank } from "../data/cells.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { isShapedLikeDoses, probableDoseColumn, reportNoAmtColumn } from "../data/dose-columns.ts";
 import { isDose } from "../data/events.ts";
+import { CENSORING_COLUMNS, ENDPOINT_COLUMNS, FEW_VALUES } from "../data/items.ts";
 import { targetsOf } from "../language/syntax.ts";
 import type { Model } from "../model/model.ts";
 import { readsOf } from "../model/reads.ts";
 import { range } from "../numerics/statistics.ts";
 
 const DURATIONS = /^(DUR|DURATION|TINF|INFDUR|INF_DUR|INFUSION_(DURATION|TIME))$/;
-const CENSORING = /^(CENS|CENSORED|CENSORING|BLQ|BQL|BLOQ)$/;
-const ENDPOINTS = /^(DVID|YTYPE|OBSID|OBSERVATION_ID|OUTEQ|ANALYTE|ENDPOINT)$/;
+const [CENSORING, ENDPOINTS] = [CENSORING_COLUMNS, ENDPOINT_COLUMNS].map((names) => RegExp(`^(${names.join("|")})$`));
 const ROUTES = /^(ADM|ADMID|ADMINISTRATION_ID)$/;
-/** A column with more values than this does not choose between endpoints or routes. */
-const FEW_VALUES = 20;
 
 /** Data without AMT are refused if the model has nothing else to predict from, or a column is clearly the doses. */
 function checkDoses(model: Model, dataset: Dataset, read: ReadonlySet<string>): string[] {

@@ -1,5 +1,6 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { JobRequest } from "../../schemas/job.ts";
+import { SELECTION_LIMITS } from "../../schemas/search.ts";
 import { run } from "../../src/engine.ts";
 import { trial } from "../../src/tools/develop/tasks.ts";
 import { openJob } from "../../src/tools/index.ts";
@@ -306,6 +307,23 @@ it("uses M3 where the data have a limit, and fixes allometric exponents if asked
   expect(final.relations).toMatchObject([0.75, 1].map((it) => ({ centre: 70, coefficients: [it], fixed: true })));
 });
 
+it("knows a flag by any of its names, and takes no running number for an endpoint", () => {
+  const own = bolus.map((row, OBSID) => ({ ...row, OBSID, LLOQ: 0.4, CENSORED: +(!row.AMT && row.DV < 0.4) }));
+  const { model } = develop(own, { parts: ["error"], space: { error: ["proportional"], iiv: { RUV: false } } });
+  expect(model.belowLimit).toEqual({ limit: "LLOQ", flag: "CENSORED" });
+});
+
+it("searches a part stepwise, and says so, where it has too many models to fit them all", () => {
+  const { enumeratedModels } = SELECTION_LIMITS;
+  onTestFinished(() => Object.assign(SELECTION_LIMITS, { enumeratedModels }));
+  SELECTION_LIMITS.enumeratedModels = 3;
+  const [stepwise, exhaustive] = ["stepwise", "exhaustive"].map((search) =>
+    develop(bolus, { search, parts: ["variability", "error"] }),
+  );
+  expect(exhaustive.models).toEqual(stepwise.models);
+  expect(exhaustive.warnings).toContain("The part variability has over 3 models, so it was searched stepwise.");
+});
+
 it("goes on from a fit by any selection method, and keeps what the user has fixed", () => {
   const model = { ...twoCompartments, parameters: { ...twoCompartments.parameters, Q: { initial: 19, fixed: true } } };
   const earlier = fit({ model, data: { rows }, effects: [effect("CL", "AGE", "linear")] });
@@ -331,6 +349,8 @@ it.each([
   [bolus.map((row) => ({ ...row, DV: 1 })), {}, /all concentrations are 1/],
   [bolus.map((row) => ({ ...row, CMT: 2 })), {}, /Doses need CMT 1.*row 1/],
   [bolus.map((row) => ({ ...row, BLQ: +(row.TIME > 20) })), {}, /no column LLOQ/],
+  [bolus.map((row) => ({ ...row, CENSORED: +(row.TIME > 20) })), {}, /CENSORED flags 24 observations/],
+  [bolus.map((row) => ({ ...row, ANALYTE: row.TIME > 20 ? "M1" : "parent" })), {}, /observations differ in ANALYTE/],
   [bolus.map((row) => ({ ...row, LLOQ: 0.1, CENS: -(row.TIME === 0.5) })), {}, /above a limit.*row 2/],
   [bolus.map((row) => ({ ...row, DV: Math.log(row.DV || 1) })), {}, /logarithms/],
   [bolus, { route: undefined }, /Give the route/],

@@ -7,6 +7,7 @@ import { Dataset } from "../../data/dataset.ts";
 import { timesAfterDose } from "../../data/dose-times.ts";
 import { endpointIndexes } from "../../data/endpoints.ts";
 import { isDose, undosedRecords, zeroIfBlank } from "../../data/events.ts";
+import { CENSORING_COLUMNS, ENDPOINT_COLUMNS, FEW_VALUES } from "../../data/items.ts";
 import type { Table } from "../../data/table.ts";
 import { median, quantile, range, sorted } from "../../numerics/statistics.ts";
 
@@ -34,8 +35,6 @@ export interface Survey {
 }
 
 const LIMITS = ["LLOQ", "LOQ"];
-const FLAGS = ["BLQ", "BQL", "BLOQ", "CENS"];
-const ENDPOINTS = ["DVID", "YTYPE", "CMT"];
 /** The smallest model has CL, V and an error. */
 const LEAST_OBSERVATIONS = 4;
 
@@ -44,7 +43,7 @@ const unsupportable = (reason: string): never => {
 };
 
 function belowLimitOf(table: Table, records: number[]): DevelopSettings["belowLimit"] {
-  const [limit, flag] = [LIMITS, FLAGS].map((names) => names.find((name) => table.has(name)));
+  const [limit, flag] = [LIMITS, CENSORING_COLUMNS].map((names) => names.find((name) => table.has(name)));
   const dv = table.numbers("DV");
   if (!flag) return limit && records.some((k) => dv[k] < table.numbers(limit)[k]) ? { limit } : undefined;
   const flags = zeroIfBlank(table, flag);
@@ -110,8 +109,11 @@ export function surveyOf(read: Dataset, settings: DevelopSettings, model?: JsonM
     const doses = range(table.size).filter((k) => events && isDose(events.evid[k]) && events.amount[k] > 0);
     if (doses.length === 0) unsupportable("the data have no doses in a column AMT");
     checkRoute(dataset, doses, route);
-    const hasKinds = (name: string) => new Set(observations.map((record) => table.label(name, record))).size > 1;
-    const mixed = !named && ENDPOINTS.find((name) => table.has(name) && hasKinds(name));
+    const hasKinds = (name: string) => {
+      const { size } = new Set(observations.map((record) => table.label(name, record)));
+      return size > 1 && size <= FEW_VALUES;
+    };
+    const mixed = !named && [...ENDPOINT_COLUMNS, "CMT"].find((name) => table.has(name) && hasKinds(name));
     if (mixed) refuse("/endpoints", `The observations differ in ${mixed}. Say which are concentrations and responses`);
   }
   const [indexes, delays, dv] = [endpointIndexes(dataset), timesAfterDose(dataset), table.numbers("DV")];
