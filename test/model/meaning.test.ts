@@ -1,6 +1,7 @@
 // What the model layer reads from a model's code must not depend on how the code is spelt.
 import { describe, expect, it } from "vitest";
 import { ModelInput } from "../../schemas/model.ts";
+import { endpointColumn } from "../../src/estimation/diagnostics/records.ts";
 import { readAnalysis } from "../../src/formats/analysis.ts";
 import { isCategorical } from "../../src/model/covariate-kind.ts";
 import { siteOf } from "../../src/model/effect-site.ts";
@@ -273,6 +274,16 @@ it.each([
 ])("tells endpoints from censoring in %s", (error, expected) =>
   expect(withV("CL = 3", error).dataset.conventions.selectors).toEqual(expected),
 );
+
+it.each([
+  ["0 and 1", [0, 1], "OCC"],
+  ["fractions", [0.38, 0.45], undefined],
+])("a column of %s that weights two predictions marks endpoints only if it holds codes", (_, values, expected) => {
+  const model = stream("CL = 3|V = 30|S1 = V", "Y = OCC * F + (1 - OCC) * 9 / F + EPS(1)");
+  const own = rows.map((row, k) => ({ ...row, OCC: values[k % 2] }));
+  const { dataset } = readAnalysis(ModelInput.parse(model), { rows: own });
+  expect([dataset.conventions.selectors, endpointColumn(dataset)]).toEqual([["OCC"], expected]);
+});
 
 it("takes a few whole numbers that no two subjects share for continuous", () => {
   const { dataset } = readAnalysis(ModelInput.parse(bolusModel), { rows: rows.slice(0, 12) });

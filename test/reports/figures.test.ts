@@ -145,6 +145,19 @@ describe("a study's report", () => {
     expect(Object.fromEntries(ranksOf(methods, "power"))).toEqual({ a: "1=", b: "1=", c: "3" });
   });
 
+  test("gives a rate of none or all Wilson's interval", () => {
+    const study = { subjects: [10, 20], effects: [1], correlations: [0], methods: { a: { method: "scm" } } };
+    const scenarios = [0, 100].map((power, k) => ({
+      subjects: 10 + 10 * k,
+      effect: 1,
+      correlation: 0,
+      methods: { a: { ...metrics(power, 0), replicates: 10 } },
+    }));
+    const [power] = new StudyFigures(study, scenarios).all();
+    const { lower, upper } = power.panels[0].layers.find(({ mark }) => mark === "intervals");
+    expect([...lower, ...upper]).toEqual([0, expect.closeTo(72.25), expect.closeTo(27.75), 100]);
+  });
+
   test("gives curves their errors, and ends percentages at 100", () => {
     const study = { subjects: [10, 20], effects: [1], correlations: [0], methods: { a: { method: "scm" } } };
     const scenarios = [60, 99].map((power, k) => ({
