@@ -279,7 +279,7 @@ it.each([
   ["0 and 1", [0, 1], "OCC"],
   ["fractions", [0.38, 0.45], undefined],
 ])("a column of %s that weights two predictions marks endpoints only if it holds codes", (_, values, expected) => {
-  const model = stream("CL = 3|V = 30|S1 = V", "Y = OCC * F + (1 - OCC) * 9 / F + EPS(1)");
+  const model = stream("CL = 3|V = 30|S1 = V", "Y = OCC * F + (1 - OCC) * (9 / F) + EPS(1)");
   const own = rows.map((row, k) => ({ ...row, OCC: values[k % 2] }));
   const { dataset } = readAnalysis(ModelInput.parse(model), { rows: own });
   expect([dataset.conventions.selectors, endpointColumn(dataset)]).toEqual([["OCC"], expected]);
