@@ -10,10 +10,12 @@ const isNumber = (term: Expression, value: number) => term.kind === "number" && 
 const namesOfMean = (term: Expression): string[] =>
   term.kind === "name" ? [term.name] : isNoise(term) ? [] : operandsOf(term).flatMap(namesOfMean);
 
-const partsOf = (term: Expression, operator: "+" | "*"): Expression[] =>
-  term.kind === "binary" && term.operator === operator
-    ? operandsOf(term).flatMap((it) => partsOf(it, operator))
-    : [term];
+/** The terms of a sum, or the factors of a product without its divisors. */
+function partsOf(term: Expression, operator: "+" | "*"): Expression[] {
+  if (term.kind !== "binary") return [term];
+  if (operator === "*" && term.operator === "/") return partsOf(term.left, operator);
+  return term.operator === operator ? operandsOf(term).flatMap((it) => partsOf(it, operator)) : [term];
+}
 
 /** The indicator Q of a term that is Q or 1 − Q. */
 function indicatorIn(term: Expression, indicators: ReadonlyMap<string, boolean>): string[] {

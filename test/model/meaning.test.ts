@@ -255,6 +255,7 @@ it("finds the column that chooses the prediction, under any name of that", () =>
 it.each([
   ["Y = Q * F * (1 + EPS(1)) + (1 - Q) * (9 / F + EPS(1))", ["OCC"]],
   ["R = 1 - Q|E = 9 / F|C = R * F + Q * E|Y = C + EPS(1)", ["OCC"]],
+  ["Y = Q * A(1) / V + (1 - Q) * 9 / F + EPS(1)", ["OCC"]],
   ["Y = F + Q * V + EPS(1)", []],
 ])("finds the column that switches between predictions in %s", (y, selectors) => {
   expect(withV("CL = 3", `Q = 0|IF (OCC.EQ.2) Q = 1|${y}`).dataset.conventions.selectors).toEqual(selectors);
