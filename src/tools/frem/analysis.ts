@@ -27,7 +27,7 @@ import {
   sampleFrem,
   univariateCoefficients,
 } from "./estimate.ts";
-import { regression } from "./subsets.ts";
+import { unexplainedBy } from "./subsets.ts";
 
 /** The Ω block of the parameters and then the covariates, in natural units. */
 export function jointOmega(
@@ -37,8 +37,11 @@ export function jointOmega(
   const { coefficients, factor, block } = covariateModel;
   const vector = coordinates.toVector(point);
   const own = blockFactor(model, coordinates.slots, vector, "omega", block);
-  const explained = (p: number, j: number) =>
-    factor.reduce((total, row, i) => (i < j ? total : total + vector[coefficients[p][i]] * vector[row[j]]), 0);
+  const explained = (p: number, j: number) => {
+    let total = 0;
+    for (let i = j; i < factor.length; i++) total += vector[coefficients[p][i]] * vector[factor[i][j]];
+    return total;
+  };
   const rows = [
     ...own.map((row, p) => [...factor.map((_, j) => explained(p, j)), ...row]),
     ...factor.map((row, k) => row.map((index) => vector[index] * design.variables[k].sd)),
@@ -57,11 +60,10 @@ function unexplainedOf(frem: FremFit, parameters: string[], points?: Float64Arra
     ...names.map((given) => ({ given, known: all.filter((_, k) => variables[k].covariate === given) })),
     { given: "all", known: all },
   ];
+  const unexplained = conditions.map(({ known }) => unexplainedBy(parameters.length, known));
   const deviations = (point: Float64Array) => {
     const omega = jointOmega(frem, point);
-    return conditions.map(({ known }) =>
-      regression(omega, parameters.length, known).residual.map((row, p) => Math.sqrt(Math.max(row[p], 0))),
-    );
+    return unexplained.map((of) => of(omega));
   };
   const estimates = deviations(frem.fit.point);
   const draws = points?.map(deviations);
