@@ -36,6 +36,31 @@ export function quantile(ascending: Sample, p: number): number {
   return below + (rank - Math.floor(rank)) * (ascending[Math.ceil(rank)] - below);
 }
 
+/** The same quantile of a sample in any order, which it rearranges, by Hoare's selection (1961, Commun ACM 4:321). */
+export function selectQuantile(values: Float64Array, p: number): number {
+  if (Number.isNaN(sum(values))) return quantile(values.sort(), p);
+  const rank = p * (values.length - 1);
+  let low = 0;
+  for (const place of [Math.floor(rank), Math.ceil(rank)]) {
+    for (let high = values.length - 1; low < high; ) {
+      const pivot = values[place];
+      let [i, j] = [low, high];
+      while (i <= j) {
+        while (values[i] < pivot) i++;
+        while (values[j] > pivot) j--;
+        if (i > j) break;
+        const held = values[i];
+        values[i++] = values[j];
+        values[j--] = held;
+      }
+      if (j < place) low = i;
+      if (place < i) high = j;
+    }
+    low = place;
+  }
+  return quantile(values, p);
+}
+
 export const median = (values: Sample): number => quantile(sorted(values), 0.5);
 
 /** A covariate's 5th and 95th percentiles, wherever they are shown. As in PsN's frem, ranks are rounded outwards. */

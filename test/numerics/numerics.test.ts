@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { logChiSquareTail } from "../../src/numerics/distributions.ts";
 import { iterate, startSearch } from "../../src/numerics/quasi-newton.ts";
@@ -9,6 +10,8 @@ import {
   percentileInterval,
   quantile,
   range,
+  selectQuantile,
+  sorted,
   standardDeviation,
 } from "../../src/numerics/statistics.ts";
 import { expectNear } from "../support.ts";
@@ -130,4 +133,16 @@ describe("the optimiser", () => {
   it("does not call a cliff an optimum", () => {
     expect(minimise((x, y) => [x > 1 ? Infinity : y * y - 3 * x, -3, 2 * y], [0, 1]).progress).toBe("stalled");
   });
+});
+
+it("a quantile by selection is that of the sorted sample, also with ties and after another selection", () => {
+  const values = fc.array(fc.oneof(fc.integer({ min: 1, max: 4 }), fc.double({ min: 1 })), {
+    maxLength: 60,
+    size: "max",
+  });
+  const property = fc.property(values, fc.array(fc.double({ min: 0, max: 1, noNaN: true })), (sample, shares) => {
+    const own = new Float64Array(sample);
+    for (const p of [0.05, 0.95, 0.5, ...shares]) expect(selectQuantile(own, p)).toBe(quantile(sorted(sample), p));
+  });
+  fc.assert(property, { seed: 1 });
 });

@@ -80,10 +80,12 @@ export class BatchedModes implements Batches<LastModes> {
     for (const own of moved) {
       if (!this.follow(first, tape, own, scratch, PREDICTED)) return false;
       batch.run(finish);
+      const { r, members } = batch;
+      const { scores } = scratch;
       for (let k = 0; k < free; k++) {
         let sum = 0;
-        for (let m = 0; m < BATCH; m++)
-          if (batch.members & (1 << m)) sum += batch.r[rows.scores[k] + m] - scratch.scores[(first + m) * free + k];
+        for (let m = 0, row = rows.scores[k], at = first * free + k; m < BATCH; m++, at += free)
+          if (members & (1 << m)) sum += r[row + m] - scores[at];
         if (!Number.isFinite(sum)) return false;
         changes.push(sum);
       }

@@ -54,7 +54,7 @@ export function sourceOf(examination: Examination, request: ForestRequest) {
   function etasAt(own: DescribedDesign, point: Float64Array, reference: Values, sets: Values[]): Float64Array {
     const { variables } = own;
     const covariateModel = model.covariateModel as CovariateModel;
-    const omega = jointOmega({ model, coordinates, design: own, covariateModel }, point);
+    const omega = jointOmega({ model, coordinates, design: own, covariateModel }, coordinates.toVector(point));
     const shifts = (known: number[], distanceOf: (variable: DescribedVariable) => number) => {
       const places = known.map((k) => own.etas.length + k);
       const distances = known.map((k) => distanceOf(variables[k]));

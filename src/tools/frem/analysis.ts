@@ -29,13 +29,12 @@ import {
 } from "./estimate.ts";
 import { unexplainedBy } from "./subsets.ts";
 
-/** The Ω block of the parameters and then the covariates, in natural units. */
+/** The Ω block of the parameters and then the covariates, in natural units, at a vector of parameters. */
 export function jointOmega(
   { model, covariateModel, coordinates, design }: Omit<FremFit, "base" | "fit" | "subjects">,
-  point: Float64Array,
+  vector: Float64Array,
 ): Triangle {
   const { coefficients, factor, block } = covariateModel;
-  const vector = coordinates.toVector(point);
   const own = blockFactor(model, coordinates.slots, vector, "omega", block);
   const explained = (p: number, j: number) => {
     let total = 0;
@@ -51,7 +50,7 @@ export function jointOmega(
   );
 }
 
-function unexplainedOf(frem: FremFit, parameters: string[], points?: Float64Array[]): FremResult["unexplained"] {
+function unexplainedOf(frem: FremFit, parameters: string[], vectors?: Float64Array[]): FremResult["unexplained"] {
   const { variables } = frem.design;
   const all = variables.map((_, k) => parameters.length + k);
   const names = covariatesOf(variables);
@@ -61,12 +60,12 @@ function unexplainedOf(frem: FremFit, parameters: string[], points?: Float64Arra
     { given: "all", known: all },
   ];
   const unexplained = conditions.map(({ known }) => unexplainedBy(parameters.length, known));
-  const deviations = (point: Float64Array) => {
-    const omega = jointOmega(frem, point);
+  const deviations = (vector: Float64Array) => {
+    const omega = jointOmega(frem, vector);
     return unexplained.map((of) => of(omega));
   };
-  const estimates = deviations(frem.fit.point);
-  const draws = points?.map(deviations);
+  const estimates = deviations(frem.coordinates.toVector(frem.fit.point));
+  const draws = vectors?.map(deviations);
   return parameters.flatMap((parameter, p) =>
     conditions.map(({ given }, c) => ({
       parameter,
@@ -155,9 +154,9 @@ function* fremAnalysis(workspace: Workspace, request: FremRequest): Procedure<Fr
         missing,
       };
     }),
-    omega: jointOmega(frem, fit.point),
+    omega: jointOmega(frem, coordinates.toVector(fit.point)),
     coefficients,
-    unexplained: unexplainedOf(frem, parameters, sample.points),
+    unexplained: unexplainedOf(frem, parameters, vectors),
     posthoc: draws
       ? selected.map(({ eta, variable, size, largest }) => ({
           parameter: parameters[eta],

@@ -8,7 +8,7 @@ import type { CovariateModel, Model } from "../../model/model.ts";
 import { scaleThetaOf } from "../../model/scales.ts";
 import { slotsOf } from "../../model/slots.ts";
 import type { Position } from "../../numerics/random.ts";
-import { quantile, range, sorted } from "../../numerics/statistics.ts";
+import { range, selectQuantile } from "../../numerics/statistics.ts";
 import type { Candidate } from "../../workflow/candidate.ts";
 import { type FitCache, type Fitted, requireConverged } from "../../workflow/fit-cache.ts";
 import { fitAll, workOf } from "../../workflow/fit-task.ts";
@@ -104,8 +104,8 @@ export function* sampleFrem(
 const TAIL = 0.05;
 
 export function intervalOf(draws: Float64Array | number[] | undefined): Interval {
-  const ascending = draws && sorted(draws);
-  return ascending ? { lower: quantile(ascending, TAIL), upper: quantile(ascending, 1 - TAIL) } : null;
+  const values = draws && new Float64Array(draws);
+  return values ? { lower: selectQuantile(values, TAIL), upper: selectQuantile(values, 1 - TAIL) } : null;
 }
 
 /** Whether `intervalOf` does. Counting tells, unless one of its ends lies between the draws on either side of 0. */

@@ -1,7 +1,17 @@
 // What a joint Ω says about any subset of its covariates, with no further fit.
 import type { FremResult, SubsetResult } from "../../../schemas/frem.ts";
 import { InputError } from "../../../schemas/input-error.ts";
-import { choleskyInto, dot, entry, inverse, matrix, solveInto, type Triangle, times, triangle } from "../../numerics/linear.ts";
+import {
+  choleskyInto,
+  dot,
+  entry,
+  inverse,
+  matrix,
+  solveInto,
+  type Triangle,
+  times,
+  triangle,
+} from "../../numerics/linear.ts";
 import { range } from "../../numerics/statistics.ts";
 
 /** The regression of the first `parameters` elements on the elements `given`: B = Ωpc Ωcc⁻¹, and Ωpp − B Ωcp. */
