@@ -16,7 +16,7 @@ export interface Onsets {
 
 /** With fewer η there is little to save. Each level is a further copy of part of the programs. */
 const LEAST_ETAS = 7;
-const MOST_LEVELS = 12;
+const MOST_LEVELS = 6;
 
 /** For each node, one that is 0 in the segments where the data keep it from acting, by an IF or by a factor of 0. */
 function gatesOf(g: Graph, { sinks, records }: Split): Map<Node, Node> {
