@@ -1,13 +1,16 @@
 import { describe, expect, it } from "vitest";
+import { ExportRequest } from "../../schemas/export.ts";
 import { FitRequest } from "../../schemas/fit.ts";
 import { JsonModel } from "../../schemas/model.ts";
 import { Objective } from "../../src/estimation/likelihood/objective.ts";
 import { mostPoints } from "../../src/estimation/sampling/curvature.ts";
 import { readAnalysis, readModel } from "../../src/formats/analysis.ts";
 import { toVector } from "../../src/model/slots.ts";
+import { workDone } from "../../src/numerics/meter.ts";
 import { Random } from "../../src/numerics/random.ts";
 import { range, sum } from "../../src/numerics/statistics.ts";
 import { Compiler } from "../../src/prediction/compiler.ts";
+import { exportModel } from "../../src/tools/export/export.ts";
 import { openFit } from "../../src/tools/fit/fit.ts";
 import { runWithin } from "../../src/workflow/local.ts";
 import { spreading } from "../../src/workflow/spread.ts";
@@ -131,6 +134,15 @@ describe("the exact OFV", () => {
 });
 
 describe("an exact fit", () => {
+  it("is exported without drawing new samples, whose error would pass for a missed mode", () => {
+    const inputs = { model: bolusModel, data: { rows: bolusRows(12) } };
+    const start = workDone();
+    const own = fit({ ...inputs, options: { ...exact, ofvError: 0.02 } });
+    const fitted = workDone();
+    expect(exportModel(ExportRequest.parse({ ...inputs, fit: own })).phi).toBeUndefined();
+    expect(workDone() - fitted).toBeLessThan(fitted - start);
+  });
+
   const inputs = { model: bolusModel, data: { rows: bolusRows(20) } };
   const request = { ...inputs, options: { method: "exact" } };
   const result = fit(request);

@@ -1,6 +1,7 @@
 // An export as users ask for it.
 import type { ExportRequest, ExportResult } from "../../../schemas/export.ts";
 import type { CovarianceKind, Inline } from "../../../schemas/fit.ts";
+import { withModes } from "../../estimation/diagnostics/individuals.ts";
 import { checked, evaluateGiven, SAME_OFV } from "../../estimation/estimators/given-fit.ts";
 import { checkStartingValues, withStartingValues } from "../../estimation/estimators/starting-values.ts";
 import { type Analysis, methodOf, withRequestedEffects } from "../../formats/analysis.ts";
@@ -17,9 +18,12 @@ import { Compiler } from "../../prediction/compiler.ts";
 function neededEtas(analysis: Analysis, compiler: Compiler): Float64Array | undefined {
   const { etas, given, model } = analysis;
   if (!etas || isFirstOrder(model)) return undefined;
+  // An exact OFV says nothing of the modes: fresh samples would cost as much as the fit, and differ by their error.
+  const atModes = withModes(model);
   const ofvFrom = (own?: Float64Array) =>
-    evaluateGiven({ ...analysis, given: undefined, etas: own }, compiler)?.fit.ofv ?? Number.NaN;
-  return Math.abs(ofvFrom() - (given?.ofv ?? ofvFrom(etas))) <= SAME_OFV ? undefined : etas;
+    evaluateGiven({ ...analysis, model: atModes, given: undefined, etas: own }, compiler)?.fit.ofv ?? Number.NaN;
+  const known = atModes === model ? given?.ofv : undefined;
+  return Math.abs(ofvFrom() - (known ?? ofvFrom(etas))) <= SAME_OFV ? undefined : etas;
 }
 
 export const exportedFiles = ({ nonmem, data, phi }: ExportResult): TextFile[] =>
