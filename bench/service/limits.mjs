@@ -96,6 +96,7 @@ const ownStudy = () => ({
   trueEffect: effects[0],
   effects: [1],
   correlations: [0],
+  replicates: 1,
   methods: ["scm"],
   subjects: [50],
 });
@@ -153,6 +154,15 @@ const CASES = {
   "job of a vpc": job(200_000, { kind: "vpc", samples: 20, npde: false }, parts("simulations.csv?count=5")),
   "job of exposures": job(MOST, { kind: "exposure", regimens, subjects: 20_000 }),
   "job of the data's exposures": job(MOST, { kind: "exposure", regimens, subjects: "estimated" }),
+  "job of 200,000 listed exposures": job(200_000, {
+    kind: "exposure",
+    regimens,
+    subgroups: mostSubgroups.slice(10),
+    subjects: "estimated",
+  }),
+  "job of an scm": job(MOST, { kind: "scm", effects }),
+  "job of gam": job(MOST, { kind: "select", method: "gam", effects }),
+  "job of frem": job(MOST, { kind: "frem", covariates: [{ name: "WT" }] }),
   "job of a forest": job(MOST, { kind: "forest", effects }),
   "job of develop": job(MOST, { kind: "develop", route: "intravenous", parts: ["correlations"] }, parts("partial")),
   async "report of 20 jobs"(service) {

@@ -7,7 +7,6 @@ import { formatNumber, formatShort } from "../plots/format.ts";
 import {
   type Content,
   columnsFor,
-  type Field,
   factBlock,
   facts,
   figure,
@@ -19,6 +18,7 @@ import {
   table,
   withUnit,
 } from "./blocks.ts";
+import { csvOf } from "./csv.ts";
 import { fitWarnings } from "./estimates.ts";
 import { type Estimate, forest, rounded, rule, sharing } from "./series.ts";
 
@@ -139,7 +139,6 @@ export function exposureContent({ coverage, groups, warnings, uncertainty }: Exp
     ),
   );
   const rows = EXPOSURES.flatMap((key) => groups.map((it) => ({ ...it, ...it[key], key })));
-  const individuals = groups.flatMap(({ individuals = [], ...own }) => individuals.map((it) => ({ ...own, ...it })));
   const caption = sentences(
     `Medians, and the range that holds ${percent(coverage)} of the subjects.`,
     !uncertainty && "They take the estimates as known; ask for draws to add their uncertainty.",
@@ -200,13 +199,18 @@ export function exposureContent({ coverage, groups, warnings, uncertainty }: Exp
         ),
       ]),
     ],
-    attachments: () => [
-      table({ id: "individual-exposures", title: "Individual exposures" }, individuals, [
-        ["Regimen", (it) => it.regimen],
-        ["Subgroup", (it) => it.subgroup],
-        ["ID", (it) => it.id],
-        ...EXPOSURES.map((key): Field<(typeof individuals)[number]> => [label(key), (it) => it[key]]),
-      ]),
-    ],
+    // As one table, the most that a result may list would not fit a Worker's memory beside it.
+    *files() {
+      const individuals = groups.flatMap((it) => it.individuals ?? []);
+      const groupOf = groups.flatMap((it) => it.individuals?.map(() => it) ?? []);
+      const header = ["Regimen", "Subgroup", "ID", ...EXPOSURES.map((key) => label(key))];
+      const parts = csvOf(header, individuals, (it, k) => [
+        groupOf[k].regimen,
+        groupOf[k].subgroup,
+        it.id,
+        ...EXPOSURES.map((key) => it[key]),
+      ]);
+      if (individuals.length) yield ["tables/individual-exposures.csv", parts];
+    },
   };
 }

@@ -97,6 +97,22 @@ async function reported(request, query = "") {
   return { id, result, files, report, blocks, block, rows };
 }
 
+test("the archive lists each estimated subject's exposures under its own group", async () => {
+  const subgroups = [0, 1].map((SEX) => ({ name: `Sex ${SEX}`, where: { SEX } }));
+  const { result, rows } = await reported({
+    kind: "exposure",
+    ...inputs,
+    ...KINDS.exposure[0],
+    subgroups,
+    subjects: "estimated",
+  });
+  expect(rows("individual-exposures").map(Object.values)).toEqual(
+    result.groups.flatMap(({ regimen, subgroup, individuals }) =>
+      individuals.map(({ id, auc, cmax, trough }) => [regimen, subgroup, id, auc, cmax, trough].map(String)),
+    ),
+  );
+});
+
 describe("every kind of job", () => {
   test("is listed here", () => {
     expect(Object.keys(KINDS).sort()).toEqual(JobStatus.shape.kind.options.toSorted());

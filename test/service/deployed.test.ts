@@ -47,6 +47,14 @@ it("refuses at once tables that would not fit an isolate", async () => {
   const refusal = { code: "limit-exceeded", detail: expect.stringContaining("200000 records") };
   expect(await (await client.send("/v1/fit", request)).json()).toMatchObject(refusal);
   expect(await (await client.send("/v1/jobs", { kind: "fit", ...request })).json()).toMatchObject(refusal);
+  const exposure = {
+    ...request,
+    kind: "exposure",
+    regimens: [{ amount: 1, interval: 1 }],
+    subjects: "estimated",
+    options: {},
+  };
+  expect(await (await client.send("/v1/jobs", exposure)).json()).toMatchObject(refusal);
 });
 
 it("on a frozen clock, jobs that wait for each other are charged what one alone is", async () => {

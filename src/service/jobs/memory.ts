@@ -24,12 +24,15 @@ export function isTooLongForTables(data?: InlineData): boolean {
 export function checkTablesFit(kind: string, { data, options }: { data?: InlineData; options?: { tables?: boolean } }) {
   if ((options?.tables || kind === "vpc" || kind === "outputs") && isTooLongForTables(data))
     refuse(
-      `A deployed service makes tables, and so VPCs and output files, for up to ${deployedTableRecords} records. Send fewer subjects with the fit, or use the command line`,
+      `A deployed service makes tables, and so VPCs, output files and a job's estimated exposures, for up to ${deployedTableRecords} records. Send fewer subjects with the fit, or use the command line`,
     );
 }
 
 export function checkJobFits(spec: JobSpec): void {
   if (spec.kind !== "study") checkTablesFit(spec.kind, spec as Parameters<typeof checkTablesFit>[1]);
+  // Its result holds the fit's tables, which a stateless answer sends without storing.
+  if (spec.kind === "exposure" && spec.subjects === "estimated")
+    checkTablesFit(spec.kind, { data: spec.data, options: { tables: true } });
   const text = JSON.stringify(spec);
   // V8 gives every character two bytes if one needs them.
   if (text.length * (/[\u0100-\uffff]/.test(text) ? 2 : 1) > deployedJobBytes)
