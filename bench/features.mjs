@@ -10,7 +10,7 @@ import { launchChromium } from "./chromium.mjs";
 import { root, withService } from "./service/harness.mjs";
 
 const [pattern = "", ...sizes] = process.argv.slice(2);
-const SIZES = sizes.length ? sizes.map(Number) : [80, 800];
+const SIZES = sizes.length ? sizes.map(Number) : [50, 500];
 
 const eta = (initial, variance) => ({ initial, iiv: { variance } });
 const model = {
@@ -92,7 +92,7 @@ await withService({}, async (service, folder) => {
     if (path === "outputs") {
       const { files } = await service.call("/v1/outputs", named);
       for (const name of ["model.mod", "data.csv"]) save(name, files[name]);
-      return { http, saved: await seconds(() => command("nmfe", "model.mod", "model.lst")) };
+      return { http, command: await seconds(() => command("nmfe", "model.mod", "model.lst")) };
     }
     if (!kind) return { http };
     const whole = { kind, ...(fit && base.inputs), ...request };
@@ -105,8 +105,7 @@ await withService({}, async (service, folder) => {
         ({ id } = await service.call("/v1/jobs", { kind, ...named }));
         await service.result(id);
       }),
-      json: await seconds(() => command("run", "request.json", "--json")),
-      saved: await seconds(() => command("run", "request.json")),
+      command: await seconds(() => command("run", "request.json")),
       archive: await seconds(() => read("GET", `/v1/jobs/${id}/report.zip`)),
       page: await seconds(async () => {
         await page.goto(`${service.url}/jobs/${id}`);
@@ -115,8 +114,8 @@ await withService({}, async (service, folder) => {
     };
   }
 
-  console.log("| s | Subjects | Library | HTTP | Job | Command | With its folder | Archive | Page |");
-  console.log(`| --- |${" --: |".repeat(8)}`);
+  console.log("| s | Subjects | Library | HTTP | Job | Command | Archive | Page |");
+  console.log(`| --- |${" --: |".repeat(7)}`);
   const trials = [];
   for (const subjects of SIZES) {
     const data = await trialOf(service, model, subjects);
@@ -127,7 +126,7 @@ await withService({}, async (service, folder) => {
   for (const name of Object.keys(trials[0].features).filter((name) => name.match(pattern)))
     for (const { subjects, base, features } of trials) {
       const own = await timesOf(features[name], base);
-      const cells = ["library", "http", "job", "json", "saved", "archive", "page"].map((key) => own[key] ?? "");
+      const cells = ["library", "http", "job", "command", "archive", "page"].map((key) => own[key] ?? "");
       console.log(`| ${[name, subjects, ...cells].join(" | ")} |`);
     }
 }).finally(() => browser.close());
