@@ -30,15 +30,20 @@ export interface Tape {
  * programs, since its searches also wait for the slowest.
  */
 export const COST = { step: 100, subject: 2000, batch: 4.5 };
-/** Overlapping infusions can take far more steps than there are records. */
-const MOST_STEPS = 20_000;
-/** Of a data set's tapes, so many values are kept. The others are recorded again at each use. */
-const KEPT_VALUES = 1_000_000;
+export const MOST = {
+  /**
+   * Of one batch, whose tape can be `BATCH` times as long. Overlapping infusions take far more steps than there are
+   * records, and a step may read many columns.
+   */
+  notes: 100_000,
+  /** Of a data set's tapes. Those beyond are recorded again at each use. */
+  keptValues: 1_000_000,
+};
 
 export function formatOf(kernel: Kernel): Format | undefined {
   const { kinetics, file, observe, outputs } = kernel;
-  if (kernel.carry || kernel.callsAtDoses || (kinetics && !(kinetics.kind === "closed" && kinetics.isStatic)))
-    return undefined;
+  if (kernel.carry || kernel.callsAtDoses || kernel.level) return undefined;
+  if (kinetics && !(kinetics.kind === "closed" && kinetics.isStatic)) return undefined;
   const loads = [...kernel.segmentLoads, ...kernel.recordLoads];
   const dose = kinetics ? range(kinetics.dose.size).map((k) => kinetics.dose.first + k) : [];
   const given = kinetics ? range(Argument.Interval + 1).map((k) => kinetics.arguments + k) : [];
@@ -58,8 +63,10 @@ class Recorder extends RegisterFile {
   notes: number[] = [];
   steps = 0;
   words = 0;
+  /** False once the notes are too long, or the solver has refused a dose. */
+  isUsable = true;
   /** The next among the data's. */
-  observation = 0;
+  private observation = 0;
 
   constructor(
     private readonly kernel: Kernel,
@@ -67,6 +74,16 @@ class Recorder extends RegisterFile {
     private readonly dv: Float64Array,
   ) {
     super(kernel.file.image);
+  }
+
+  /** Nothing is left of the batch before, so a tape is the same whichever were recorded earlier. */
+  begin(observation: number): void {
+    this.claim().set(this.image.numbers);
+    this.notes = [];
+    this.steps = 0;
+    this.words = 0;
+    this.isUsable = true;
+    this.observation = observation;
   }
 
   override claimOften(): Float64Array {
@@ -80,9 +97,10 @@ class Recorder extends RegisterFile {
     const reads = this.format.reads[program.index];
     if (!reads) super.run(program);
     if (!reads || (program.words === 0 && program !== observe)) return 0;
-    // That is how the solver refuses a dose.
-    if (kinetics?.kind === "closed" && Number.isNaN(registers[kinetics.state.first])) this.steps = MOST_STEPS;
-    if (++this.steps > MOST_STEPS) return program.words;
+    const hasRefused = kinetics?.kind === "closed" && Number.isNaN(registers[kinetics.state.first]);
+    if (hasRefused || notes.length > MOST.notes) this.isUsable = false;
+    if (!this.isUsable) return program.words;
+    this.steps++;
     this.words += program.words;
     notes.push(program.index, reads.length + +(program === observe));
     for (let k = 0; k < reads.length; k++) notes.push(registers[reads[k]]);
@@ -154,7 +172,7 @@ export class Tapes {
     const known = this.kept[first / BATCH];
     if (known !== undefined) return known;
     const tape = this.record(first);
-    if (this.keptValues < KEPT_VALUES) {
+    if (!tape || this.keptValues < MOST.keptValues) {
       this.kept[first / BATCH] = tape;
       this.keptValues += tape?.values.length ?? 0;
     }
@@ -167,10 +185,7 @@ export class Tapes {
     const left: number[] = [];
     let members = 0;
     let alone = 0;
-    recorder.notes = [];
-    recorder.steps = 0;
-    recorder.words = 0;
-    recorder.observation = dataset.observationStarts[first];
+    recorder.begin(dataset.observationStarts[first]);
     for (let m = 0; m < BATCH; m++) {
       const before = recorder.steps;
       at.push(recorder.notes.length);
@@ -179,7 +194,7 @@ export class Tapes {
         members |= 1 << m;
         alone += COST.subject;
       }
-      if (recorder.steps > MOST_STEPS) return null;
+      if (!recorder.isUsable) return null;
       left.push(recorder.steps - before);
     }
     const tape = merged(recorder.notes, at, left, members);

@@ -10,7 +10,7 @@ import { toVector } from "../../src/model/slots.ts";
 import { Random } from "../../src/numerics/random.ts";
 import { range } from "../../src/numerics/statistics.ts";
 import { Compiler } from "../../src/prediction/compiler.ts";
-import { COST } from "../../src/prediction/tape.ts";
+import { COST, MOST } from "../../src/prediction/tape.ts";
 import { analyse, bolusModel, bolusRows, effect, expectNear, fit, simulate } from "../support.ts";
 
 // Subjects as unlike as these would not be worth a batch.
@@ -41,6 +41,19 @@ $THETA (0,1.2) (0,4) (0,40) 0.7 (0,0.2)
 $OMEGA BLOCK(2) 0.1 0.03 0.08
 $OMEGA 0.05 0.04
 $SIGMA 1 FIX`);
+const lagged = stream(`$SUBROUTINES ADVAN1 TRANS2
+$PK
+CL = THETA(1)*EXP(ETA(1))
+V = THETA(2)*EXP(ETA(2))
+ALAG1 = 13
+F1 = 0.8
+A_0(1) = THETA(3)
+S1 = V
+$ERROR
+Y = F*(1 + EPS(1)) + EPS(2)
+$THETA (0,4) (0,40) (0,60)
+$OMEGA 0.1 0.1
+$SIGMA 0.02 0.01 FIX`);
 const direct = stream(`$PRED
 Y = THETA(1)*EXP(ETA(1))*TIME/(THETA(2) + TIME) + ETA(2) + EPS(1)
 $THETA (0,10) (0,5)
@@ -85,6 +98,7 @@ describe.each([
   ["one compartment", oral],
   ["two compartments", twoCompartments],
   ["a weight that changes, a block of Ω and an η on the error", weighted],
+  ["an initial amount, and a fixed lag beyond the interval", lagged],
   ["no kinetics", direct],
 ])("%s", (_, model) => {
   const rows = raggedRows(model);
@@ -159,6 +173,21 @@ it("an evaluation is restored bit for bit, also where a search was handed to the
   expect(objective.trial.columns).toEqual(objective.current.columns);
 });
 
+it("tapes beyond those that are kept are recorded again, to the same digits and the same work", () => {
+  const rows = raggedRows(oral);
+  const [kept, again] = [MOST.keptValues, 1].map((most) => {
+    vi.spyOn(MOST, "keptValues", "get").mockReturnValue(most);
+    const { objective, vector } = objectiveOf(oral, rows);
+    const { tapes } = objective.estimator.batches;
+    return {
+      figures: [objective.start(vector, 1e-6), objective.work],
+      isKept: [0, 8].map((first) => Object.is(tapes.at(first), tapes.at(first))),
+    };
+  });
+  expect(kept.isKept).toEqual([true, true]);
+  expect(again).toEqual({ figures: kept.figures, isKept: [true, false] });
+});
+
 it.each([
   ["an estimated lag", { ...oral, parameters: { ...oral.parameters, LAG: { initial: 0.2 } } }],
   [
@@ -188,6 +217,29 @@ describe("subjects are taken one by one", () => {
   it("where overlapping infusions would make a tape too long", () => {
     const overlapping = { RATE: 2, II: 0.1, ADDL: 500 };
     expect(takenOf(range(16).flatMap((k) => series(k + 1, 100, k < 8 ? {} : overlapping)))).toEqual([true, false]);
+  });
+
+  it("where a dose is refused, which leaves the next batch as it is", () => {
+    const refused = { RATE: 0.1, II: 0.0005, ADDL: 5000 };
+    const rows = range(16).flatMap((k) => series(k + 1, 3, k ? {} : refused));
+    const { objective, vector } = objectiveOf(twoCompartments, rows);
+    const sweep = (first) => objective.sweep(vector, { kind: "start", tolerance: 1e-3 }, undefined, [first, first + 8]);
+    expect(taken(() => expect([0, 8].map(sweep)).toEqual([false, true]))).toEqual([false, true]);
+  });
+
+  it("where many changing columns would make a tape too long", () => {
+    const names = range(40).map((k) => `C${k}`);
+    const nonmem = direct.nonmem
+      .replace(/INPUT .*/, `INPUT ID TIME DV ${names.join(" ")}`)
+      .replace("+ EPS", `+ ${names.join(" + ")} + EPS`);
+    const rows = range(2500).map((TIME) => ({
+      ID: 1,
+      TIME,
+      DV: 30,
+      ...Object.fromEntries(names.map((name, k) => [name, (TIME + k) % 2])),
+    }));
+    const { objective, vector } = objectiveOf({ nonmem }, rows);
+    expect(taken(() => objective.start(vector, 1e-3))).toEqual([false]);
   });
 });
 
