@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { ExportRequest } from "../../schemas/export.ts";
 import { FitRequest } from "../../schemas/fit.ts";
 import { JsonModel } from "../../schemas/model.ts";
-import { Objective } from "../../src/estimation/likelihood/objective.ts";
+import { compiledOf, Objective } from "../../src/estimation/likelihood/objective.ts";
 import { mostPoints } from "../../src/estimation/sampling/curvature.ts";
 import { readAnalysis, readModel } from "../../src/formats/analysis.ts";
 import { toVector } from "../../src/model/slots.ts";
@@ -272,4 +272,10 @@ describe("exact standard errors", () => {
     const curvature = (ofvAt(estimate + step) - 2 * ofvAt(estimate) + ofvAt(estimate - step)) / step ** 2;
     expect(se / Math.sqrt(2 / curvature)).toBeCloseTo(1, 1);
   });
+});
+
+it("no other method keeps the graph from which the kernels of points are made", () => {
+  const { model, dataset } = readAnalysis(JsonModel.parse(bolusModel), { rows: bolusRows(8) });
+  const keeps = (method) => !!compiledOf({ ...model, method }, dataset, new Compiler()).pointKernel;
+  expect(["exact", "focei", "laplace"].map(keeps)).toEqual([true, false, false]);
 });

@@ -49,8 +49,11 @@ export interface Compiled {
   /** Jets of the prediction and its variance: along the η alone for the search of a mode, and along all directions. */
   inner: Kernel;
   full: Kernel;
-  /** For the points of a sample. It is compiled when it is first asked for. */
-  pointKernel(alongEtas: boolean): Kernel;
+  /**
+   * For the points of a sample. It is compiled when it is first asked for, and so holds on to the whole graph, which is
+   * many times larger than all the rest. Only the exact method has it.
+   */
+  pointKernel?(alongEtas: boolean): Kernel;
   /** Whether the inner jets are of first order only, and solved loosely: for an ODE or many η that is many times cheaper. */
   isRough: boolean;
   /** The lags and durations, if one of them depends on η. FO is linear in η, and has no kinks. */
@@ -120,6 +123,6 @@ export function compileForEstimation(trace: Trace): Compiled {
     inner: directions === etas && !isRough ? full : compileKernel(parts, trace.usage, etas, isRough ? 1 : 2, onsets),
     full,
     delays: isFirstOrder(model) ? undefined : compileDelays(parts, trace.usage, directions),
-    pointKernel: pointKernels(parts, trace.usage),
+    pointKernel: model.method === "exact" ? pointKernels(parts, trace.usage) : undefined,
   };
 }

@@ -30,6 +30,7 @@ export class PointLikelihood implements Whitened {
     routing: Routing,
     alongEtas: boolean,
   ) {
+    if (!compiled.pointKernel) throw new Error("The model was not compiled for the exact method");
     const kernel = compiled.pointKernel(alongEtas);
     this.predictor = new Predictor(kernel, { dataset, routing, wanted: dataset.observed });
     this.given = new Float64Array(kernel.givenCount);
