@@ -1,9 +1,19 @@
 // Small dense matrices whose elements are nodes of a graph. A triangle is a list of its rows.
+import { range } from "../numerics/statistics.ts";
 import type { Graph, Node } from "./graph.ts";
 import { Op } from "./operations.ts";
 
+type Element = (i: number, j: number) => Node;
+
+export const square = (size: number, element: Element): Node[][] =>
+  range(size).map((i) => range(size).map((j) => element(i, j)));
+
+/** From the upper triangle. */
+export const symmetric = (size: number, element: Element): Node[][] =>
+  square(size, (i, j) => element(Math.min(i, j), Math.max(i, j)));
+
 /** NaN from the first pivot that is negative. */
-export function choleskyOf(g: Graph, size: number, element: (i: number, j: number) => Node): Node[][] {
+export function choleskyOf(g: Graph, size: number, element: Element): Node[][] {
   const factor: Node[][] = [];
   for (let i = 0; i < size; i++) {
     const row: Node[] = [];

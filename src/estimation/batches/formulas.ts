@@ -1,75 +1,23 @@
 // FOCE for a subject with few η, as programs without a loop or a branch, which can therefore run for a batch of subjects.
 // conditional.ts, mode.ts, marginal.ts and information.ts in ../likelihood explain the method, and serve every model.
+import { cached } from "../../data/table.ts";
 import { Assembler, type Update } from "../../language/assembler.ts";
-import { Tangents } from "../../language/derivatives.ts";
 import { Graph, type Node } from "../../language/graph.ts";
-import { choleskyOf, productOf, solved, times, transposed, whiten } from "../../language/matrices.ts";
+import {
+  choleskyOf,
+  productOf,
+  solved,
+  square,
+  symmetric,
+  times,
+  transposed,
+  whiten,
+} from "../../language/matrices.ts";
 import { Op } from "../../language/operations.ts";
 import { range } from "../../numerics/statistics.ts";
 import { TRUSTED } from "../likelihood/last-modes.ts";
 import { LEAST_DEVIATION, NEAR } from "../likelihood/mode.ts";
-
-/** All that the programs depend on. `starts` and `directions` are those of `Compiled`, and `zeros` those of its kernel. */
-export interface Shape {
-  starts: number[];
-  directions: number;
-  zeros: boolean[];
-}
-
-const square = (size: number, element: (i: number, j: number) => Node) =>
-  range(size).map((i) => range(size).map((j) => element(i, j)));
-const symmetric = (size: number, element: (i: number, j: number) => Node) =>
-  square(size, (i, j) => element(Math.min(i, j), Math.max(i, j)));
-
-/** The sums over a subject's observations. `updates` add one, from DV and the jets of its prediction f and variance R. */
-function sumsOf(g: Graph, { starts: { length: q }, directions, zeros }: Shape) {
-  const dv = g.input(0);
-  const jets = zeros.map((isZero) => (isZero ? g.zero : g.input(0)));
-  const tangents = new Tangents(g);
-  const [f, variance] = [0, jets.length / 2].map((first) => {
-    const seconds = range(q).flatMap((a) => range(directions - a).map((k) => `${a} ${a + k}`));
-    const second = (a: number, e: number) =>
-      Math.min(a, e) < q
-        ? jets[first + 1 + directions + seconds.indexOf(`${Math.min(a, e)} ${Math.max(a, e)}`)]
-        : g.zero;
-    const slopes = jets.slice(first + 1, first + 1 + directions);
-    if (jets[first] !== g.zero) tangents.seed(jets[first], (e) => slopes[e]);
-    for (const [a, node] of slopes.entries()) if (node !== g.zero) tangents.seed(node, (e) => second(a, e));
-    return { value: jets[first], slopes };
-  });
-  const totals = new Map<Node, Node>([[g.zero, g.zero]]);
-  const summed = (term: Node) => totals.get(term) ?? (totals.set(term, g.input(0)).get(term) as Node);
-
-  const half = g.number(0.5);
-  const weight = g.divide(g.one, variance.value);
-  const residual = g.subtract(dv, f.value);
-  const weighted = g.multiply(residual, weight);
-  const squared = g.multiply(residual, weighted);
-  const byVariance = g.multiply(half, g.subtract(weight, g.multiply(weighted, weighted)));
-  const slope = range(directions).map((e) =>
-    g.subtract(g.multiply(byVariance, variance.slopes[e]), g.multiply(weighted, f.slopes[e])),
-  );
-  const onVariance = g.product([half, weight, weight]);
-  const information = symmetric(directions, (a, e) =>
-    g.add(
-      g.product([weight, f.slopes[a], f.slopes[e]]),
-      g.product([onVariance, variance.slopes[a], variance.slopes[e]]),
-    ),
-  );
-  const sums = {
-    logs: summed(g.apply(Op.Log, variance.value)),
-    squares: summed(squared),
-    slope: slope.map(summed),
-    curvature: range(q).map((a) =>
-      range(directions).map((e) => summed(tangents.of(slope[Math.min(a, e)], Math.max(a, e)))),
-    ),
-    information: information.map((row) => row.map(summed)),
-    /** For each direction, the derivative of the information about η. */
-    bends: range(directions).map((e) => square(q, (a, b) => summed(tangents.of(information[a][b], e)))),
-  };
-  totals.delete(g.zero);
-  return { ...sums, dv, jets, updates: [...totals].map(([term, total]): Update => [total, g.add(total, term)]) };
-}
+import { type Shape, sumsOf } from "./sums.ts";
 
 class Subject {
   readonly q: number;
@@ -216,7 +164,8 @@ class Subject {
     const left = symmetric(directions, (a, e) => g.subtract(information[a][e], explained[a][e]));
     const ofDirections = rootOf(left, information);
 
-    const mean = productOf(g, ...this.aboutEtaFrom(ofDirections));
+    const ofEtas = square(q, (a, b) => ofDirections[a][b] ?? g.zero);
+    const mean = productOf(g, ofEtas, transposed(ofEtas));
     const half = productOf(g, mean, factor);
     const rotated = productOf(g, transposed(factor), half);
     const places = range(q).flatMap((a) => range(q).flatMap((b) => (factor[a][b] === g.zero ? [] : [[a, b]])));
@@ -233,12 +182,6 @@ class Subject {
       ...range(directions).map((k) => this.weightsOf(column(ofDirections, k), none, g.zero)),
       ...places.map((_, k) => this.weightsOf(Array(directions).fill(g.zero), onFactor(column(ofElements, k)), g.zero)),
     ];
-  }
-
-  /** The η's part of a triangular root, as a square, and its transpose. */
-  private aboutEtaFrom(root: Node[][]): [Node[][], Node[][]] {
-    const part = square(this.q, (a, b) => root[a][b] ?? this.g.zero);
-    return [part, transposed(part)];
   }
 
   /** A shift and a mean both act as their η does. */
@@ -326,8 +269,6 @@ const known = new Map<string, Formulas>();
 
 export function formulasOf(shape: Shape): Formulas {
   const key = JSON.stringify(shape);
-  const formulas = known.get(key) ?? assemble(shape);
-  if (known.size === CAPACITY) known.clear();
-  known.set(key, formulas);
-  return formulas;
+  if (known.size === CAPACITY && !known.has(key)) known.clear();
+  return cached(known, key, () => assemble(shape));
 }
