@@ -57,7 +57,11 @@ const NEEDS = {
   profile: { parameters: ["THETA(2)"] },
   exposure: { subjects: 20 },
   "/v1/exposure": { subjects: 20 },
-  develop: { model: undefined, space: { compartments: [1], absorption: ["first-order"], elimination: ["linear"] } },
+  develop: {
+    route: "oral",
+    model: undefined,
+    space: { compartments: [1], absorption: ["first-order"], elimination: ["linear"] },
+  },
 };
 
 const NAMES = ["CL", "V", "KA", "WT", "AGE", "SEX", "ID", "TIME", "DV", "AMT", "COV1", "COV2", "THETA(1)", "X"];
