@@ -14,11 +14,16 @@ const TRIAL = { calls: 500, seconds: 2 };
 const TRIAL_BUDGET = 3e8;
 const SUBJECTS_PER_TRIAL = 1500;
 
+/** The text is made again when the lane asks. Kept, it would be one copy too many for an isolate that the lane shares. */
+async function sourceOf(spec: JobSpec) {
+  const read = () => JSON.stringify(spec);
+  const text = read();
+  return { hash: await sha256(text), characters: text.length, read };
+}
+
 /** On one lane, so that a trial's cost does not grow with the deployment. */
 async function trial(spec: JobSpec, executor: Executor) {
-  const text = JSON.stringify(spec);
-  const source = { hash: await sha256(text), characters: text.length, read: () => text };
-  const dispatcher = new Dispatcher({ ...executor, lanes: 1, width: 1 }, source);
+  const dispatcher = new Dispatcher({ ...executor, lanes: 1, width: 1 }, await sourceOf(spec));
   const coordinator = new Coordinator(openJob(spec), new Journal(new MemoryStore()), dispatcher, TRIAL_BUDGET);
   return { coordinator, ending: await coordinator.advance(TRIAL) };
 }
