@@ -54,7 +54,7 @@ function doseFault(
   if (!Number.isInteger(additional[k]) || additional[k] < 0) return ["ADDL", "ADDL must be a whole number from 0"];
   if (additional[k] > LIMITS.additionalDoses) return ["ADDL", `ADDL is above the limit of ${LIMITS.additionalDoses}`];
   if (additional[k] > 0 && interval[k] === 0) return ["II", "Additional doses need an interval"];
-  if (![0, 1, 2].includes(steadyState[k])) return ["SS", "SS must be 0, 1, 2 or 3"];
+  if (steadyState[k] !== 0 && steadyState[k] !== 1 && steadyState[k] !== 2) return ["SS", "SS must be 0, 1, 2 or 3"];
   // With a rate of 0 it is the steady state of the body's own production.
   const constantInfusion = amount[k] === 0 && rate[k] !== -2;
   if (steadyState[k] > 0 && interval[k] === 0 && !constantInfusion)

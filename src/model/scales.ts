@@ -129,8 +129,13 @@ export function scaleThetaOf(model: Model, k: number): number | undefined {
   return index < 0 || model.theta[index].fixed ? undefined : index;
 }
 
+const typicalThetasOf = perCode(() => new Map<string, number | undefined>());
+
 /** The first θ that the variable's typical value is proportional to once that θ is transformed back. */
-export function typicalThetaOf(model: Model, variable: string): number | undefined {
+export const typicalThetaOf = (model: Model, variable: string): number | undefined =>
+  cached(typicalThetasOf(model), variable, () => findTypicalTheta(model, variable));
+
+function findTypicalTheta(model: Model, variable: string): number | undefined {
   const code = graphOf(model);
   const typical = withoutEtas(code, code.nodeOf(variable));
   const scales = thetaScalesOf(model);

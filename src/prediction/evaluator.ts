@@ -11,6 +11,7 @@ import { alternativesOf, MIXTURE_VARIABLES, refuseMixture } from "../model/mixtu
 import type { Model } from "../model/model.ts";
 import { parametersOfEtas } from "../model/scales.ts";
 import { toVector } from "../model/slots.ts";
+import { range } from "../numerics/statistics.ts";
 import type { Compiler } from "./compiler.ts";
 import { linearisedY, momentsOf } from "./contribution.ts";
 import { compileKernel } from "./kernel.ts";
@@ -169,7 +170,7 @@ export class Evaluator {
   }
 
   column(values: Float64Array, output: number): number[] {
-    return Array.from({ length: this.dataset.table.size }, (_, record) => values[record * this.width + output]);
+    return range(this.dataset.table.size).map((record) => values[record * this.width + output]);
   }
 
   /** Moves the rows of a subject's wanted records, which are packed, to their records' places. */

@@ -23,14 +23,14 @@ export interface Simulated {
 }
 
 /** Generated columns as a model reads them: by name, under either name of a synonym in $INPUT. */
-export function datasetOf(columns: Columns, read: ReadModel): Dataset {
+export function datasetOf(columns: Columns, read: ReadModel, starts?: Int32Array): Dataset {
   const named = new Map(columns);
   for (const names of read.layout?.names ?? []) {
     const values = names.map((name) => columns.get(name)).find(Boolean);
     if (values) for (const name of names) named.set(name, values);
   }
   const table = numericTable(columns.get("ID")?.length ?? 0, named);
-  return within("/population/arms", () => new Dataset(table, conventionsOf(read)));
+  return within("/population/arms", () => new Dataset(table, conventionsOf(read), starts));
 }
 
 export function requireValues(model: Model): void {
@@ -78,7 +78,8 @@ export class Simulator {
     const etas = new Float64Array(dataset.subjects * count);
     const epsilon = new Float64Array(sigma.length);
     for (let subject = 0; subject < dataset.subjects; subject++) {
-      etas.set(etaDraws.draw(effects.at(subject), subject, classes?.[subject]), subject * count);
+      const eta = etaDraws.draw(effects.at(subject), subject, classes?.[subject]);
+      for (let k = 0; k < count; k++) etas[subject * count + k] = eta[k];
       residuals.at(subject);
       for (let record = starts[subject], isShared = false; record < starts[subject + 1]; record++) {
         isShared &&= groups !== undefined && groups[record] === groups[record - 1];

@@ -38,7 +38,7 @@ function correlationMatrix({ covariates, correlations }: Population): Triangle {
 
 export class Cohort {
   readonly size: number;
-  private readonly starts: number[] = [0];
+  readonly starts: Int32Array;
   private readonly design: Columns;
   private readonly factor: Triangle;
   private readonly quantiles: ((z: number) => number)[];
@@ -49,9 +49,11 @@ export class Cohort {
   ) {
     const { arms, covariates } = population;
     const round = arms.flatMap(({ share, records }) => range(share).map(() => records));
+    const starts = [0];
     for (let subject = 0; subject < subjects; subject++)
-      this.starts.push(this.starts[subject] + round[subject % round.length].length);
-    this.size = this.starts[subjects];
+      starts.push(starts[subject] + round[subject % round.length].length);
+    this.starts = new Int32Array(starts);
+    this.size = starts[subjects];
     const names = new Set(["ID", ...arms.flatMap(({ records }) => records.flatMap(Object.keys))]);
     if (this.size > LIMITS.records || this.size * (names.size + covariates.length) > LIMITS.simulatedCells) {
       const reason = `${subjects} subjects give over ${LIMITS.records} records or ${LIMITS.simulatedCells} cells`;
@@ -79,8 +81,10 @@ export class Cohort {
     const drawn = this.quantiles.map(() => new Float64Array(this.size));
     for (let subject = 0; subject < this.subjects; subject++) {
       random.at(subject).correlatedInto(latent, this.factor);
-      for (const [k, values] of drawn.entries())
-        values.fill(this.quantiles[k](latent[k]), this.starts[subject], this.starts[subject + 1]);
+      for (let k = 0; k < drawn.length; k++) {
+        const value = this.quantiles[k](latent[k]);
+        for (let record = this.starts[subject]; record < this.starts[subject + 1]; record++) drawn[k][record] = value;
+      }
     }
     return new Map([
       ...this.design,

@@ -100,6 +100,8 @@ export interface Tally {
   run: number;
 }
 
+const UNCHANGED = hashOf([]);
+
 export class FitCache {
   /** In the order in which they were first asked for. */
   readonly asked = new Set<Fitted>();
@@ -109,7 +111,7 @@ export class FitCache {
     private readonly shared = new SharedFits(),
     readonly tally: Tally = { fits: 0, failedFits: 0, run: 0 },
     /** By the hash of their transformations. */
-    private readonly structures = new Map([[hashOf([]), shared]]),
+    private readonly structures = new Map([[UNCHANGED, shared]]),
   ) {}
 
   /** A cache for another method, which shares this one's fits. */

@@ -52,23 +52,33 @@ export class Batch {
     this.columns = programs.columns.map(({ view, row }) => ({ values: dataset.values(view), row }));
   }
 
-  enter(first: number, parameters: Float64Array): void {
-    const { programs, dataset, constants } = this;
+  /** With `goesOn`, these are the parameters last given, and nobody else has used the programs since. */
+  enter(first: number, parameters: Float64Array, goesOn = false): void {
+    const { programs, dataset, columns } = this;
     const r = programs.file.claim();
     const size = Math.min(BATCH, dataset.subjects - first);
-    this.r = r;
+    if (!goesOn || r !== this.r) this.setParameters(r, parameters);
     this.first = first;
     this.size = size;
     this.members = 0;
-    for (let m = 0; m < size; m++) if (dataset.observationsOf(first + m)) this.members |= 1 << m;
-    const rows = programs.rows.parameters;
-    for (let k = 0; k < rows.length; k++) {
-      const value = k < parameters.length ? parameters[k] : constants[k - parameters.length];
-      for (let m = 0, row = rows[k]; m < BATCH; m++) r[row + m] = value;
+    for (let m = 0; m < BATCH; m++) {
+      if (m < size && dataset.observationsOf(first + m)) this.members |= 1 << m;
+      const record = dataset.starts[first + Math.min(m, size - 1)];
+      for (let k = 0; k < columns.length; k++) r[columns[k].row + m] = columns[k].values[record];
     }
-    for (const { values, row } of this.columns)
-      for (let m = 0; m < BATCH; m++) r[row + m] = values[dataset.starts[first + Math.min(m, size - 1)]];
-    this.run(programs.enter);
+    this.run(programs.subject);
+    // Whether the memory was cleared must not show in the work.
+    if (!goesOn) this.count(programs.population.words);
+  }
+
+  private setParameters(r: Float64Array, parameters: Float64Array): void {
+    const { rows, file, population } = this.programs;
+    this.r = r;
+    for (let k = 0; k < rows.parameters.length; k++) {
+      const value = k < parameters.length ? parameters[k] : this.constants[k - parameters.length];
+      for (let m = 0, row = rows.parameters[k]; m < BATCH; m++) r[row + m] = value;
+    }
+    file.runBatch(population);
   }
 
   run(program: Program): void {
@@ -79,17 +89,35 @@ export class Batch {
   read(rows: Rows, column?: Float64Array, origin = 0): void {
     const { r, size } = this;
     const width = rows.length;
-    for (let m = 0; m < BATCH; m++) {
-      const at = (this.first - origin + Math.min(m, size - 1)) * width;
-      for (let k = 0; k < width; k++) r[rows[k] + m] = column ? column[at + k] : 0;
+    for (let k = 0; k < width; k++) {
+      const row = rows[k];
+      let at = (this.first - origin) * width + k;
+      for (let m = 0; m < BATCH; m++) {
+        r[row + m] = column ? column[at] : 0;
+        if (m + 1 < size) at += width;
+      }
     }
   }
 
-  write(rows: Rows, column: Float64Array, members: number): void {
-    const { r } = this;
+  write(rows: Rows, column: Float64Array): void {
+    const { r, members } = this;
     const width = rows.length;
-    for (let m = 0, at = this.first * width; m < BATCH; m++, at += width)
-      if (members & (1 << m)) for (let k = 0; k < width; k++) column[at + k] = r[rows[k] + m];
+    for (let k = 0; k < width; k++)
+      for (let m = 0, row = rows[k], at = this.first * width + k; m < BATCH; m++, at += width)
+        if (members & (1 << m)) column[at] = r[row + m];
+  }
+
+  /** Whether these rows hold the `values`, which then become theirs. */
+  repeats(rows: Rows, values: number[]): boolean {
+    const { r } = this;
+    let isSame = true;
+    for (let k = 0, at = 0; k < rows.length; k++) {
+      for (let m = 0, row = rows[k]; m < BATCH; m++, at++) {
+        isSame &&= values[at] === r[row + m];
+        values[at] = r[row + m];
+      }
+    }
+    return isSame;
   }
 
   /** Those members for which every one of these rows is finite. */
@@ -115,7 +143,8 @@ export class Batch {
   /** Moves each z to its mode, by the steps of `ModeFinder`. Returns the members whose search is not a plain one. */
   solve(tape: Tape, tolerance: number): number {
     const { r, programs } = this;
-    const [value, decrement] = [programs.rows.value[0], programs.rows.decrement[0]];
+    const value = programs.rows.value[0];
+    const decrement = programs.rows.decrement[0];
     let open = this.members;
     let lost = 0;
     for (let round = 0; open && round < MOST_ROUNDS; round++) {

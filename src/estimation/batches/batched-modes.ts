@@ -15,6 +15,7 @@ import type { BatchPrograms } from "./programs.ts";
 export class BatchedModes implements Batches<LastModes> {
   private readonly batch: Batch;
   private readonly tapes: Tapes;
+  private latest?: Sweep<LastModes> = undefined;
 
   constructor(
     private readonly estimator: Pick<Estimator<LastModes>, "restore" | "addInformation"> & { conditional: Conditional },
@@ -37,7 +38,8 @@ export class BatchedModes implements Batches<LastModes> {
     const { batch, estimator } = this;
     const { rows, moveTo } = batch.programs;
     const { parameters, origin, into } = sweep;
-    batch.enter(first, parameters);
+    batch.enter(first, parameters, sweep === this.latest);
+    this.latest = sweep;
     if (origin.kind === "current") this.predict(sweep.from);
     else if (origin.kind === "start" && origin.values) {
       batch.read(rows.givenEta, origin.values, sweep.first);
@@ -46,9 +48,9 @@ export class BatchedModes implements Batches<LastModes> {
 
     const lost = origin.kind === "restore" ? 0 : batch.solve(tape, origin.tolerance);
     if (lost) {
-      batch.write(rows.states, into.states, batch.members);
+      batch.write(rows.states, into.states);
       for (let m = 0; m < BATCH; m++) if (lost & (1 << m) && !sweep.alone(first + m)) return false;
-      batch.enter(first, parameters);
+      batch.enter(first, parameters, true);
       batch.read(rows.states, into.states);
     }
     if (lost || origin.kind === "restore") batch.measure(tape);
@@ -71,15 +73,21 @@ export class BatchedModes implements Batches<LastModes> {
     scratch: LastModes,
   ): boolean {
     const tape = this.tapes.at(first);
+    if (!tape) return false;
     const { batch } = this;
-    if (!tape || !this.follow(first, tape, parameters, current, EXACT) || this.keep(first, scratch) !== batch.members)
-      return false;
-    const { rows, finish } = batch.programs;
+    const { rows, finish, score } = batch.programs;
+    const given: number[] = [];
+    batch.enter(first, parameters);
+    if (!this.follow(tape, current, EXACT) || this.keep(first, scratch) !== batch.members) return false;
+    batch.repeats(rows.given, given);
     const free = rows.scores.length;
     const changes: number[] = [];
     for (const own of moved) {
-      if (!this.follow(first, tape, own, scratch, PREDICTED)) return false;
-      batch.run(finish);
+      batch.enter(first, own);
+      // The parameters of a covariate model, for one, leave the modes where they were last found.
+      if (batch.repeats(rows.given, given)) batch.run(score);
+      else if (this.follow(tape, scratch, PREDICTED)) batch.run(finish);
+      else return false;
       const { r, members } = batch;
       const { scores } = scratch;
       for (let k = 0; k < free; k++) {
@@ -94,8 +102,7 @@ export class BatchedModes implements Batches<LastModes> {
     return true;
   }
 
-  private follow(first: number, tape: Tape, parameters: Float64Array, from: LastModes, tolerance: number): boolean {
-    this.batch.enter(first, parameters);
+  private follow(tape: Tape, from: LastModes, tolerance: number): boolean {
     this.predict(from);
     return this.batch.solve(tape, tolerance) === 0;
   }
@@ -114,15 +121,15 @@ export class BatchedModes implements Batches<LastModes> {
     const { rows, finish } = batch.programs;
     const { members } = batch;
     batch.run(finish);
-    batch.write(rows.ofv, into.ofv, members);
-    batch.write(rows.scores, into.scores, members);
-    batch.write(rows.states, into.states, members);
-    batch.write(rows.etas, into.etas, members);
-    batch.write(rows.variances, into.variances, members);
-    batch.write(rows.expansions, into.expansions, members);
-    batch.write(rows.squares, into.squares, members);
-    batch.write(rows.misfit, into.misfit, members);
-    batch.write(rows.nonlinearity, into.nonlinearity, members);
+    batch.write(rows.ofv, into.ofv);
+    batch.write(rows.scores, into.scores);
+    batch.write(rows.states, into.states);
+    batch.write(rows.etas, into.etas);
+    batch.write(rows.variances, into.variances);
+    batch.write(rows.expansions, into.expansions);
+    batch.write(rows.squares, into.squares);
+    batch.write(rows.misfit, into.misfit);
+    batch.write(rows.nonlinearity, into.nonlinearity);
     const { dataset } = this.estimator.conditional;
     for (let m = 0; members >> m; m++) into.gaussian[first + m] = dataset.observationsOf(first + m);
     return batch.finite(rows.ofv, members);

@@ -14,15 +14,18 @@ import { type Formulas, formulasOf } from "./formulas.ts";
 export type Rows = Int32Array;
 
 export interface BatchPrograms {
-  /** Shared by every user, so nothing may be kept in it from one batch to the next. */
+  /** Shared by every user, so nothing may be kept in it from one pass to the next. */
   file: RegisterFile;
   format: Format;
-  rows: Record<keyof Formulas["registers"] | "parameters" | "scores", Rows>;
+  rows: Record<keyof Formulas["registers"] | "parameters" | "given" | "scores", Rows>;
   columns: { view: View; row: number }[];
   /** For each step that a tape may hold: its program, and where its values go. */
   steps: { program: Program; rows: Rows }[];
-  /** The setup. Then either of the next two sets z: from `givenEta`, or from `givenExpansion` and the earlier z. */
-  enter: Program;
+  /** The setup's three. The last takes the weights that `finish` has left. */
+  population: Program;
+  subject: Program;
+  score: Program;
+  /** Either sets z: from `givenEta`, or from `givenExpansion` and the earlier z. */
   moveTo: Program;
   predict: Program;
   /** Before and after the tape. The second gives the value, Newton's step and its decrement. */
@@ -93,11 +96,15 @@ function link({ setup, full: kernel, starts, directions, ...kind }: Compiled): B
     rows: {
       ...Object.fromEntries(ownRows),
       parameters: rowsOf(placesOf(inSetup, parameters)),
+      // All that the modes depend on. The last output is the offset.
+      given: rowsOf(placesOf(inSetup, setup.outputs.subarray(0, -1))),
       scores: rowsOf(placesOf(inSetup, setup.scores)),
     },
     columns: setup.columns.map(({ view, register }) => ({ view, row: BATCH * linker.placeOf(inSetup, register) })),
     steps,
-    enter: linker.program(ofSetup(setup.population), ofSetup(setup.subject)),
+    population: linker.program(ofSetup(setup.population)),
+    subject: linker.program(ofSetup(setup.subject)),
+    score: linker.program(score),
     moveTo: linker.program(own(...programs.moveTo)),
     predict: linker.program(own(...programs.predict)),
     begin: linker.program(own(programs.begin)),

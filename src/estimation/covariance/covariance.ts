@@ -32,24 +32,28 @@ export function identifiedAxes(surface: LikelihoodSurface, point: Float64Array):
 }
 
 /** The point moved a little along each identified axis. The search's rough Hessian gives the scale. */
-export function movesOf(surface: LikelihoodSurface, { point, hessian }: Search): Float64Array[] {
+export function movesOf(
+  surface: LikelihoodSurface,
+  { point, hessian }: Search,
+  axes = identifiedAxes(surface, point),
+): Float64Array[] {
   const share = stepOf(surface.objective.compiled.noise);
-  return identifiedAxes(surface, point).map((axis) => {
+  return axes.map((axis) => {
     const length = share * Math.min(1 / Math.sqrt(hessian[axis * point.length + axis]), 1);
     return point.with(axis, point[axis] + (point[axis] + length < surface.upper[axis] ? length : -length));
   });
 }
 
 /** The Hessian's row for each identified axis, from the summed changes of the subjects' scores. */
-function hessianRows(surface: LikelihoodSurface, search: Search, changes: Float64Array): Float64Array[] {
+function hessianRows(surface: LikelihoodSurface, search: Search, changes: Float64Array, axes: number[]): number[][] {
   const { coordinates } = surface;
   const { point, gradient } = search;
-  const axes = identifiedAxes(surface, point);
   const slopes = coordinates.slopes(point);
   const before = surface.penaltyAt(point)?.gradient;
-  return movesOf(surface, search).map((moved, row) => {
+  return movesOf(surface, search, axes).map((moved, row) => {
     const after = surface.penaltyAt(moved)?.gradient;
-    return coordinates.slopes(moved).map((slope, k) => {
+    return range(point.length).map((k) => {
+      const slope = k === axes[row] ? coordinates.slopeOf(k, moved[k]) : slopes[k];
       const change = changes[row * point.length + k] + (before && after ? after[k] - before[k] : 0);
       return (change * slope + gradient[k] * (slope / slopes[k] - 1)) / (moved[axes[row]] - point[axes[row]]);
     });
@@ -87,7 +91,7 @@ export function covarianceOf(
 ): Covariance {
   const { point } = search;
   const identified = identifiedAxes(surface, point);
-  const rows = changes ? hessianRows(surface, search, changes) : [];
+  const rows = changes ? hessianRows(surface, search, changes, identified) : [];
   const rAt = (a: number, b: number) => (rows[identified.indexOf(a)][b] + rows[identified.indexOf(b)][a]) / 4;
   const products = surface.scoreProducts(point, changes?.subarray(-(point.length ** 2))).map((product) => product / 4);
   const plateau = identified.filter(

@@ -15,6 +15,7 @@ import { FitCache, ofvOf } from "../../workflow/fit-cache.ts";
 import { fitTask } from "../../workflow/fit-task.ts";
 import type { Job, Procedure } from "../../workflow/procedure.ts";
 import { Workspace } from "../../workflow/workspace.ts";
+import { rowsOf } from "../sir/sampling.ts";
 import { searched } from "../sir/searched.ts";
 import { sirWarnings } from "../sir/sir.ts";
 import { baselineWarnings, type DescribedVariable, fremDesign } from "./design.ts";
@@ -104,7 +105,8 @@ function* fremAnalysis(workspace: Workspace, request: FremRequest): Procedure<Fr
   const labels = etaLabelsOf(workspace.model);
   const parameters = design.etas.map((eta) => labels[eta]);
   const draws = sample.points && univariateCoefficients(frem, sample.points);
-  const vectors = sample.points?.map((point) => coordinates.toVector(point));
+  const points = sample.points && rowsOf(sample.points, fit.point.length);
+  const vectors = points?.map((point) => coordinates.toVector(point));
   const findings = findingsOf(frem, draws);
   const ratiosOf = design.etas.map((eta) => {
     const variability = new Variability(workspace.model, workspace.dataset, eta, theta);

@@ -7,13 +7,14 @@ import type { ResolvedEffect } from "../../model/effects.ts";
 import type { CovariateModel, Model } from "../../model/model.ts";
 import { scaleThetaOf } from "../../model/scales.ts";
 import { slotsOf } from "../../model/slots.ts";
+import { workingArray } from "../../numerics/linear.ts";
 import type { Position } from "../../numerics/random.ts";
 import { range, selectQuantile } from "../../numerics/statistics.ts";
 import type { Candidate } from "../../workflow/candidate.ts";
 import { type FitCache, type Fitted, requireConverged } from "../../workflow/fit-cache.ts";
 import { fitAll, workOf } from "../../workflow/fit-task.ts";
 import type { Procedure } from "../../workflow/procedure.ts";
-import { normalDraws } from "../sir/sampling.ts";
+import { normalRows } from "../sir/sampling.ts";
 import { DEFAULT_ITERATIONS, type SirSample, sir } from "../sir/sir.ts";
 import type { DescribedDesign } from "./design.ts";
 
@@ -28,8 +29,8 @@ export interface FremFit {
 }
 
 export interface FremSample {
-  /** In the fit's coordinates. Lacking if the uncertainty could not be had. */
-  points?: Float64Array[];
+  /** In the fit's coordinates, one after the other. Lacking if the uncertainty could not be had. */
+  points?: Float64Array;
   sir?: SirSample;
 }
 
@@ -84,7 +85,7 @@ export function* sampleFrem(
       { ...(schedule ? { schedule } : DEFAULT_ITERATIONS), resamples: draws },
       position,
     );
-    return { points: sample.points, sir: sample };
+    return { points: sample.points && new Float64Array(sample.points.flatMap((it) => [...it])), sir: sample };
   }
   // R⁻¹ and S⁻¹ are taken as they are, so that published studies can be reproduced.
   const covariance = fit.modelVariances
@@ -98,7 +99,7 @@ export function* sampleFrem(
       ? thetas.includes(slot.index)
       : slot.kind === "omega" && slot.block === covariateModel.block;
   });
-  return { points: normalDraws(point, covariance, axes, draws, position) };
+  return { points: normalRows(point, covariance, axes, draws, position) };
 }
 
 const TAIL = 0.05;
@@ -127,32 +128,46 @@ export function excludesZero(draws: Float64Array): boolean {
  */
 export function univariateCoefficients(
   { covariateModel, coordinates, design }: FremFit,
-  points: readonly Float64Array[],
+  points: Float64Array,
 ): Float64Array[][] {
   const { coefficients, factor } = covariateModel;
-  const count = factor.length;
-  const results = coefficients.map(() => factor.map(() => new Float64Array(points.length)));
-  const vector = coordinates.toVector(points[0]);
-  const thetas = new Set([coefficients, factor].flat(2));
-  const axes = range(points[0].length).filter((k) => thetas.has(coordinates.axes[k].slot));
-  const rotated = new Float64Array(count);
-  points.forEach((point, n) => {
-    for (const k of axes) vector[coordinates.axes[k].slot] = coordinates.valueOn(k, point[k]);
-    for (let p = 0; p < coefficients.length; p++) {
-      for (let k = 0; k < count; k++) {
-        rotated[k] = 0;
-        for (let i = k; i < count; i++) rotated[k] += vector[coefficients[p][i]] * vector[factor[i][k]];
-        let covariance = 0;
-        let variance = 0;
-        for (let j = 0; j <= k; j++) {
-          covariance += rotated[j] * vector[factor[k][j]];
-          variance += vector[factor[k][j]] ** 2;
-        }
-        results[p][k][n] = covariance / variance / design.variables[k].sd;
-      }
-    }
+  const size = coordinates.axes.length;
+  const count = points.length / size;
+  const first = coordinates.toVector(points.subarray(0, size));
+  /** A θ at every point. */
+  const drawsOf = (slot: number) => {
+    const axis = coordinates.axes.findIndex((it) => it.slot === slot);
+    const values = workingArray(count);
+    for (let n = 0; n < count; n++)
+      values[n] = axis < 0 ? first[slot] : coordinates.valueOn(axis, points[n * size + axis]);
+    return values;
+  };
+  const dotOf = (left: Float64Array[], right: Float64Array[]) => {
+    const sums = workingArray(count);
+    for (let i = 0; i < left.length; i++) addProducts(sums, left[i], right[i]);
+    return sums;
+  };
+  const roots = factor.map((row) => row.map(drawsOf));
+  const variances = roots.map((row) => dotOf(row, row));
+  return coefficients.map((own) => {
+    const slopes = own.map(drawsOf);
+    const rotated = roots.map((_, k) =>
+      dotOf(
+        slopes.slice(k),
+        roots.slice(k).map((row) => row[k]),
+      ),
+    );
+    return roots.map((row, k) => quotients(dotOf(row, rotated), variances[k], design.variables[k].sd));
   });
-  return results;
+}
+
+function addProducts(sums: Float64Array, left: Float64Array, right: Float64Array): void {
+  for (let n = 0; n < sums.length; n++) sums[n] += left[n] * right[n];
+}
+
+function quotients(values: Float64Array, divisors: Float64Array, scale: number): Float64Array {
+  for (let n = 0; n < values.length; n++) values[n] = values[n] / divisors[n] / scale;
+  return values;
 }
 
 export interface Finding {
@@ -167,7 +182,7 @@ export interface Finding {
 
 /** frem-posthoc (Amann & Wicha 2023): an effect is significant if its 90% interval does not contain 0. */
 export function findingsOf(frem: FremFit, draws?: Float64Array[][]): Finding[] {
-  return univariateCoefficients(frem, [frem.fit.point]).flatMap((row, eta) => {
+  return univariateCoefficients(frem, frem.fit.point).flatMap((row, eta) => {
     const sizes = row.map(([coefficient], k) => Math.abs(coefficient) * frem.design.variables[k].reach);
     return row.map(([coefficient], variable) => {
       const significant = draws !== undefined && excludesZero(draws[eta][variable]);

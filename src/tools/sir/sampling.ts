@@ -12,25 +12,32 @@ const POINTS_PER_TASK = 125;
 const PILOTS = 5;
 
 /** From the normal distribution of the covariance step, along `axes`. Draws come in mirrored pairs, which halves their cost. */
-export function normalDraws(
+export const normalDraws = (...given: Parameters<typeof normalRows>): Float64Array[] =>
+  rowsOf(normalRows(...given), given[0].length);
+
+export const rowsOf = (all: Float64Array, size: number): Float64Array[] =>
+  range(all.length / size).map((k) => all.subarray(k * size, (k + 1) * size));
+
+/** The same draws in one array, for a study that would spend as long on an array for each. */
+export function normalRows(
   point: Float64Array,
   covariance: Float64Array,
   axes: number[],
   count: number,
   position: Position,
-): Float64Array[] {
+): Float64Array {
   const size = point.length;
   const factor = semidefiniteFactor(triangle(axes.length, (i, j) => covariance[axes[i] * size + axes[j]]));
   const random = new Random(position, Purpose.draws).at(0);
   const offset = new Float64Array(axes.length);
   const all = new Float64Array(count * size);
-  return range(count).map((k) => {
-    if (k % 2 === 0) random.correlatedInto(offset, factor);
-    const draw = all.subarray(k * size, (k + 1) * size);
-    for (let a = 0; a < size; a++) draw[a] = point[a];
-    for (let a = 0; a < axes.length; a++) draw[axes[a]] += k % 2 ? -offset[a] : offset[a];
-    return draw;
-  });
+  for (let k = 0, first = 0; k < count; k++, first += size) {
+    const sign = k % 2 ? -1 : 1;
+    if (sign > 0) random.correlatedInto(offset, factor);
+    for (let a = 0; a < size; a++) all[first + a] = point[a];
+    for (let a = 0; a < axes.length; a++) all[first + axes[a]] += sign * offset[a];
+  }
+  return all;
 }
 
 /** Where the distribution of ΔOFV is compared with χ². */

@@ -9,7 +9,7 @@ import { siteOf } from "../../model/effect-site.ts";
 import { covariatesOf, fittedRelations, pairKey, type ResolvedEffect } from "../../model/effects.ts";
 import { Variability } from "../../model/individual.ts";
 import { finiteOrNull, sum } from "../../numerics/statistics.ts";
-import { FitCache, type Fitted } from "../../workflow/fit-cache.ts";
+import { FitCache, type Fitted, type Tally } from "../../workflow/fit-cache.ts";
 import { attempt, type Procedure } from "../../workflow/procedure.ts";
 import type { Workspace } from "../../workflow/workspace.ts";
 import { structureText } from "../develop/design.ts";
@@ -45,12 +45,18 @@ export class Replicate {
 
   *run(names = Object.keys(this.study.spec.methods)): Procedure<ReplicateResult["methods"]> {
     const outcomes: ReplicateResult["methods"] = {};
+    const known = new Map<string, { answer: Answer | InputError; tally: Tally }>();
     for (const name of names) {
       const method = this.study.spec.methods[name];
+      const key = JSON.stringify({ ...method, without: undefined });
       const cache = this.cache.sibling();
       // A sample may lack a level or defeat a fit. That is a result of the study, not a fault of its request.
-      const answer = yield* attempt(this.answer(cache, method));
-      const { fits, failedFits } = cache.tally;
+      const { answer, tally } = known.get(key) ?? {
+        answer: yield* attempt(this.answer(cache, method)),
+        tally: cache.tally,
+      };
+      known.set(key, { answer, tally });
+      const { fits, failedFits } = tally;
       if (answer instanceof InputError) outcomes[name] = { status: "failed", fits, failedFits, reason: answer.message };
       else {
         const isExcluded = "without" in method && answer.selected.includes(method.without ?? "");
@@ -94,9 +100,11 @@ export class Replicate {
     workspace = this.workspace,
   ): Answer {
     const relations = fittedRelations(effects, final.fit.estimates.theta);
-    const factors = new Map(relations.map((it) => [pairKey(it), factorOf(it)]));
+    const keys = relations.map(pairKey);
+    const areTrue = relations.filter((it) => this.truths.some(({ effect }) => pairKey(effect) === pairKey(it)));
+    const factors = new Map(areTrue.map((it) => [pairKey(it), factorOf(it)]));
     return {
-      ...this.estimatesOf(final.fit, factors, [...factors.keys()], workspace),
+      ...this.estimatesOf(final.fit, factors, keys, workspace),
       selected: covariatesOf(relations),
       entered: covariatesOf(entered),
       found: factors.has(pairKey(this.study.spec.trueEffect)),

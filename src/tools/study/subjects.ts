@@ -69,10 +69,11 @@ function described({ model, analysisModel, trueEffect, correlate }: StudySpec, p
   return {
     records: Math.max(...population.arms.map((arm) => arm.records.length)),
     draw(count, correlation, position) {
-      const columns = cohortOf(count, correlation).draw(position);
+      const cohort = cohortOf(count, correlation);
+      const columns = cohort.draw(position);
       return {
-        truth: joinData(truth, datasetOf(columns, truth)),
-        observe: (dv) => joinData(analysis, datasetOf(new Map(columns).set("DV", dv), analysis)),
+        truth: joinData(truth, datasetOf(columns, truth, cohort.starts)),
+        observe: (dv) => joinData(analysis, datasetOf(new Map(columns).set("DV", dv), analysis, cohort.starts)),
       };
     },
     settle(effect, pointer) {
