@@ -27,7 +27,7 @@ export function logChiSquareTail(x: number, df: number): number {
   if (x <= 0) return 0;
   const shape = df / 2;
   const half = x / 2;
-  const tail = gammainc(half, shape, true, true);
+  const tail = df === 1 ? 2 * normalCdf(-Math.sqrt(x)) : df === 2 ? Math.exp(-half) : gammainc(half, shape, true, true);
   if (tail > 1e-280) return Math.log(tail);
   // Asymptotic series of Γ(a, z), Abramowitz & Stegun 6.5.32; here z is far above a.
   let series = 1;

@@ -120,6 +120,12 @@ export function dot(a: ArrayLike<number>, b: ArrayLike<number>): number {
   return sum;
 }
 
+export function difference(a: Float64Array, b: Float64Array): Float64Array {
+  const result = new Float64Array(a.length);
+  for (let k = 0; k < a.length; k++) result[k] = a[k] - b[k];
+  return result;
+}
+
 export function times(a: Float64Array, x: Float64Array): Float64Array {
   const n = x.length;
   const product = new Float64Array(n);

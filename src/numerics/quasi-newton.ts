@@ -1,5 +1,5 @@
 // BFGS within bounds, one iteration at a time over plain state, so that a search can stop and go on elsewhere.
-import { choleskyInto, dot, solveInto, submatrix, times, workingArray } from "./linear.ts";
+import { choleskyInto, difference, dot, solveInto, times, workingArray } from "./linear.ts";
 
 /** An evaluation may yield requests to the caller of the search, so that its work can be done elsewhere. */
 export interface Surface<Request = never, Answer = never> {
@@ -25,6 +25,8 @@ export interface Surface<Request = never, Answer = never> {
   /** A rough Hessian at the current point that costs no evaluation. */
   curvature(point: Float64Array): Float64Array;
 }
+
+type Bounds = Pick<Surface, "lower" | "upper" | "reach">;
 
 interface Probe {
   point: Float64Array;
@@ -55,22 +57,29 @@ const RIDGE = 0.2;
 function direction(
   { point, gradient }: Pick<Search, "point" | "gradient">,
   hessian: Float64Array,
-  { lower, upper, reach }: Pick<Surface, "lower" | "upper" | "reach">,
+  { lower, upper, reach }: Bounds,
 ): Float64Array | undefined {
   const size = point.length;
-  const step = gradient.map((slope) => -slope);
+  const step = new Float64Array(size);
   const isBlocked = (k: number) =>
     reach[k] === 0 || (point[k] <= lower[k] && step[k] < 0) || (point[k] >= upper[k] && step[k] > 0);
   let moving: number[] = [];
-  for (let k = 0; k < size; k++) if (!isBlocked(k)) moving.push(k);
+  for (let k = 0; k < size; k++) {
+    step[k] = -gradient[k];
+    if (!isBlocked(k)) moving.push(k);
+  }
+  const factor = workingArray(size * size);
+  const reduced = workingArray(size);
   for (;;) {
-    const factor = workingArray(moving.length ** 2);
-    const own = moving.length === size ? hessian : submatrix(hessian, size, moving);
-    if (!choleskyInto(factor, own, moving.length)) return undefined;
-    const reduced = new Float64Array(moving.map((k) => -gradient[k]));
-    solveInto(reduced, factor, moving.length);
-    step.fill(0);
-    for (let a = 0; a < moving.length; a++) step[moving[a]] = reduced[a];
+    const count = moving.length;
+    for (let a = 0; a < count; a++) {
+      reduced[a] = -gradient[moving[a]];
+      for (let b = 0; b <= a; b++) factor[a * count + b] = hessian[moving[a] * size + moving[b]];
+    }
+    if (!choleskyInto(factor, factor, count)) return undefined;
+    solveInto(reduced, factor, count);
+    for (let k = 0; k < size; k++) step[k] = 0;
+    for (let a = 0; a < count; a++) step[moving[a]] = reduced[a];
     if (!moving.some(isBlocked)) return step;
     moving = moving.filter((k) => !isBlocked(k));
   }
@@ -97,8 +106,8 @@ export function update(
   nextGradient: Float64Array,
 ): void {
   const size = point.length;
-  const step = next.map((x, k) => x - point[k]);
-  const change = nextGradient.map((slope, k) => slope - gradient[k]);
+  const step = difference(next, point);
+  const change = difference(nextGradient, gradient);
   const predicted = times(hessian, step);
   const assumed = dot(step, predicted);
   let seen = dot(step, change);
@@ -114,6 +123,27 @@ export function update(
   }
 }
 
+/** The length of a step at which coordinate k meets its bound. */
+const roomOf = (point: Float64Array, step: Float64Array, k: number, { lower, upper }: Bounds) =>
+  step[k] === 0 ? Infinity : ((step[k] > 0 ? upper[k] : lower[k]) - point[k]) / step[k];
+
+function longestAlong(point: Float64Array, step: Float64Array, bounds: Bounds): number {
+  let length = 1;
+  for (let k = 0; k < step.length; k++)
+    if (step[k] !== 0) length = Math.min(length, roomOf(point, step, k, bounds), bounds.reach[k] / Math.abs(step[k]));
+  return length;
+}
+
+/** A coordinate that meets its bound lands exactly on it. */
+function moved(point: Float64Array, step: Float64Array, length: number, bounds: Bounds): Float64Array {
+  const next = new Float64Array(point.length);
+  for (let k = 0; k < next.length; k++) {
+    const bound = step[k] > 0 ? bounds.upper[k] : bounds.lower[k];
+    next[k] = length < roomOf(point, step, k, bounds) ? point[k] + length * step[k] : bound;
+  }
+  return next;
+}
+
 /** False if no point along `step` is lower. */
 function* advance<Request, Answer>(
   search: Search,
@@ -121,17 +151,11 @@ function* advance<Request, Answer>(
   step: Float64Array,
 ): Generator<Request, boolean, Answer> {
   const { point, value } = search;
-  const { lower, upper, reach } = surface;
   const slope = dot(step, search.gradient);
-  const room = step.map((move, k) => (move === 0 ? Infinity : ((move > 0 ? upper[k] : lower[k]) - point[k]) / move));
-  let length = step.reduce(
-    (least, move, k) => (move === 0 ? least : Math.min(least, room[k], reach[k] / Math.abs(move))),
-    1,
-  );
-  length = Math.min(length, Math.sqrt(surface.radius / -slope));
+  let length = Math.min(longestAlong(point, step, surface), Math.sqrt(surface.radius / -slope));
   let beyond: [Float64Array, Float64Array] | undefined;
   for (let trial = 0; trial < 30; trial++) {
-    const next = point.map((x, k) => (length < room[k] ? x + length * step[k] : step[k] > 0 ? upper[k] : lower[k]));
+    const next = moved(point, step, length, surface);
     const gradient = new Float64Array(point.length);
     const hessian = -0.5 * slope * length > surface.far ? new Float64Array(point.length ** 2) : undefined;
     const reached = yield* surface.probe(next, gradient, -slope * length, hessian);
@@ -164,10 +188,10 @@ export function startSearch(point: Float64Array, value: number, gradient: Float6
  * promises, with a charge for slopes that were taken far away (Kiwiel 1985, Methods of Descent for Nondifferentiable
  * Optimization, chapter 3), by the method of Frank and Wolfe.
  */
-function promiseOnKink(search: Search, hessian: Float64Array, surface: Parameters<typeof direction>[2]): number {
+function promiseOnKink(search: Search, hessian: Float64Array, surface: Bounds): number {
   const { point } = search;
   const sides = [search, ...search.overshot].map(({ point: there, value, gradient }) => {
-    const way = point.map((x, k) => x - there[k]);
+    const way = difference(point, there);
     const error = Math.abs(search.value - value - dot(gradient, way));
     return { gradient, charge: Math.max(error, dot(way, times(hessian, way))) };
   });
@@ -200,8 +224,8 @@ export function* iterate<Request, Answer>(
   const isFlat = promise(step) < TOLERANCE + surface.noise / 2;
   if (step && !isFlat) {
     const before = search.value;
-    const moved = yield* advance(search, surface, heldBack(search, surface, step));
-    search.failures = moved && before - search.value > 0.1 * TOLERANCE ? 0 : search.failures + 1;
+    const hasMoved = yield* advance(search, surface, heldBack(search, surface, step));
+    search.failures = hasMoved && before - search.value > 0.1 * TOLERANCE ? 0 : search.failures + 1;
     if (search.failures < MAX_FAILURES) return "running";
   }
   // An outdated BFGS Hessian can promise too little, so a fresh one must confirm convergence or fail to make progress.

@@ -49,6 +49,8 @@ export function philoxInto(block: Int32Array, counter: Int32Array, key0: number,
   block[3] = c3;
 }
 
+const ONE = new Float64Array(1);
+
 export class Random {
   private readonly counter = new Int32Array(4);
   private readonly block = new Int32Array(4);
@@ -74,36 +76,46 @@ export class Random {
 
   /** In (0, 1), ends excluded. */
   uniform(): number {
-    if (this.used === 4) {
-      philoxInto(this.block, this.counter, this.position.seed, this.purpose);
-      this.counter[0]++;
-      this.used = 0;
-    }
+    if (this.used === 4) this.refill();
     return ((this.block[this.used++] >>> 0) + 0.5) / 2 ** 32;
   }
 
-  /** Marsaglia's polar method. */
+  private refill(): void {
+    philoxInto(this.block, this.counter, this.position.seed, this.purpose);
+    this.counter[0]++;
+    this.used = 0;
+  }
+
   normal(): number {
-    const spare = this.spare;
-    this.spare = Number.NaN;
-    if (!Number.isNaN(spare)) return spare;
-    for (;;) {
+    this.normalsInto(ONE, 1);
+    return ONE[0];
+  }
+
+  /** By Marsaglia's polar method, which gives two at a time. */
+  private normalsInto(draw: Float64Array, count: number): void {
+    let filled = 0;
+    if (count > 0 && !Number.isNaN(this.spare)) {
+      draw[filled++] = this.spare;
+      this.spare = Number.NaN;
+    }
+    while (filled < count) {
       const u = 2 * this.uniform() - 1;
       const v = 2 * this.uniform() - 1;
       const square = u * u + v * v;
       if (square >= 1) continue;
       const scale = Math.sqrt((-2 * Math.log(square)) / square);
-      this.spare = v * scale;
-      return u * scale;
+      draw[filled++] = u * scale;
+      if (filled < count) draw[filled++] = v * scale;
+      else this.spare = v * scale;
     }
   }
 
   /** Fills `draw` from N(0, LL′), given the rows of L. */
   correlatedInto(draw: Float64Array, factor: readonly ArrayLike<number>[]): Float64Array {
-    for (let i = 0; i < factor.length; i++) draw[i] = this.normal();
+    this.normalsInto(draw, factor.length);
     for (let i = factor.length - 1; i >= 0; i--) {
       let sum = 0;
-      for (let j = 0; j <= i; j++) sum += factor[i][j] * draw[j];
+      for (let j = 0, row = factor[i]; j <= i; j++) sum += row[j] * draw[j];
       draw[i] = sum;
     }
     return draw;

@@ -108,7 +108,7 @@ export class Batch {
   }
 
   /** Whether these rows hold the `values`, which then become theirs. */
-  repeats(rows: Rows, values: number[]): boolean {
+  repeats(rows: Rows, values: Float64Array): boolean {
     const { r } = this;
     let isSame = true;
     for (let k = 0, at = 0; k < rows.length; k++) {

@@ -1,6 +1,7 @@
 // Evaluates subjects a batch at a time. One whose search is not a plain one is handed to the estimator, but what is
 // kept of it is computed here like the others', so that an evaluation depends on nothing but its states.
 import { BATCH } from "../../language/interpreter-code.ts";
+import { workingArray } from "../../numerics/linear.ts";
 import type { Routing } from "../../prediction/routes.ts";
 import { type Tape, Tapes } from "../../prediction/tape.ts";
 import { PREDICTED } from "../covariance/hessian.ts";
@@ -76,14 +77,14 @@ export class BatchedModes implements Batches<LastModes> {
     if (!tape) return false;
     const { batch } = this;
     const { rows, finish, score } = batch.programs;
-    const given: number[] = [];
+    const given = workingArray(BATCH * rows.given.length);
     batch.enter(first, parameters);
     if (!this.follow(tape, current, EXACT) || this.keep(first, scratch) !== batch.members) return false;
     batch.repeats(rows.given, given);
     const free = rows.scores.length;
-    const changes: number[] = [];
-    for (const own of moved) {
-      batch.enter(first, own);
+    const changes = workingArray(moved.length * free);
+    for (let move = 0; move < moved.length; move++) {
+      batch.enter(first, moved[move]);
       // The parameters of a covariate model, for one, leave the modes where they were last found.
       if (batch.repeats(rows.given, given)) batch.run(score);
       else if (this.follow(tape, scratch, PREDICTED)) batch.run(finish);
@@ -95,7 +96,7 @@ export class BatchedModes implements Batches<LastModes> {
         for (let m = 0, row = rows.scores[k], at = first * free + k; m < BATCH; m++, at += free)
           if (members & (1 << m)) sum += r[row + m] - scores[at];
         if (!Number.isFinite(sum)) return false;
-        changes.push(sum);
+        changes[move * free + k] = sum;
       }
     }
     for (let k = 0; k < changes.length; k++) total[k] += changes[k];

@@ -55,7 +55,7 @@ export class Coordinates {
   }
 
   toVector(point: Float64Array): Float64Array {
-    const vector = this.initial.slice();
+    const vector = new Float64Array(this.initial);
     for (let k = 0; k < point.length; k++) vector[this.axes[k].slot] = this.valueOn(k, point[k]);
     return vector;
   }
@@ -75,7 +75,9 @@ export class Coordinates {
 
   /** ∂value/∂x */
   slopes(point: Float64Array): Float64Array {
-    return point.map((x, k) => this.slopeOf(k, x));
+    const slopes = new Float64Array(point.length);
+    for (let k = 0; k < point.length; k++) slopes[k] = this.slopeOf(k, point[k]);
+    return slopes;
   }
 
   slopeOf(axis: number, x: number): number {

@@ -113,7 +113,8 @@ const SAME_OPTIMUM = 1e-3;
 const merit = ({ status, search }: Attempt) => search.value + (status === "converged" ? 0 : ACCEPTED_DIFFERENCE);
 
 function doubtsOf({ dataset, objective }: LikelihoodSurface, remote: number[]): string[] {
-  const flat = range(dataset.subjects).filter((subject) => objective.current.lift[subject] > 0.1);
+  const { lift } = objective.current;
+  const flat = sum(lift) > 0 ? range(dataset.subjects).filter((subject) => lift[subject] > 0.1) : [];
   const ids = (subjects: number[]) => subjects.slice(0, 11).map((it, k) => (k < 10 ? dataset.id(it) : "…"));
   const about = (subjects: number[], before: string, after: string) =>
     subjects.length ? [`${before} ID ${ids(subjects).join(", ")} ${after}`] : [];

@@ -158,7 +158,8 @@ export class LikelihoodSurface implements Surface<Pass, Part[]> {
   /** Half the scores' products estimate the Hessian (Berndt, Hall, Hall & Hausman 1974). */
   curvature(point: Float64Array): Float64Array {
     const size = point.length;
-    const hessian = this.scoreProducts(point).map((product) => product / 2);
+    const hessian = this.scoreProducts(point);
+    for (let k = 0; k < hessian.length; k++) hessian[k] /= 2;
     // With few subjects for its size the matrix is nearly singular, and near a variance of 0 the scores vanish.
     const ridge = Math.min(0.5 * (size / this.dataset.subjects) ** 2, 1) + 1e-6;
     this.coordinates.axes.forEach(({ scaled }, k) => {

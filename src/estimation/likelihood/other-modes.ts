@@ -17,23 +17,45 @@ const BEYOND = 5;
 const TOLERANCE = 1e-6;
 const MARGIN = 0.01;
 
+/** Why a subject's modes are looked at. `logTail` is that of its misfit, where that is large. */
+interface Doubt {
+  logTail: number;
+  isDoubtful: boolean;
+  isSearched: boolean;
+}
+
 export function searchModes(
   marginal: Marginal,
   subject: number,
   current: LastModes,
-  { seed, starts, everyone, only, beyondKinks, onlyFalls }: ModeSearch,
+  search: ModeSearch,
   found: ModesFound,
 ): void {
-  const { conditional, mode } = marginal;
+  const { conditional } = marginal;
   const { q, compiled, piece } = conditional;
+  const { starts, everyone, only } = search;
   if (q === 0 || compiled.atZero === "model") return;
-  const [count, misfit] = [conditional.dataset.observationsOf(subject), current.misfit[subject]];
+  const count = conditional.dataset.observationsOf(subject);
+  const misfit = current.misfit[subject];
   // The 95th percentile of χ² lies above that of its normal approximation.
   const logTail = !only && misfit > count + 1.645 * Math.sqrt(2 * count) ? logChiSquareTail(misfit, count) : 0;
   const isDoubtful =
     only?.has(subject) ?? (logTail < DOUBTFUL.logTail || current.nonlinearity[subject] > DOUBTFUL.nonlinearity);
-  const isSearched = isDoubtful || starts > 0 || (everyone && q > 1);
-  if (!isSearched && !piece) return;
+  const isSearched = isDoubtful || starts > 0 || (!!everyone && q > 1);
+  if (isSearched || piece)
+    searchFrom(marginal, subject, current, { ...search, logTail, isDoubtful, isSearched }, found);
+}
+
+function searchFrom(
+  marginal: Marginal,
+  subject: number,
+  current: LastModes,
+  { seed, starts, beyondKinks, onlyFalls, logTail, isDoubtful, isSearched }: ModeSearch & Doubt,
+  found: ModesFound,
+): void {
+  const { conditional, mode } = marginal;
+  const { q, compiled, piece } = conditional;
+  const misfit = current.misfit[subject];
   conditional.enter(subject);
   const own = current.ofv[subject] + current.lift[subject];
   let best = own;
@@ -77,12 +99,13 @@ export function searchModes(
   mode.z.fill(0);
   keepAsRivalOrBetter(descend());
 
+  const further = logTail < OUTLYING.logTail ? Math.max(OUTLYING.startsPerEta * q - starts, 0) : 0;
+  if (starts + further === 0) return;
   const random = new Random({ seed }, Purpose.modes).at(subject);
   const fromRandomStart = () => {
     for (let a = 0; a < q; a++) mode.z[a] = 1.5 * random.normal();
     return descend();
   };
   for (let start = 0; start < starts; start++) keepIfBetter(fromRandomStart());
-  const further = logTail < OUTLYING.logTail ? Math.max(OUTLYING.startsPerEta * q - starts, 0) : 0;
   if (range(further).some(() => fromRandomStart() < best - MARGIN)) found.remote.push(subject);
 }

@@ -1,6 +1,6 @@
 // Stepwise covariate modelling (Jonsson & Karlsson 1998, Pharm Res 15:1463) with PsN's rules for states and ranking.
 import type { ScmCandidate, ScmRules, ScmStep } from "../../../schemas/scm.ts";
-import { fittedRelations } from "../../model/effects.ts";
+import { thetasOf } from "../../model/effect-design.ts";
 import { logChiSquareTail } from "../../numerics/distributions.ts";
 import { finiteOrNull, range } from "../../numerics/statistics.ts";
 import { type Fitted, hasConverged, ofvOf } from "../../workflow/fit-cache.ts";
@@ -144,7 +144,8 @@ export class Walk {
   private compare(move: Move, model: Fitted, direction: Direction) {
     const { current, rules, ranking } = this;
     const { states, name, isGroup } = this.search.space[move.term];
-    const [from, to] = [this.states[move.term], move.to].map((state) => states[state - 1] ?? []);
+    const effectsIn = (state: number) => (state ? states[state - 1] : []);
+    const [from, to] = [effectsIn(this.states[move.term]), effectsIn(move.to)];
     const { parameter, covariate, form } = (direction === "forward" ? to : from)[0];
     const forms = { from: from[0]?.form ?? null, to: to[0]?.form ?? null };
     const change = { parameter, covariate, form, ...(isGroup && { group: name }), ...forms };
@@ -156,12 +157,25 @@ export class Walk {
       qualifies = rank < ranking.of(current);
     }
     const { status, ofv, onBound, messages, estimates } = model.fit;
-    const coefficients = fittedRelations(model.effects, estimates.theta).flatMap((relation, k) =>
-      to.includes(model.effects[k]) ? relation.coefficients : [],
+    const coefficients = thetasOf(model.effects, estimates.theta.length).flatMap((own, k) =>
+      to.includes(model.effects[k]) ? own.map((index) => estimates.theta[index]) : [],
     );
-    const test = { drop, df, p: logP === null ? null : Math.exp(logP), logP, qualifies };
-    const details = { coefficients, onBound, refitted: model.refitted, warnings: messages };
-    const candidate: ScmCandidate = { ...change, status, ofv, ...test, ...details };
+    const p = logP === null ? null : Math.exp(logP);
+    const { refitted } = model;
+    const candidate: ScmCandidate = {
+      ...change,
+      status,
+      ofv,
+      drop,
+      df,
+      p,
+      logP,
+      qualifies,
+      coefficients,
+      onBound,
+      refitted,
+      warnings: messages,
+    };
     return { move, model, change, candidate, rank };
   }
 }
