@@ -102,7 +102,8 @@ function bindRows(data: Extract<InlineData, { rows: unknown }>, layout: Layout):
 }
 
 function commentTest(sheet: Sheet, { commentCharacter }: Layout): Bound["isComment"] {
-  if (commentCharacter === "@") return (line) => /^[A-Za-z@#]/.test(sheet.cell(line, 0));
+  if (commentCharacter === "@")
+    return (line) => Number.isNaN(sheet.plain(line, 0, -1)) && /^[A-Za-z@#]/.test(sheet.cell(line, 0));
   return (line) => sheet.cell(line, 0).startsWith(commentCharacter);
 }
 
@@ -200,14 +201,14 @@ export function nonmemTable(data: InlineData, layout: Layout, report: Report): S
   );
   // A note below the records would otherwise be read as a subject whose cells are all 0.
   const isText = (line: number) =>
-    Number.isNaN(sheet.plain(line, id, reader.mark)) &&
     layout.names.length > 1 &&
     layout.names.every((_, k) => Number.isNaN(reader.parse(sheet.cell(line, k)) ?? Number.NaN));
   const selection = new Selection(sheet);
   for (let line = start; line < sheet.size; line++) {
-    const reason = ignores.find(({ holds }) => holds(line))?.reason;
-    if (reason) selection.exclude(line, reason);
-    else if (!isText(line)) selection.keep(line);
+    let first = 0;
+    while (first < ignores.length && !ignores[first].holds(line)) first++;
+    if (first < ignores.length) selection.exclude(line, ignores[first].reason);
+    else if (!Number.isNaN(sheet.plain(line, id, reader.mark)) || !isText(line)) selection.keep(line);
     else if (selection.lines.length || "rows" in data) report("This row holds no record", { row: sheet.row(line) });
   }
   if (selection.lines.length === 0 && selection.exclusions.length) {

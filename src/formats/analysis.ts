@@ -120,6 +120,8 @@ export function withRequestedEffects(
   return hasCoefficients ? start(withEffects(model, added)) : withEffects(start(model), added);
 }
 
+const isLabelled = perCode((model) => hasLabels(allCodeOf(model)));
+
 export function joinData(
   { model: read, written, effects: listed, json, references, settings, warnings: own }: ReadModel,
   dataset: Dataset,
@@ -130,7 +132,7 @@ export function joinData(
   const measured = dataset.table.has("DV") ? read : uncensored(read);
   const labelled = (code: Statement[], pointer = "/model") =>
     within(pointer, () => withLabels(code, dataset, warnings));
-  const model = hasLabels(allCodeOf(read))
+  const model = isLabelled(read)
     ? withMixtureCode(
         withCode(measured, (code, part) => labelled(code, read.origin[part])),
         (code) => labelled(code, read.mixture?.origin),

@@ -50,8 +50,15 @@ function typicalThetas(code: CodeGraph, root: Node): Node[] {
   );
 }
 
+const varied = new WeakMap<CodeGraph, Map<string, Node>>();
+
 /** What the η varies in a variable: its value at ε = 0, or failing that the size of its residual error. */
 export function variedBy(code: CodeGraph, variable: string, k: number): Node {
+  const known = cached(varied, code, () => new Map<string, Node>());
+  return cached(known, `${variable} ${k}`, () => findVaried(code, variable, k));
+}
+
+function findVaried(code: CodeGraph, variable: string, k: number): Node {
   const { graph: g, epsilons, etas } = code;
   const root = code.nodeOf(variable);
   const mean = code.meanOf(variable);

@@ -59,8 +59,9 @@ export function formatOf(kernel: Kernel): Format | undefined {
 
 /** Notes the programs that it is asked to run, and runs only those that time the doses. */
 class Recorder extends RegisterFile {
-  /** For each step: its program, the number of its values, and those. */
-  notes: number[] = [];
+  /** For each step: its program, the number of its values, and those. The first `size` are of this batch. */
+  readonly notes = [0.5];
+  size = 0;
   steps = 0;
   words = 0;
   /** False once the notes are too long, or the solver has refused a dose. */
@@ -79,7 +80,7 @@ class Recorder extends RegisterFile {
   /** Nothing is left of the batch before, so a tape is the same whichever were recorded earlier. */
   begin(observation: number): void {
     this.claim().set(this.image.numbers);
-    this.notes = [];
+    this.size = 0;
     this.steps = 0;
     this.words = 0;
     this.isUsable = true;
@@ -98,13 +99,16 @@ class Recorder extends RegisterFile {
     if (!reads) super.run(program);
     if (!reads || (program.words === 0 && program !== observe)) return 0;
     const hasRefused = kinetics?.kind === "closed" && Number.isNaN(registers[kinetics.state.first]);
-    if (hasRefused || notes.length > MOST.notes) this.isUsable = false;
+    if (hasRefused || this.size > MOST.notes) this.isUsable = false;
     if (!this.isUsable) return program.words;
     this.steps++;
     this.words += program.words;
-    notes.push(program.index, reads.length + +(program === observe));
-    for (let k = 0; k < reads.length; k++) notes.push(registers[reads[k]]);
-    if (program === observe) notes.push(this.dv[this.observation++]);
+    let { size } = this;
+    notes[size++] = program.index;
+    notes[size++] = reads.length + +(program === observe);
+    for (let k = 0; k < reads.length; k++) notes[size++] = registers[reads[k]];
+    if (program === observe) notes[size++] = this.dv[this.observation++];
+    this.size = size;
     return 0;
   }
 }
@@ -115,28 +119,45 @@ class Recorder extends RegisterFile {
  */
 function merged(notes: readonly number[], at: number[], left: number[], members: number): Tape {
   const steps: number[] = [];
-  const values: number[] = [];
-  const from = at.slice();
+  /** For each step and subject, the place of its notes, with its bits inverted if it sits the step out. */
+  const sources: number[] = [];
+  let size = 0;
   for (;;) {
     let leader = 0;
     for (let m = 1; m < BATCH; m++) if (left[m] > left[leader]) leader = m;
-    if (left[leader] === 0) return { steps, values: new Float64Array(values) };
+    if (left[leader] === 0) return { steps, values: valuesOf(notes, steps, sources, size) };
     const first = at[leader];
     const count = notes[first + 1] | 0;
     let joining = 0;
     for (let m = 0; m < BATCH; m++) {
       const joins = left[m] > 0 && notes[at[m]] === notes[first];
       // Those that sit it out compute what the leader does, so that no argument is out of range.
-      from[m] = joins ? at[m] : first;
+      sources.push(joins ? at[m] : ~first);
       if (!joins) continue;
       joining |= 1 << m;
       at[m] += 2 + count;
       left[m]--;
     }
     steps.push(2 * (notes[first] | 0) + +(joining !== members));
-    for (let m = 0; joining !== members && m < BATCH; m++) values.push((joining >> m) & 1);
-    for (let k = 2; k < 2 + count; k++) for (let m = 0; m < BATCH; m++) values.push(notes[from[m] + k]);
+    size += BATCH * (count + +(joining !== members));
   }
+}
+
+function valuesOf(notes: readonly number[], steps: readonly number[], sources: readonly number[], size: number) {
+  const values = new Float64Array(size);
+  for (let step = 0, row = 0; step < steps.length; step++) {
+    const isMasked = steps[step] & 1;
+    let count = 0;
+    for (let m = 0; m < BATCH; m++) {
+      const source = sources[BATCH * step + m];
+      const first = source < 0 ? ~source : source;
+      count = notes[first + 1] | 0;
+      if (isMasked) values[row + m] = +(source >= 0);
+      for (let k = 0; k < count; k++) values[row + BATCH * (isMasked + k) + m] = notes[first + 2 + k];
+    }
+    row += BATCH * (isMasked + count);
+  }
+  return values;
 }
 
 const NOTHING = new Float64Array();
@@ -188,7 +209,7 @@ export class Tapes {
     recorder.begin(dataset.observationStarts[first]);
     for (let m = 0; m < BATCH; m++) {
       const before = recorder.steps;
-      at.push(recorder.notes.length);
+      at.push(recorder.size);
       if (first + m < dataset.subjects && dataset.observationsOf(first + m) > 0) {
         this.predictor.predictInto(NOTHING, first + m, NOTHING, NOTHING);
         members |= 1 << m;

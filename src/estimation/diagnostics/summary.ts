@@ -51,11 +51,12 @@ export function summaryOf({ model, dataset, objective }: LikelihoodSurface, fit:
   const among = (subjects: number[]) => {
     const valuesOf = (values: Float64Array, k: number) =>
       subjects.filter((subject) => acts(subject, k)).map((subject) => values[placeOf(subject, k)]);
+    const columns = range(count).map((k) => valuesOf(etas, k));
     const own = range(count).map((k) =>
-      etaShrinkageOf(valuesOf(etas, k), valuesOf(variances, k), entry(fit.estimates.omega, k, k)),
+      etaShrinkageOf(columns[k], valuesOf(variances, k), entry(fit.estimates.omega, k, k)),
     );
     const shrinkage = { eta: own.map(({ eta }) => eta), ebv: own.map(({ ebv }) => ebv) };
-    const etaBar = compiled.activeEtas.map((k) => ({ name: model.omega.names[k], ...etaBarOf(valuesOf(etas, k)) }));
+    const etaBar = compiled.activeEtas.map((k) => ({ name: model.omega.names[k], ...etaBarOf(columns[k]) }));
     return { shrinkage, etaBar };
   };
 
