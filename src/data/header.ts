@@ -44,13 +44,9 @@ export function looksLikeRecord(sheet: Sheet, line: number): boolean {
   const reader = new CellReader(sheet.separator !== ",", throwFault);
   const cells = cellsOf(sheet, line);
   const numbers = cells.filter((cell) => !isBlank(cell) && reader.parse(cell) !== undefined).length;
-  const dates = cells.filter((cell) => /^\d+([-/.:]\d+)+$/.test(cell)).length;
-  return (
-    numbers >= 2 ||
-    (cells.length >= 2 &&
-      numbers + dates >= 1 &&
-      (dates > 0 || cells.every((cell) => reader.parse(cell) !== undefined)))
-  );
+  if (numbers >= 2 || cells.length < 2) return numbers >= 2;
+  const hasDate = cells.some((cell) => /^\d+([-/.:]\d+)+$/.test(cell));
+  return hasDate || (numbers === 1 && cells.every((cell) => reader.parse(cell) !== undefined));
 }
 
 /** In a header of two tiers, the lower repeats the items and names the columns under a heading such as "Covariates". */

@@ -100,6 +100,8 @@ export function etaOf(model: Model, parameter: string): number | undefined {
 const SAMPLED = 100;
 const STEP = 1e-4;
 
+export const logNormalCv = (logVariance: number): number => Math.sqrt(Math.expm1(logVariance));
+
 type Place = { record: number; subpopulation: number };
 
 /** An η's parameter, for a typical subject of the data. */
@@ -169,7 +171,7 @@ export class Variability {
   /** The parameter's SD over its mean, for this variance of η. NaN where that means nothing, as around 0 or along a curve. */
   cv(variance: number): number {
     const sd = Math.sqrt(variance);
-    if (this.distribution === "log-normal") return Math.sqrt(Math.expm1(Math.log(this.at(sd) / this.at(0)) ** 2));
+    if (this.distribution === "log-normal") return logNormalCv(Math.log(this.at(sd) / this.at(0)) ** 2);
     if (this.isPrediction && this.distribution !== "proportional") return Number.NaN;
     // The trapezoidal rule converges geometrically under a normal weight.
     const points = range(49).map((j) => (j - 24) / 4);

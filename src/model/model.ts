@@ -165,13 +165,13 @@ export function blockValues(values: Triangle, { members }: Block): Triangle {
 /** The whole matrix, from the values of each block. */
 export function assemble({ names, blocks }: RandomEffects, valuesOf: (block: number) => Triangle): Triangle {
   const values = triangle(names.length, () => 0);
-  blocks.forEach(({ members, sameAs }, index) => {
-    valuesOf(sameAs ?? index).forEach((row, i) => {
-      row.forEach((value, j) => {
-        values[Math.max(members[i], members[j])][Math.min(members[i], members[j])] = value;
-      });
-    });
-  });
+  for (let index = 0; index < blocks.length; index++) {
+    const { members, sameAs } = blocks[index];
+    const own = valuesOf(sameAs ?? index);
+    for (let i = 0; i < own.length; i++)
+      for (let j = 0; j <= i; j++)
+        values[Math.max(members[i], members[j])][Math.min(members[i], members[j])] = own[i][j];
+  }
   return values;
 }
 

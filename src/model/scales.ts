@@ -87,6 +87,18 @@ function findDistribution(model: Model, variable: string, k: number): Distributi
   return ofValue.length && ofValue.every((theta) => ofSpread.includes(theta)) ? "proportional" : "normal";
 }
 
+/** For each η: the slope of its parameter's logarithm along it, where that is one number on every record. */
+export const logSlopesOf = perCode((model): (number | undefined)[] => {
+  const code = graphOf(model);
+  return parametersOfEtas(model).map((parameter, k) => {
+    const root = parameter && variedBy(code, parameter, k);
+    if (!root || [...dependents(reachable([root]), [code.etas[k]])].some(({ op }) => op === Op.Select))
+      return undefined;
+    const { link, slope } = linkOf(root, code.etas[k]) ?? {};
+    return link === "log" ? slope : undefined;
+  });
+});
+
 /**
  * Whether `node` is only a step on an η's way to `next`: it has no typical value of its own, like a sum of occasions' η
  * or a Box-Cox transform, or it is the logarithm, the logit or the odds of `next`.

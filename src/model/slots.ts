@@ -55,9 +55,10 @@ export function blockFactor(
   block: number,
 ): Triangle {
   const factor = triangle(model[kind].blocks[block].members.length, () => 0);
-  slots.forEach((slot, k) => {
+  for (let k = 0; k < slots.length; k++) {
+    const slot = slots[k];
     if (slot.kind === kind && slot.block === block) factor[slot.row][slot.column] = vector[k];
-  });
+  }
   return factor;
 }
 

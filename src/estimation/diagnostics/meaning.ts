@@ -2,9 +2,9 @@
 import type { FitResult } from "../../../schemas/fit.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import { siteOf } from "../../model/effect-site.ts";
-import { Variability } from "../../model/individual.ts";
+import { logNormalCv, Variability } from "../../model/individual.ts";
 import type { Model } from "../../model/model.ts";
-import { parametersOfEtas, THETA_SCALES, thetaScalesOf } from "../../model/scales.ts";
+import { distributionOf, logSlopesOf, parametersOfEtas, THETA_SCALES, thetaScalesOf } from "../../model/scales.ts";
 import { finiteOrNull, sum } from "../../numerics/statistics.ts";
 
 type Explained = Pick<FitResult, "theta" | "omega" | "relations">;
@@ -18,10 +18,20 @@ export function withMeaning(model: Model, dataset: Dataset, { theta, omega, rela
       return scale ? { ...it, scale, backTransformed: THETA_SCALES[scale].back(it.estimate) } : it;
     }),
     omega: omega.map((it) => {
-      if (it.row !== it.column || !parametersOfEtas(model)[it.row - 1]) return it;
-      const variability = new Variability(model, dataset, it.row - 1, values);
-      const { parameter, distribution } = variability;
-      return { ...it, parameter, distribution, cv: finiteOrNull(100 * variability.cv(it.estimate)) };
+      const k = it.row - 1;
+      const parameter = parametersOfEtas(model)[k];
+      if (it.row !== it.column || !parameter) return it;
+      const slope = logSlopesOf(model)[k];
+      // Only where the slope varies does it take the data to find a typical subject.
+      const cv = slope
+        ? logNormalCv(slope ** 2 * it.estimate)
+        : new Variability(model, dataset, k, values).cv(it.estimate);
+      return {
+        ...it,
+        parameter,
+        distribution: distributionOf(model, parameter, k) ?? "other",
+        cv: finiteOrNull(100 * cv),
+      };
     }),
     relations: relations.map((it) => {
       const { link } = siteOf(model, it.parameter, it.additive);

@@ -49,8 +49,8 @@ function dvFault({ likelihood }: Endpoint, dv: number): string | undefined {
 }
 
 /** The first observation whose CMT is not that of those before it, or −1. */
-function firstOfOtherCompartment({ observed, events }: Dataset): number {
-  const compartments = events?.compartment ?? [];
+function firstOfOtherCompartment({ table, observed, events }: Dataset): number {
+  const compartments = (table.has("CMT") && events?.compartment) || [];
   const isNamed = (compartment: number, record: number) => compartment > 0 && observed[record] > 0;
   const first = compartments.find(isNamed);
   return compartments.findIndex((compartment, record) => isNamed(compartment, record) && compartment !== first);
