@@ -18,7 +18,6 @@ export default {
         origins: env.ALLOWED_ORIGINS,
         isLocal: isLocal(env),
         isMemoryLimited: isMemoryLimited(env),
-        linger: isLocal(env) ? (until: Promise<void>) => context.waitUntil(until) : undefined,
       });
     const weight = +(request.method === "POST");
     quickFits.underWay += weight;

@@ -7,12 +7,13 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import type { Readable } from "node:stream";
+import { PassThrough, type Readable } from "node:stream";
 import { setTimeout as pause } from "node:timers/promises";
 import type { Reaper } from "./reaper.ts";
 
 const WORKERD: string = createRequire(import.meta.url)("workerd").default;
 const RETRY_MS = 500;
+const GATHER_MS = 200;
 
 export interface WorkerdOptions {
   /** By name: the configuration first, and then the files that it embeds. */
@@ -89,9 +90,9 @@ export class WorkerdProcess {
     if (pid) reaper.watch(pid);
     this.child = child;
     this.ended = new Promise((resolve) => child.once("close", resolve)).then(() => pid && reaper.release(pid));
-    const [output, errors, control] = [1, 2, 3].map((fd) => createInterface(child.stdio[fd] as Readable));
+    const [errors, control] = [2, 3].map((fd) => createInterface(child.stdio[fd] as Readable));
     let complaint = "";
-    output.on("line", log);
+    createInterface(gathered(child.stdio[1] as Readable)).on("line", log);
     errors.on("line", (line) => {
       complaint ||= line;
       // The runtime's own messages begin with a place in its source. Others may quote an exception, and so a user.
@@ -141,6 +142,16 @@ export class WorkerdProcess {
   private note(event: string, fields: object): void {
     this.options.log(JSON.stringify({ time: new Date().toISOString(), event, port: this.port, ...fields }));
   }
+}
+
+/** The same stream, passed on a few times a second. Handling each line as it comes would add a tenth to a small fit's time. */
+function gathered(source: Readable): Readable {
+  const output = new PassThrough();
+  const chunks: Buffer[] = [];
+  const flush = () => chunks.length && output.write(Buffer.concat(chunks.splice(0)));
+  source.on("data", (chunk) => chunks.push(chunk) === 1 && setTimeout(flush, GATHER_MS).unref());
+  source.on("end", () => output.end(Buffer.concat(chunks.splice(0))));
+  return output;
 }
 
 const addressOf = (host: string, port: number) => `${host.includes(":") ? `[${host}]` : host}:${port}`;

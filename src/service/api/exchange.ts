@@ -2,7 +2,7 @@
 
 import type { MiddlewareHandler } from "hono";
 import { jsonOf } from "../../workflow/answer.ts";
-import { log, logSoon } from "../jobs/log.ts";
+import { log } from "../jobs/log.ts";
 import { pause } from "../jobs/pool.ts";
 import type { Api } from "./router.ts";
 import { discardRest } from "./size.ts";
@@ -24,9 +24,7 @@ export const exchange: MiddlewareHandler<Api> = async (c, next) => {
   const ms = Date.now() - start;
   // The log gets the route's pattern, since the path may hold a user's text.
   const route = c.req.matchedRoutes.find(({ method }) => method !== "ALL")?.path;
-  const fields = { request, owner: c.var.owner, method: c.req.method, route, status: c.res.status, ms };
-  if (c.env.linger) logSoon("request", fields, c.env.linger);
-  else log("request", fields);
+  log("request", { request, owner: c.var.owner, method: c.req.method, route, status: c.res.status, ms });
   // Local workerd times an idle connection from a clock reading taken before the computation, and so would close it
   // as soon as a slow answer is sent. A pause renews the reading.
   if (c.env.isLocal && ms > 1000) await pause(5);

@@ -9,15 +9,7 @@ import type { Outcome } from "../jobs/answers.ts";
 import type { Service } from "../jobs/service.ts";
 
 export interface Api {
-  Bindings: {
-    service: Service;
-    keys?: string;
-    origins?: string;
-    isLocal: boolean;
-    isMemoryLimited: boolean;
-    /** Locally: keeps the request alive after its answer. */
-    linger?(until: Promise<void>): void;
-  };
+  Bindings: { service: Service; keys?: string; origins?: string; isLocal: boolean; isMemoryLimited: boolean };
   Variables: { request: string; owner?: string };
 }
 
