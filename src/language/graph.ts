@@ -18,7 +18,8 @@ const NONE: readonly Node[] = [];
 
 /** Expressions as a graph in which equal terms are one node, simplified as they are built. */
 export class Graph {
-  private size = 0;
+  /** The number of its nodes. */
+  size = 0;
   private limit: number = LIMITS.operations;
   private readonly numbers = new Map<number, Node>();
   private readonly known = new Map<number | string, Node>();

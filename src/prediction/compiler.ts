@@ -5,11 +5,15 @@ import { isActive, MATRICES } from "../model/slots.ts";
 import { type Routing, routingOf } from "./routes.ts";
 import { type Column, Trace } from "./trace.ts";
 
-const CAPACITY = 256;
+/** A Worker has 128 MB. The latest few are kept whatever their size, since one fit uses them in turn. */
+export const KEPT = { models: 256, bytes: 32e6, least: 4 };
+/** Roughly, of programs for each node of the graph that they were assembled from, and of a graph that is kept too. */
+export const BYTES_PER_NODE = { programs: 70, graph: 130 };
 
 /** A compiled model, with all that its trace asked of the data. */
 interface Entry {
   product: unknown;
+  bytes: number;
   columns: Column[];
   names: [name: string, isColumn: boolean][];
 }
@@ -27,19 +31,21 @@ function suits({ columns, names }: Entry, dataset: Dataset): boolean {
  */
 export class Compiler {
   private readonly built = new Map<string, Entry>();
+  private bytes = 0;
   /** A number for each piece of code, the same for equal ones, since writing code out takes as long as a small pass. */
   private codes = { byObject: new WeakMap<object, number>(), byText: new Map<string, number>() };
   private readonly routings = new WeakMap<Dataset, { kinetics: Model["kinetics"]; routing: Routing }>();
 
-  /** `purpose` names `build`, whose result may depend on nothing but the trace. */
-  compile<T>(
+  /** `purpose` names `build`, whose result may depend on nothing but the trace. A large one says how many `bytes` it has. */
+  compile<T extends object>(
     purpose: string,
     model: Model,
     dataset: Dataset,
     build: (trace: Trace) => T,
   ): { product: T; routing: Routing } {
-    if (this.built.size >= CAPACITY || this.codes.byText.size >= 3 * CAPACITY) {
+    if (this.codes.byText.size >= 3 * KEPT.models) {
       this.built.clear();
+      this.bytes = 0;
       this.codes = { byObject: new WeakMap(), byText: new Map() };
     }
     const routing = this.routingOf(model, dataset);
@@ -57,10 +63,25 @@ export class Compiler {
     let entry = this.built.get(key);
     if (!entry || !suits(entry, dataset)) {
       const trace = new Trace(model, dataset, routing.usage);
-      entry = { product: build(trace), columns: [...trace.columns.values()], names: [...trace.names] };
-      this.built.set(key, entry);
+      const product = build(trace);
+      const bytes = BYTES_PER_NODE.programs * trace.graph.size + ("bytes" in product ? Number(product.bytes) : 0);
+      entry = { product, bytes, columns: [...trace.columns.values()], names: [...trace.names] };
     }
+    this.keep(key, entry);
     return { product: entry.product as T, routing };
+  }
+
+  /** Those that have not been used for the longest make room. */
+  private keep(key: string, entry: Entry): void {
+    const { built } = this;
+    this.bytes += entry.bytes - (built.get(key)?.bytes ?? 0);
+    built.delete(key);
+    built.set(key, entry);
+    for (const [oldest, { bytes }] of built) {
+      if (built.size <= KEPT.least || (built.size <= KEPT.models && this.bytes <= KEPT.bytes)) return;
+      built.delete(oldest);
+      this.bytes -= bytes;
+    }
   }
 
   private numberOf(code: object): number {

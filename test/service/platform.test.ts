@@ -30,6 +30,14 @@ it("owners get equal work, however many calls one has waiting, and one who was i
   expect(Math.abs(first.filter((owner) => owner === "few").length - 30)).toBeLessThanOrEqual(3);
 });
 
+it("an urgent call goes before its owner's others, but not before another owner who has had less", async () => {
+  const pool = new Pool([0]);
+  const served = [];
+  const ask = (name, owner, isUrgent) => pool.use(async () => served.push(name), { owner, workOf: () => 9, isUrgent });
+  await Promise.all([ask("first", "a"), ask("job", "a"), ask("other", "b"), ask("question", "a", true)]);
+  expect(served).toEqual(["first", "other", "question", "job"]);
+});
+
 it("past its bounds the queue says when to come back, and it loses no request that it took", async () => {
   let isOpen = false;
   const FIT_0 = laneOf(async () => {

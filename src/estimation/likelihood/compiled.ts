@@ -6,6 +6,7 @@ import { reachable } from "../../language/graph.ts";
 import { isFirstOrder } from "../../model/model.ts";
 import type { Slot } from "../../model/slots.ts";
 import { range } from "../../numerics/statistics.ts";
+import { BYTES_PER_NODE } from "../../prediction/compiler.ts";
 import { contributionOf, hasLikelihood, loadingsOf } from "../../prediction/contribution.ts";
 import { compileKernel, type Kernel } from "../../prediction/kernel.ts";
 import { onsetsOf } from "../../prediction/onsets.ts";
@@ -58,6 +59,8 @@ export interface Compiled {
   isRough: boolean;
   /** The lags and durations, if one of them depends on η. FO is linear in η, and has no kinks. */
   delays?: DelayKernel;
+  /** Roughly, of the kernels. */
+  bytes: number;
 }
 
 /** From so many η on, second derivatives cost more than the steps that they save in the search for a mode. */
@@ -124,5 +127,6 @@ export function compileForEstimation(trace: Trace): Compiled {
     full,
     delays: isFirstOrder(model) ? undefined : compileDelays(parts, trace.usage, directions),
     pointKernel: model.method === "exact" ? pointKernels(parts, trace.usage) : undefined,
+    bytes: parts.graph.size * (BYTES_PER_NODE.programs + (model.method === "exact" ? BYTES_PER_NODE.graph : 0)),
   };
 }

@@ -14,8 +14,10 @@ async function answer(request: Request, owner: string): Promise<Response> {
   if (Number(request.headers.get("content-length") ?? Infinity) > LARGE) lane.makeRoom();
   const question = await request.json<Question>();
   lane.interrupt();
+  // A process gets one question at a time, so a turn of each of its owner's jobs would hold up the whole queue.
+  const share = { owner, workOf: ({ work }: Outcome) => work, isUrgent: true };
   try {
-    return responseOf(await turns.take<Outcome>(() => outcomeOf(question), { owner, workOf: ({ work }) => work }));
+    return responseOf(await turns.take(() => outcomeOf(question), share));
   } catch (error) {
     logFault(error, { in: "lane" });
     return responseOf();

@@ -5,6 +5,8 @@ export interface Share<Result> {
   workOf?(result: Result): number;
   /** How long to wait before giving up with `Busy`. */
   patienceMs?: number;
+  /** Goes before the owner's other users. */
+  isUrgent?: boolean;
 }
 
 export class Busy extends Error {}
@@ -34,12 +36,12 @@ export class Pool<Item> {
 
   /** The item that last served well is lent first, and one that failed last. */
   async use<Result>(action: (item: Item) => Promise<Result>, share: Share<Result> = {}): Promise<Result> {
-    const { owner = "", workOf, patienceMs } = share;
+    const { owner = "", workOf } = share;
     const account = this.accounts.get(owner) ?? { work: 0, waiting: new Set() };
     this.accounts.set(owner, account);
     account.work = Math.max(account.work, this.level);
     if (this.free.length) this.level = account.work;
-    const item = this.free.shift() ?? (await turnOf(account, patienceMs));
+    const item = this.free.shift() ?? (await turnOf(account, share));
     let place = this.free.push;
     try {
       const result = await action(item);
@@ -65,7 +67,7 @@ export class Pool<Item> {
   }
 }
 
-function turnOf<Item>({ waiting }: Account<Item>, patienceMs?: number): Promise<Item> {
+function turnOf<Item>({ waiting }: Account<Item>, { patienceMs, isUrgent }: Share<never>): Promise<Item> {
   return new Promise((resolve, reject) => {
     const timer = patienceMs && setTimeout(() => waiting.delete(lend) && reject(new Busy()), patienceMs);
     function lend(item: Item): void {
@@ -73,7 +75,9 @@ function turnOf<Item>({ waiting }: Account<Item>, patienceMs?: number): Promise<
       waiting.delete(lend);
       resolve(item);
     }
-    waiting.add(lend);
+    const behind = isUrgent ? [...waiting] : [];
+    if (isUrgent) waiting.clear();
+    for (const each of [lend, ...behind]) waiting.add(each);
   });
 }
 
