@@ -33,6 +33,16 @@ describe("on a balanced one-way layout, where all is known in closed form", () =
     expectNear(ofv, subjects * (each + (each - 1) * Math.log(within) + Math.log(each * between)), 1e-6);
   });
 
+  it("a lone subject's standard error is that of R, since its sandwich is 0", () => {
+    const unobserved = { ...rows[each], MDV: 1 };
+    const { theta, covariance } = fit({
+      model: { ...model, parameters: { MU: { initial: 5 } } },
+      data: { rows: [...rows.slice(0, each).map((row) => ({ ...row, MDV: 0 })), unobserved] },
+    });
+    expect(covariance.kind).toBe("r");
+    expectNear(theta[0].se, Math.sqrt(withins[0]) / each, 1e-3);
+  });
+
   it("the standard errors are those of R, of S and of the sandwich", () => {
     const errors = (covariance) => {
       const result = fitted({

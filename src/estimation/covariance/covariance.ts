@@ -74,6 +74,12 @@ function regularInverse(a: Float64Array, size: number): Float64Array | undefined
 const isOnPlateau = (x: number, r: number, s: number) =>
   Math.abs(r) * Math.max(x * x, 1) < 1 && s <= PLATEAU_RATIO * Math.abs(r);
 
+/** The scores sum to 0 at the optimum. So a lone subject's S is 0, and its sandwich only what the search left over. */
+export function usableKind({ dataset }: LikelihoodSurface, kind: CovarianceKind): CovarianceKind {
+  const observed = range(dataset.subjects).filter((subject) => dataset.observationsOf(subject) > 0);
+  return kind === "sandwich" && observed.length === 1 ? "r" : kind;
+}
+
 export interface Covariance {
   /** Of the point, with zeros for axes that have none. Undefined if the matrix to invert is singular. */
   matrix?: Float64Array;
@@ -87,8 +93,9 @@ export function covarianceOf(
   surface: LikelihoodSurface,
   search: Search,
   changes: Float64Array | undefined,
-  kind: CovarianceKind,
+  requested: CovarianceKind,
 ): Covariance {
+  const kind = usableKind(surface, requested);
   const { point } = search;
   const identified = identifiedAxes(surface, point);
   const rows = changes ? hessianRows(surface, search, changes, identified) : [];

@@ -12,7 +12,7 @@ import { isActive, MATRICES, type Matrix, slotsOf } from "../../model/slots.ts";
 import { ENGINE, variablesOf } from "../../model/variables.ts";
 import { entry, triangle } from "../../numerics/linear.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
-import { naturalCovariance } from "../covariance/covariance.ts";
+import { naturalCovariance, usableKind } from "../covariance/covariance.ts";
 import { withModelErrors } from "../covariance/small-sample.ts";
 import type { Fit } from "../estimators/fit.ts";
 import { historyOf } from "../estimators/history.ts";
@@ -99,7 +99,7 @@ export function reportOf(surface: LikelihoodSurface, fit: Fit, options: ReportOp
   };
   const [omega, sigma] = MATRICES.map((kind) => elementsOf(kind).sort((a, b) => a.row - b.row || a.column - b.column));
   const covariance = natural && {
-    kind: options.covariance,
+    kind: usableKind(surface, options.covariance),
     names: withError.map(({ name }) => name),
     matrix: triangle(withError.length, (i, j) => entry(natural, withError[i].at, withError[j].at)),
   };
