@@ -250,3 +250,14 @@ it("a candidate of a search gets the tapes of its parent", () => {
   const candidate = objectiveOf({ ...bolusModel, effects: [effect("CL", "WT", "power")] }, rows).objective;
   expect(keyOf(candidate)).toBe(keyOf(objective));
 });
+
+it("a model whose unrolled formulas would be long takes one subject at a time", () => {
+  const hasBatches = (etas) => {
+    const terms = range(etas).map((k) => `ETA(${k + 1})*TIME**${k}`);
+    const model = stream(
+      `$PRED\nY = THETA(1) + ${terms.join(" + ")} + EPS(1)\n$THETA 1\n$OMEGA ${"0.1 ".repeat(etas)}\n$SIGMA 1`,
+    );
+    return objectiveOf(model, raggedRows(direct)).objective.estimator.batches !== undefined;
+  };
+  expect([6, 7].map(hasBatches)).toEqual([true, false]);
+});
