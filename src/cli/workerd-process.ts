@@ -7,13 +7,14 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { PassThrough, type Readable } from "node:stream";
+import { getDefaultHighWaterMark, Readable, setDefaultHighWaterMark } from "node:stream";
 import { setTimeout as pause } from "node:timers/promises";
 import type { Reaper } from "./reaper.ts";
 
 const WORKERD: string = createRequire(import.meta.url)("workerd").default;
 const RETRY_MS = 500;
-const GATHER_MS = 200;
+/** A pipe holds about 250 lines, after which workerd would wait. */
+const GATHER_MS = 20;
 
 export interface WorkerdOptions {
   /** By name: the configuration first, and then the files that it embeds. */
@@ -80,19 +81,21 @@ export class WorkerdProcess {
     const { env, host, reaper, log } = this.options;
     const socket = `--socket-addr=http=${addressOf(host, this.port)}`;
     // Detached, so that Ctrl-C reaches only the launcher, which may still have a job to cancel.
-    const child = spawn(WORKERD, ["serve", "--experimental", ...args, socket, "--control-fd=3"], {
-      stdio: ["ignore", "pipe", "pipe", "pipe"],
-      env,
-      detached: true,
-      windowsHide: true,
-    });
+    const child = unbuffered(() =>
+      spawn(WORKERD, ["serve", "--experimental", ...args, socket, "--control-fd=3"], {
+        stdio: ["ignore", "pipe", "pipe", "pipe"],
+        env,
+        detached: true,
+        windowsHide: true,
+      }),
+    );
     const { pid } = child;
     if (pid) reaper.watch(pid);
     this.child = child;
     this.ended = new Promise((resolve) => child.once("close", resolve)).then(() => pid && reaper.release(pid));
     const [errors, control] = [2, 3].map((fd) => createInterface(child.stdio[fd] as Readable));
     let complaint = "";
-    createInterface(gathered(child.stdio[1] as Readable)).on("line", log);
+    createInterface(Readable.from(gathered(child.stdio[1] as Readable))).on("line", log);
     errors.on("line", (line) => {
       complaint ||= line;
       // The runtime's own messages begin with a place in its source. Others may quote an exception, and so a user.
@@ -144,14 +147,23 @@ export class WorkerdProcess {
   }
 }
 
-/** The same stream, passed on a few times a second. Handling each line as it comes would add a tenth to a small fit's time. */
-function gathered(source: Readable): Readable {
-  const output = new PassThrough();
-  const chunks: Buffer[] = [];
-  const flush = () => chunks.length && output.write(Buffer.concat(chunks.splice(0)));
-  source.on("data", (chunk) => chunks.push(chunk) === 1 && setTimeout(flush, GATHER_MS).unref());
-  source.on("end", () => output.end(Buffer.concat(chunks.splice(0))));
-  return output;
+/** Node reads ahead until a stream's buffer is full. The pipes that `make` opens are read only on demand. */
+function unbuffered<T>(make: () => T): T {
+  const usual = getDefaultHighWaterMark(false);
+  setDefaultHighWaterMark(false, 0);
+  try {
+    return make();
+  } finally {
+    setDefaultHighWaterMark(false, usual);
+  }
+}
+
+/** Lines wait in the pipe for a moment. Waking for each would add a tenth to a small fit's time. */
+async function* gathered(source: Readable): AsyncGenerator<Buffer> {
+  for await (const chunk of source) {
+    yield chunk;
+    await pause(GATHER_MS);
+  }
 }
 
 const addressOf = (host: string, port: number) => `${host.includes(":") ? `[${host}]` : host}:${port}`;

@@ -31,6 +31,17 @@ onUnix("SIGTERM ends every process, even during a job", async () => {
   });
 });
 
+onUnix("the log has a line for every request of a burst, also for the last before a stop", async () => {
+  await withService(SETTINGS, async (service, folder) => {
+    const ask = async () => {
+      for (let k = 0; k < 100; k++) await (await fetch(`${service.url}/v1/nothing`)).text();
+    };
+    await Promise.all(Array.from({ length: 8 }, ask));
+    await service.stop();
+    expect(readFileSync(join(folder, "service.log"), "utf8").match(/"status":404/g)).toHaveLength(800);
+  });
+});
+
 onUnix("the service ends with the shell through which npm started it", async () => {
   const { folder, remove } = temporaryFolder();
   const env = { ...process.env, PORT: "0", COVARIUM_DATA: folder, COVARIUM_PROCESSES: "0" };
