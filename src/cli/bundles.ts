@@ -36,17 +36,32 @@ export const FOR_WORKERD = {
   plugins: [importedInterpreter],
 };
 
+/**
+ * A Worker's module with all its code inside one function. V8 assumes that a module's variables and functions may be
+ * assigned anew, and checks them at every use. Those of a function it takes for constants.
+ */
+async function workerOf(entry: string, options: esbuild.BuildOptions): Promise<string> {
+  const { absWorkingDir } = options;
+  const entryPoints = { worker: entry };
+  const { metafile } = await esbuild.build({ absWorkingDir, entryPoints, format: "esm", write: false, metafile: true });
+  const names = Object.values(metafile.outputs)[0].exports.filter((name) => name !== "default");
+  const head = `import * as runtime from "cloudflare:workers";
+import interpreter from "./interpreter.wasm";
+const require = (name) => (name === "cloudflare:workers" ? runtime : interpreter);`;
+  const foot = `export default worker.default;\nexport const { ${names.join(", ")} } = worker;`;
+  const wrapping = { format: "iife", globalName: "worker", banner: { js: head }, footer: { js: foot } } as const;
+  return (await filesOf({ ...options, entryPoints, ...wrapping }))["worker.js"];
+}
+
 /** `pages` holds the dashboard's files by name. Without them, the Worker serves only the API. */
 export async function bundlesOf(root: string, pages: Record<string, string> = {}): Promise<Bundles> {
   const workerd = { absWorkingDir: resolve(root), ...FOR_WORKERD };
   const engine = await filesOf({ ...workerd, entryPoints: ["src/service/jobs/lane.ts"], minify: true });
-  const files = await filesOf({
-    ...workerd,
-    entryPoints: { worker: "src/worker.ts", lane: "src/service/cloudflare/fit-process.ts" },
-    define: {
-      PAGE_FILES: JSON.stringify(pages),
-      ENGINE_HASH: JSON.stringify(hash("sha256", engine["lane.js"] + interpreterCode()).slice(0, 12)),
-    },
-  });
-  return { worker: files["worker.js"], lane: files["lane.js"] };
+  const define = {
+    PAGE_FILES: JSON.stringify(pages),
+    ENGINE_HASH: JSON.stringify(hash("sha256", engine["lane.js"] + interpreterCode()).slice(0, 12)),
+  };
+  const entries = ["src/worker.ts", "src/service/cloudflare/fit-process.ts"];
+  const [worker, lane] = await Promise.all(entries.map((entry) => workerOf(entry, { ...workerd, define })));
+  return { worker, lane };
 }
