@@ -12,7 +12,7 @@ import {
   operandsOf,
   type Statement,
 } from "../language/syntax.ts";
-import { entry, triangle } from "../numerics/linear.ts";
+import { entry, triangle, workingArray } from "../numerics/linear.ts";
 import { range } from "../numerics/statistics.ts";
 import { variableOf, withFactors } from "./effect-site.ts";
 import { codeOf, type Model } from "./model.ts";
@@ -34,12 +34,11 @@ const OUTPUTS = /^(Y|F_FLAG|YLO|YUP|CALLFL|exit|SC|([SFDR]|ALAG)\d+|(A_0|DADT|MT
 const DOUBLE = new Float64Array(1);
 const HALVES = new Int32Array(DOUBLE.buffer);
 
-function mixInto(lanes: Int32Array, values: string | ArrayLike<number>): void {
+function mixInto(lanes: Int32Array, values: Float64Array): void {
   let a = lanes[0];
   let b = lanes[1];
   for (let k = 0; k < values.length; k++) {
-    const own = typeof values === "string" ? values.charCodeAt(k) : values[k];
-    DOUBLE[0] = Number.isNaN(own) ? Infinity : own + 0;
+    DOUBLE[0] = Number.isNaN(values[k]) ? Infinity : values[k] + 0;
     a = (Math.imul(a ^ (a >>> 15) ^ HALVES[1], 0x85ebca6b) + b) | 0;
     b = (Math.imul(b ^ (b >>> 13) ^ HALVES[0], 0xc2b2ae35) + a) | 0;
   }
@@ -47,15 +46,19 @@ function mixInto(lanes: Int32Array, values: string | ArrayLike<number>): void {
   lanes[1] = b;
 }
 
+/** A loop that meets many kinds of array reads them several times more slowly. */
+function doublesOf(part: string | ArrayLike<number>): Float64Array {
+  if (part instanceof Float64Array) return part;
+  const values = workingArray(part.length);
+  if (typeof part !== "string") values.set(part);
+  else for (let k = 0; k < part.length; k++) values[k] = part.charCodeAt(k);
+  return values;
+}
+
 /** Against mistakes, not forgery: SHA-256 of the data would take a third as long as a small fit. */
 function digest(parts: readonly (string | ArrayLike<number>)[]): string {
   const lanes = Int32Array.of(1, 2);
-  // A loop that meets many kinds of array reads them several times more slowly.
-  for (const part of parts)
-    mixInto(
-      lanes,
-      typeof part === "string" || Array.isArray(part) || part instanceof Float64Array ? part : new Float64Array(part),
-    );
+  for (const part of parts) mixInto(lanes, doublesOf(part));
   return [lanes[0], lanes[1]].map((lane) => (lane >>> 0).toString(16).padStart(8, "0")).join("");
 }
 

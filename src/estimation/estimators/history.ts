@@ -41,10 +41,12 @@ function digitsAt(surface: LikelihoodSurface, { point, gradient }: Iterate): num
 /** A search that was cut short has no digits to speak of, and no work left for the inverse that they take. */
 export function historyOf(surface: LikelihoodSurface, path: Iterate[], status: FitStatus): History {
   return {
-    iterations: path.map(({ point, gradient, ...counts }) => ({
-      ...counts,
+    iterations: path.map(({ iteration, evaluations, ofv, point, gradient }) => ({
+      iteration,
+      evaluations,
+      ofv,
       estimates: surface.coordinates.toEstimates(point),
-      gradient: Array.from(gradient),
+      gradient: range(gradient.length).map((k) => gradient[k]),
     })),
     digits: status === "exhausted" ? undefined : digitsAt(surface, path[path.length - 1]),
   };

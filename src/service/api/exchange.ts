@@ -24,7 +24,7 @@ export const exchange: MiddlewareHandler<Api> = async (c, next) => {
   const ms = Date.now() - start;
   // The log gets the route's pattern, since the path may hold a user's text.
   const route = c.req.matchedRoutes.find(({ method }) => method !== "ALL")?.path;
-  log("request", { request, owner: c.var.owner, method: c.req.method, route, status: c.res.status, ms });
+  log("request", { request, owner: c.get("owner"), method: c.req.method, route, status: c.res.status, ms });
   // Local workerd times an idle connection from a clock reading taken before the computation, and so would close it
   // as soon as a slow answer is sent. A pause renews the reading.
   if (c.env.isLocal && ms > 1000) await pause(5);
