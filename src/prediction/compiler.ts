@@ -98,3 +98,6 @@ export class Compiler {
     return known.routing;
   }
 }
+
+/** Stateless requests and studies tend to bring the same models again. It keeps nothing of their data or results. */
+export const sharedCompiler = new Compiler();

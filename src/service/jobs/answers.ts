@@ -5,6 +5,7 @@ import type { JobResult, JobStatus } from "../../../schemas/job.ts";
 import { type Problem, problemOfInput } from "../../../schemas/problem.ts";
 import type { Units } from "../../../schemas/report.ts";
 import { OutOfWork, withCeiling, workDone } from "../../numerics/meter.ts";
+import { sharedCompiler } from "../../prediction/compiler.ts";
 import { archiveOf } from "../../reports/archive.ts";
 import { dataReport } from "../../reports/data-report.ts";
 import { htmlOf } from "../../reports/document.tsx";
@@ -24,7 +25,7 @@ import { REQUEST_BUDGET, REQUEST_CEILING } from "../../workflow/budgets.ts";
 import { runWithin } from "../../workflow/local.ts";
 import { isLong, jsonParts } from "./json-parts.ts";
 import { isTooLongForTables } from "./memory.ts";
-import { compiler, fit, replicate, studyPlan } from "./stateless.ts";
+import { fit, replicate, studyPlan } from "./stateless.ts";
 import { streamOf } from "./text-stream.ts";
 
 export type Body = string | ReadableStream<Uint8Array>;
@@ -58,10 +59,10 @@ const ANSWERS = {
   predict,
   simulate,
   validate,
-  outputs: (request: Parameters<typeof outputFiles>[0]) => outputFiles(request, compiler, new Date()),
+  outputs: (request: Parameters<typeof outputFiles>[0]) => outputFiles(request, sharedCompiler, new Date()),
   export: (request: Parameters<typeof exportModel>[0]) => exportModel(request),
   covariates: covariateSummary,
-  individual: (request: Parameters<typeof estimateIndividual>[0]) => estimateIndividual(request, compiler),
+  individual: (request: Parameters<typeof estimateIndividual>[0]) => estimateIndividual(request, sharedCompiler),
   exposure: (request: Parameters<typeof openExposure>[0]) => runWithin(openExposure(request), REQUEST_BUDGET),
   dataReport: ({ request, units }: { request: Parameters<typeof dataReport>[0]; units: Units }) =>
     dataReport(request, units),

@@ -5,7 +5,7 @@ import { InputError, refuse } from "../../../schemas/input-error.ts";
 import type { ModelInput } from "../../../schemas/model.ts";
 import type { ReplicateResult, StudyPlan, StudyRequest } from "../../../schemas/study.ts";
 import { cached } from "../../data/table.ts";
-import { Compiler } from "../../prediction/compiler.ts";
+import { sharedCompiler } from "../../prediction/compiler.ts";
 import { LongPass } from "../../prediction/pass-limit.ts";
 import { fitWithin, requestedFit } from "../../tools/fit/fit.ts";
 import { chunkTask } from "../../tools/study/chunk.ts";
@@ -14,9 +14,6 @@ import { specificationOf } from "../../tools/study/specification.ts";
 import { Study } from "../../tools/study/study.ts";
 import { REQUEST_BUDGET } from "../../workflow/budgets.ts";
 import { Budget } from "../../workflow/task.ts";
-
-/** Callers who send a model once tend to send it many times. Nothing of their data or results is kept. */
-export const compiler = new Compiler();
 
 /** What is large, or a study that holds data, is not kept. */
 const KEPT = { models: 32, studies: 8, characters: 20_000 };
@@ -32,7 +29,7 @@ function known(model: ModelInput): ModelInput {
 
 export function fit(request: Inline<FitRequest>, budget = REQUEST_BUDGET): FitResult {
   try {
-    return fitWithin(requestedFit({ ...request, model: known(request.model) }, compiler), budget);
+    return fitWithin(requestedFit({ ...request, model: known(request.model) }, sharedCompiler), budget);
   } catch (error) {
     throw error instanceof LongPass ? new LongPass("A job of kind fit spreads it over its lanes") : error;
   }
@@ -49,7 +46,7 @@ export interface ReplicateInput {
 
 function opened(request: ReplicateInput["study"]) {
   const key = request.data ? "" : JSON.stringify(request);
-  const own = studies.get(key) ?? { study: new Study(specificationOf(request), compiler) };
+  const own = studies.get(key) ?? { study: new Study(specificationOf(request), sharedCompiler) };
   if (!key || key.length > KEPT.characters || studies.has(key)) return own;
   if (studies.size === KEPT.studies) studies.clear();
   studies.set(key, own);

@@ -1,6 +1,6 @@
 import type { Inline } from "../../../schemas/fit.ts";
 import type { ReplicateResult, StudyRequest, StudyResult } from "../../../schemas/study.ts";
-import { Compiler } from "../../prediction/compiler.ts";
+import { sharedCompiler } from "../../prediction/compiler.ts";
 import { sha256 } from "../../workflow/codec.ts";
 import type { Job } from "../../workflow/procedure.ts";
 import { chunkTask } from "./chunk.ts";
@@ -31,7 +31,7 @@ export async function studyJob(request: Inline<StudyRequest, never>, chunkSize?:
 }
 
 export function openStudy(job: StudyJob): Job<StudyResult, Study> {
-  const study = new Study(job.study, new Compiler());
+  const study = new Study(job.study, sharedCompiler);
   const task = chunkTask(job.hash);
   let tallies: ScenarioTally[] = [];
   let curves = new PowerCurves(study);
