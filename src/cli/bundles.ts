@@ -30,7 +30,7 @@ const importedInterpreter: esbuild.Plugin = {
     build.onResolve({ filter: /\/interpreter-module\.ts$/ }, () => ({ path: "./interpreter.wasm", external: true })),
 };
 
-export const FOR_WORKERD = {
+const FOR_WORKERD = {
   conditions: ["workerd"],
   external: ["cloudflare:workers"],
   plugins: [importedInterpreter],
@@ -40,7 +40,7 @@ export const FOR_WORKERD = {
  * A Worker's module with all its code inside one function. V8 assumes that a module's variables and functions may be
  * assigned anew, and checks them at every use. Those of a function it takes for constants.
  */
-async function workerOf(entry: string, options: esbuild.BuildOptions): Promise<string> {
+export async function workerOf(entry: string, options: esbuild.BuildOptions): Promise<string> {
   const { absWorkingDir } = options;
   const entryPoints = { worker: entry };
   const { metafile } = await esbuild.build({ absWorkingDir, entryPoints, format: "esm", write: false, metafile: true });
@@ -50,18 +50,23 @@ import interpreter from "./interpreter.wasm";
 const require = (name) => (name === "cloudflare:workers" ? runtime : interpreter);`;
   const foot = `export default worker.default;\nexport const { ${names.join(", ")} } = worker;`;
   const wrapping = { format: "iife", globalName: "worker", banner: { js: head }, footer: { js: foot } } as const;
-  return (await filesOf({ ...options, entryPoints, ...wrapping }))["worker.js"];
+  return (await filesOf({ ...FOR_WORKERD, ...options, entryPoints, ...wrapping }))["worker.js"];
 }
 
 /** `pages` holds the dashboard's files by name. Without them, the Worker serves only the API. */
 export async function bundlesOf(root: string, pages: Record<string, string> = {}): Promise<Bundles> {
-  const workerd = { absWorkingDir: resolve(root), ...FOR_WORKERD };
-  const engine = await filesOf({ ...workerd, entryPoints: ["src/service/jobs/lane.ts"], minify: true });
+  const absWorkingDir = resolve(root);
+  const engine = await filesOf({
+    ...FOR_WORKERD,
+    absWorkingDir,
+    entryPoints: ["src/service/jobs/lane.ts"],
+    minify: true,
+  });
   const define = {
     PAGE_FILES: JSON.stringify(pages),
     ENGINE_HASH: JSON.stringify(hash("sha256", engine["lane.js"] + interpreterCode()).slice(0, 12)),
   };
   const entries = ["src/worker.ts", "src/service/cloudflare/fit-process.ts"];
-  const [worker, lane] = await Promise.all(entries.map((entry) => workerOf(entry, { ...workerd, define })));
+  const [worker, lane] = await Promise.all(entries.map((entry) => workerOf(entry, { absWorkingDir, define })));
   return { worker, lane };
 }

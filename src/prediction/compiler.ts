@@ -99,5 +99,5 @@ export class Compiler {
   }
 }
 
-/** Stateless requests and studies tend to bring the same models again. It keeps nothing of their data or results. */
+/** Stateless requests and studies tend to bring the same models again. It holds on to no data set or result. */
 export const sharedCompiler = new Compiler();

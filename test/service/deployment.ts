@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { Miniflare } from "miniflare";
 import { unstable_getMiniflareWorkerOptions } from "wrangler";
-import { FOR_WORKERD, filesOf } from "../../src/cli/bundles.ts";
+import { workerOf } from "../../src/cli/bundles.ts";
 import { interpreterCode } from "../../src/language/interpreter-code.ts";
 import { callsTo, root } from "./client.ts";
 
@@ -12,9 +12,7 @@ const KEY = "secret";
 
 /** wrangler reads wrangler.toml, and miniflare runs what that describes. Neither calls out. */
 export async function startDeployment(firstVars) {
-  const files = await filesOf({
-    entryPoints: [join(root, "test/service/strict-worker.ts")],
-    ...FOR_WORKERD,
+  const worker = await workerOf(join(root, "test/service/strict-worker.ts"), {
     define: { PAGE_FILES: "{}", ENGINE_HASH: '"strict"' },
   });
   const { workerOptions } = unstable_getMiniflareWorkerOptions(join(root, "wrangler.toml"));
@@ -25,7 +23,7 @@ export async function startDeployment(firstVars) {
     bindings: { ...workerOptions.bindings, ...vars, API_KEYS: KEY },
     modulesRoot: dataFolder,
     modules: [
-      { type: "ESModule", path: join(dataFolder, "worker.js"), contents: files["strict-worker.js"] },
+      { type: "ESModule", path: join(dataFolder, "worker.js"), contents: worker },
       { type: "CompiledWasm", path: join(dataFolder, "interpreter.wasm"), contents: interpreterCode() },
     ],
     host: "127.0.0.1",
