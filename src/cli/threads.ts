@@ -26,7 +26,7 @@ export function serveCalls(): void {
 
 class Threads implements Executor {
   readonly width = 1;
-  private readonly own = new Lane();
+  private readonly own = new Lane(true);
   private readonly since = Date.now();
   private workers?: Worker[];
   /** By lane, the workers that wait for a call. The main thread takes the calls of any other lane. */

@@ -54,11 +54,16 @@ interface Kept {
   characters: number;
   /** The specification, until a task needs it opened. */
   job: string | Job;
+  /** The task that paused last, with its state as it was before encoding. */
+  paused?: SentTask & { live: unknown };
 }
 
 export class Lane {
   private readonly jobs = new SpecCache<Kept>();
   private turn = { job: "", calls: 0 };
+
+  /** With memory to spare, a lane lets a paused fit go on as it stands. Rebuilding it can take as long as a turn. */
+  constructor(private readonly keepsPaused = false) {}
 
   /** A caller that has opened the job already may lend it. */
   run({ job, spec, tasks, budget }: Call, opened?: Job): Reply {
@@ -74,6 +79,7 @@ export class Lane {
       if (k > 0 && work > allowed / 2) return {};
       const before = workDone();
       const answer = answerOf(kept, task, allowed - work);
+      if (!this.keepsPaused) kept.paused = undefined;
       work += workDone() - before + handlingOf(sizeOf(task) + sizeOf(answer));
       return answer;
     });
@@ -98,11 +104,16 @@ export const sizeOf = ({ task, state, result }: Partial<SentTask> & Answer): num
   (task?.length ?? 0) + (state?.length ?? 0) + (result?.length ?? 0);
 
 function answerOf(kept: Kept, { task, state }: SentTask, budget: number): Answer {
+  const { paused } = kept;
+  kept.paused = undefined;
   try {
     if (typeof kept.job === "string") kept.job = openJob(JSON.parse(kept.job));
     const own = decode<{ kind: string; input: unknown }>(task);
-    const slice = kindOf(kept.job, own).run(kept.job.context, own.input, new Budget(budget), state && decode(state));
-    return "result" in slice ? { result: encode(slice.result) } : { state: encode(slice.state) };
+    const from = paused?.task === task && paused.state === state ? paused.live : state && decode(state);
+    const slice = kindOf(kept.job, own).run(kept.job.context, own.input, new Budget(budget), from);
+    if ("result" in slice) return { result: encode(slice.result) };
+    kept.paused = { task, state: encode(slice.state), live: slice.state };
+    return { state: kept.paused.state };
   } catch (error) {
     if (error instanceof InputError) return { problem: problemOfInput(error) };
     logFault(error, { in: "lane" });

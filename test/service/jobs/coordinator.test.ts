@@ -1,6 +1,7 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { JobRequest } from "../../../schemas/job.ts";
 import { StudyRequest } from "../../../schemas/study.ts";
+import { workDone } from "../../../src/numerics/meter.ts";
 import { range } from "../../../src/numerics/statistics.ts";
 import { Coordinator } from "../../../src/service/jobs/coordinator.ts";
 import { Dispatcher } from "../../../src/service/jobs/dispatcher.ts";
@@ -242,4 +243,25 @@ it("a fault is logged with its place, and without its message", () => {
   printed.mockRestore();
   expect(JSON.parse(line)).toMatchObject({ error: "TypeError", stack: expect.stringContaining("coordinator.test") });
   expect(line).not.toContain("PATIENT");
+});
+
+it("a lane that keeps its paused fit gives the same result for less work", async () => {
+  const fit = JobRequest.parse({ kind: "fit", ...inputs });
+  const [rebuilding, keeping] = await Promise.all(
+    [false, true].map(async (keepsPaused) => {
+      const lane = new Lane(keepsPaused);
+      let work = 0;
+      async function run(_, call) {
+        const before = workDone();
+        const reply = lane.run(call);
+        work += workDone() - before;
+        return reply;
+      }
+      const ending = await coordinatorOf(fit, { lanes: 1, width: 1, run }, undefined, 1).advance(ALL);
+      return { ending, work };
+    }),
+  );
+  expect(keeping.ending).toEqual(rebuilding.ending);
+  expect(keeping.ending.result.status).toBe("converged");
+  expect(keeping.work).toBeLessThan(0.8 * rebuilding.work);
 });
