@@ -1,4 +1,4 @@
-// The figures of docs/exact.md, from the library on one thread. Build first.
+// The figures of docs/exact.md, from the library on one thread. A running service simulates the data.
 //   node bench/estimators.mjs bolus|sparse [REPLICATES]   bias and coverage of each estimator
 //   node bench/estimators.mjs scm                         a search against one fit, and the error of its ΔOFV
 import { run } from "../dist/engine.js";

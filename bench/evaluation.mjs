@@ -31,6 +31,7 @@ const fit = await call("/v1/fit", { model, effects, data });
 const regimens = [{ amount: 100, interval: 12 }];
 console.log(`${fit.subjects} subjects, ${fit.observations} observations`);
 for (const kind of ["bootstrap", "sir", "profile", "vpc", "forest", "exposure"]) {
+  if (kind === "forest" && fit.covariates.length === 0) continue;
   const time = await milliseconds(() => job({ kind, model, data, fit, ...(kind === "exposure" && { regimens }) }));
   console.log(`${kind}: ${(time / 1000).toFixed(2)} s`);
 }
