@@ -49,8 +49,11 @@ test("a worker fits as Node does, with WebAssembly, and a message stops a long r
     );
 
   const request = { kind: "fit", model: { nonmem }, data: { text } };
-  const { result, compiled } = await inWorker(request);
-  expect(result.ofv).toBeCloseTo((await run(request)).ofv, 6);
+  expect((await inWorker(request)).result.ofv).toBeCloseTo((await run(request)).ofv, 6);
+  // Only a method that takes one subject at a time has its model compiled.
+  const laplace = { ...request, options: { method: "laplace" } };
+  const { result, compiled } = await inWorker(laplace);
+  expect(result.ofv).toBeCloseTo((await run(laplace)).ofv, 6);
   expect(compiled).toBeGreaterThan(0);
   expect(await inWorker({ ...request, kind: "bootstrap", samples: 2000 })).toEqual({ reason: "stopped" });
 });
