@@ -41,12 +41,10 @@ function digitsAt(surface: LikelihoodSurface, { point, gradient }: Iterate): num
 /** A search that was cut short has no digits to speak of, and no work left for the inverse that they take. */
 export function historyOf(surface: LikelihoodSurface, path: Iterate[], status: FitStatus): History {
   return {
-    iterations: path.map(({ iteration, evaluations, ofv, point, gradient }) => ({
-      iteration,
-      evaluations,
-      ofv,
+    iterations: path.map(({ point, gradient, ...counts }) => ({
+      ...counts,
       estimates: surface.coordinates.toEstimates(point),
-      gradient: range(gradient.length).map((k) => gradient[k]),
+      gradient: Array.from(gradient),
     })),
     digits: status === "exhausted" ? undefined : digitsAt(surface, path[path.length - 1]),
   };
