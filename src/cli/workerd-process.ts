@@ -158,7 +158,7 @@ function unbuffered<T>(make: () => T): T {
   }
 }
 
-/** Lines wait in the pipe for a moment. Waking for each would add a tenth to a small fit's time. */
+/** Lines wait in the pipe for a moment. Waking for each would add a twentieth to a small fit's time. */
 async function* gathered(source: Readable): AsyncGenerator<Buffer> {
   for await (const chunk of source) {
     yield chunk;
