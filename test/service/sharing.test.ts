@@ -27,6 +27,12 @@ it("an owner's one study is not held up by another's many", async () => {
   expect(await used("few")).toBeLessThan(await used("many"));
 });
 
+it("every caller of a burst gets the replicate that it asked for", async () => {
+  const ask = (index) => client.call("/v1/replicate", { study: { ...grid, replicates: 60 }, scenario: 0, index });
+  const together = await Promise.all(Array.from({ length: 60 }, (_, index) => ask(index)));
+  for (const [index, result] of together.entries()) expect(result).toEqual(await ask(index));
+});
+
 it("callers who hang up in the queue take no fit process with them", async () => {
   const body = JSON.stringify({ study: { ...grid, replicates: 100 }, scenario: 0, index: 0 });
   const leaving = new AbortController();

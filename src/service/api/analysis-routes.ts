@@ -10,14 +10,17 @@ import { PredictRequest, PredictResult, SimulateRequest, SimulateResult } from "
 import { ValidateRequest, ValidateResult } from "../../../schemas/validation.ts";
 import type { AnswerName, InputOf } from "../jobs/answers.ts";
 import { type Call, respond, route } from "./router.ts";
-import { inline } from "./stored-inputs.ts";
+import { inline, isSmall } from "./stored-inputs.ts";
 
 /** `needed` says which of the model and the data the request must have. */
 const answering =
   <Name extends AnswerName>(name: Name, needed?: ("model" | "data")[], Fit?: typeof FitResult) =>
   async (call: Call<Inputs>) => {
     const inputOf = () => inline(call.service, call.body, needed, Fit) as Promise<InputOf<Name>>;
-    return respond(call, await call.service.answer(name, inputOf));
+    return respond(
+      call,
+      await call.service.answer(name, inputOf, { isSmall: name === "fit" && isSmall(call, call.body) }),
+    );
   };
 
 export const analysisRoutes = [

@@ -30,7 +30,7 @@ const report = (form: ReportForm) => async (call: Call<unknown, { units: Units }
     const units = { ...Units.parse(job.units), ...call.query.units };
     return respond(
       call,
-      await service.answer("jobReport", async () => ({ job, units, form, isMemoryLimited }), id),
+      await service.answer("jobReport", async () => ({ job, units, form, isMemoryLimited }), { jobId: id }),
       headers,
     );
   }
@@ -113,7 +113,7 @@ export const reportRoutes = [
     async handle(call) {
       const { state } = (await call.service.jobStatus(call.id)) ?? noJob();
       if (state !== "done") refuse("", `This job is ${state}, so it has no simulations`);
-      return respond(call, await call.service.answer("simulations", async () => call.query, call.id), {
+      return respond(call, await call.service.answer("simulations", async () => call.query, { jobId: call.id }), {
         "content-type": "text/csv; charset=utf-8",
         "content-disposition": 'attachment; filename="simulations.csv"',
       });

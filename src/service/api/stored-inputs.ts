@@ -7,6 +7,13 @@ import { finalModelOf } from "../../../schemas/results.ts";
 import { storedFit } from "../../tools/fit/stored.ts";
 import { inlineOnly } from "../../tools/request.ts";
 import type { Service } from "../jobs/service.ts";
+import type { Call } from "./router.ts";
+
+const SMALL_BYTES = 32_000;
+
+/** Whether a request is short, and stays so since it names nothing stored. */
+export const isSmall = ({ c }: Pick<Call, "c">, { data, fit }: Inputs): boolean =>
+  Number(c.req.header("content-length")) <= SMALL_BYTES && !(data && "id" in data) && !(fit && "job" in fit);
 
 async function inlineData(service: Service, data?: DataInput): Promise<InlineData | undefined> {
   if (!data || !("id" in data)) return data;

@@ -15,7 +15,7 @@ import { studyJob } from "../../tools/study/job.ts";
 import { PRESETS } from "../../tools/study/presets.ts";
 import { replicatesCsv } from "./replicates-csv.ts";
 import { type Call, idempotency, notFound, paging, Refusal, respond, route } from "./router.ts";
-import { inline } from "./stored-inputs.ts";
+import { inline, isSmall } from "./stored-inputs.ts";
 
 const Metrics = z.object({ id: z.string(), scenarios: z.array(ScenarioMetrics) }).meta({ id: "StudyMetrics" });
 const Count = z.coerce.number().int().min(0);
@@ -33,7 +33,9 @@ const answering =
   (name: "replicate" | "studyPlan") =>
   async ({ c, service, body }: Call<Pick<z.infer<typeof ReplicateRequest>, "study">>) => {
     const inputOf = async () => ({ ...body, study: await inline(service, body.study, []) });
-    const outcome = await service.answer(name, inputOf).catch(relocate);
+    const outcome = await service
+      .answer(name, inputOf, { isSmall: name === "replicate" && isSmall({ c }, body.study) })
+      .catch(relocate);
     if ("problem" in outcome) outcome.problem.pointer = underStudy(outcome.problem.pointer);
     return respond({ c }, outcome);
   };

@@ -27,7 +27,12 @@ async function* withStored(question: Question, read: Read): AsyncGenerator<strin
 
 let queue: QuestionQueue | undefined;
 
-export async function answerOf(env: Env, owner: string, ask: () => Promise<Question>, read?: Read): Promise<Outcome> {
+export async function answerOf(
+  env: Env,
+  owner: string,
+  ask: () => Promise<Question>,
+  { read, isSmall }: { read?: Read; isSmall?: boolean },
+): Promise<Outcome> {
   const processes = Number(env.FIT_PROCESSES);
   if (processes) {
     queue ??= new QuestionQueue(processes);
@@ -36,6 +41,7 @@ export async function answerOf(env: Env, owner: string, ask: () => Promise<Quest
       own.ask(env, owner, async () =>
         read ? streamOf(withStored(await question(), read)) : JSON.stringify(await question()),
       );
+    if (quickFits.underWay !== 1 && isSmall) return own.askSmall(env, owner, await ask());
     // Only a caller who is alone has the data looked up before a process is free.
     if (quickFits.underWay !== 1 || read) return queued(ask);
     const question = await ask();

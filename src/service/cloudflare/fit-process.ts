@@ -5,6 +5,7 @@ import { logFault } from "../jobs/log.ts";
 import { LARGE } from "../jobs/spec-cache.ts";
 import { ofSameBuild } from "./calls.ts";
 import { lane, Turns } from "./lane-handler.ts";
+import { outcomeOfParcel } from "./parcels.ts";
 import { responseOf } from "./questions.ts";
 
 const turns = new Turns();
@@ -12,12 +13,13 @@ const turns = new Turns();
 async function answer(request: Request, owner: string): Promise<Response> {
   // A question that is streamed holds a whole job.
   if (Number(request.headers.get("content-length") ?? Infinity) > LARGE) lane.makeRoom();
-  const question = await request.json<Question>();
+  const question = await request.json<Question | Question[]>();
   lane.interrupt();
   // A process gets one question at a time, so a turn of each of its owner's jobs would hold up the whole queue.
   const share = { owner, workOf: ({ work }: Outcome) => work, isUrgent: true };
   try {
-    return responseOf(await turns.take(() => outcomeOf(question), share));
+    const work = () => (Array.isArray(question) ? outcomeOfParcel(question) : outcomeOf(question));
+    return responseOf(await turns.take(work, share));
   } catch (error) {
     logFault(error, { in: "lane" });
     return responseOf();

@@ -1,10 +1,11 @@
 // Stateless work on the local fit processes. It waits here for the first that is free, so the API's thread only routes.
 import { problem } from "../../../schemas/problem.ts";
-import { range } from "../../numerics/statistics.ts";
-import type { Body, Outcome } from "../jobs/answers.ts";
+import { range, sum } from "../../numerics/statistics.ts";
+import type { Body, Outcome, Question } from "../jobs/answers.ts";
 import { Busy, Pool, pause } from "../jobs/pool.ts";
-import { post } from "./calls.ts";
+import { DEADLINE_MS, post } from "./calls.ts";
 import { callsUnderWay } from "./executors.ts";
+import { Parcel } from "./parcels.ts";
 
 /** How many requests may wait, of one owner and of all, and for how long. */
 const QUEUE = { owner: 2048, all: 3072, patienceMs: 120_000 };
@@ -33,9 +34,11 @@ const refusal = (code: "rate-limited" | "unavailable", detail: string): Outcome 
 export class QuestionQueue {
   private readonly places: Pool<number>;
   private readonly free: Set<number>;
+  /** Those that wait, and so can take more. */
+  private parcels: Parcel[] = [];
 
   constructor(
-    processes: number,
+    private readonly processes: number,
     private readonly limits = QUEUE,
   ) {
     this.places = new Pool(range(processes));
@@ -44,11 +47,49 @@ export class QuestionQueue {
 
   /** `bodyOf` is called only when a process is free, so that a waiting request holds none of the data that it names. */
   async ask(env: Env, owner: string, bodyOf: () => Promise<Body>): Promise<Outcome> {
-    const { places, limits } = this;
-    if (places.waiting(owner) >= limits.owner)
+    return this.overflow(owner) ?? this.inTurn(env, owner, bodyOf);
+  }
+
+  /** A small question goes in a parcel if its owner has enough others waiting to keep every process busy. */
+  async askSmall(env: Env, owner: string, question: Question): Promise<Outcome> {
+    const bodyOf = async () => JSON.stringify(question);
+    if (this.places.waiting(owner) < this.processes) return this.ask(env, owner, bodyOf);
+    const outcome = this.overflow(owner) ?? (await this.inParcel(env, owner, question));
+    return outcome ?? this.inTurn(env, owner, bodyOf, true);
+  }
+
+  /** Of one owner, or of all. A parcel has one place in the line. */
+  private waiting(owner?: string): number {
+    const own = this.parcels.filter((parcel) => parcel.owner === (owner ?? parcel.owner));
+    return this.places.waiting(owner) + sum(own.map(({ questions }) => questions.length - 1));
+  }
+
+  private overflow(owner: string): Outcome | undefined {
+    const { limits } = this;
+    if (this.waiting(owner) >= limits.owner)
       return refusal("rate-limited", `${limits.owner} of your requests are waiting already`);
-    if (places.waiting() >= limits.all) return refusal("unavailable", "Too many requests are waiting");
-    const share = { owner, patienceMs: limits.patienceMs, workOf: ({ work }: Outcome) => work };
+    return this.waiting() >= limits.all ? refusal("unavailable", "Too many requests are waiting") : undefined;
+  }
+
+  private inParcel(env: Env, owner: string, question: Question): Promise<Outcome | undefined> {
+    const last = this.parcels.findLast((parcel) => parcel.owner === owner);
+    const parcel = last?.hasRoom ? last : new Parcel(owner);
+    const outcome = parcel.add(question, this.limits.patienceMs + RETRY_PAUSES_MS.length * DEADLINE_MS);
+    if (parcel === last) return outcome;
+    this.parcels.push(parcel);
+    const close = () => {
+      this.parcels = this.parcels.filter((other) => other !== parcel);
+    };
+    const sent = this.inTurn(env, owner, async () => {
+      close();
+      return JSON.stringify(parcel.questions);
+    });
+    return parcel.deliver(sent.finally(close)).then(() => outcome);
+  }
+
+  private async inTurn(env: Env, owner: string, bodyOf: () => Promise<Body>, isUrgent = false): Promise<Outcome> {
+    const { places, limits } = this;
+    const share = { owner, isUrgent, patienceMs: limits.patienceMs, workOf: ({ work }: Outcome) => work };
     try {
       return await places.use(() => this.send(env, owner, bodyOf), share);
     } catch (error) {

@@ -118,13 +118,16 @@ export function serviceOf(env: Env, context: ExecutionContext, owner: string): S
     },
     usage: async () => ({ name: owner, ...(await ofAccount(() => account().usage())) }),
 
-    async answer(name, inputOf, jobId) {
+    async answer(name, inputOf, { jobId, isSmall } = {}) {
       async function ask() {
         const input = await inputOf();
         if (isMemoryLimited(env)) checkTablesFit(name, input as object);
         return { name, input };
       }
-      const outcome = await answerOf(env, owner, ask, jobId ? (part) => jobBody(jobId, part) : undefined);
+      const outcome = await answerOf(env, owner, ask, {
+        isSmall,
+        read: jobId ? (part) => jobBody(jobId, part) : undefined,
+      });
       due += outcome.work;
       return outcome;
     },

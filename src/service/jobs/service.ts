@@ -43,8 +43,15 @@ export interface Service {
   charge(work: number): void;
   usage(): Promise<Usage>;
 
-  /** Stateless work. `inputOf` is called when its turn has come. With `jobId`, that job's request and result are added. */
-  answer<Name extends AnswerName>(name: Name, inputOf: () => Promise<InputOf<Name>>, jobId?: string): Promise<Outcome>;
+  /**
+   * Stateless work. `inputOf` is called when its turn has come, unless question and answer are known to be small. With
+   * `jobId`, that job's request and result are added.
+   */
+  answer<Name extends AnswerName>(
+    name: Name,
+    inputOf: () => Promise<InputOf<Name>>,
+    about?: { jobId?: string; isSmall?: boolean },
+  ): Promise<Outcome>;
 
   putDataset(data: InlineData): Promise<string>;
   getDataset(id: string): Promise<InlineData | undefined>;
