@@ -17,6 +17,17 @@ export function countWork(words: number): void {
   throw new OutOfWork();
 }
 
+/** A forecast is rough, so work is refused beforehand only if it seems to need this many times what is left. */
+const BENEFIT_OF_DOUBT = 1.2;
+
+/** The most work that a forecast may give without a refusal. ∞ where there is no ceiling, as in a job. */
+export const foreseeable = (): number => BENEFIT_OF_DOUBT * (meter.ceiling - meter.words);
+
+/** Throws `OutOfWork` now if so many `times` the work of `sample` would pass the ceiling. Without one, it does nothing. */
+export function foresee(times: number, sample: () => void): void {
+  if (meter.ceiling < Infinity) withCeiling(foreseeable() / times, sample);
+}
+
 /** Throws `OutOfWork` as soon as `action` has done more than this, however deep in a step it is. */
 export function withCeiling<Result>(words: number, action: () => Result): Result {
   const outer = meter.ceiling;

@@ -1,12 +1,28 @@
 // A pass over the subjects cannot be interrupted, so one that would take too long is given up as soon as that shows.
 import { InputError } from "../../schemas/input-error.ts";
+import { foresee, foreseeable } from "../numerics/meter.ts";
+import { clamp } from "../numerics/statistics.ts";
 
 /** In instruction words. */
 export const MAX_WORK = { subject: 5e9, pass: 2e10 };
 const FORESEEN_AFTER = 3e8;
+const MOST_TRIED = 32;
 
-export const isTooLong = (spent: number, shareDone: number): boolean =>
-  spent > FORESEEN_AFTER && spent > shareDone * MAX_WORK.pass;
+export const isTooLong = (spent: number, shareDone: number, most = MAX_WORK.pass): boolean =>
+  spent > FORESEEN_AFTER && spent > shareDone * most;
+
+/** Judged by the subjects so far, whether the rest of a pass would outlast the request that it is part of. */
+export const seemsBeyondCeiling = (spent: number, shareDone: number): boolean =>
+  isTooLong(spent, shareDone, spent + foreseeable());
+
+/** Throws `OutOfWork` if subjects from all over the rest confirm that: data are often sorted by study. */
+export function tryRest(first: number, end: number, evaluate: (subject: number) => void): void {
+  const count = clamp(Math.floor((end - first) / 20), 1, MOST_TRIED);
+  const stride = (end - first) / count;
+  foresee(stride, () => {
+    for (let k = 0; k < count; k++) evaluate(first + Math.floor((k + 0.5) * stride));
+  });
+}
 
 export class LongPass extends InputError {
   constructor(remedy: string) {

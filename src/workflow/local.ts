@@ -1,5 +1,5 @@
 // The local driver: a job's tasks, one after the other in this thread.
-import { InputError } from "../../schemas/input-error.ts";
+import { withCeiling } from "../numerics/meter.ts";
 import { type Job, kindOf, type Procedure } from "./procedure.ts";
 import { Budget, type Task } from "./task.ts";
 
@@ -54,9 +54,7 @@ export class LocalRun<Result> {
   }
 }
 
-/** A whole job within the budget of one request. */
-export function runWithin<Result>(job: Job<Result>, budget: number): Result {
-  const ending = new LocalRun(job).advance(budget);
-  if (!ending) throw new InputError("limit-exceeded", "This needs more work than one request may do. Run it as a job");
-  return ending.result;
+/** A whole job, or `OutOfWork` as soon as it shows that this much work is not enough. */
+export function runWithin<Result>(job: Job<Result>, words: number): Result {
+  return withCeiling(words, () => new LocalRun(job).advance(Infinity) as { result: Result }).result;
 }

@@ -1,10 +1,13 @@
-import { expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
+import { ExposureRequest } from "../../schemas/exposure.ts";
 import { FitRequest } from "../../schemas/fit.ts";
-import { countWork, OutOfWork, withCeiling, workDone } from "../../src/numerics/meter.ts";
+import { countWork, foresee, OutOfWork, withCeiling, workDone } from "../../src/numerics/meter.ts";
 import { range } from "../../src/numerics/statistics.ts";
 import { Compiler } from "../../src/prediction/compiler.ts";
+import { openExposure } from "../../src/tools/exposure/exposure.ts";
 import { fitWithin, requestedFit } from "../../src/tools/fit/fit.ts";
 import { FitRun } from "../../src/workflow/fit-task.ts";
+import { runWithin } from "../../src/workflow/local.ts";
 import { Budget } from "../../src/workflow/task.ts";
 import { bolusModel, bolusRows } from "../support.ts";
 
@@ -42,4 +45,49 @@ it("the algebra of a full Ω counts, and a fit that cannot finish one evaluation
   const ofModel = run.surface.objective.work;
   expect(work).toBeGreaterThan(2 * ofModel);
   expect(() => fitWithin(full, ofModel / 2, 0)).toThrow(OutOfWork);
+});
+
+describe("work that cannot fit in a request", () => {
+  const workToRefuse = (action) => counted(() => expect(action).toThrow(OutOfWork)).work;
+
+  /** The equations are integrated, so a subject costs as much as it has doses. */
+  function evaluation(doses) {
+    const model = {
+      compartments: 1,
+      elimination: "michaelis-menten",
+      parameters: { VMAX: { initial: 40, iiv: { variance: 0.08 } }, KM: { initial: 5 }, V: bolusModel.parameters.V },
+      error: bolusModel.error,
+    };
+    const rows = doses.flatMap((count, ID) => [
+      { ID, TIME: 0, AMT: 100, ADDL: count - 1, II: count > 1 ? 12 : 0 },
+      ...[1, 6, 11].map((time) => ({ ID, TIME: 12 * (count - 1) + time, DV: 3 * Math.exp(-0.15 * time) })),
+    ]);
+    const request = FitRequest.parse({ model, data: { rows }, options: { estimate: false, covariance: "none" } });
+    return (budget) => fitWithin(requestedFit(request, new Compiler()), budget, 0);
+  }
+
+  it("is not presumed from a forecast that is only a little too high, nor where there is no ceiling", () => {
+    const tried = (words, ceiling) => counted(() => withCeiling(ceiling, () => foresee(10, () => countWork(words))));
+    expect([tried(110, 1000).work, tried(130, Infinity).work]).toEqual([110, 0]);
+    expect(() => tried(130, 1000)).toThrow(OutOfWork);
+  });
+
+  it("is refused early in the first pass of a fit", () => {
+    expect(workToRefuse(() => evaluation(Array(600).fill(300))(2e9))).toBeLessThan(6e8);
+  });
+
+  it("is not presumed from a few costly subjects at the top of the data", () => {
+    const within = evaluation([...Array(50).fill(300), ...Array(550).fill(1)]);
+    const { result, work } = counted(() => within(Infinity));
+    expect(within(1.1 * work)).toEqual(result);
+  });
+
+  it("is refused before exposures are simulated, and what just fits is answered", () => {
+    const regimens = [200, 1].map((doses) => ({ amount: 100, interval: 12, doses }));
+    const request = { model: bolusModel, data, regimens, subjects: 2000, options: { estimate: false } };
+    const within = (words) => runWithin(openExposure(ExposureRequest.parse(request)), words);
+    const { result, work } = counted(() => within(Infinity));
+    expect(within(1.03 * work)).toEqual(result);
+    expect(workToRefuse(() => within(work / 2))).toBeLessThan(work / 20);
+  });
 });

@@ -21,7 +21,7 @@ import { outputFiles } from "../../tools/outputs/request.ts";
 import { predict, simulate } from "../../tools/simulate/simulate.ts";
 import { validate } from "../../tools/validate/validate.ts";
 import { jsonOf } from "../../workflow/answer.ts";
-import { REQUEST_BUDGET, REQUEST_CEILING } from "../../workflow/budgets.ts";
+import { REQUEST_BUDGET, REQUEST_CEILING, SLICE_BUDGET } from "../../workflow/budgets.ts";
 import { runWithin } from "../../workflow/local.ts";
 import { isLong, jsonParts } from "./json-parts.ts";
 import { isTooLongForTables } from "./memory.ts";
@@ -63,7 +63,8 @@ const ANSWERS = {
   export: (request: Parameters<typeof exportModel>[0]) => exportModel(request),
   covariates: covariateSummary,
   individual: (request: Parameters<typeof estimateIndividual>[0]) => estimateIndividual(request, sharedCompiler),
-  exposure: (request: Parameters<typeof openExposure>[0]) => runWithin(openExposure(request), REQUEST_BUDGET),
+  exposure: (request: Parameters<typeof openExposure>[0]) =>
+    runWithin(openExposure(request), REQUEST_BUDGET + SLICE_BUDGET),
   dataReport: ({ request, units }: { request: Parameters<typeof dataReport>[0]; units: Units }) =>
     dataReport(request, units),
   simulations: (part: Part, { spec, result }: Stored) =>

@@ -6,8 +6,9 @@ import type { FitResult, Inline } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import { requireColumn } from "../../data/strata.ts";
 import { checked } from "../../estimation/estimators/given-fit.ts";
+import { foresee } from "../../numerics/meter.ts";
 import { Purpose, Random } from "../../numerics/random.ts";
-import { chunks, mean, quantile, range, sorted } from "../../numerics/statistics.ts";
+import { chunks, mean, quantile, range, sorted, sum } from "../../numerics/statistics.ts";
 import { Proportions, pick } from "../../prediction/proportions.ts";
 import { EtaDraws } from "../../simulation/eta-draws.ts";
 import { requireValues } from "../../simulation/observations.ts";
@@ -23,6 +24,8 @@ import { pointsOf, type Spreads, SUBJECTS_PER_DRAW, withIntervals } from "./unce
 
 const SUBJECTS_AT_ONCE = 100;
 const POINTS_PER_TASK = 50;
+/** So many subjects of each regimen tell whether all fit in one request, if there are so many times more of them. */
+const TRIED = { subjects: 20, times: 50 };
 /** The result's profile has every so many of the times behind the exposures. */
 const THINNING = 3;
 /** Of `subjects: "estimated"`, over all groups. */
@@ -139,6 +142,19 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
     return { rows, fault: rows.some(([auc]) => Number.isNaN(auc)) && curves.explain() };
   }
 
+  function tryAll(tasks: Task[]): void {
+    const countOf = (task: Task) =>
+      isOwn ? subjectsOf(task).length : subjects + draws * Math.min(subjects, SUBJECTS_PER_DRAW);
+    const times = sum(tasks.map(countOf)) / dosings.length / TRIED.subjects;
+    if (times < TRIED.times) return;
+    foresee(times, () => {
+      for (const task of tasks.slice(0, dosings.length)) {
+        const count = Math.min(countOf(task), TRIED.subjects);
+        simulate(task, { first: 0, count }, count);
+      }
+    });
+  }
+
   /** Null for a point at which some subject has no finite exposure. */
   const vary = taskOf("vary", ({ points, ...group }: Variation, budget, from?: Turns<Spreads | null>) =>
     budget.inTurn({ first: 0, count: points.length }, from, (k) => {
@@ -212,13 +228,12 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
       const read = fitted ? [] : checked(examination.workspace.analysis, compiler).warnings;
       const estimates = fitted?.fit.estimates ?? model.initial;
       const individuals = isOwn ? fitted?.report.individuals : undefined;
-      const groups = yield* ask(
-        measure,
-        members.flatMap((own, subgroup) => {
-          const estimated = individuals && estimatedAmong(own, individuals, `/subgroups/${subgroup}/subpopulation`);
-          return dosings.map((_, regimen) => ({ subgroup, regimen, estimates, estimated }));
-        }),
-      );
+      const tasks = members.flatMap((own, subgroup) => {
+        const estimated = individuals && estimatedAmong(own, individuals, `/subgroups/${subgroup}/subpopulation`);
+        return dosings.map((_, regimen) => ({ subgroup, regimen, estimates, estimated }));
+      });
+      tryAll(tasks);
+      const groups = yield* ask(measure, tasks);
       const idle = [...new Set(subgroups.flatMap(({ set }) => Object.keys(set)))].filter(
         (name) =>
           !profiles.inputs.views.some((it) => it.name === name) && !request.regimens.some(({ per }) => per === name),
