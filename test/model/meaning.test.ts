@@ -286,6 +286,17 @@ it.each([
   expect([dataset.conventions.selectors, endpointColumn(dataset)]).toEqual([["OCC"], expected]);
 });
 
+it.each([
+  ["the same throughout", () => 1, "OCC"],
+  ["another on doses alone", ({ AMT }) => +!AMT, "OCC"],
+  ["another in some subjects", ({ SEX }) => SEX, "DVID"],
+])("beside a column that chooses the prediction, a DVID that is %s", (_, dvidOf, expected) => {
+  const { nonmem } = stream("CL = 3|V = 30|S1 = V", "Y = F + EPS(1)|IF (OCC.EQ.2) Y = 9 / F + EPS(1)");
+  const own = rows.map((row) => ({ ...row, DVID: dvidOf(row) }));
+  const { dataset } = readAnalysis(ModelInput.parse({ nonmem: nonmem.replace("OCC\n", "OCC DVID\n") }), { rows: own });
+  expect(endpointColumn(dataset)).toBe(expected);
+});
+
 it("takes a few whole numbers that no two subjects share for continuous", () => {
   const { dataset } = readAnalysis(ModelInput.parse(bolusModel), { rows: rows.slice(0, 12) });
   expect(isCategorical(dataset, "SITE")).toBe(false);
