@@ -169,7 +169,14 @@ export function readData(
 ): Omit<Source, "table"> & { dataset: Dataset } {
   return within("/data", () => {
     const { table, ...rest } = layout ? nonmemTable(data, layout, report) : namedTable(data, report);
-    return { ...rest, dataset: new Dataset(table, conventions) };
+    try {
+      return { ...rest, dataset: new Dataset(table, conventions) };
+    } catch (error) {
+      if (!(layout && rest.warnings.length && error instanceof InputError)) throw error;
+      // Columns that do not match $INPUT are the likely cause, and a refusal carries no warnings.
+      const reason = [`${error.reason}.`, ...rest.warnings].join(" ").replace(/\.$/, "");
+      throw new InputError(error.code, reason, error.location);
+    }
   });
 }
 

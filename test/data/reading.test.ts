@@ -199,6 +199,11 @@ describe("under a control stream", () => {
     expect(warnings).toEqual([expect.stringMatching(/DV, WT in other places/)]);
   });
 
+  it("a refusal of columns in another order than $INPUT names that cause", () => {
+    const text = csvOf(rows, ["ID", "DV", "AMT", "TIME", "WT"]);
+    expect(refusal(() => ofvAt(stream(), { text })).message).toMatch(/^Time runs back.*TIME, DV in other places/);
+  });
+
   it("rows bind by name", () => expect(ofvAt(stream(), { rows })).toBeCloseTo(expected, 10));
 
   it("an ID that returns is a new subject, with a warning", () => {
