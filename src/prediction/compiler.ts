@@ -99,5 +99,8 @@ export class Compiler {
   }
 }
 
-/** Stateless requests and studies tend to bring the same models again. It holds on to no data set or result. */
+/**
+ * One for all the requests and jobs of a thread, so that `KEPT` bounds them together, and since they tend to bring the
+ * same models again. It holds on to no data set or result.
+ */
 export const sharedCompiler = new Compiler();

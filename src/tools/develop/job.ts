@@ -10,7 +10,7 @@ import { checked } from "../../estimation/estimators/given-fit.ts";
 import { joinData, readData, readModel } from "../../formats/analysis.ts";
 import { readFitted } from "../../formats/fitted-model.ts";
 import { jsonConventions } from "../../formats/json/records.ts";
-import { Compiler } from "../../prediction/compiler.ts";
+import { sharedCompiler } from "../../prediction/compiler.ts";
 import type { Job } from "../../workflow/procedure.ts";
 import { Workspace } from "../../workflow/workspace.ts";
 import { briefOf } from "./brief.ts";
@@ -24,20 +24,19 @@ const USUAL_FITS = 250;
 type Request = Inline<DevelopRequest, "data">;
 
 /** The user's model, with its fit's effects and estimates if there is one. */
-function givenModel(request: Request, compiler: Compiler): JsonModel | undefined {
+function givenModel(request: Request): JsonModel | undefined {
   const { model, fit, data, options } = request;
   if (!fit) return model;
   if (!model) return refuse("/model", "A fit needs its model");
   if ("nonmem" in model) refuse("/model", "The search changes JSON models, and this job's is a control stream");
-  const analysis = checked(readFitted({ model, data, fit, options }), compiler);
+  const analysis = checked(readFitted({ model, data, fit, options }), sharedCompiler);
   const json = { ...model, effects: fit.relations.map(effectOf), method: fit.method ?? model.method };
   return withEstimates(json, analysis.model, { estimates: analysis.model.initial, onBound: [] });
 }
 
 export function openDevelop(request: Request): Job<DevelopResult, Workspace> {
   const { options, seed } = request;
-  const compiler = new Compiler();
-  const given = givenModel(request, compiler);
+  const given = givenModel(request);
   const missingValue = request.fit?.settings?.missingValue ?? MISSING_VALUE;
   const conventionsOf = (json?: JsonModel) => ({
     ...(json ? jsonConventions(json) : { nonmem: false, dosing: true }),
@@ -47,7 +46,7 @@ export function openDevelop(request: Request): Job<DevelopResult, Workspace> {
   let workspace: Workspace | undefined;
   const open = (json: JsonModel) => {
     const own = new Dataset(dataset.table, conventionsOf(json));
-    workspace = new Workspace(joinData(readModel(json, own), own), options, seed, compiler);
+    workspace = new Workspace(joinData(readModel(json, own), own), options, seed, sharedCompiler);
     return workspace;
   };
   const brief = within("/data", () => briefOf(request, dataset, open, given));

@@ -8,7 +8,7 @@ import { readFitted } from "../../formats/fitted-model.ts";
 import { type ResolvedEffect, resolveEffect, resolveEstimable, withEffects } from "../../model/effects.ts";
 import { withInitial } from "../../model/model.ts";
 import { OutOfWork, withCeiling } from "../../numerics/meter.ts";
-import { Compiler } from "../../prediction/compiler.ts";
+import { type Compiler, sharedCompiler } from "../../prediction/compiler.ts";
 import { SLICE_BUDGET } from "../../workflow/budgets.ts";
 import { startFrom } from "../../workflow/candidate.ts";
 import { ABOVE, ofvOf } from "../../workflow/fit-cache.ts";
@@ -95,7 +95,7 @@ export function* fitRequested({ workspace, work, viaBase, checks }: RequestedFit
 }
 
 export function openFit(request: Inline<FitRequest>): Job<FitResult, Workspace> {
-  const requested = requestedFit(request, new Compiler());
+  const requested = requestedFit(request, sharedCompiler);
   return {
     context: requested.workspace,
     tasks: [fitTask],

@@ -10,7 +10,7 @@ import { etaLabelsOf, Variability } from "../../model/individual.ts";
 import { blockFactor } from "../../model/slots.ts";
 import { dot, type Triangle, triangle } from "../../numerics/linear.ts";
 import { mean } from "../../numerics/statistics.ts";
-import { Compiler } from "../../prediction/compiler.ts";
+import { sharedCompiler } from "../../prediction/compiler.ts";
 import { FitCache, ofvOf } from "../../workflow/fit-cache.ts";
 import { fitTask } from "../../workflow/fit-task.ts";
 import type { Job, Procedure } from "../../workflow/procedure.ts";
@@ -175,7 +175,7 @@ function* fremAnalysis(workspace: Workspace, request: FremRequest): Procedure<Fr
 }
 
 export function openFrem(request: Inline<FremRequest>): Job<FremResult, Workspace> {
-  const context = new Workspace(readFitted(request, true), request.options, request.seed, new Compiler());
+  const context = new Workspace(readFitted(request, true), request.options, request.seed, sharedCompiler);
   return {
     context,
     tasks: [fitTask, searched],

@@ -13,7 +13,7 @@ import type { PsnFile } from "../../formats/psn/file.ts";
 import { psnMissingValue, psnRules, psnWarnings, readPsnConfig } from "../../formats/psn/options.ts";
 import { pairKey } from "../../model/effects.ts";
 import { sum } from "../../numerics/statistics.ts";
-import { Compiler } from "../../prediction/compiler.ts";
+import { sharedCompiler } from "../../prediction/compiler.ts";
 import { FitCache } from "../../workflow/fit-cache.ts";
 import type { Job, Procedure } from "../../workflow/procedure.ts";
 import { Workspace } from "../../workflow/workspace.ts";
@@ -38,7 +38,7 @@ function openSearch<Result>(
   const { options, seed } = request;
   const analysis = readFitted(request, true, config && psnMissingValue(config));
   if (config) analysis.warnings.push(...psnWarnings(config));
-  const workspace = new Workspace(analysis, options, seed, new Compiler());
+  const workspace = new Workspace(analysis, options, seed, sharedCompiler);
   const listed = config
     ? psnEffects(config, analysis.dataset)
     : (request.effects ?? refuse("/effects", "Give effects or psnConfig"));
