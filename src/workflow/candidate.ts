@@ -1,6 +1,7 @@
 // A candidate is the base model with transformations, and starts from the estimates of a parent.
 import type { Dataset } from "../data/dataset.ts";
-import type { Fit, Start } from "../estimation/estimators/fit.ts";
+import type { Start } from "../estimation/estimators/fit.ts";
+import type { Fit } from "../estimation/estimators/result.ts";
 import { type Linearisation, linearise } from "../estimation/linearised/linearise.ts";
 import { fittedRelations, pairKey, type ResolvedEffect } from "../model/effects.ts";
 import { type FremDesign, withCovariateModel } from "../model/frem.ts";

@@ -2,7 +2,7 @@
 import type { CovarianceKind, FitResult } from "../../schemas/fit.ts";
 import { InputError } from "../../schemas/input-error.ts";
 import { cached } from "../data/table.ts";
-import type { Fit } from "../estimation/estimators/fit.ts";
+import type { Fit } from "../estimation/estimators/result.ts";
 import { canVanish } from "../model/effect-design.ts";
 import { effectKey, pairKey, type ResolvedEffect } from "../model/effects.ts";
 import { type Candidate, covers, type Parent, startFrom, type Transformation } from "./candidate.ts";

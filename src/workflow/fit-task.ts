@@ -3,9 +3,10 @@
 import type { CovarianceKind, FitResult } from "../../schemas/fit.ts";
 import type { Individuals } from "../estimation/diagnostics/individuals.ts";
 import { reportOf } from "../estimation/diagnostics/report.ts";
-import { type Fit, type FitState, Fitter, type Start } from "../estimation/estimators/fit.ts";
+import { type FitState, Fitter, type Start } from "../estimation/estimators/fit.ts";
 import { startOf } from "../estimation/estimators/given-fit.ts";
 import { closeRivalOf } from "../estimation/estimators/other-optima.ts";
+import type { Fit } from "../estimation/estimators/result.ts";
 import { range } from "../numerics/statistics.ts";
 import type { Candidate } from "./candidate.ts";
 import { ask, type Procedure } from "./procedure.ts";

@@ -6,7 +6,7 @@ import { type Individuals, NO_INDIVIDUALS } from "../estimation/diagnostics/indi
 import { membershipOf, mixtureWarnings } from "../estimation/diagnostics/membership.ts";
 import { describeRecords } from "../estimation/diagnostics/records.ts";
 import { summaryOf } from "../estimation/diagnostics/summary.ts";
-import type { Fit } from "../estimation/estimators/fit.ts";
+import type { Fit } from "../estimation/estimators/result.ts";
 import type { LikelihoodSurface } from "../estimation/estimators/surface.ts";
 import { subpopulationCount } from "../model/mixture.ts";
 import { range, sum } from "../numerics/statistics.ts";

@@ -2,8 +2,8 @@
 // covariance step's differences it is not misled by the kinks of a lag time.
 import { inverse } from "../../numerics/linear.ts";
 import { range } from "../../numerics/statistics.ts";
-import type { Fit } from "../estimators/fit.ts";
 import { runSteps } from "../estimators/passes.ts";
+import type { Fit } from "../estimators/result.ts";
 import type { LikelihoodSurface } from "../estimators/surface.ts";
 import { NEAR } from "../likelihood/mode.ts";
 

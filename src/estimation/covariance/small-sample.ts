@@ -2,7 +2,7 @@
 import type { FitResult } from "../../../schemas/fit.ts";
 import { normalQuantile, studentQuantile } from "../../numerics/distributions.ts";
 import type { Coordinates } from "../estimators/coordinates.ts";
-import type { Fit } from "../estimators/fit.ts";
+import type { Fit } from "../estimators/result.ts";
 
 type Estimate = FitResult["theta"][number] & { row?: number; column?: number };
 

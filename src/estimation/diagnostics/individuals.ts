@@ -9,7 +9,7 @@ import { finiteOrNull, range, sum } from "../../numerics/statistics.ts";
 import { inverseRoot, MAX_DECORRELATED } from "../../numerics/whitening.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
-import type { Fit } from "../estimators/fit.ts";
+import type { Fit } from "../estimators/result.ts";
 import type { LikelihoodSurface } from "../estimators/surface.ts";
 import type { Conditional } from "../likelihood/conditional.ts";
 import { Objective, type Visit } from "../likelihood/objective.ts";

@@ -5,8 +5,8 @@ import { subpopulationCount } from "../../model/mixture.ts";
 import { normalCdf } from "../../numerics/distributions.ts";
 import { entry } from "../../numerics/linear.ts";
 import { finiteOrNull, mean, range, standardDeviation } from "../../numerics/statistics.ts";
-import type { Fit } from "../estimators/fit.ts";
 import { MixtureEstimator } from "../estimators/mixture.ts";
+import type { Fit } from "../estimators/result.ts";
 import type { LikelihoodSurface } from "../estimators/surface.ts";
 import type { Membership } from "./membership.ts";
 

@@ -2,20 +2,19 @@
 
 import type { Estimates } from "../../../schemas/common.ts";
 import type { CovarianceKind, FitStatus } from "../../../schemas/fit.ts";
-import { slotName } from "../../model/slots.ts";
 import { dot, inverse, times } from "../../numerics/linear.ts";
 import { workDone } from "../../numerics/meter.ts";
 import { iterate, type Search, startSearch } from "../../numerics/quasi-newton.ts";
-import { range, sum } from "../../numerics/statistics.ts";
-import { covarianceOf, movesOf } from "../covariance/covariance.ts";
+import { sum } from "../../numerics/statistics.ts";
+import { movesOf } from "../covariance/covariance.ts";
 import type { ModesFound, Rival } from "../likelihood/estimator.ts";
 import { EXACT } from "../likelihood/mode.ts";
 import type { Individual } from "../likelihood/objective.ts";
 import { type Iterate, withIterate } from "./history.ts";
-import { ambiguityWarnings, type OtherOptimum, otherOptimaOf } from "./other-optima.ts";
 import { addSums, runSteps, type Steps } from "./passes.ts";
 import { endsRound, firstRound, type Round, renew } from "./renewal.ts";
-import { isHopeless, type Optimum, type Restart, restartsAround, retryAround } from "./restarts.ts";
+import { isHopeless, type Restart, restartsAround, retryAround } from "./restarts.ts";
+import { type Fit, resultOf, type Standing } from "./result.ts";
 import type { LikelihoodSurface } from "./surface.ts";
 
 export interface FitSettings {
@@ -42,30 +41,6 @@ export interface Start extends Individual {
   rival?: Estimates;
 }
 
-export interface Fit {
-  status: FitStatus;
-  /** Null if the objective was not finite at any start. */
-  ofv: number | null;
-  /** The standard error of an OFV that is integrated numerically. */
-  ofvError?: number;
-  estimates: Estimates;
-  etas: Float64Array;
-  samples?: Float64Array;
-  /** The estimates in the model's `Coordinates`, and their covariance there. */
-  point: Float64Array;
-  covariance?: Float64Array;
-  /** With the sandwich, the diagonal of R⁻¹ too. */
-  modelVariances?: Float64Array;
-  onBound: string[];
-  /** Where other attempts converged, from the lowest up. */
-  otherOptima?: OtherOptimum[];
-  messages: string[];
-  iterations: number;
-  evaluations: number;
-  attempts: number;
-  path?: Iterate[];
-}
-
 interface Attempt {
   status: FitStatus;
   search: Search;
@@ -75,10 +50,7 @@ interface Attempt {
   hasRestarts?: boolean;
 }
 
-export interface FitState {
-  phase: "start" | "search" | "modes" | "covariance" | "done";
-  status: FitStatus;
-  search?: Search;
+export interface FitState extends Standing {
   states?: Float64Array;
   best?: Attempt;
   /** The subjects whose rival modes were tried. */
@@ -87,17 +59,10 @@ export interface FitState {
   restart?: Restart;
   restarts?: Restart[];
   tried?: string[];
-  optima?: Optimum[];
-  /** The subjects with a better mode than the one that counts. */
-  remote?: number[];
-  attempts: number;
-  iterations: number;
   evaluations: number;
   modeSearches: number;
-  path?: Iterate[];
   round?: Round;
-  /** The covariance step: the changes of the scores, summed over so many blocks of subjects. */
-  changes?: Float64Array;
+  /** Over so many blocks of subjects, `changes` has been summed. */
   blocksDone: number;
 }
 
@@ -111,18 +76,6 @@ export const ACCEPTED_DIFFERENCE = 0.5;
 const SAME_OPTIMUM = 1e-3;
 
 const merit = ({ status, search }: Attempt) => search.value + (status === "converged" ? 0 : ACCEPTED_DIFFERENCE);
-
-function doubtsOf({ dataset, objective }: LikelihoodSurface, remote: number[]): string[] {
-  const { lift } = objective.current;
-  const flat = sum(lift) > 0 ? range(dataset.subjects).filter((subject) => lift[subject] > 0.1) : [];
-  const ids = (subjects: number[]) => subjects.slice(0, 11).map((it, k) => (k < 10 ? dataset.id(it) : "…"));
-  const about = (subjects: number[], before: string, after: string) =>
-    subjects.length ? [`${before} ID ${ids(subjects).join(", ")} ${after}`] : [];
-  return [
-    ...about(remote, "A better η exists for", "than a descent from 0 reaches. Set modeStarts (MCETA) to use it."),
-    ...about(flat, "The mode of", "is nearly flat, so Laplace's approximation makes the OFV too low."),
-  ];
-}
 
 export class Fitter {
   private readonly state: FitState;
@@ -173,57 +126,10 @@ export class Fitter {
 
   /** Before the end, this is where the fit stands, as `exhausted`. */
   result(): Fit {
-    const { state, surface, settings } = this;
-    const { coordinates, objective, model } = surface;
+    const { state, surface } = this;
     if (state.best && !(state.search && state.search.value <= state.best.search.value))
       runSteps(surface, this.returnTo(state.best.search, state.best.states));
-    const point = state.search?.point ?? coordinates.toPoint(this.start.estimates);
-    const names = (test: (axis: number) => boolean) =>
-      range(point.length)
-        .filter(test)
-        .map((k) => slotName(model, coordinates.slotOf(k)));
-    const isDone = state.phase === "done";
-    const status = isDone ? state.status : "exhausted";
-    const wanted = settings.covariance !== "none" && (status === "converged" || status === "evaluated");
-    const covariance =
-      wanted && state.search ? covarianceOf(surface, state.search, state.changes, settings.covariance) : undefined;
-    const messages = names((k) => !objective.compiled.isUsed[k]).map(
-      (name) => `Nothing depends on ${name}, so it is not estimated.`,
-    );
-    messages.push(...doubtsOf(surface, state.remote ?? []));
-    for (const name of names((k) => !!covariance?.plateau.includes(k)))
-      messages.push(`${name} lies on a plateau of the OFV: the data do not determine it, so it has no standard error.`);
-    if (covariance && !covariance.matrix) {
-      const inverted = settings.covariance === "s" ? "S" : "R";
-      messages.push(`There are no standard errors: the ${inverted} matrix is singular or not positive definite.`);
-    }
-    if (!isDone) messages.push("The work budget of one request ran out. A job of kind fit has no such limit.");
-    else if (!state.search) messages.push("The objective function is not finite at the starting values.");
-    else if (status === "failed")
-      messages.push(`The lowest of ${state.attempts} attempts stalled short of an optimum.`);
-    else if (status === "exhausted")
-      messages.push(`The search had not converged after ${settings.maxIterations} iterations.`);
-    const ofv = state.search ? state.search.value - sum(objective.current.lift) : null;
-    const otherOptima = state.search && otherOptimaOf(coordinates, state.search, state.optima ?? [], !!model.mixture);
-    messages.unshift(...ambiguityWarnings(ofv, otherOptima));
-    return {
-      status,
-      ofv,
-      ofvError: Math.sqrt(sum(objective.current.errorVariance)) || undefined,
-      estimates: settings.estimate ? coordinates.toEstimates(point) : this.start.estimates,
-      etas: objective.current.etas.slice(),
-      samples: model.method === "exact" ? objective.current.statesWith() : undefined,
-      point,
-      covariance: covariance?.matrix,
-      modelVariances: covariance?.modelVariances,
-      onBound: settings.estimate ? names((k) => surface.isOnBound(point, k)) : [],
-      otherOptima,
-      messages,
-      iterations: state.iterations,
-      evaluations: objective.evaluations,
-      attempts: state.attempts,
-      path: this.pathSoFar(),
-    };
+    return resultOf(surface, { ...state, path: this.pathSoFar() }, this.start.estimates, this.settings);
   }
 
   private *step(blocks: number): Steps<void> {

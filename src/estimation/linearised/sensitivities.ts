@@ -7,7 +7,7 @@ import type { Model } from "../../model/model.ts";
 import { activeEtasOf } from "../../model/slots.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
 import { Evaluator, Output } from "../../prediction/evaluator.ts";
-import type { Fit } from "../estimators/fit.ts";
+import type { Fit } from "../estimators/result.ts";
 
 export type Site = Pick<ResolvedEffect, "parameter" | "additive">;
 export type Around = Pick<Fit, "estimates"> & Partial<Pick<Fit, "etas" | "samples">>;

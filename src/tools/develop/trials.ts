@@ -2,8 +2,8 @@
 import type { Kinetics, Part, TriedModel } from "../../../schemas/develop.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { JsonModel } from "../../../schemas/model.ts";
-import type { Fit } from "../../estimation/estimators/fit.ts";
 import { ACCEPTED_DIFFERENCE } from "../../estimation/estimators/fit.ts";
+import type { Fit } from "../../estimation/estimators/result.ts";
 import type { Model } from "../../model/model.ts";
 import { slotsOf } from "../../model/slots.ts";
 import { finiteOrNull } from "../../numerics/statistics.ts";

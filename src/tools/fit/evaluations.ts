@@ -1,4 +1,4 @@
-import type { Fit } from "../../estimation/estimators/fit.ts";
+import type { Fit } from "../../estimation/estimators/result.ts";
 import { NEAR } from "../../estimation/likelihood/mode.ts";
 import type { Candidate } from "../../workflow/candidate.ts";
 import type { OnSurface } from "../../workflow/workspace.ts";

@@ -4,12 +4,12 @@ import type { FitRequest, FitResult, Inline } from "../../../schemas/fit.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import { Coordinates } from "../../estimation/estimators/coordinates.ts";
-import type { Fit } from "../../estimation/estimators/fit.ts";
+import type { Fit } from "../../estimation/estimators/result.ts";
 import type { Analysis } from "../../formats/analysis.ts";
 import { readFitted } from "../../formats/fitted-model.ts";
 import type { Model } from "../../model/model.ts";
 import { slotsOf } from "../../model/slots.ts";
-import { Compiler } from "../../prediction/compiler.ts";
+import { sharedCompiler } from "../../prediction/compiler.ts";
 import type { Candidate } from "../../workflow/candidate.ts";
 import { requireConverged } from "../../workflow/fit-cache.ts";
 import type { Procedure } from "../../workflow/procedure.ts";
@@ -22,7 +22,7 @@ export interface Examined {
 }
 
 export class Examination {
-  readonly compiler = new Compiler();
+  readonly compiler = sharedCompiler;
   readonly analysis: Analysis;
   readonly model: Model;
   readonly dataset: Dataset;

@@ -2,7 +2,7 @@
 import type { Interval, Uncertainty } from "../../../schemas/frem.ts";
 import { type Sample, widenedCovariance } from "../../estimation/covariance/small-sample.ts";
 import { Coordinates } from "../../estimation/estimators/coordinates.ts";
-import type { Fit } from "../../estimation/estimators/fit.ts";
+import type { Fit } from "../../estimation/estimators/result.ts";
 import type { ResolvedEffect } from "../../model/effects.ts";
 import type { CovariateModel, Model } from "../../model/model.ts";
 import { scaleThetaOf } from "../../model/scales.ts";

@@ -4,7 +4,7 @@ import type { Estimates } from "../../../schemas/common.ts";
 import type { FitStatus, Inline } from "../../../schemas/fit.ts";
 import { refuse } from "../../../schemas/input-error.ts";
 import type { ProfileRequest, ProfileResult } from "../../../schemas/uncertainty.ts";
-import type { Fit } from "../../estimation/estimators/fit.ts";
+import type { Fit } from "../../estimation/estimators/result.ts";
 import { normalQuantile } from "../../numerics/distributions.ts";
 import { clamp, range } from "../../numerics/statistics.ts";
 import { fitTask, workOf } from "../../workflow/fit-task.ts";

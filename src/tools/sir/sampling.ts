@@ -1,5 +1,5 @@
 // Samples of a fit's parameters, in the coordinates of its search, where every sampled Ω is positive definite.
-import type { Fit } from "../../estimation/estimators/fit.ts";
+import type { Fit } from "../../estimation/estimators/result.ts";
 import { semidefiniteFactor, triangle } from "../../numerics/linear.ts";
 import { type Position, Purpose, Random } from "../../numerics/random.ts";
 import { chunks, range } from "../../numerics/statistics.ts";

@@ -1,6 +1,6 @@
 // What SIR samples, and where it starts.
 import type { Coordinates } from "../../estimation/estimators/coordinates.ts";
-import type { Fit } from "../../estimation/estimators/fit.ts";
+import type { Fit } from "../../estimation/estimators/result.ts";
 import { dot } from "../../numerics/linear.ts";
 import { range, sum } from "../../numerics/statistics.ts";
 import type { Candidate } from "../../workflow/candidate.ts";
