@@ -1,8 +1,9 @@
 // Subjects that are taken a batch at a time must get what they get one by one, where other code computes it.
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { ModelInput } from "../../schemas/model.ts";
+import { Batch } from "../../src/estimation/batches/batch.ts";
 import { BatchedModes } from "../../src/estimation/batches/batched-modes.ts";
-import { batchProgramsOf } from "../../src/estimation/batches/programs.ts";
+import { batchProgramsOf, MOST as MOST_UNROLLED } from "../../src/estimation/batches/programs.ts";
 import { ModeEstimator } from "../../src/estimation/estimators/at-mode.ts";
 import { Objective } from "../../src/estimation/likelihood/objective.ts";
 import { readAnalysis } from "../../src/formats/analysis.ts";
@@ -173,6 +174,19 @@ it("an evaluation is restored bit for bit, also where a search was handed to the
   expect(objective.trial.columns).toEqual(objective.current.columns);
 });
 
+it("a subject whose mode lies on a kink does not keep its batch waiting", () => {
+  const model = stream(
+    "$PRED\nY = THETA(1) + 3*ABS(ETA(1) - 0.3)*TIME + ETA(2) + EPS(1)\n$THETA 1\n$OMEGA 1 1\n$SIGMA 0.01",
+  );
+  const rows = raggedRows(direct, 8).map((row) => ({ ...row, DV: row.ID === 3 ? -5 : 2 }));
+  const { objective, vector } = objectiveOf(model, rows);
+  const measure = vi.spyOn(Batch.prototype, "measure");
+  const ofv = objective.start(vector, 1e-9);
+  expect(measure.mock.calls.length).toBeLessThan(15);
+  oneByOne();
+  expectNear(ofv, objectiveOf(model, rows).objective.start(vector, 1e-9), 1e-3);
+});
+
 it("tapes beyond those that are kept are recorded again, to the same digits and the same work", () => {
   const rows = raggedRows(oral);
   const [kept, again] = [MOST.keptValues, 1].map((most) => {
@@ -252,12 +266,18 @@ it("a candidate of a search gets the tapes of its parent", () => {
 });
 
 it("a model whose unrolled formulas would be long takes one subject at a time", () => {
-  const hasBatches = (etas) => {
-    const terms = range(etas).map((k) => `ETA(${k + 1})*TIME**${k}`);
+  const hasBatches = (etas, thetas) => {
+    const terms = [
+      ...range(etas).map((k) => `ETA(${k + 1})*TIME**${k}`),
+      ...range(thetas).map((k) => `SIN(THETA(${k + 1})*TIME)`),
+    ];
     const model = stream(
-      `$PRED\nY = THETA(1) + ${terms.join(" + ")} + EPS(1)\n$THETA 1\n$OMEGA ${"0.1 ".repeat(etas)}\n$SIGMA 1`,
+      `$PRED\nY = ${terms.join(" + ")} + EPS(1)\n$THETA ${"1 ".repeat(thetas)}\n$OMEGA ${"0.1 ".repeat(etas)}\n$SIGMA 1 FIX`,
     );
     return objectiveOf(model, raggedRows(direct)).objective.estimator.batches !== undefined;
   };
-  expect([6, 7].map(hasBatches)).toEqual([true, false]);
+  expect([hasBatches(6, 1), hasBatches(7, 1)]).toEqual([true, false]);
+  expect([hasBatches(2, 10), hasBatches(2, 11)]).toEqual([true, false]);
+  vi.spyOn(MOST_UNROLLED, "registers", "get").mockReturnValue(200);
+  expect([hasBatches(1, 1), hasBatches(6, 1)]).toEqual([true, false]);
 });

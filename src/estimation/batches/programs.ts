@@ -39,7 +39,7 @@ export interface BatchPrograms {
 }
 
 /** The formulas grow with the cube of the η and the sixth power of a block of Ω. Past these sizes, loops are quicker. */
-const MOST = { etas: 6, directions: 12, registers: 30_000 };
+export const MOST = { etas: 6, directions: 12, registers: 30_000 };
 
 const known = new WeakMap<Compiled, BatchPrograms | undefined>();
 
