@@ -278,6 +278,6 @@ it("a model whose unrolled formulas would be long takes one subject at a time", 
   };
   expect([hasBatches(6, 1), hasBatches(7, 1)]).toEqual([true, false]);
   expect([hasBatches(2, 10), hasBatches(2, 11)]).toEqual([true, false]);
-  vi.spyOn(MOST_UNROLLED, "registers", "get").mockReturnValue(200);
+  vi.spyOn(MOST_UNROLLED, "registers", "get").mockReturnValue(80);
   expect([hasBatches(1, 1), hasBatches(6, 1)]).toEqual([true, false]);
 });
