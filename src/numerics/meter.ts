@@ -23,9 +23,27 @@ const BENEFIT_OF_DOUBT = 1.2;
 /** The most work that a forecast may give without a refusal. ∞ where there is no ceiling, as in a job. */
 export const foreseeable = (): number => BENEFIT_OF_DOUBT * (meter.ceiling - meter.words);
 
-/** Throws `OutOfWork` now if so many `times` the work of `sample` would pass the ceiling. Without one, it does nothing. */
-export function foresee(times: number, sample: () => void): void {
-  if (meter.ceiling < Infinity) withCeiling(foreseeable() / times, sample);
+/** A piece of work that stands for so many `times` as much. */
+export interface Specimen {
+  times: number;
+  run(): void;
+}
+
+/**
+ * Throws `OutOfWork` as soon as these show that the whole would pass the ceiling. The costliest may stand for nothing
+ * but itself, so it is left out. Without a ceiling, none is run.
+ */
+export function foresee(specimens: readonly Specimen[]): void {
+  if (meter.ceiling === Infinity) return;
+  let [total, costliest] = [0, 0];
+  for (const { times, run } of specimens) {
+    const before = meter.words;
+    run();
+    const work = times * (meter.words - before);
+    total += work;
+    costliest = Math.max(costliest, work);
+    if (total - costliest > foreseeable()) throw new OutOfWork();
+  }
 }
 
 /** Throws `OutOfWork` as soon as `action` has done more than this, however deep in a step it is. */

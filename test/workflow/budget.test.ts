@@ -4,6 +4,7 @@ import { FitRequest } from "../../schemas/fit.ts";
 import { countWork, foresee, OutOfWork, withCeiling, workDone } from "../../src/numerics/meter.ts";
 import { range } from "../../src/numerics/statistics.ts";
 import { Compiler } from "../../src/prediction/compiler.ts";
+import { tryRest } from "../../src/prediction/pass-limit.ts";
 import { openExposure } from "../../src/tools/exposure/exposure.ts";
 import { fitWithin, requestedFit } from "../../src/tools/fit/fit.ts";
 import { FitRun } from "../../src/workflow/fit-task.ts";
@@ -50,26 +51,42 @@ it("the algebra of a full Ω counts, and a fit that cannot finish one evaluation
 describe("work that cannot fit in a request", () => {
   const workToRefuse = (action) => counted(() => expect(action).toThrow(OutOfWork)).work;
 
+  const saturable = {
+    compartments: 1,
+    elimination: "michaelis-menten",
+    parameters: { VMAX: { initial: 40, iiv: { variance: 0.08 } }, KM: { initial: 5 }, V: bolusModel.parameters.V },
+    error: bolusModel.error,
+  };
+
   /** The equations are integrated, so a subject costs as much as it has doses. */
   function evaluation(doses) {
-    const model = {
-      compartments: 1,
-      elimination: "michaelis-menten",
-      parameters: { VMAX: { initial: 40, iiv: { variance: 0.08 } }, KM: { initial: 5 }, V: bolusModel.parameters.V },
-      error: bolusModel.error,
-    };
     const rows = doses.flatMap((count, ID) => [
       { ID, TIME: 0, AMT: 100, ADDL: count - 1, II: count > 1 ? 12 : 0 },
       ...[1, 6, 11].map((time) => ({ ID, TIME: 12 * (count - 1) + time, DV: 3 * Math.exp(-0.15 * time) })),
     ]);
-    const request = FitRequest.parse({ model, data: { rows }, options: { estimate: false, covariance: "none" } });
+    const request = FitRequest.parse({
+      model: saturable,
+      data: { rows },
+      options: { estimate: false, covariance: "none" },
+    });
     return (budget) => fitWithin(requestedFit(request, new Compiler()), budget, 0);
   }
 
-  it("is not presumed from a forecast that is only a little too high, nor where there is no ceiling", () => {
-    const tried = (words, ceiling) => counted(() => withCeiling(ceiling, () => foresee(10, () => countWork(words))));
-    expect([tried(110, 1000).work, tried(130, Infinity).work]).toEqual([110, 0]);
-    expect(() => tried(130, 1000)).toThrow(OutOfWork);
+  it("is not presumed from a forecast that is only a little too high, from one specimen, or without a ceiling", () => {
+    const specimenOf = (words) => ({ times: 100, run: () => countWork(words) });
+    const tried = (ceiling, ...words) => counted(() => withCeiling(ceiling, () => foresee(words.map(specimenOf)))).work;
+    expect([tried(1000, 11, 11), tried(1000, 500, 1), tried(Infinity, 13, 13)]).toEqual([22, 501, 0]);
+    expect(() => tried(1000, 13, 13)).toThrow(OutOfWork);
+  });
+
+  it.each([
+    [79, 0],
+    [80, 8],
+    [5000, 32],
+  ])("is judged, with %i subjects left, on %i of them", (left, count) => {
+    const tried = new Set();
+    withCeiling(1, () => tryRest(7, 7 + left, (subject) => tried.add(subject)));
+    expect([...tried].filter((subject) => subject >= 7 && subject < 7 + left)).toHaveLength(count);
   });
 
   it("is refused early in the first pass of a fit", () => {
@@ -82,12 +99,30 @@ describe("work that cannot fit in a request", () => {
     expect(within(1.1 * work)).toEqual(result);
   });
 
-  it("is refused before exposures are simulated, and what just fits is answered", () => {
-    const regimens = [200, 1].map((doses) => ({ amount: 100, interval: 12, doses }));
-    const request = { model: bolusModel, data, regimens, subjects: 2000, options: { estimate: false } };
-    const within = (words) => runWithin(openExposure(ExposureRequest.parse(request)), words);
+  const exposures = (request) => (words) =>
+    runWithin(openExposure(ExposureRequest.parse({ data, options: { estimate: false }, ...request })), words);
+  const regimens = [{ amount: 100, interval: 12, doses: 20 }];
+
+  it.each([
+    ["subjects", { regimens, subjects: 2000 }],
+    ["draws", { regimens, subjects: 20, draws: 100 }],
+  ])("is refused before the exposures of many %s are simulated, and what just fits is answered", (_, request) => {
+    const within = exposures({ model: bolusModel, ...request });
     const { result, work } = counted(() => within(Infinity));
-    expect(within(1.03 * work)).toEqual(result);
-    expect(workToRefuse(() => within(work / 2))).toBeLessThan(work / 20);
+    expect(within(1.05 * work)).toEqual(result);
+    expect(workToRefuse(() => within(work / 2))).toBeLessThan(work / 5);
+  });
+
+  it("is not presumed from a costly first subgroup", () => {
+    const model = { ...saturable, equations: "VMAX = VMAX * WT / 70" };
+    const subgroups = [300, 12, 10].map((WT) => ({ name: `${WT}`, set: { WT } }));
+    const within = exposures({ model, regimens, subgroups, subjects: 400 });
+    const { result, work } = counted(() => within(Infinity));
+    expect(within(1.05 * work)).toEqual(result);
+  });
+
+  it("costs a small request for exposures nothing to rule out", () => {
+    const within = exposures({ model: bolusModel, regimens, subjects: 100 });
+    expect(counted(() => within(1e10)).work).toBeCloseTo(counted(() => within(Infinity)).work, -1);
   });
 });

@@ -6,9 +6,9 @@ import type { FitResult, Inline } from "../../../schemas/fit.ts";
 import { InputError, refuse } from "../../../schemas/input-error.ts";
 import { requireColumn } from "../../data/strata.ts";
 import { checked } from "../../estimation/estimators/given-fit.ts";
-import { foresee } from "../../numerics/meter.ts";
+import { foresee, type Specimen } from "../../numerics/meter.ts";
 import { Purpose, Random } from "../../numerics/random.ts";
-import { chunks, mean, quantile, range, sorted, sum } from "../../numerics/statistics.ts";
+import { chunks, mean, quantile, range, sorted } from "../../numerics/statistics.ts";
 import { Proportions, pick } from "../../prediction/proportions.ts";
 import { EtaDraws } from "../../simulation/eta-draws.ts";
 import { requireValues } from "../../simulation/observations.ts";
@@ -24,8 +24,8 @@ import { pointsOf, type Spreads, SUBJECTS_PER_DRAW, withIntervals } from "./unce
 
 const SUBJECTS_AT_ONCE = 100;
 const POINTS_PER_TASK = 50;
-/** So many subjects of each regimen tell whether all fit in one request, if there are so many times more of them. */
-const TRIED = { subjects: 20, times: 50 };
+/** To tell whether all fit in one request: so many specimens at least, of so many subjects each. */
+const TRIED = { specimens: 8, subjects: 4, oneIn: 25 };
 /** The result's profile has every so many of the times behind the exposures. */
 const THINNING = 3;
 /** Of `subjects: "estimated"`, over all groups. */
@@ -142,16 +142,17 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
     return { rows, fault: rows.some(([auc]) => Number.isNaN(auc)) && curves.explain() };
   }
 
-  function tryAll(tasks: Task[]): void {
-    const countOf = (task: Task) =>
-      isOwn ? subjectsOf(task).length : subjects + draws * Math.min(subjects, SUBJECTS_PER_DRAW);
-    const times = sum(tasks.map(countOf)) / dosings.length / TRIED.subjects;
-    if (times < TRIED.times) return;
-    foresee(times, () => {
-      for (const task of tasks.slice(0, dosings.length)) {
-        const count = Math.min(countOf(task), TRIED.subjects);
-        simulate(task, { first: 0, count }, count);
-      }
+  /** A few subjects from all over each group, unless that would be much of its work. */
+  function specimensOf(tasks: Task[]): Specimen[] {
+    const each = Math.ceil(TRIED.specimens / tasks.length);
+    return tasks.flatMap((task, at) => {
+      const count = isOwn ? subjectsOf(task).length : subjects;
+      const size = Math.min(count, TRIED.subjects);
+      const times = (count + draws * Math.min(count, SUBJECTS_PER_DRAW)) / (each * size);
+      return range(times < TRIED.oneIn ? 0 : each).map((k) => {
+        const first = Math.floor(((count - size) * (k + at / tasks.length)) / each);
+        return { times, run: () => simulate(task, { first, count: size }, count) };
+      });
     });
   }
 
@@ -232,7 +233,7 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
         const estimated = individuals && estimatedAmong(own, individuals, `/subgroups/${subgroup}/subpopulation`);
         return dosings.map((_, regimen) => ({ subgroup, regimen, estimates, estimated }));
       });
-      tryAll(tasks);
+      foresee(specimensOf(tasks));
       const groups = yield* ask(measure, tasks);
       const idle = [...new Set(subgroups.flatMap(({ set }) => Object.keys(set)))].filter(
         (name) =>
