@@ -1,5 +1,5 @@
 // Small questions that travel together, between the real queue and the real fit process.
-import { expect, it, vi } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { FitRequest } from "../../schemas/fit.ts";
 import { range, sum } from "../../src/numerics/statistics.ts";
 import { isSmall } from "../../src/service/api/stored-inputs.ts";
@@ -21,6 +21,7 @@ async function burst(questions, { limits, ownerOf = () => "a" } = {}) {
   const sent = [];
   function fetch(url, init) {
     sent.push([url.at(-1), [JSON.parse(init.body)].flat().length]);
+    if (init.body.includes("fatal")) return Promise.reject(new Error("The connection was lost"));
     return fitProcess.fetch(new Request(url, init), { TOKEN: "token" }, { waitUntil() {} });
   }
   const queue = new QuestionQueue(1, limits);
@@ -64,6 +65,29 @@ it("a fault costs only its own question", async () => {
   const { outcomes } = await burst(range(6).map((k) => (k === 3 ? { name: "fit", input: null } : fitOf(5))));
   logged.mockRestore();
   expect(outcomes.map((outcome) => !!outcome?.body)).toEqual([true, true, true, false, true, true]);
+});
+
+it("a question that ends its fit process costs only itself", async () => {
+  const { outcomes, sizes } = await burst(range(6).map((k) => (k === 3 ? { name: "fatal" } : fitOf(5))));
+  expect(outcomes.map(({ problem }) => problem?.status ?? 200)).toEqual([200, 200, 200, 503, 200, 200]);
+  expect(sizes.filter((size) => size > 1)).toEqual([4]);
+});
+
+it("each question of a parcel waits as long as one that came alone, and no longer", async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const queue = new QuestionQueue(1, { owner: 99, all: 99, patienceMs: 1000 });
+  const env = { FIT_0: { fetch: () => new Promise(() => {}) }, TOKEN: "token" };
+  const waited = [];
+  function ask() {
+    const start = Date.now();
+    queue.askSmall(env, "a", {}).then(({ problem }) => waited.push([problem.status, Date.now() - start]));
+  }
+  for (const pause of [0, 0, 900, 200, 0, 2000]) {
+    ask();
+    await vi.advanceTimersByTimeAsync(pause);
+  }
+  expect(waited).toEqual(Array(5).fill([503, expect.closeTo(1000, -1)]));
 });
 
 it("questions in parcels count towards the queue's bounds", async () => {

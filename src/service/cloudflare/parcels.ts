@@ -44,12 +44,10 @@ export class Parcel {
     });
   }
 
-  /** A refusal holds for all. After a fault none is answered, since any of them may have been the cause. */
+  /** After a fault or a refusal none is answered: any of them may have been the cause, and some have waited less. */
   async deliver(sent: Promise<Outcome>): Promise<void> {
     const outcomes = await sent
-      .then((all) =>
-        "body" in all ? new Response(all.body).json<Outcome[]>() : this.callers.map(() => structuredClone(all)),
-      )
+      .then((all) => ("body" in all ? new Response(all.body).json<Outcome[]>() : []))
       .catch(() => []);
     for (const [k, answer] of this.callers.entries()) answer(outcomes[k]);
   }

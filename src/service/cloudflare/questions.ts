@@ -2,7 +2,7 @@
 import { problem } from "../../../schemas/problem.ts";
 import { range, sum } from "../../numerics/statistics.ts";
 import type { Body, Outcome, Question } from "../jobs/answers.ts";
-import { Busy, Pool, pause } from "../jobs/pool.ts";
+import { Busy, Pool, pause, type Share } from "../jobs/pool.ts";
 import { DEADLINE_MS, post } from "./calls.ts";
 import { callsUnderWay } from "./executors.ts";
 import { Parcel } from "./parcels.ts";
@@ -31,6 +31,8 @@ const refusal = (code: "rate-limited" | "unavailable", detail: string): Outcome 
   problem: problem(code, detail, { retryAfter: 1 }),
 });
 
+type Terms = Pick<Share<Outcome>, "isUrgent" | "patienceMs"> & { tries?: number };
+
 export class QuestionQueue {
   private readonly places: Pool<number>;
   private readonly free: Set<number>;
@@ -54,8 +56,9 @@ export class QuestionQueue {
   async askSmall(env: Env, owner: string, question: Question): Promise<Outcome> {
     const bodyOf = async () => JSON.stringify(question);
     if (this.places.waiting(owner) < this.processes) return this.ask(env, owner, bodyOf);
+    const latest = Date.now() + this.limits.patienceMs;
     const outcome = this.overflow(owner) ?? (await this.inParcel(env, owner, question));
-    return outcome ?? this.inTurn(env, owner, bodyOf, true);
+    return outcome ?? this.inTurn(env, owner, bodyOf, { isUrgent: true, patienceMs: Math.max(latest - Date.now(), 1) });
   }
 
   /** Of one owner, or of all. A parcel has one place in the line. */
@@ -74,33 +77,39 @@ export class QuestionQueue {
   private inParcel(env: Env, owner: string, question: Question): Promise<Outcome | undefined> {
     const last = this.parcels.findLast((parcel) => parcel.owner === owner);
     const parcel = last?.hasRoom ? last : new Parcel(owner);
-    const outcome = parcel.add(question, this.limits.patienceMs + RETRY_PAUSES_MS.length * DEADLINE_MS);
+    const outcome = parcel.add(question, this.limits.patienceMs + DEADLINE_MS);
     if (parcel === last) return outcome;
     this.parcels.push(parcel);
     const close = () => {
       this.parcels = this.parcels.filter((other) => other !== parcel);
     };
-    const sent = this.inTurn(env, owner, async () => {
+    const bodyOf = async () => {
       close();
       return JSON.stringify(parcel.questions);
-    });
+    };
+    const sent = this.inTurn(env, owner, bodyOf, { tries: 1 });
     return parcel.deliver(sent.finally(close)).then(() => outcome);
   }
 
-  private async inTurn(env: Env, owner: string, bodyOf: () => Promise<Body>, isUrgent = false): Promise<Outcome> {
+  private async inTurn(
+    env: Env,
+    owner: string,
+    bodyOf: () => Promise<Body>,
+    { tries, ...terms }: Terms = {},
+  ): Promise<Outcome> {
     const { places, limits } = this;
-    const share = { owner, isUrgent, patienceMs: limits.patienceMs, workOf: ({ work }: Outcome) => work };
+    const share = { owner, patienceMs: limits.patienceMs, workOf: ({ work }: Outcome) => work, ...terms };
     try {
-      return await places.use(() => this.send(env, owner, bodyOf), share);
+      return await places.use(() => this.send(env, owner, bodyOf, tries), share);
     } catch (error) {
       if (error instanceof Busy) return refusal("unavailable", "No fit process became free in time");
       throw error;
     }
   }
 
-  private async send(env: Env, owner: string, bodyOf: () => Promise<Body>): Promise<Outcome> {
+  private async send(env: Env, owner: string, bodyOf: () => Promise<Body>, tries?: number): Promise<Outcome> {
     const failed = new Set<number>();
-    for (const ms of RETRY_PAUSES_MS) {
+    for (const ms of RETRY_PAUSES_MS.slice(0, tries)) {
       const init = { body: await bodyOf(), authorization: env.TOKEN };
       // The first of those that are idle, since its code is the warmest.
       const load = (process: number) => (callsUnderWay[process] ?? 0) + (failed.has(process) ? 1e6 : 0);
