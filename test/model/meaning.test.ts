@@ -297,6 +297,14 @@ it.each([
   expect(endpointColumn(dataset)).toBe(expected);
 });
 
+it("a DVID that is the same throughout does not pool the observations of two compartments", () => {
+  const { nonmem } = stream("CL = 3|V = 30|KA = 1", undefined, "ADVAN2 TRANS2");
+  const model = ModelInput.parse({ nonmem: nonmem.replace("OCC\n", "CMT DVID\n") });
+  const columnFor = (cmtOf) =>
+    endpointColumn(readAnalysis(model, { rows: rows.map((row) => ({ ...row, CMT: cmtOf(row), DVID: 1 })) }).dataset);
+  expect([({ OCC }) => OCC, ({ AMT }) => (AMT ? 1 : 2)].map(columnFor)).toEqual(["CMT", "DVID"]);
+});
+
 it("takes a few whole numbers that no two subjects share for continuous", () => {
   const { dataset } = readAnalysis(ModelInput.parse(bolusModel), { rows: rows.slice(0, 12) });
   expect(isCategorical(dataset, "SITE")).toBe(false);

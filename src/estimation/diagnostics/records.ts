@@ -9,7 +9,9 @@ export const columnOf = (dataset: Dataset, name: string): Float64Array =>
   dataset.values({ name, covariate: false, at: "record" });
 
 const codesOf = (dataset: Dataset, name: string): Float64Array =>
-  dataset.values({ name, covariate: dataset.labels(name) !== undefined, at: "record" });
+  name === "CMT" && dataset.events
+    ? dataset.events.compartment
+    : dataset.values({ name, covariate: dataset.labels(name) !== undefined, at: "record" });
 
 /** Whether some subject's observations differ in a column of codes. A fraction, such as a haematocrit, is a weight. */
 function splits(dataset: Dataset, name: string): boolean {
@@ -21,9 +23,8 @@ function splits(dataset: Dataset, name: string): boolean {
   });
 }
 
-function differs(dataset: Dataset, name: string): boolean {
-  return new Set(codesOf(dataset, name).filter((_, record) => dataset.observed[record])).size > 1;
-}
+const differs = (dataset: Dataset, name: string): boolean =>
+  new Set(codesOf(dataset, name).filter((_, record) => dataset.observed[record])).size > 1;
 
 /** The column that tells kinds of observation apart. */
 export function endpointColumn(dataset: Dataset): string | undefined {
@@ -31,15 +32,18 @@ export function endpointColumn(dataset: Dataset): string | undefined {
   if (stated) return stated;
   const present = (names: string[]) => names.filter((name) => dataset.table.has(name));
   const coded = present(selectors).filter((name) => !/^(DV|TIME|TAD|MDV|EVID|AMT)$/.test(name));
-  const usual = present(["DVID", "YTYPE"]);
-  const telling = usual.find((name) => differs(dataset, name)) ?? coded.find((name) => splits(dataset, name));
-  return telling ?? usual[0] ?? present(["CMT"])[0];
+  const telling = (names: string[]) => present(names).find((name) => differs(dataset, name));
+  return (
+    telling(["DVID", "YTYPE"]) ??
+    coded.find((name) => splits(dataset, name)) ??
+    telling(["CMT"]) ??
+    present(["DVID", "YTYPE", "CMT"])[0]
+  );
 }
 
 /** For each record. Labels stand as their codes. */
 export function endpointValues(dataset: Dataset): Float64Array | undefined {
   const name = endpointColumn(dataset);
-  if (name === "CMT" && dataset.events) return dataset.events.compartment;
   return name ? codesOf(dataset, name) : undefined;
 }
 
