@@ -215,10 +215,14 @@ export function nonmemTable(data: InlineData, layout: Layout, report: Report): S
     throwFault(`No record is left after ${selection.exclusions.map(({ reason }) => reason).join(" and ")}`, {});
   }
   const table = new SheetColumns(sheet, selection.lines, layout.names, reader).table(data.categories);
+  const moved = misplaced(header, layout);
   return {
-    table: withClockTimes(layout.isSingleSubject ? asOneSubject(table) : table, layout.translation),
+    table: {
+      ...withClockTimes(layout.isSingleSubject ? asOneSubject(table) : table, layout.translation),
+      misplaced: moved[0],
+    },
     exclusions: selection.exclusions,
     units: unitsOf(header, layout.names),
-    warnings: [...misplaced(header, layout), ...lacking(sheet, selection.lines, layout)],
+    warnings: [...moved, ...lacking(sheet, selection.lines, layout)],
   };
 }

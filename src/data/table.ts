@@ -15,6 +15,8 @@ export interface Table {
   readonly size: number;
   readonly names: readonly string[];
   readonly report: Report;
+  /** Says which columns the header has in other places than they are read from. */
+  readonly misplaced?: string;
   has(name: string): boolean;
   /** Every name of the column, with the one that a mapping gives it last. */
   synonyms(name: string): readonly string[];
@@ -30,6 +32,10 @@ export interface Table {
 }
 
 export const MISSING_VALUE = -99;
+
+/** Misplaced columns are the likely cause of a fault in the data, and a refusal carries no warnings. */
+export const withCause = ({ misplaced }: Table, reason: string): string =>
+  misplaced ? `${misplaced} ${reason}` : reason;
 
 export function labelIndex(labels: readonly string[], label: string): number {
   const wanted = label.trim().toUpperCase();

@@ -11,7 +11,7 @@ import { type Conventions, Dataset } from "../data/dataset.ts";
 import { namedTable } from "../data/named-table.ts";
 import { type Layout, nonmemTable } from "../data/nonmem-table.ts";
 import type { Source } from "../data/source.ts";
-import { cached, MISSING_VALUE } from "../data/table.ts";
+import { cached, MISSING_VALUE, withCause } from "../data/table.ts";
 import { type Statement, targetsOf } from "../language/syntax.ts";
 import { uncensored } from "../model/calls.ts";
 import { perCode } from "../model/code-graph.ts";
@@ -172,10 +172,8 @@ export function readData(
     try {
       return { ...rest, dataset: new Dataset(table, conventions) };
     } catch (error) {
-      if (!(layout && rest.warnings.length && error instanceof InputError)) throw error;
-      // Columns that do not match $INPUT are the likely cause, and a refusal carries no warnings.
-      const reason = [`${error.reason}.`, ...rest.warnings].join(" ").replace(/\.$/, "");
-      throw new InputError(error.code, reason, error.location);
+      if (!(table.misplaced && error instanceof InputError)) throw error;
+      throw new InputError(error.code, withCause(table, error.reason), error.location);
     }
   });
 }

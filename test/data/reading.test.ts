@@ -201,7 +201,14 @@ describe("under a control stream", () => {
 
   it("a refusal of columns in another order than $INPUT names that cause", () => {
     const text = csvOf(rows, ["ID", "DV", "AMT", "TIME", "WT"]);
-    expect(refusal(() => ofvAt(stream(), { text })).message).toMatch(/^Time runs back.*TIME, DV in other places/);
+    expect(refusal(() => ofvAt(stream(), { text })).message).toMatch(/TIME, DV in other places.*Time runs back/);
+    const withCmt = csvOf(
+      rows.map((row) => ({ ...row, CMT: 1, DV: 5 })),
+      ["ID", "TIME", "AMT", "CMT", "WT", "DV"],
+    );
+    expect(refusal(() => ofvAt(stream("ID TIME AMT DV WT CMT"), { text: withCmt })).message).toMatch(
+      /DV, CMT in other places.*CMT is 5/,
+    );
   });
 
   it("rows bind by name", () => expect(ofvAt(stream(), { rows })).toBeCloseTo(expected, 10));
