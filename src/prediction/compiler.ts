@@ -100,7 +100,7 @@ export class Compiler {
 }
 
 /**
- * One for all the requests and jobs of a thread, so that `KEPT` bounds them together, and since they tend to bring the
- * same models again. It holds on to no data set or result.
+ * For all that outlasts a call, such as a lane's jobs, so that `KEPT` bounds them together, and for requests that tend
+ * to bring the same models again. It holds on to no data set or result.
  */
 export const sharedCompiler = new Compiler();

@@ -2,10 +2,10 @@
 import type { Dataset, View } from "../data/dataset.ts";
 import { type Node, reachable } from "../language/graph.ts";
 import type { Model } from "../model/model.ts";
-import type { Compiler } from "../prediction/compiler.ts";
+import { BYTES_PER_NODE, type Compiler } from "../prediction/compiler.ts";
 import type { Trace } from "../prediction/trace.ts";
 
-function inputsIn({ columns, pk, des, error, flag, carried }: Trace) {
+function inputsIn({ graph, columns, pk, des, error, flag, carried }: Trace) {
   const upstream = (roots: Node[]) => {
     const nodes = new Set(reachable(roots));
     // A variable that is carried from the previous record depends on the columns that set it there.
@@ -14,6 +14,7 @@ function inputsIn({ columns, pk, des, error, flag, carried }: Trace) {
     return [...new Set([...columns.values()].filter(({ node }) => nodes.has(node)).map(({ view }) => view.name))];
   };
   return {
+    bytes: BYTES_PER_NODE.graph * graph.size,
     views: [...columns.values()].map(({ view }): View => view),
     /** The columns that decide F_FLAG. */
     ofFlag: upstream([flag]),
