@@ -29,21 +29,22 @@ export interface Specimen {
   run(): void;
 }
 
-/**
- * Throws `OutOfWork` as soon as these show that the whole would pass the ceiling. The costliest may stand for nothing
- * but itself, so it is left out. Without a ceiling, none is run.
- */
-export function foresee(specimens: readonly Specimen[]): void {
-  if (meter.ceiling === Infinity) return;
+/** Runs them until that shows. The costliest may stand for nothing but itself, so it is left out. */
+export function standForMore(specimens: readonly Specimen[], most: number, workSoFar = workDone): boolean {
   let [total, costliest] = [0, 0];
-  for (const { times, run } of specimens) {
-    const before = meter.words;
+  return specimens.some(({ times, run }) => {
+    const before = workSoFar();
     run();
-    const work = times * (meter.words - before);
+    const work = times * (workSoFar() - before);
     total += work;
     costliest = Math.max(costliest, work);
-    if (total - costliest > foreseeable()) throw new OutOfWork();
-  }
+    return total - costliest > most;
+  });
+}
+
+/** Throws `OutOfWork` if the work that these stand for would pass the ceiling. Without one, none is run. */
+export function foresee(specimens: readonly Specimen[]): void {
+  if (meter.ceiling < Infinity && standForMore(specimens, foreseeable())) throw new OutOfWork();
 }
 
 /** Throws `OutOfWork` as soon as `action` has done more than this, however deep in a step it is. */

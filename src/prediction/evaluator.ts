@@ -16,7 +16,7 @@ import type { Compiler } from "./compiler.ts";
 import { linearisedY, momentsOf } from "./contribution.ts";
 import { compileKernel } from "./kernel.ts";
 import { MAX_STEPS } from "./ode-solver.ts";
-import { isTooLong, LongPass } from "./pass-limit.ts";
+import { LongPass, PassWatch } from "./pass-limit.ts";
 import { Predictor } from "./predictor.ts";
 import { Proportions } from "./proportions.ts";
 import { compileSetup, Setup } from "./setup.ts";
@@ -134,16 +134,18 @@ export class Evaluator {
     const { slots, activeEtas } = this.compiled;
     const values = new Float64Array(dataset.table.size * width);
     const eta = new Float64Array(activeEtas.length);
-    const before = this.work;
-    for (const { setup } of engines) setup.setParameters(toVector(model, slots, estimates));
-    for (let subject = 0; subject < dataset.subjects; subject++) {
+    const predict = (subject: number) => {
       const { setup, predictor } = engines[engines.length > 1 && classes ? classes[subject] : 0];
       if (etas) for (let a = 0; a < eta.length; a++) eta[a] = etas[subject * model.omega.names.length + activeEtas[a]];
       setup.enter(subject);
       predictor.predictInto(values.subarray(dataset.starts[subject] * width), subject, setup.values, eta);
+    };
+    const watch = new PassWatch(0, dataset.subjects, this, predict);
+    for (const { setup } of engines) setup.setParameters(toVector(model, slots, estimates));
+    for (let subject = 0; subject < dataset.subjects; subject++) {
+      predict(subject);
       this.spread(values, subject);
-      if (isTooLong(this.work - before, (subject + 1) / dataset.subjects))
-        throw new LongPass("Send fewer subjects at a time");
+      if (watch.isTooLong(subject + 1)) throw new LongPass("Send fewer subjects at a time");
     }
     return values;
   }

@@ -1,6 +1,6 @@
 // A pass over the subjects cannot be interrupted, so one that would take too long is given up as soon as that shows.
 import { InputError } from "../../schemas/input-error.ts";
-import { foresee, foreseeable } from "../numerics/meter.ts";
+import { foresee, foreseeable, type Specimen, standForMore, workDone } from "../numerics/meter.ts";
 import { range } from "../numerics/statistics.ts";
 
 /** In instruction words. */
@@ -9,19 +9,53 @@ const FORESEEN_AFTER = 3e8;
 /** Of the subjects that are left. A smaller sample is too much a matter of chance, and a larger one uses the budget up. */
 const TRIED = { least: 8, most: 32, oneIn: 10 };
 
-export const isTooLong = (spent: number, shareDone: number, most = MAX_WORK.pass): boolean =>
-  spent > FORESEEN_AFTER && spent > shareDone * most;
+/**
+ * Watches a pass over the subjects from `first` to `end`. Data are often sorted by study, so what the subjects so far
+ * suggest must be confirmed by others from all over the rest, which `evaluate` takes out of turn.
+ */
+export class PassWatch {
+  private readonly before: { own: number; all: number };
+  private isCleared = false;
+  private isForeseen = false;
 
-/** Judged by the subjects so far, whether the rest of a pass would outlast the request that it is part of. */
-export const seemsBeyondCeiling = (spent: number, shareDone: number): boolean =>
-  isTooLong(spent, shareDone, spent + foreseeable());
+  constructor(
+    private readonly first: number,
+    private readonly end: number,
+    /** Unlike the thread's, this count depends on the request alone, and so may decide a result. */
+    private readonly owner: { readonly work: number },
+    private readonly evaluate: (subject: number) => void,
+  ) {
+    this.before = { own: owner.work, all: workDone() };
+  }
 
-/** Throws `OutOfWork` if subjects from all over the rest confirm that: data are often sorted by study. */
-export function tryRest(first: number, end: number, evaluate: (subject: number) => void): void {
-  const count = Math.min(Math.floor((end - first) / TRIED.oneIn), TRIED.most);
-  if (count < TRIED.least) return;
-  const times = (end - first) / count;
-  foresee(range(count).map((k) => ({ times, run: () => evaluate(first + Math.floor((k + 0.5) * times)) })));
+  /** Whether the pass is beyond its limit, when it has come to the subject `next`. */
+  isTooLong(next: number): boolean {
+    const spent = this.owner.work - this.before.own;
+    if (spent > MAX_WORK.pass) return true;
+    if (this.isCleared || !this.suggestsMore(spent, next, MAX_WORK.pass)) return false;
+    const specimens = this.specimensFrom(next);
+    this.isCleared = specimens.length > 0 && !standForMore(specimens, MAX_WORK.pass - spent, () => this.owner.work);
+    return !this.isCleared;
+  }
+
+  /** Throws `OutOfWork` if the pass would outlast the request that it is part of. */
+  foresee(next: number): void {
+    const spent = workDone() - this.before.all;
+    if (this.isForeseen || !this.suggestsMore(spent, next, spent + foreseeable())) return;
+    this.isForeseen = true;
+    foresee(this.specimensFrom(next));
+  }
+
+  private suggestsMore(spent: number, next: number, most: number): boolean {
+    return spent > FORESEEN_AFTER && spent > (most * (next - this.first)) / (this.end - this.first);
+  }
+
+  private specimensFrom(next: number): Specimen[] {
+    const count = Math.min(Math.floor((this.end - next) / TRIED.oneIn), TRIED.most);
+    const times = (this.end - next) / count;
+    const subjects = range(count < TRIED.least ? 0 : count).map((k) => next + Math.floor((k + 0.5) * times));
+    return subjects.map((subject) => ({ times, run: () => this.evaluate(subject) }));
+  }
 }
 
 export class LongPass extends InputError {

@@ -4,7 +4,7 @@ import { FitRequest } from "../../schemas/fit.ts";
 import { countWork, foresee, OutOfWork, withCeiling, workDone } from "../../src/numerics/meter.ts";
 import { range } from "../../src/numerics/statistics.ts";
 import { Compiler } from "../../src/prediction/compiler.ts";
-import { tryRest } from "../../src/prediction/pass-limit.ts";
+import { LongPass, MAX_WORK, PassWatch } from "../../src/prediction/pass-limit.ts";
 import { openExposure } from "../../src/tools/exposure/exposure.ts";
 import { fitWithin, requestedFit } from "../../src/tools/fit/fit.ts";
 import { FitRun } from "../../src/workflow/fit-task.ts";
@@ -85,7 +85,12 @@ describe("work that cannot fit in a request", () => {
     [5000, 32],
   ])("is judged, with %i subjects left, on %i of them", (left, count) => {
     const tried = new Set();
-    withCeiling(1, () => tryRest(7, 7 + left, (subject) => tried.add(subject)));
+    const owner = { work: 0 };
+    const watch = new PassWatch(6, 7 + left, owner, (subject) => tried.add(subject));
+    owner.work = MAX_WORK.pass / 2;
+    expect(watch.isTooLong(7)).toBe(count === 0);
+    owner.work = MAX_WORK.pass + 1;
+    expect(watch.isTooLong(8)).toBe(true);
     expect([...tried].filter((subject) => subject >= 7 && subject < 7 + left)).toHaveLength(count);
   });
 
@@ -97,6 +102,17 @@ describe("work that cannot fit in a request", () => {
     const within = evaluation([...Array(50).fill(300), ...Array(550).fill(1)]);
     const { result, work } = counted(() => within(Infinity));
     expect(within(1.1 * work)).toEqual(result);
+  });
+
+  it("in one pass is refused at once, but a rich study ahead of a large sparse one is not", () => {
+    const [rich, sparse] = [Array(50).fill(300), Array(5000).fill(1)];
+    const [first, last] = [
+      [...rich, ...sparse],
+      [...sparse, ...rich],
+    ].map((doses) => evaluation(doses)(Infinity));
+    expect([first.status, first.ofv]).toEqual(["evaluated", expect.closeTo(last.ofv, 6)]);
+    const { work } = counted(() => expect(() => evaluation(Array(5000).fill(300))(Infinity)).toThrow(LongPass));
+    expect(work).toBeLessThan(MAX_WORK.pass / 20);
   });
 
   const exposures = (request) => (words) =>

@@ -4,9 +4,8 @@ import { DEFAULT_OFV_ERROR } from "../../../schemas/fit.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import { BATCH } from "../../language/interpreter-code.ts";
 import type { Model } from "../../model/model.ts";
-import { workDone } from "../../numerics/meter.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
-import { isTooLong, LongPass, seemsBeyondCeiling, tryRest } from "../../prediction/pass-limit.ts";
+import { LongPass, PassWatch } from "../../prediction/pass-limit.ts";
 import { ModeEstimator } from "../estimators/at-mode.ts";
 import { ExactEstimator } from "../estimators/exact.ts";
 import { MixtureEstimator } from "../estimators/mixture.ts";
@@ -116,7 +115,6 @@ export class Objective {
     informationOf?: (subject: number) => Float64Array,
   ): boolean {
     const { estimator, trial, current, dataset } = this;
-    const before = { own: this.work, all: workDone() };
     const row = (values: Float64Array, subject: number) => {
       const width = values.length / (end - first);
       return values.subarray((subject - first) * width, (subject + 1 - first) * width);
@@ -132,7 +130,7 @@ export class Objective {
             });
     const sweep = { parameters, origin, first, into: trial, from: current, alone, informationOf };
     const batches = visit ? undefined : estimator.batches;
-    let isForeseen = origin.kind !== "start";
+    const watch = new PassWatch(first, end, this, (other) => dataset.observationsOf(other) > 0 && alone(other));
     estimator.setParameters(parameters);
     for (let subject = first; subject < end; subject++) {
       const last = Math.min(subject + BATCH, dataset.subjects) - 1;
@@ -144,19 +142,12 @@ export class Objective {
         visit?.(subject, estimator);
         if (informationOf) estimator.addInformation(informationOf(subject));
       }
-      const shareDone = (subject + 1 - first) / (end - first);
       // A sampler keeps to a limit of its own, which rises as a smaller error is asked for.
-      if (
-        origin.kind !== "restore" &&
-        !(trial.errorVariance[subject] > 0) &&
-        isTooLong(this.work - before.own, shareDone)
-      ) {
+      if (origin.kind !== "restore" && !(trial.errorVariance[subject] > 0) && watch.isTooLong(subject + 1)) {
         if (origin.kind === "start") throw new LongPass("Use fewer subjects, or simpler equations");
         return false;
       }
-      if (isForeseen || !seemsBeyondCeiling(workDone() - before.all, shareDone)) continue;
-      isForeseen = true;
-      tryRest(subject + 1, end, (other) => dataset.observationsOf(other) > 0 && alone(other));
+      if (origin.kind === "start") watch.foresee(subject + 1);
     }
     return true;
   }

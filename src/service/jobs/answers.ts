@@ -93,7 +93,7 @@ function bodyOf(value: object | string): Body {
 const tooMuch = () =>
   new InputError(
     "limit-exceeded",
-    "This needs more work than one request may do. Run it as a job, or on fewer subjects",
+    "This needs more work than one request may do. Run it as a job, or ask for less at a time",
   );
 
 export async function outcomeOf({ name, input, ...stored }: Question): Promise<Outcome> {
