@@ -41,6 +41,8 @@ export interface Conventions extends EndpointConventions {
   flags?: string[];
   /** Names by which a control stream chooses its prediction. */
   selectors?: string[];
+  /** Those by which it chooses among compartments. */
+  analytes?: string[];
   missingValue: number;
 }
 

@@ -1,4 +1,5 @@
 // Named columns. A column is converted to numbers only when a model asks for it, and then once.
+
 import type { Reading } from "../../schemas/data.ts";
 import { InputError } from "../../schemas/input-error.ts";
 import { LIMITS } from "../../schemas/limits.ts";
@@ -33,9 +34,15 @@ export interface Table {
 
 export const MISSING_VALUE = -99;
 
-/** Misplaced columns are the likely cause of a fault in the data, and a refusal carries no warnings. */
-export const withCause = ({ misplaced }: Table, reason: string): string =>
-  misplaced ? `${misplaced} ${reason}` : reason;
+/** Misplaced columns are the likely cause of any fault that `action` finds, and a refusal carries no warnings. */
+export function namingCause<Result>({ misplaced }: Table, action: () => Result): Result {
+  try {
+    return action();
+  } catch (error) {
+    if (!(misplaced && error instanceof InputError) || error.reason.includes(misplaced)) throw error;
+    throw new InputError(error.code, `${misplaced} ${error.reason}`, { ...error.location, pointer: "/data" });
+  }
+}
 
 export function labelIndex(labels: readonly string[], label: string): number {
   const wanted = label.trim().toUpperCase();

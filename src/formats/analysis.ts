@@ -11,8 +11,9 @@ import { type Conventions, Dataset } from "../data/dataset.ts";
 import { namedTable } from "../data/named-table.ts";
 import { type Layout, nonmemTable } from "../data/nonmem-table.ts";
 import type { Source } from "../data/source.ts";
-import { cached, MISSING_VALUE, withCause } from "../data/table.ts";
+import { cached, MISSING_VALUE, namingCause } from "../data/table.ts";
 import { type Statement, targetsOf } from "../language/syntax.ts";
+import { analyteColumnsOf } from "../model/analytes.ts";
 import { uncensored } from "../model/calls.ts";
 import { perCode } from "../model/code-graph.ts";
 import { checkSuperposition, missingCodeWarnings } from "../model/data-checks.ts";
@@ -145,9 +146,10 @@ export function joinData(
   return { model: withEffects(model, effects), written, etas, effects, dataset, settings, warnings };
 }
 
-const ofErrorCode = perCode(({ error }) => ({
-  optionalDv: targetsOf(error).has("F_FLAG"),
-  selectors: selectorsOf(error),
+const ofErrorCode = perCode((model) => ({
+  optionalDv: targetsOf(model.error).has("F_FLAG"),
+  selectors: selectorsOf(model.error, model.pk),
+  analytes: analyteColumnsOf(model),
 }));
 
 export function conventionsOf({ model, json }: ReadModel, missingValue = MISSING_VALUE): Conventions {
@@ -169,12 +171,7 @@ export function readData(
 ): Omit<Source, "table"> & { dataset: Dataset } {
   return within("/data", () => {
     const { table, ...rest } = layout ? nonmemTable(data, layout, report) : namedTable(data, report);
-    try {
-      return { ...rest, dataset: new Dataset(table, conventions) };
-    } catch (error) {
-      if (!(table.misplaced && error instanceof InputError)) throw error;
-      throw new InputError(error.code, withCause(table, error.reason), error.location);
-    }
+    return { ...rest, dataset: namingCause(table, () => new Dataset(table, conventions)) };
   });
 }
 

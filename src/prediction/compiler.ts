@@ -1,5 +1,5 @@
 import type { Dataset } from "../data/dataset.ts";
-import { cached } from "../data/table.ts";
+import { cached, namingCause } from "../data/table.ts";
 import type { Model } from "../model/model.ts";
 import { isActive, MATRICES } from "../model/slots.ts";
 import { type Routing, routingOf } from "./routes.ts";
@@ -92,7 +92,7 @@ export class Compiler {
   private routingOf({ kinetics }: Model, dataset: Dataset): Routing {
     let known = this.routings.get(dataset);
     if (!known || known.kinetics !== kinetics) {
-      known = { kinetics, routing: routingOf(kinetics, dataset) };
+      known = { kinetics, routing: namingCause(dataset.table, () => routingOf(kinetics, dataset)) };
       this.routings.set(dataset, known);
     }
     return known.routing;

@@ -2,7 +2,6 @@
 import { InputError } from "../../schemas/input-error.ts";
 import type { Dataset } from "../data/dataset.ts";
 import { type Events, isDose, isReset, zeroIfBlank } from "../data/events.ts";
-import { withCause } from "../data/table.ts";
 import { compartmentCount, type Kinetics } from "../model/model.ts";
 
 export interface Route {
@@ -82,7 +81,7 @@ function readSwitches(kinetics: Kinetics, events: Events, dataset: Dataset, rout
 }
 
 function refuseAt({ table }: Dataset, record: number, reason: string, column = "CMT"): never {
-  throw new InputError("invalid-data", withCause(table, reason), { pointer: "/data", row: table.row(record), column });
+  throw new InputError("invalid-data", reason, { pointer: "/data", row: table.row(record), column });
 }
 
 export function routingOf(kinetics: Kinetics | undefined, dataset: Dataset): Routing {

@@ -1,7 +1,7 @@
 // What the model layer reads from a model's code must not depend on how the code is spelt.
 import { describe, expect, it } from "vitest";
 import { ModelInput } from "../../schemas/model.ts";
-import { endpointColumn } from "../../src/estimation/diagnostics/records.ts";
+import { endpointColumn } from "../../src/estimation/diagnostics/endpoints.ts";
 import { readAnalysis } from "../../src/formats/analysis.ts";
 import { isCategorical } from "../../src/model/covariate-kind.ts";
 import { siteOf } from "../../src/model/effect-site.ts";
@@ -261,6 +261,16 @@ it.each([
   expect(withV("CL = 3", `Q = 0|IF (OCC.EQ.2) Q = 1|${y}`).dataset.conventions.selectors).toEqual(selectors);
 });
 
+it.each([
+  ["T = OCC|U = T|IF (U.EQ.2) Y = 9 / F + EPS(1)", ["OCC"]],
+  ["IF (EARLY.EQ.2) Y = 9 / F + EPS(1)", ["OCC"]],
+  ["Q = 0|IF (OCC.EQ.2) Q = 1|IF (Q.EQ.1) Y = 9 / F + EPS(1)", ["OCC"]],
+  ["Q = 0|IF (WT.GT.70) Q = 1|IF (Q.EQ.1) Y = 9 / F + EPS(1)", ["Q"]],
+  ["Q = SEX|IF (SEX.EQ.1) F_FLAG = 1|IF (Q.EQ.1) Y = PHI(F)", ["Q"]],
+])("follows a variable back to the column of codes that it repeats in %s", (error, expected) =>
+  expect(withV("CL = 3|EARLY = OCC", `Y = F + EPS(1)|${error}`).dataset.conventions.selectors).toEqual(expected),
+);
+
 const quantified = (test, y) => `IF (${test}) THEN|F_FLAG = 0|Y = ${y} + EPS(1)|ENDIF`;
 const censored = (test) => `IF (${test}) THEN|F_FLAG = 1|Y = PHI(1 - F)|ENDIF`;
 
@@ -289,7 +299,8 @@ it.each([
 it.each([
   ["the same throughout", () => 1, "OCC"],
   ["another on doses alone", ({ AMT }) => +!AMT, "OCC"],
-  ["another in some subjects", ({ SEX }) => SEX, "DVID"],
+  ["another in some subjects", ({ SEX }) => SEX, "OCC"],
+  ["another within subjects", ({ SEX, OCC }) => SEX * OCC, "DVID"],
 ])("beside a column that chooses the prediction, a DVID that is %s", (_, dvidOf, expected) => {
   const { nonmem } = stream("CL = 3|V = 30|S1 = V", "Y = F + EPS(1)|IF (OCC.EQ.2) Y = 9 / F + EPS(1)");
   const own = rows.map((row) => ({ ...row, DVID: dvidOf(row) }));
@@ -303,6 +314,39 @@ it("a DVID that is the same throughout does not pool the observations of two com
   const columnFor = (cmtOf) =>
     endpointColumn(readAnalysis(model, { rows: rows.map((row) => ({ ...row, CMT: cmtOf(row), DVID: 1 })) }).dataset);
   expect([({ OCC }) => OCC, ({ AMT }) => (AMT ? 1 : 2)].map(columnFor)).toEqual(["CMT", "DVID"]);
+});
+
+describe.each([
+  ["within subjects", ({ OCC }) => OCC],
+  ["between subjects", ({ SEX }) => SEX + 1],
+])("a column that chooses between two compartments %s", (_, flagOf) => {
+  const columnFor = (error, dvidOf = () => 1) => {
+    const { nonmem } = stream("CL = 3|V = 30|KA = 1|EARLY = FLAG", `${error}|Y = C * (1 + EPS(1))`, "ADVAN2 TRANS2");
+    const model = ModelInput.parse({ nonmem: nonmem.replace("OCC\n", "FLAG DVID\n") });
+    const own = rows.map((row) => ({ ...row, FLAG: flagOf(row), DVID: dvidOf(row) }));
+    return endpointColumn(readAnalysis(model, { rows: own }).dataset);
+  };
+  const plain = "C = A(1)|IF (FLAG.EQ.2) C = A(2) / V";
+
+  it.each([
+    plain,
+    "C = A(1)|IF (FLAG.GT.1) C = F",
+    "TY = FLAG|C = A(1)|IF (TY.EQ.2) C = A(2)",
+    "C = A(1)|IF (EARLY.EQ.2) C = A(2)",
+    "Q = 0|IF (FLAG.EQ.2) Q = 1|C = A(1)|IF (Q.EQ.1) C = A(2)",
+    "C = (2 - FLAG) * A(1) + (FLAG - 1) * A(2) / V",
+    "P = 2 - FLAG|C = LOG(P * A(1) + (1 - P) * A(2))",
+  ])("marks the endpoints of %s", (error) => expect(columnFor(error)).toBe("FLAG"));
+
+  it("goes before a DVID that numbers the studies, but not before one that says the same", () => {
+    const dvids = [({ ID }) => +(ID > 6), (row) => 5 * flagOf(row)];
+    expect(dvids.map((dvidOf) => columnFor(plain, dvidOf))).toEqual(["FLAG", "DVID"]);
+  });
+
+  it("is not a covariate that scales the prediction, or a measurement", () => {
+    const errors = ["C = (A(1) + A(2)) * 1.1 ** SITE", "C = A(1)|IF (WT.GT.70) C = A(2)"];
+    expect(errors.map((error) => columnFor(error))).toEqual(["DVID", "DVID"]);
+  });
 });
 
 it("takes a few whole numbers that no two subjects share for continuous", () => {

@@ -91,3 +91,10 @@ describe("validation", () => {
     });
   });
 });
+
+it("lists a fault in the code of a stream that chooses among compartments", () => {
+  const nonmem = oralStream.replace(/^\$ERROR.*/m, "$&\nBOTH = A(1) + NOSUCH(A(2))");
+  expect(validated({ model: { nonmem }, data: oralData }).problems).toMatchObject([
+    { detail: expect.stringMatching(/NOSUCH/) },
+  ]);
+});

@@ -4,48 +4,10 @@ import type { Dataset } from "../../data/dataset.ts";
 import { timesAfterDose } from "../../data/dose-times.ts";
 import { isDose } from "../../data/events.ts";
 import { finiteOrNull, range } from "../../numerics/statistics.ts";
+import { endpointValues } from "./endpoints.ts";
 
 export const columnOf = (dataset: Dataset, name: string): Float64Array =>
   dataset.values({ name, covariate: false, at: "record" });
-
-const codesOf = (dataset: Dataset, name: string): Float64Array =>
-  name === "CMT" && dataset.events
-    ? dataset.events.compartment
-    : dataset.values({ name, covariate: dataset.labels(name) !== undefined, at: "record" });
-
-/** Whether some subject's observations differ in a column of codes. A fraction, such as a haematocrit, is a weight. */
-function splits(dataset: Dataset, name: string): boolean {
-  const values = columnOf(dataset, name);
-  if (values.some((value) => value > 0 && value < 1)) return false;
-  return range(dataset.subjects).some((subject) => {
-    const [first, end] = [dataset.baseline(subject), dataset.starts[subject + 1]];
-    return values.subarray(first, end).some((value, k) => dataset.observed[first + k] && value !== values[first]);
-  });
-}
-
-const differs = (dataset: Dataset, name: string): boolean =>
-  new Set(codesOf(dataset, name).filter((_, record) => dataset.observed[record])).size > 1;
-
-/** The column that tells kinds of observation apart. */
-export function endpointColumn(dataset: Dataset): string | undefined {
-  const { endpointColumn: stated, selectors = [] } = dataset.conventions;
-  if (stated) return stated;
-  const present = (names: string[]) => names.filter((name) => dataset.table.has(name));
-  const coded = present(selectors).filter((name) => !/^(DV|TIME|TAD|MDV|EVID|AMT)$/.test(name));
-  const telling = (names: string[]) => present(names).find((name) => differs(dataset, name));
-  return (
-    telling(["DVID", "YTYPE"]) ??
-    coded.find((name) => splits(dataset, name)) ??
-    telling(["CMT"]) ??
-    present(["DVID", "YTYPE", "CMT"])[0]
-  );
-}
-
-/** For each record. Labels stand as their codes. */
-export function endpointValues(dataset: Dataset): Float64Array | undefined {
-  const name = endpointColumn(dataset);
-  return name ? codesOf(dataset, name) : undefined;
-}
 
 export function describeRecords(dataset: Dataset): Omit<Records, "pred" | "ipred" | "iwres" | "cwres"> {
   const { table, events, observed, starts } = dataset;

@@ -3,6 +3,7 @@
 import type { Estimates } from "../../../schemas/common.ts";
 import { InputError } from "../../../schemas/input-error.ts";
 import type { Dataset } from "../../data/dataset.ts";
+import { namingCause } from "../../data/table.ts";
 import { uncensored } from "../../model/calls.ts";
 import { alternativesOf } from "../../model/mixture.ts";
 import { lackingInitial, type Model } from "../../model/model.ts";
@@ -200,5 +201,7 @@ function* faultsOf(model: Model, dataset: Dataset, compiler: Compiler): Generato
 
 /** Refuses a model whose likelihood is not defined at its starting values, and says at which record. */
 export function checkStartingValues(model: Model, dataset: Dataset, compiler: Compiler, budget = MAX_WORK): void {
-  for (const fault of startingFaults(model, dataset, compiler, budget)) throw fault;
+  namingCause(dataset.table, () => {
+    for (const fault of startingFaults(model, dataset, compiler, budget)) throw fault;
+  });
 }

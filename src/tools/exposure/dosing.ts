@@ -4,7 +4,7 @@ import { InputError, refuse } from "../../../schemas/input-error.ts";
 import type { Dataset } from "../../data/dataset.ts";
 import { requireColumn } from "../../data/strata.ts";
 import { cached } from "../../data/table.ts";
-import { endpointColumn } from "../../estimation/diagnostics/records.ts";
+import { endpointColumn } from "../../estimation/diagnostics/endpoints.ts";
 import { uncensored } from "../../model/calls.ts";
 import { clamp, range } from "../../numerics/statistics.ts";
 import { endpointsOf, observedRecords } from "../vpc/observed.ts";

@@ -8,7 +8,7 @@ import { isRecordItem } from "../../data/items.ts";
 import { informedSubjects } from "../../data/resample.ts";
 import { requireColumn } from "../../data/strata.ts";
 import { labelIndex, numericTable } from "../../data/table.ts";
-import { endpointValues } from "../../estimation/diagnostics/records.ts";
+import { endpointValues } from "../../estimation/diagnostics/endpoints.ts";
 import type { Analysis } from "../../formats/analysis.ts";
 import { countWork } from "../../numerics/meter.ts";
 import { range } from "../../numerics/statistics.ts";

@@ -5,7 +5,7 @@ import { Dataset } from "../../data/dataset.ts";
 import { isDose, isReset } from "../../data/events.ts";
 import { EVENT_ITEMS } from "../../data/items.ts";
 import { selectRecords, type Table } from "../../data/table.ts";
-import { endpointColumn } from "../../estimation/diagnostics/records.ts";
+import { endpointColumn } from "../../estimation/diagnostics/endpoints.ts";
 import type { Analysis } from "../../formats/analysis.ts";
 import { range, sum } from "../../numerics/statistics.ts";
 import type { Compiler } from "../../prediction/compiler.ts";

@@ -5,7 +5,7 @@ import { refuse, within } from "../../../schemas/input-error.ts";
 import { levelsByFrequency } from "../../data/covariates.ts";
 import { isRecordItem } from "../../data/items.ts";
 import { requireColumn } from "../../data/strata.ts";
-import { endpointColumn } from "../../estimation/diagnostics/records.ts";
+import { endpointColumn } from "../../estimation/diagnostics/endpoints.ts";
 import { isCategorical } from "../../model/covariate-kind.ts";
 import { covariateExtremes, quantile, sorted } from "../../numerics/statistics.ts";
 import type { Profiles, Values } from "../exposure/profiles.ts";

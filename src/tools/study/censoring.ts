@@ -2,7 +2,7 @@
 import type { Dataset } from "../../data/dataset.ts";
 import { isRecordItem } from "../../data/items.ts";
 import { withColumns } from "../../data/with-columns.ts";
-import { endpointValues } from "../../estimation/diagnostics/records.ts";
+import { endpointValues } from "../../estimation/diagnostics/endpoints.ts";
 import { hasLikelihood } from "../../estimation/linearised/sensitivities.ts";
 import type { Model } from "../../model/model.ts";
 import type { Compiler } from "../../prediction/compiler.ts";
