@@ -41,7 +41,9 @@ export interface Conventions extends EndpointConventions {
   flags?: string[];
   /** Names by which a control stream chooses its prediction. */
   selectors?: string[];
-  /** Those by which it chooses among compartments. */
+  /** Those of them that choose only the residual error. */
+  ofErrors?: string[];
+  /** Columns by which it chooses among compartments. */
   analytes?: string[];
   missingValue: number;
 }

@@ -39,8 +39,9 @@ export function namingCause<Result>({ misplaced }: Table, action: () => Result):
   try {
     return action();
   } catch (error) {
-    if (!(misplaced && error instanceof InputError) || error.reason.includes(misplaced)) throw error;
-    throw new InputError(error.code, `${misplaced} ${error.reason}`, { ...error.location, pointer: "/data" });
+    if (!(misplaced && error instanceof InputError) || error.code === "limit-exceeded") throw error;
+    if (error.reason.includes(misplaced)) throw error;
+    throw new InputError(error.code, `${misplaced} ${error.reason}`, error.location);
   }
 }
 

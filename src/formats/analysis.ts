@@ -13,8 +13,8 @@ import { type Layout, nonmemTable } from "../data/nonmem-table.ts";
 import type { Source } from "../data/source.ts";
 import { cached, MISSING_VALUE, namingCause } from "../data/table.ts";
 import { type Statement, targetsOf } from "../language/syntax.ts";
-import { analyteColumnsOf } from "../model/analytes.ts";
 import { uncensored } from "../model/calls.ts";
+import { analyteColumnsOf, choosingOnlyErrors } from "../model/choosers.ts";
 import { perCode } from "../model/code-graph.ts";
 import { checkSuperposition, missingCodeWarnings } from "../model/data-checks.ts";
 import { siteOf } from "../model/effect-site.ts";
@@ -146,11 +146,15 @@ export function joinData(
   return { model: withEffects(model, effects), written, etas, effects, dataset, settings, warnings };
 }
 
-const ofErrorCode = perCode((model) => ({
-  optionalDv: targetsOf(model.error).has("F_FLAG"),
-  selectors: selectorsOf(model.error, model.pk),
-  analytes: analyteColumnsOf(model),
-}));
+const ofErrorCode = perCode((model) => {
+  const selectors = selectorsOf(model.error);
+  return {
+    optionalDv: targetsOf(model.error).has("F_FLAG"),
+    selectors,
+    ofErrors: choosingOnlyErrors(model, selectors),
+    analytes: analyteColumnsOf(model),
+  };
+});
 
 export function conventionsOf({ model, json }: ReadModel, missingValue = MISSING_VALUE): Conventions {
   if (json) return { ...jsonConventions(json), missingValue };

@@ -62,6 +62,11 @@ export class CodeGraph {
     within(origin.error, () => this.scope.run(model.error));
   }
 
+  /** The input that stands for F, if the code reads that. */
+  get scaledAmount(): Node | undefined {
+    return this.inputs.get("F");
+  }
+
   /** The variable's value at the end of the code. */
   nodeOf(variable: string): Node {
     return this.scope.get(variable) ?? this.graph.zero;

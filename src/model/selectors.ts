@@ -71,23 +71,13 @@ const testsOf = ({ condition }: Branch) =>
     return own.kind === "name" ? [{ name: own.name, key }] : [];
   });
 
-/** The name that a variable only repeats: as its copy, or as numbers that depend on which value it equals. */
-function originOf(name: string, code: readonly Statement[], seen: readonly string[] = []): string {
-  const values = assignmentsOf(code).flatMap(({ target, value }) => (target === name ? [value] : []));
-  const branches = branchesOf(code).filter((it) => targetsOf([it]).has(name));
-  const [origin, ...others] = new Set([...values, ...branches.map((it) => it.condition)].flatMap(namesOfMean));
-  const repeats = values.every(({ kind }) => kind === "name" || kind === "number") && !others.length;
-  const isKnown = origin && repeats && branches.every((it) => testsOf(it).length) && !seen.includes(origin);
-  return isKnown ? originOf(origin, code, [...seen, name]) : name;
-}
-
 const keyOf = (branch: Branch) => JSON.stringify(testsOf(branch));
 
 /**
  * The names by whose value a control stream chooses its prediction, as in IF (FLAG.EQ.2) Y = ...; one of them may be the
  * column of its endpoints. One that only tells censored records from the others does not count.
  */
-export function selectorsOf(code: readonly Statement[], earlier: readonly Statement[]): string[] {
+export function selectorsOf(code: readonly Statement[]): string[] {
   const [predictions, branches, assignments] = [predictionsOf(code), branchesOf(code), assignmentsOf(code)];
   const flags = (it: Statement) => it.kind === "assign" && it.target === "F_FLAG" && !isNumber(it.value, 0);
   const censoring = branches.filter(({ yes, no }) => [...yes, ...no].some(flags));
@@ -104,11 +94,5 @@ export function selectorsOf(code: readonly Statement[], earlier: readonly Statem
   const isSelector = (name: string) =>
     !markers.has(name) || new Set(tests.flatMap((it) => (it.name === name ? [it.key] : []))).size + +hasDefault > 1;
   const weights = weightsOf(code, predictions).filter((name) => !markers.has(name));
-  const all = [...earlier, ...code];
-  const marked = [...markers].map((name) => originOf(name, all));
-  const origins = [...new Set([...tests.map(({ name }) => name).filter(isSelector), ...weights])].map((name) => {
-    const origin = originOf(name, all);
-    return marked.includes(origin) && !markers.has(name) ? name : origin;
-  });
-  return [...new Set(origins)];
+  return [...new Set([...tests.map(({ name }) => name).filter(isSelector), ...weights])];
 }

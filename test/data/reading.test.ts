@@ -203,10 +203,9 @@ describe("under a control stream", () => {
     const text = csvOf(rows, ["ID", "DV", "AMT", "TIME", "WT"]);
     expect(refusal(() => ofvAt(stream(), { text })).message).toMatch(/TIME, DV in other places.*Time runs back/);
     const swapped = csvOf(rows, ["ID", "TIME", "DV", "AMT", "WT"]);
-    expect(refusal(() => ofvAt(stream(), { text: swapped }))).toMatchObject({
-      message: expect.stringMatching(/^The header has AMT, DV in other places[^$]*\$INPUT[^$]*\$INPUT[^$]*$/),
-      pointer: "/data",
-    });
+    expect(refusal(() => ofvAt(stream(), { text: swapped })).message).toMatch(
+      /^The header has AMT, DV in other places.* variance is 0/,
+    );
     const withCmt = csvOf(
       rows.map((row) => ({ ...row, CMT: 1, DV: 5 })),
       ["ID", "TIME", "AMT", "CMT", "WT", "DV"],

@@ -261,16 +261,6 @@ it.each([
   expect(withV("CL = 3", `Q = 0|IF (OCC.EQ.2) Q = 1|${y}`).dataset.conventions.selectors).toEqual(selectors);
 });
 
-it.each([
-  ["T = OCC|U = T|IF (U.EQ.2) Y = 9 / F + EPS(1)", ["OCC"]],
-  ["IF (EARLY.EQ.2) Y = 9 / F + EPS(1)", ["OCC"]],
-  ["Q = 0|IF (OCC.EQ.2) Q = 1|IF (Q.EQ.1) Y = 9 / F + EPS(1)", ["OCC"]],
-  ["Q = 0|IF (WT.GT.70) Q = 1|IF (Q.EQ.1) Y = 9 / F + EPS(1)", ["Q"]],
-  ["Q = SEX|IF (SEX.EQ.1) F_FLAG = 1|IF (Q.EQ.1) Y = PHI(F)", ["Q"]],
-])("follows a variable back to the column of codes that it repeats in %s", (error, expected) =>
-  expect(withV("CL = 3|EARLY = OCC", `Y = F + EPS(1)|${error}`).dataset.conventions.selectors).toEqual(expected),
-);
-
 const quantified = (test, y) => `IF (${test}) THEN|F_FLAG = 0|Y = ${y} + EPS(1)|ENDIF`;
 const censored = (test) => `IF (${test}) THEN|F_FLAG = 1|Y = PHI(1 - F)|ENDIF`;
 
@@ -330,7 +320,7 @@ describe.each([
 
   it.each([
     plain,
-    "C = A(1)|IF (FLAG.GT.1) C = F",
+    "C = A(1)|IF (FLAG.GT.1) C = A(2)",
     "TY = FLAG|C = A(1)|IF (TY.EQ.2) C = A(2)",
     "C = A(1)|IF (EARLY.EQ.2) C = A(2)",
     "Q = 0|IF (FLAG.EQ.2) Q = 1|C = A(1)|IF (Q.EQ.1) C = A(2)",
@@ -347,6 +337,29 @@ describe.each([
     const errors = ["C = (A(1) + A(2)) * 1.1 ** SITE", "C = A(1)|IF (WT.GT.70) C = A(2)"];
     expect(errors.map((error) => columnFor(error))).toEqual(["DVID", "DVID"]);
   });
+});
+
+describe("a column is no endpoint if it", () => {
+  const columnFor = (error, cellsOf) => {
+    const { nonmem } = stream("CL = 3|V = 30|KA = 1", error, "ADVAN2 TRANS2");
+    const own = rows.map((row) => ({ ...row, CMT: row.AMT ? 1 : 2, ...cellsOf(row) }));
+    const model = ModelInput.parse({ nonmem: nonmem.replace("OCC\n", "X CMT\n") });
+    return endpointColumn(readAnalysis(model, { rows: own }).dataset);
+  };
+  const switched = "C = A(1)|IF (X.GT.1) C = A(2)|Y = C + EPS(1)";
+  const errorOnly = "Y = F * (1 + EPS(1))|IF (X.EQ.2) Y = F + EPS(1)";
+
+  it.each([
+    ["chooses only the residual error", errorOnly, ({ OCC }) => ({ X: OCC })],
+    ["stands behind such a flag", `Q = X|${errorOnly.replace("(X", "(Q")}`, ({ OCC }) => ({ X: OCC })],
+    ["weights two compartments", "Y = (1 - X) * A(1) + X * A(2) + EPS(1)", ({ SCORE }) => ({ X: 0.4 + SCORE / 50 })],
+    ["spells one compartment in two ways", switched.replace("A(1)", "F"), ({ SEX }) => ({ X: SEX + 1 })],
+    ["follows the route of the doses", switched, ({ SEX, AMT }) => ({ X: SEX + 1, CMT: AMT ? SEX + 1 : 2 })],
+    ["holds volumes, where CMT tells as much", switched, ({ ID, OCC }) => ({ X: ID * (OCC - 1) * 9, CMT: OCC })],
+  ])("%s", (_, error, cellsOf) => expect(columnFor(error, cellsOf)).toBe("CMT"));
+
+  it("but one that chooses the error of each observed compartment is", () =>
+    expect(columnFor(errorOnly, ({ OCC }) => ({ X: 3 - OCC, CMT: OCC }))).toBe("X"));
 });
 
 it("takes a few whole numbers that no two subjects share for continuous", () => {

@@ -222,3 +222,18 @@ describe("a fit that is passed back", () => {
     expect(refusal(() => individual(uncentred)).pointer).toBe("/model/effects/0/centre");
   });
 });
+
+it("a subgroup cannot set the endpoints' column against its regimen", () => {
+  const nonmem = `$PROBLEM\n$INPUT ID TIME AMT DV FLAG\n$DATA d\n$SUBROUTINES ADVAN1 TRANS2
+$PK\nCL = THETA(1)\nV = THETA(2)*EXP(ETA(1))\nS1 = V\n$ERROR\nY = F + EPS(1)\nIF (FLAG.EQ.2) Y = 3*F + EPS(1)
+$THETA 4 40\n$OMEGA 0.1\n$SIGMA 1\n$ESTIMATION METHOD=1 MAXEVAL=0`;
+  const data = { rows: rows.map((row) => ({ ...row, FLAG: row.TIME > 1 ? 2 : 1 })) };
+  const aucOf = (endpoint) => {
+    const regimens = [{ amount: 100, interval: 12, endpoint }];
+    const subgroups = [{ name: "second", set: { FLAG: 2 } }];
+    return analyse({ kind: "exposure", model: { nonmem }, data, regimens, subgroups, subjects: 20 }).groups[0].auc
+      .median;
+  };
+  expectNear(aucOf(2), (3 * 100) / 4, 1e-3);
+  expect(refusal(() => aucOf(undefined))).toMatchObject({ pointer: "/regimens/0/endpoint" });
+});

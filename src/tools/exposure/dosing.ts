@@ -44,6 +44,8 @@ export class Dosing {
   /** By the number of doublings. */
   private readonly samples = new Map<number, Values[]>();
   private readonly parts: Part[];
+  /** That of the endpoints, if there are several. */
+  private readonly column?: string;
   private readonly items: Values;
 
   constructor(
@@ -59,6 +61,7 @@ export class Dosing {
     if (per) requireColumn(dataset, per, `${pointer}/per`);
     const endpoints = [...endpointsOf(dataset).keys()];
     const column = endpointColumn(dataset);
+    this.column = endpoints.length > 1 ? column : undefined;
     const wanted =
       regimen.endpoint === undefined
         ? undefined
@@ -94,6 +97,16 @@ export class Dosing {
     const least = clamp(Math.ceil(Math.log2(span / SERIES.intervals)) - 1, 0, SERIES.doublingsAtStart);
     this.doublings =
       regimen.auc === "infinity" ? TAIL_DOUBLINGS : !doses && this.history.evolves ? [least, SERIES.doublings] : [0, 0];
+  }
+
+  /** The regimen's endpoint replaces whatever a subject has in that column. */
+  refuseOtherEndpoints(subjects: readonly Profile[]): void {
+    const { column, endpoint } = this;
+    if (column && subjects.some(({ set }) => (set?.[column] ?? endpoint) !== endpoint))
+      refuse(
+        `${this.pointer}/endpoint`,
+        `${column} tells the endpoints apart, so give its value here and not in "set"`,
+      );
   }
 
   /** For each subject: the doses, any steps between them, and the samples after the last. */

@@ -108,6 +108,7 @@ export function openExposure(request: Inline<ExposureRequest>): Job<ExposureResu
   const profiles = new Profiles(analysis, compiler);
   const dosings = request.regimens.map((regimen, k) => new Dosing(profiles, regimen, `/regimens/${k}`));
   const members = subgroups.map((subgroup, k) => membersOf(profiles, subgroup, `/subgroups/${k}`));
+  for (const dosing of dosings) dosing.refuseOtherEndpoints(members.map(([first]) => first));
 
   const subjectsOf = ({ subgroup, estimated }: Task): Profile[] =>
     estimated?.map(({ subject, subpopulation }) => ({ ...members[subgroup][0], subject, subpopulation })) ??
