@@ -1,7 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, expect, it, vi } from "vitest";
+import { range } from "../../src/numerics/statistics.ts";
 import { bolusModel, bolusRows } from "../support.ts";
 import { startService } from "./client.ts";
 
@@ -65,7 +67,9 @@ it("a damaged index is made anew, in its order and with only its owner's jobs an
   writeFileSync(file, "damaged ".repeat(1000));
   rmSync(`${file}-wal`, { force: true });
   await client.restart();
-  expect(await lists()).toEqual(before);
+  // Callers keep coming while the damage is found and mended.
+  const callers = range(150).map((k) => sleep(6 * k).then(lists));
+  for (const answer of await Promise.all(callers)) expect(answer).toEqual(before);
   expect(before[0].jobs.slice(0, 2)).toMatchObject([{ id: second.id }, { id: first.id }]);
 });
 

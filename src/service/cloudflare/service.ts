@@ -16,7 +16,7 @@ import { version } from "./build.ts";
 import { isMemoryLimited, objectOf } from "./env.ts";
 import { executorOf } from "./executors.ts";
 import { askLauncher } from "./launcher.ts";
-import { renewIndex } from "./lost-index.ts";
+import { Index } from "./lost-index.ts";
 import { callObject, isDamaged } from "./object-calls.ts";
 import { type Payload, pack, unpack } from "./payload.ts";
 import { deleteStudy, getStudy } from "./study-store.ts";
@@ -29,7 +29,8 @@ export function serviceOf(env: Env, context: ExecutionContext, owner: string): S
   const account = () => objectOf(env, env.ACCOUNTS, owner);
   const job = (id: string) => objectOf(env, env.JOBS, `${owner}/${id}`);
   const dataset = (id: string) => objectOf(env, env.DATASETS, `${owner}/${id}`);
-  const askIndex = <Result>(call: () => Promise<Result>) => callObject(env, call, env.LAUNCHER && "index");
+  const index = new Index(env, context, owner);
+  const ofAccount = <Result>(call: () => Promise<Result>) => index.ask(call);
   const ofJob = <Result>(call: () => Promise<Result>) => ofStored(call, "job");
   const ofDataset = <Result>(call: () => Promise<Result>) => ofStored(call, "data set");
   const jobBody: Service["jobBody"] = (id, part) => ofJob<Payload | undefined>(() => job(id).read(part));
@@ -38,21 +39,12 @@ export function serviceOf(env: Env, context: ExecutionContext, owner: string): S
     parsed(await ofAccount(() => account().entry(id)));
   let due = 0;
 
-  async function renewAfter(error: unknown): Promise<true> {
-    if (!isDamaged(error)) throw error;
-    await renewIndex(env, account);
-    return true;
-  }
-
-  function ofAccount<Result>(call: () => Promise<Result>): Promise<Result> {
-    return askIndex(call).catch((error) => renewAfter(error).then(() => askIndex(call)));
-  }
-
   /** Jobs and data sets write to the index, so the damage that they report may be its. */
   function ofStored<Result>(call: () => Promise<Result>, what: string): Promise<Result> {
     return callObject(env, call, what).catch(async (error) => {
-      const isRenewed = isDamaged(error) && (await askIndex(() => account().usage()).then(() => false, renewAfter));
-      if (!isRenewed) throw error;
+      if (!isDamaged(error) && !index.isRenewed) throw error;
+      await ofAccount(() => account().usage());
+      if (!index.isRenewed) throw error;
       return callObject(env, call, what);
     });
   }
